@@ -1,0 +1,1 @@
+//! Read, check, write and compare VGI catalog snapshots.

@@ -1,0 +1,1 @@
+//! Publish VGI catalogs through pubgate and follow their pointers.

@@ -1,0 +1,3 @@
+//! The `pubgate` command.
+
+fn main() {}

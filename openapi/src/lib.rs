@@ -1,0 +1,1 @@
+//! Request, reply and error types of the pubgate HTTP API.

@@ -1,0 +1,1 @@
+//! Objects and conditionally committed records on S3, R2, GCS or a directory.

@@ -1,0 +1,1 @@
+//! Harness and suites that cross the pubgate crates.
