@@ -1,1 +1,4 @@
 //! Publish VGI catalogs through pubgate and follow their pointers.
+
+pub mod fetch;
+mod transport;

@@ -1,0 +1,226 @@
+//! Stored bytes, and the check that lets their contents out.
+//!
+//! Contents are returned only once their size and SHA-256 are right. Decompression stops at the cap or
+//! the expected size, whichever is less, and does not start if the frame announces more.
+
+use std::fmt;
+use std::io::{self, Read};
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+use zstd::zstd_safe;
+
+use super::FetchError;
+
+/// One zstd block, which stays in the processor's cache between inflating and hashing.
+const BLOCK: usize = 128 << 10;
+
+/// How stored bytes are compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// Not at all.
+    Identity,
+    /// With zstd.
+    Zstd,
+    /// With gzip.
+    Gzip,
+}
+
+impl Encoding {
+    /// The encoding that a `Content-Encoding` value names, if it is one of these.
+    pub fn from_name(name: &str) -> Option<Self> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "" | "identity" => Some(Self::Identity),
+            "zstd" => Some(Self::Zstd),
+            "gzip" | "x-gzip" => Some(Self::Gzip),
+            _ => None,
+        }
+    }
+}
+
+/// What an object must turn out to be.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    sha256: String,
+    raw_size: Option<u64>,
+    pub(super) stored_size: Option<u64>,
+}
+
+impl Expected {
+    /// Contents with this SHA-256, in hex, once decompressed.
+    pub fn new(sha256: impl Into<String>) -> Self {
+        Self { sha256: sha256.into(), raw_size: None, stored_size: None }
+    }
+
+    /// Also requires this size once decompressed.
+    #[must_use]
+    pub fn raw_size(mut self, bytes: u64) -> Self {
+        self.raw_size = Some(bytes);
+        self
+    }
+
+    /// Also requires this size as transferred.
+    #[must_use]
+    pub fn stored_size(mut self, bytes: u64) -> Self {
+        self.stored_size = Some(bytes);
+        self
+    }
+
+    fn confirm(&self, size: u64, digest: &[u8]) -> Result<(), FetchError> {
+        same_size("decoded", size, self.raw_size)?;
+        let found = hex::encode(digest);
+        if found.eq_ignore_ascii_case(&self.sha256) {
+            return Ok(());
+        }
+        Err(FetchError::Damaged(format!(
+            "its SHA-256 is {found}, not {:.64}",
+            self.sha256.escape_debug().to_string()
+        )))
+    }
+}
+
+/// An object as it was transferred: still compressed, and not yet checked.
+#[derive(Clone)]
+pub struct Download {
+    stored: Bytes,
+    encoding: Encoding,
+    decoded_cap: u64,
+}
+
+impl Download {
+    /// Wraps bytes from any source. They may decompress to `decoded_cap` bytes at most.
+    pub fn new(stored: Bytes, encoding: Encoding, decoded_cap: u64) -> Self {
+        Self { stored, encoding, decoded_cap }
+    }
+
+    /// The bytes as transferred.
+    pub fn stored(&self) -> &Bytes {
+        &self.stored
+    }
+
+    /// How [`stored`](Self::stored) is compressed.
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// Checks sizes and hash, and keeps nothing. This blocks, so keep it off async threads.
+    pub fn verify(&self, expected: &Expected) -> Result<(), FetchError> {
+        let limit = self.limit(expected)?;
+        let mut contents = self.reader(limit)?;
+        let mut block = vec![0; BLOCK];
+        let mut hasher = Sha256::new();
+        let mut size = 0;
+        loop {
+            let filled = contents.read(&mut block).map_err(undecodable)?;
+            if filled == 0 {
+                break;
+            }
+            hasher.update(&block[..filled]);
+            size += filled as u64;
+        }
+        limit.admit(size)?;
+        expected.confirm(size, &hasher.finalize())
+    }
+
+    /// Checks sizes and hash, and returns the contents. This blocks, so keep it off async threads.
+    pub fn open(&self, expected: &Expected) -> Result<Bytes, FetchError> {
+        let contents = self.inflate(self.limit(expected)?)?;
+        expected.confirm(contents.len() as u64, &Sha256::digest(&contents))?;
+        Ok(contents)
+    }
+
+    fn limit(&self, expected: &Expected) -> Result<Limit, FetchError> {
+        same_size("stored", self.stored.len() as u64, expected.stored_size)?;
+        let cap = Limit::Cap(self.decoded_cap);
+        let Some(size) = expected.raw_size else { return Ok(cap) };
+        cap.admit(size).map(|()| Limit::Expected(size))
+    }
+
+    fn inflate(&self, limit: Limit) -> Result<Bytes, FetchError> {
+        if let Some(size) = self.announced_size() {
+            limit.admit(size)?;
+            if self.encoding == Encoding::Identity {
+                return Ok(self.stored.clone());
+            }
+            if zstd_safe::find_frame_compressed_size(&self.stored) == Ok(self.stored.len()) {
+                // In one call zstd needs no window of its own, which saves copying the contents.
+                let mut contents = Vec::with_capacity(size as usize);
+                zstd_safe::decompress(&mut contents, &self.stored).map_err(|code| {
+                    undecodable(io::Error::other(zstd_safe::get_error_name(code)))
+                })?;
+                return Ok(contents.into());
+            }
+        }
+        let mut contents = match limit {
+            Limit::Expected(size) => Vec::with_capacity(size as usize),
+            Limit::Cap(_) => Vec::new(),
+        };
+        self.reader(limit)?.read_to_end(&mut contents).map_err(undecodable)?;
+        limit.admit(contents.len() as u64)?;
+        Ok(contents.into())
+    }
+
+    /// The size that is known without decompressing; for zstd, that of the first frame.
+    fn announced_size(&self) -> Option<u64> {
+        match self.encoding {
+            Encoding::Identity => Some(self.stored.len() as u64),
+            Encoding::Zstd => zstd_safe::get_frame_content_size(&self.stored).ok().flatten(),
+            Encoding::Gzip => None,
+        }
+    }
+
+    /// The contents, cut off one byte past `limit`.
+    fn reader(&self, limit: Limit) -> Result<impl Read + '_, FetchError> {
+        self.announced_size().map_or(Ok(()), |size| limit.admit(size))?;
+        let stored = &self.stored[..];
+        let contents: Box<dyn Read + '_> = match self.encoding {
+            Encoding::Identity => Box::new(stored),
+            Encoding::Zstd => Box::new(zstd::Decoder::with_buffer(stored).map_err(undecodable)?),
+            Encoding::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(stored)),
+        };
+        let (Limit::Cap(bytes) | Limit::Expected(bytes)) = limit;
+        Ok(contents.take(bytes.saturating_add(1)))
+    }
+}
+
+impl fmt::Debug for Download {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Download")
+            .field("stored_size", &self.stored.len())
+            .field("encoding", &self.encoding)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A bound on a size. Past a cap an object is too large; past its expected size it is damaged.
+#[derive(Clone, Copy)]
+pub(super) enum Limit {
+    Cap(u64),
+    Expected(u64),
+}
+
+impl Limit {
+    pub(super) fn admit(self, size: u64) -> Result<(), FetchError> {
+        match self {
+            Self::Cap(limit) if size > limit => Err(FetchError::TooLarge { limit }),
+            Self::Expected(bytes) if size > bytes => {
+                Err(FetchError::Damaged(format!("it is longer than the expected {bytes} bytes")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn same_size(stage: &str, found: u64, expected: Option<u64>) -> Result<(), FetchError> {
+    match expected {
+        Some(bytes) if bytes != found => {
+            Err(FetchError::Damaged(format!("it is {found} bytes {stage}, not {bytes}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn undecodable(error: io::Error) -> FetchError {
+    FetchError::Damaged(format!("it does not decompress: {error}"))
+}
