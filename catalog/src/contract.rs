@@ -1,0 +1,188 @@
+//! The field lists of one wire revision, read from its contract file. Reading and writing both go by these.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use serde::Deserialize;
+
+use crate::model::Value;
+
+/// The six streams of a response, in order: the response's field and the name of its rows.
+pub(crate) const CATEGORIES: [(&str, &str); 6] = [
+    ("schemas", "SchemaInfo"),
+    ("tables", "TableInfo"),
+    ("views", "ViewInfo"),
+    ("functions", "FunctionInfo"),
+    ("macros", "MacroInfo"),
+    ("indexes", "IndexInfo"),
+];
+
+/// Everything that one revision fixes about the bytes.
+#[derive(Debug)]
+pub(crate) struct Contract {
+    pub(crate) hash: Option<&'static str>,
+    pub(crate) codec_revision: &'static str,
+    records: Vec<Record>,
+}
+
+/// The fields of one kind of row.
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub(crate) name: &'static str,
+    pub(crate) fields: Vec<Member>,
+    /// The Arrow schema exactly as it is to be written.
+    pub(crate) schema: SchemaRef,
+}
+
+/// A field of a record, or a part of one.
+#[derive(Debug, Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
+pub(crate) struct Member {
+    pub(crate) name: &'static str,
+    #[serde(rename = "type")]
+    pub(crate) kind: Kind,
+    pub(crate) nullable: bool,
+    /// The only texts that it may hold; empty when any will do. A list's are on its item.
+    #[serde(skip)]
+    pub(crate) allowed: Vec<&'static str>,
+}
+
+/// The types that contracts use.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase", bound(deserialize = "'de: 'static"))]
+pub(crate) enum Kind {
+    Bool,
+    Int16,
+    Int32,
+    Int64,
+    UInt64,
+    Utf8,
+    Binary,
+    List(Box<Member>),
+    Map { key: Box<Member>, value: Box<Member> },
+    Struct(Vec<Member>),
+    Dictionary { index: Box<Kind>, value: Box<Kind> },
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
+struct ContractFile {
+    contract_hash: Option<&'static str>,
+    codec_revision: &'static str,
+    envelope: Vec<Member>,
+    response: Vec<Member>,
+    categories: BTreeMap<&'static str, Vec<Member>>,
+    records: BTreeMap<&'static str, Vec<Member>>,
+    enums: BTreeMap<&'static str, Vec<&'static str>>,
+}
+
+impl Contract {
+    pub(crate) fn parse(json: &'static str) -> Contract {
+        let mut file: ContractFile =
+            serde_json::from_str(json).expect("contract files are well formed");
+        let categories = CATEGORIES.map(|(category, name)| {
+            (name, file.categories.remove(category).expect("contracts list every category"))
+        });
+        let records = [("Envelope", file.envelope), ("Response", file.response)]
+            .into_iter()
+            .chain(categories)
+            .chain(file.records)
+            .map(|(name, mut fields)| {
+                fields.iter_mut().for_each(|field| field.attach_enums(name, &file.enums));
+                let schema =
+                    Arc::new(Schema::new(fields.iter().map(Member::to_field).collect::<Vec<_>>()));
+                Record { name, fields, schema }
+            })
+            .collect();
+        Contract { hash: file.contract_hash, codec_revision: file.codec_revision, records }
+    }
+
+    /// `Envelope`, `Response`, a category's row such as `TableInfo`, or a nested record such as `SqlExpression`.
+    pub(crate) fn record(&self, name: &str) -> Option<&Record> {
+        self.records.iter().find(|record| record.name == name)
+    }
+}
+
+impl Record {
+    pub(crate) fn field(&self, name: &str) -> Option<&Member> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+}
+
+impl Member {
+    pub(crate) fn to_field(&self) -> Field {
+        Field::new(self.name, self.kind.to_data_type(), self.nullable)
+    }
+
+    /// What the field holds when nothing is said about it, and so what [`crate::model::Extra`] leaves out.
+    pub(crate) fn blank(&self) -> Value {
+        if self.nullable {
+            return Value::Null;
+        }
+        let kind = match &self.kind {
+            Kind::Dictionary { value, .. } => value,
+            kind => kind,
+        };
+        match kind {
+            Kind::Bool => Value::Bool(false),
+            Kind::Int16 | Kind::Int32 | Kind::Int64 => Value::Int(0),
+            Kind::UInt64 => Value::UInt(0),
+            Kind::Utf8 => Value::Text(self.allowed.first().copied().unwrap_or_default().to_owned()),
+            Kind::Binary | Kind::Dictionary { .. } => Value::Bytes(Vec::new()),
+            Kind::List(_) => Value::List(Vec::new()),
+            Kind::Map { .. } => Value::Map(Vec::new()),
+            Kind::Struct(members) => {
+                Value::Struct(members.iter().map(|member| (member.name, member.blank())).collect())
+            }
+        }
+    }
+
+    /// An `enums` key is `Record.field`, continued into a list's struct or a map's `key` or `value`.
+    fn attach_enums(&mut self, parent: &str, enums: &BTreeMap<&'static str, Vec<&'static str>>) {
+        let path = format!("{parent}.{}", self.name);
+        let mut inner = self;
+        while matches!(inner.kind, Kind::List(_)) {
+            let Kind::List(item) = &mut inner.kind else { return };
+            inner = item;
+        }
+        match &mut inner.kind {
+            Kind::Struct(members) => {
+                members.iter_mut().for_each(|member| member.attach_enums(&path, enums))
+            }
+            Kind::Map { key, value } => {
+                [key, value].into_iter().for_each(|member| member.attach_enums(&path, enums))
+            }
+            _ => inner.allowed = enums.get(path.as_str()).cloned().unwrap_or_default(),
+        }
+    }
+}
+
+impl Kind {
+    pub(crate) fn to_data_type(&self) -> DataType {
+        match self {
+            Kind::Bool => DataType::Boolean,
+            Kind::Int16 => DataType::Int16,
+            Kind::Int32 => DataType::Int32,
+            Kind::Int64 => DataType::Int64,
+            Kind::UInt64 => DataType::UInt64,
+            Kind::Utf8 => DataType::Utf8,
+            Kind::Binary => DataType::Binary,
+            Kind::List(item) => DataType::List(Arc::new(item.to_field())),
+            Kind::Map { key, value } => DataType::Map(
+                Arc::new(Field::new_struct(
+                    "entries",
+                    vec![key.to_field(), value.to_field()],
+                    false,
+                )),
+                false,
+            ),
+            Kind::Struct(members) => {
+                DataType::Struct(members.iter().map(Member::to_field).collect())
+            }
+            Kind::Dictionary { index, value } => {
+                DataType::Dictionary(Box::new(index.to_data_type()), Box::new(value.to_data_type()))
+            }
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! What checking a catalog gives: a summary, or the findings that refuse it. All of it is owned and bounded.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Rule;
+
+/// One broken rule, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The rule.
+    pub rule: Rule,
+    /// The place and the cause, in words. Names in it are quoted, with control characters escaped.
+    pub message: String,
+    /// The path of the schema.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Vec<String>>,
+    /// The name of the table, view, function, macro or index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object: Option<String>,
+    /// The id of the constraint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constraint_id: Option<String>,
+    /// The path of the column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column_path: Option<Vec<String>>,
+}
+
+impl Finding {
+    /// A finding about the catalog as a whole.
+    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            message: message.into(),
+            schema: None,
+            object: None,
+            constraint_id: None,
+            column_path: None,
+        }
+    }
+}
+
+/// As a compiler would print it: `error[rule]: message`.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}]: {}", self.rule.severity(), self.rule, self.message)
+    }
+}
+
+/// Why bytes are not a valid catalog.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Invalid {
+    /// The errors: at least one and at most 100.
+    pub findings: Vec<Finding>,
+    /// The warnings met on the way.
+    pub warnings: Vec<Finding>,
+}
+
+impl From<Finding> for Invalid {
+    fn from(finding: Finding) -> Self {
+        Self { findings: vec![finding], warnings: Vec::new() }
+    }
+}
+
+/// The first error, and how many follow.
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.findings.as_slice() {
+            [] => f.write_str("invalid catalog"),
+            [only] => f.write_str(&only.message),
+            [first, rest @ ..] => write!(f, "{} (and {} more)", first.message, rest.len()),
+        }
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// What is worth keeping about a valid catalog.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The catalog version; 0 means unknown.
+    pub catalog_version: i64,
+    /// The catalog's etag, of at most 1 KiB.
+    pub etag: Option<String>,
+    /// The number of objects of each kind.
+    pub counts: Counts,
+    /// The capability profiles that a client must have selected to read it, sorted.
+    pub required_profiles: Vec<String>,
+    /// What DuckDB's client may not accept.
+    pub warnings: Vec<Finding>,
+}
+
+/// The rows of each of the six categories.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Schemas.
+    pub schemas: u64,
+    /// Tables.
+    pub tables: u64,
+    /// Views.
+    pub views: u64,
+    /// Function overloads.
+    pub functions: u64,
+    /// Macro families.
+    pub macros: u64,
+    /// Indexes.
+    pub indexes: u64,
+}

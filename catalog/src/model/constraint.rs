@@ -1,0 +1,106 @@
+//! Constraints: the records of `vgi.v3` and the lists of `vgi.v2`.
+
+use super::{
+    ConstraintKind, Enforcement, Extra, ForeignKeyAction, ForeignKeyMatch, ObjectRef, Path,
+    SqlExpression, Validation,
+};
+
+/// A constraint record (`ConstraintInfo`).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Constraint {
+    /// Its id and owner: the wire's `ref`.
+    pub reference: ObjectRef,
+    /// What it demands.
+    pub definition: ConstraintDefinition,
+    /// Whether the worker enforces it.
+    pub enforcement: Enforcement,
+    /// Which rows are known to meet it.
+    pub validation: Validation,
+    /// The key that a foreign key refers to.
+    pub referenced_constraint: Option<ObjectRef>,
+    /// Further contract fields.
+    pub extra: Extra,
+}
+
+impl Constraint {
+    /// Its id, unique in the table.
+    pub fn id(&self) -> &str {
+        &self.reference.name
+    }
+}
+
+/// What a constraint demands (`ConstraintDefinition`).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ConstraintDefinition {
+    /// Its kind.
+    pub kind: ConstraintKind,
+    /// Its columns; none for a CHECK.
+    pub column_paths: Vec<Path>,
+    /// The name that it was given in SQL.
+    pub declared_name: Option<String>,
+    /// The condition of a CHECK.
+    pub check_expression: Option<SqlExpression>,
+    /// The target of a foreign key.
+    pub foreign_key: Option<ForeignKey>,
+    /// Further contract fields.
+    pub extra: Extra,
+}
+
+/// The target of a foreign key (`ForeignKeyDefinition`).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ForeignKey {
+    /// The table referred to.
+    pub referenced_table: ObjectRef,
+    /// Its columns, paired in order with the constraint's own.
+    pub referenced_column_paths: Vec<Path>,
+    /// The wire's `match`.
+    pub match_type: ForeignKeyMatch,
+    /// The action when the referenced key changes.
+    pub on_update: ForeignKeyAction,
+    /// The action when the referenced row goes.
+    pub on_delete: ForeignKeyAction,
+    /// Further contract fields.
+    pub extra: Extra,
+}
+
+/// The five constraint lists of 2.2. Positions are zero-based among all top-level columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LegacyConstraints {
+    /// The positions of the NOT NULL columns.
+    pub not_null: Vec<i32>,
+    /// A group of positions for each UNIQUE constraint.
+    pub unique: Vec<Vec<i32>>,
+    /// The raw SQL of each CHECK.
+    pub check: Vec<String>,
+    /// The positions of the primary key, as at most one group.
+    pub primary_key: Vec<Vec<i32>>,
+    /// The foreign keys.
+    pub foreign_keys: Vec<LegacyForeignKey>,
+}
+
+impl LegacyConstraints {
+    /// Whether all five lists are empty.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// A foreign key of 2.2 (`ForeignKeyInfo`).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct LegacyForeignKey {
+    /// The table's own columns.
+    pub fk_columns: Vec<String>,
+    /// The columns referred to.
+    pub pk_columns: Vec<String>,
+    /// The table referred to.
+    pub referenced_table: String,
+    /// Its schema.
+    pub referenced_schema_path: Path,
+    /// Further contract fields.
+    pub extra: Extra,
+}

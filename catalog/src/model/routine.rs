@@ -1,0 +1,133 @@
+//! Functions and macros.
+
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
+
+use super::{
+    EvaluationContext, Extra, FunctionType, MacroType, Path, SqlExpression, TextMap, Visibility,
+    keys,
+};
+
+/// One overload of a function (`FunctionInfo`).
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Function {
+    /// The schema that holds it.
+    pub schema_path: Path,
+    /// Its name, which overloads share.
+    pub name: String,
+    /// Its comment.
+    pub comment: Option<String>,
+    /// Its tags.
+    pub tags: TextMap,
+    /// Its kind.
+    pub function_type: FunctionType,
+    /// Its parameters, positional ones first. `None` is zero-length bytes: nothing is declared.
+    pub arguments: Option<Schema>,
+    /// What it returns. `None` is zero-length bytes: nothing is declared.
+    pub output_schema: Option<Schema>,
+    /// The defaults of its parameters.
+    pub parameter_default_values: ParameterDefaults,
+    /// For a scalar function, an entry for each parameter, such as `NON_DECREASING`.
+    pub argument_monotonicity: Option<Vec<String>>,
+    /// What it does, for people.
+    pub description: String,
+    /// Whether an aggregate's result depends on the order of its input.
+    pub order_dependent: bool,
+    /// Whether an aggregate's result depends on duplicates in its input.
+    pub distinct_dependent: bool,
+    /// Who may call it, from 3.3.
+    pub visibility: Visibility,
+    /// `stability`, `examples`, the pushdown flags and every other contract field.
+    pub extra: Extra,
+}
+
+/// The defaults of a function's parameters. The wire tells null from empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum ParameterDefaults {
+    /// Null.
+    #[default]
+    Null,
+    /// Zero-length bytes.
+    Empty,
+    /// One row of only the defaulted parameters, in signature order.
+    Values(RecordBatch),
+}
+
+/// A family of macro overloads (`MacroInfo`). A macro of 2.2 is a family of one.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Macro {
+    /// The schema that holds it.
+    pub schema_path: Path,
+    /// Its name.
+    pub name: String,
+    /// Its comment.
+    pub comment: Option<String>,
+    /// Its tags.
+    pub tags: TextMap,
+    /// Its kind.
+    pub macro_type: MacroType,
+    /// Its overloads, in order.
+    pub overloads: Vec<MacroOverload>,
+    /// The description of its parameters, in 2.2 only.
+    pub arguments_schema: Option<Schema>,
+    /// Further contract fields.
+    pub extra: Extra,
+}
+
+/// One overload of a macro.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MacroOverload {
+    /// Its parameters, in order.
+    pub parameters: Vec<MacroParameter>,
+    /// An expression or a query.
+    pub definition: String,
+    /// Its dialect, normally [`keys::MACRO_PROFILE`].
+    pub profile: String,
+    /// The family's schema.
+    pub schema_path: Path,
+    /// The family's kind, which the wire spells in lower case here.
+    pub macro_type: MacroType,
+    /// The settings under which it is evaluated.
+    pub evaluation_context: EvaluationContext,
+    /// Further contract fields.
+    pub extra: Extra,
+}
+
+impl MacroOverload {
+    /// An overload without parameters, with DuckDB's profile and the default context.
+    pub fn new(
+        schema_path: &[String],
+        macro_type: MacroType,
+        definition: impl Into<String>,
+    ) -> Self {
+        Self {
+            definition: definition.into(),
+            profile: keys::MACRO_PROFILE.into(),
+            schema_path: schema_path.to_vec(),
+            macro_type,
+            ..Self::default()
+        }
+    }
+}
+
+/// A parameter of a macro overload. 2.2 has only its name and default value.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MacroParameter {
+    /// Its name.
+    pub name: String,
+    /// One nullable field named as the parameter. `None` is untyped.
+    pub declared_type: Option<Schema>,
+    /// One row of one field named as the parameter. `None` is required.
+    pub default_value: Option<RecordBatch>,
+    /// Belongs in create requests only; a snapshot with one is invalid.
+    pub default_expression: Option<SqlExpression>,
+    /// What it is for, for people.
+    pub documentation: Option<String>,
+    /// Further contract fields.
+    pub extra: Extra,
+}
