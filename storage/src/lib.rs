@@ -1,1 +1,48 @@
 //! Objects and conditionally committed records on S3, R2, GCS or a directory.
+//!
+//! A [`Repository`] behaves the same on every [`Backend`]:
+//!
+//! - Of the commits made on one base, at most one wins, and each learns the truth about itself,
+//!   even when its reply is lost.
+//! - "Missing" and "lost" are said only when the store showed them. Any failure is a [`StoreError`].
+//! - Every call ends in bounded time.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use pubgate_storage::{Commit, Key, Repository, StoreSettings, SystemClock, SystemEntropy, open};
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct Owner {
+//!     name: String,
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let backend = open(&StoreSettings::new("memory://"))?;
+//! let repository = Repository::new(backend, Arc::new(SystemClock), Arc::new(SystemEntropy));
+//! repository.probe().await?;
+//!
+//! let key = Key::parse("owners/shop")?;
+//! let first = repository.commit(&key, None, Owner { name: "a".into() }).await?;
+//! let second = repository.commit(&key, None, Owner { name: "b".into() }).await?;
+//! assert!(matches!(first, Commit::Won(_)));
+//! assert!(matches!(second, Commit::Lost(Some(winner)) if winner.body.name == "a"));
+//! # Ok(())
+//! # }
+//! ```
+
+mod ambient;
+mod backend;
+mod error;
+mod key;
+mod memory;
+mod repository;
+mod settings;
+
+pub use ambient::{Clock, Entropy, SystemClock, SystemEntropy};
+pub use backend::{Backend, Condition, Entry, Fault, Location, ObjectBody, Version};
+pub use error::{ProbeError, SettingsError, StoreError};
+pub use key::{InvalidKey, Key};
+pub use memory::MemoryBackend;
+pub use repository::{Commit, Record, Repository};
+pub use settings::{Credentials, Environment, StoreSettings, open};

@@ -1,0 +1,107 @@
+//! Records and objects on any [`Backend`], with one set of deadlines and one meaning for errors.
+//!
+//! Every call ends in bounded time, waits only through `tokio::time`, and draws only on the
+//! [`Clock`] and [`Entropy`] that it was given, so a simulation repeats exactly.
+
+mod commit;
+mod objects;
+mod probe;
+mod record;
+mod retry;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+pub(crate) use self::objects::STALL;
+pub use self::{commit::Commit, record::Record};
+use crate::{Backend, Clock, Entropy, Entry, Key, Location, StoreError};
+
+/// The most keys that S3 and GCS list in one reply.
+const LIST_PAGE: usize = 1000;
+
+/// The store as the gateway uses it. Clones share one backend.
+#[derive(Clone)]
+pub struct Repository {
+    backend: Arc<dyn Backend>,
+    clock: Arc<dyn Clock>,
+    entropy: Arc<dyn Entropy>,
+}
+
+impl Repository {
+    /// Wraps a backend. Nothing is sent to it yet.
+    pub fn new(
+        backend: Arc<dyn Backend>,
+        clock: Arc<dyn Clock>,
+        entropy: Arc<dyn Entropy>,
+    ) -> Self {
+        Self { backend, clock, entropy }
+    }
+
+    /// Removes a key. A missing key is no error.
+    ///
+    /// No store can be trusted to delete conditionally, and a delete that fails may still land
+    /// later, so delete only names that will not be used again.
+    pub async fn delete(&self, key: &Key) -> Result<(), StoreError> {
+        self.retry("deleting", key, || self.backend.delete(key)).await
+    }
+
+    /// The first `limit` keys after `after` at any depth below `prefix`, in byte order.
+    ///
+    /// Fewer than `limit` means that there are no more. Names that are not [`Key`]s are left out.
+    pub async fn list(
+        &self,
+        prefix: &Key,
+        after: Option<&Key>,
+        limit: usize,
+    ) -> Result<Vec<Entry>, StoreError> {
+        let mut entries: Vec<Entry> = Vec::new();
+        while entries.len() < limit {
+            let wanted = LIST_PAGE.min(limit - entries.len());
+            let after = entries.last().map(|entry| &entry.key).or(after);
+            let page =
+                self.retry("listing", prefix, || self.backend.list(prefix, after, wanted)).await?;
+            let exhausted = page.len() < wanted;
+            entries.extend(page);
+            if exhausted {
+                break;
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The names of the folders directly below `prefix` that hold a key, sorted.
+    pub async fn list_folders(&self, prefix: &Key) -> Result<Vec<String>, StoreError> {
+        let mut names = self.retry("listing", prefix, || self.backend.list_folders(prefix)).await?;
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// The time by the store's own clock, to the second or better.
+    pub async fn store_time(&self) -> Result<DateTime<Utc>, StoreError> {
+        self.retry("reading", &"the store's clock", || self.backend.time()).await
+    }
+
+    /// A URL that fetches `key` for `lifetime`, or for less if the credentials may end sooner.
+    /// `None` means that this store cannot sign. The key is not looked up.
+    pub async fn sign(
+        &self,
+        key: &Key,
+        lifetime: Duration,
+    ) -> Result<Option<Location>, StoreError> {
+        // Signatures count whole seconds, from a moment no earlier than this.
+        let now = self.clock.now().trunc_subsecs(0);
+        let lifetime = Duration::from_secs(lifetime.as_secs());
+        self.retry("signing a URL for", key, || self.backend.sign(key, now, lifetime)).await
+    }
+
+    fn fresh_id(&self) -> String {
+        format!("{:032x}", self.entropy.next())
+    }
+}
+
+impl fmt::Debug for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Repository").field(&self.backend).finish()
+    }
+}

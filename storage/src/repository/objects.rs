@@ -1,0 +1,74 @@
+//! Immutable objects. A name stands for its contents, so writing one twice is harmless.
+
+use std::{ops::Range, time::Duration};
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use tokio::time::{Instant, timeout};
+
+use super::{
+    Repository,
+    retry::{unavailable, until},
+};
+use crate::{Fault, Key, ObjectBody, StoreError};
+
+/// A transfer that makes no progress for this long has failed.
+pub(crate) const STALL: Duration = Duration::from_secs(5);
+/// The slowest upload that is waited for.
+const LEAST_BYTES_PER_SECOND: f64 = 512.0 * 1024.0;
+
+impl Repository {
+    /// Stores a zstd-encoded object unless the key exists. `Ok` means that it is there, by us or not.
+    pub async fn create_object(&self, key: &Key, body: Bytes) -> Result<(), StoreError> {
+        self.upload(key, body, false).await
+    }
+
+    /// Stores a zstd-encoded object over whatever is there.
+    pub async fn repair_object(&self, key: &Key, body: Bytes) -> Result<(), StoreError> {
+        self.upload(key, body, true).await
+    }
+
+    async fn upload(&self, key: &Key, body: Bytes, overwrite: bool) -> Result<(), StoreError> {
+        let allowance = STALL + Duration::from_secs_f64(body.len() as f64 / LEAST_BYTES_PER_SECOND);
+        let mut budget = self.budget();
+        loop {
+            let put = self.backend.put_object(key, body.clone(), overwrite);
+            let Err(fault) = until(Instant::now() + allowance, put).await else { return Ok(()) };
+            // Besides a lost reply, this covers a store that hangs up on a body it already has.
+            if !overwrite && !matches!(fault, Fault::Permanent(_)) {
+                let size = until(Instant::now() + Duration::from_secs(1), self.backend.size(key));
+                if let Ok(Some(_)) = size.await {
+                    return Ok(());
+                }
+            }
+            if !budget.pause_after(&fault).await {
+                return Err(unavailable("uploading", key, &fault));
+            }
+        }
+    }
+
+    /// The stored size of an object. `None` only when the store itself says it is missing.
+    pub async fn object_size(&self, key: &Key) -> Result<Option<u64>, StoreError> {
+        self.retry("looking up", key, || self.backend.size(key)).await
+    }
+
+    /// Streams an object's stored bytes, or those of them that lie in `range`, which may be none.
+    ///
+    /// The stream ends at its first error, and fails when the store sends nothing for five seconds.
+    pub async fn read_object(
+        &self,
+        key: &Key,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<ObjectBody>, StoreError> {
+        let found = self.retry("reading", key, || self.backend.get_object(key, range.clone()));
+        Ok(found.await?.map(|ObjectBody { size, stream }| {
+            let watched = stream::try_unfold((stream, key.clone()), |(mut stream, key)| async {
+                match timeout(STALL, stream.next()).await {
+                    Ok(next) => Ok(next.transpose()?.map(|chunk| (chunk, (stream, key)))),
+                    Err(_) => Err(StoreError::Unavailable(format!("reading {key}: it stalled"))),
+                }
+            });
+            ObjectBody::new(size, watched.boxed())
+        }))
+    }
+}
