@@ -1,0 +1,310 @@
+//! Bodies of the internal listener. Requests refuse unknown fields, so that a misspelt `dry_run`
+//! cannot turn into a real collection.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Counts, Identity};
+
+/// What to warm: exactly one of `namespace`, `identity` and `source`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct WarmRequest {
+    /// Every live publication of this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// One publication.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
+    /// A worker named in the gateway's config, to pull from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// With `namespace`: the `next_cursor` of the page before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+}
+
+/// One page of warming.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct WarmReport {
+    /// One for each publication.
+    pub results: Vec<WarmResult>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+/// What warming did for one key.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct WarmResult {
+    /// The publication's key.
+    pub key: String,
+    /// `warm`, `recovered`, `published`, `missing` or `failed`. New values may appear.
+    #[schema(value_type = String)]
+    pub outcome: WarmOutcome,
+    /// The key in readable form, unless its record could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
+    /// With `failed`: why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// How a key came out of warming.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WarmOutcome {
+    /// It was cached on this replica already.
+    Warm,
+    /// It was in the store, and is now verified and cached.
+    Recovered,
+    /// A new generation was committed.
+    Published,
+    /// Nothing live is published.
+    #[default]
+    Missing,
+    /// It could not be warmed; see the detail.
+    Failed,
+    /// An outcome from a newer gateway.
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// Copies a publication made by an upstream SDK into the gateway's store.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ImportRequest {
+    /// What to publish it as. The operator vouches for this.
+    pub identity: Identity,
+    /// The manifest as the SDK wrote it.
+    pub manifest: SdkManifest,
+}
+
+/// The parts of an upstream SDK's manifest that an import reads; the others are ignored.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct SdkManifest {
+    /// Where the object is. It must lie under one of `import.allowed_prefixes`.
+    pub url: String,
+    /// SHA-256 of the uncompressed envelope, in hex.
+    pub sha256: String,
+    /// Bytes in the uncompressed envelope.
+    pub raw_size: u64,
+    /// Bytes in the object.
+    pub stored_size: u64,
+    /// The version that the envelope carries.
+    pub catalog_version: i64,
+    /// The etag that the envelope carries.
+    pub etag: Option<String>,
+    /// Such as `vgi.v3`.
+    pub protocol_name: String,
+    /// Such as `3.0`.
+    pub wire_revision: String,
+    /// The SDK's hash of its wire contract.
+    pub contract_hash: Option<String>,
+    /// The SDK's codec revision.
+    pub codec_revision: Option<String>,
+    /// The manifest's own format; 1 is understood.
+    pub format_version: Option<u32>,
+}
+
+impl std::fmt::Debug for SdkManifest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SdkManifest").field("sha256", &self.sha256).finish_non_exhaustive()
+    }
+}
+
+/// Retires one generation of one key.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct InvalidateRequest {
+    /// The publication's namespace.
+    pub namespace: String,
+    /// Its key.
+    #[schema(pattern = "^[0-9a-fA-F]{64}$")]
+    pub key: String,
+    /// The generation to retire. A newer one is left alone.
+    pub manifest_id: String,
+    /// Also takes these bytes out of the applied history.
+    #[serde(default)]
+    pub withdraw: bool,
+}
+
+/// The answer to an invalidation.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct InvalidateReply {
+    /// False if that generation was no longer the live one.
+    pub invalidated: bool,
+    /// With `withdraw`: how many history entries were taken out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<u64>,
+}
+
+/// One page of publications. A page may be short, or empty, without being the last.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct PublicationPage {
+    /// In a stable order.
+    pub publications: Vec<Publication>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+/// A publication as operators see it: by readable identity, and with no URL.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Publication {
+    /// SHA-256 of the identity, in hex.
+    pub key: String,
+    /// Its latest generation.
+    pub manifest_id: String,
+    /// What it is published as.
+    pub identity: Identity,
+    /// `live`, `expired`, `invalidated` or `damaged`. New values may appear.
+    #[schema(value_type = String)]
+    pub state: PublicationState,
+    /// SHA-256 of the uncompressed envelope, in hex.
+    pub sha256: String,
+    /// Bytes in the uncompressed envelope; 0 once retired.
+    pub raw_size: u64,
+    /// Bytes in its object; 0 once retired.
+    pub stored_size: u64,
+    /// Rows in each category; zeros once retired.
+    pub counts: Counts,
+    /// When this generation was committed.
+    pub published_at: DateTime<Utc>,
+    /// When it ends, or ended.
+    pub retain_until: DateTime<Utc>,
+}
+
+/// Whether a publication is served.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PublicationState {
+    /// It is served.
+    #[default]
+    Live,
+    /// Its retention ran out.
+    Expired,
+    /// An operator retired it.
+    Invalidated,
+    /// The store showed its object missing or damaged.
+    Damaged,
+    /// A state from a newer gateway.
+    #[serde(untagged)]
+    Other(String),
+}
+
+/// Runs one page of the collector.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GcRequest {
+    /// Counts what would go, and changes nothing.
+    pub dry_run: bool,
+    /// The `next_cursor` of the page before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+}
+
+/// What one page of the collector removed, or would remove.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct GcReport {
+    /// Whether nothing was changed.
+    pub dry_run: bool,
+    /// Objects whose day had passed.
+    pub objects: u64,
+    /// Copies that no history entry names any more.
+    pub history_copies: u64,
+    /// Bytes in those objects and copies.
+    pub bytes: u64,
+    /// Expired shared records, shrunk to tombstones.
+    pub tombstoned: u64,
+    /// Expired attachment records.
+    pub records: u64,
+    /// Expired leases.
+    pub leases: u64,
+    /// Records that could not be understood, and were left as they are.
+    pub unreadable: u64,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+impl GcReport {
+    /// Adds the next page's counts to these, and takes over its cursor.
+    pub fn absorb(&mut self, page: Self) {
+        self.dry_run = page.dry_run;
+        self.objects += page.objects;
+        self.history_copies += page.history_copies;
+        self.bytes += page.bytes;
+        self.tombstoned += page.tombstoned;
+        self.records += page.records;
+        self.leases += page.leases;
+        self.unreadable += page.unreadable;
+        self.next_cursor = page.next_cursor;
+    }
+}
+
+/// Reads one page of live publications back from the store, whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct VerifyRequest {
+    /// Left out: every namespace that the token reaches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Retires the publications whose objects are missing or damaged, so that they are built again.
+    pub repair: bool,
+    /// The `next_cursor` of the page before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+}
+
+/// What one page of verification found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct VerifyReport {
+    /// Publications examined.
+    pub checked: u64,
+    /// Those that cannot be served.
+    pub damaged: Vec<Damage>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+/// A publication that cannot be served.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Damage {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its key.
+    pub key: String,
+    /// Its generation, unless the record itself is unreadable.
+    pub manifest_id: Option<String>,
+    /// What is wrong.
+    pub detail: String,
+    /// Whether it was retired.
+    pub repaired: bool,
+}
+
+/// Shows each of these as it is spelt in JSON.
+macro_rules! display_as_json_text {
+    ($($type:ty),*) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+display_as_json_text!(WarmOutcome, PublicationState);
