@@ -37,7 +37,6 @@ pub(crate) struct Record {
 
 /// A field of a record, or a part of one.
 #[derive(Debug, Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
 pub(crate) struct Member {
     pub(crate) name: &'static str,
     #[serde(rename = "type")]
@@ -66,7 +65,6 @@ pub(crate) enum Kind {
 }
 
 #[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
 struct ContractFile {
     contract_hash: Option<&'static str>,
     codec_revision: &'static str,

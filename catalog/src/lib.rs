@@ -10,3 +10,4 @@ pub use finding::{Counts, Finding, Invalid, Summary};
 pub use model::Catalog;
 pub use rule::{Rule, Severity};
 pub use wire::{UnknownWire, Wire};
+pub use {arrow_array, arrow_schema};
