@@ -1,0 +1,102 @@
+"""Requests to the gateway: its token, retries and error replies. Every call is safe to repeat."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from urllib3 import BaseHTTPResponse
+
+from ._errors import Denied, InvalidCatalog, InvalidRequest, NotPublished, PubgateError, TooLarge, Unavailable
+from ._http import Transport, parse_url, reaching, retry_after, retrying
+from ._model import Finding, Identity
+from ._token import Tokens, TokenSource
+
+T = TypeVar("T")
+
+_NAMESPACE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+_FAILURES: dict[int, type[PubgateError]] = {
+    401: Denied,
+    403: Denied,
+    408: Unavailable,
+    413: TooLarge,
+    422: InvalidCatalog,
+    429: Unavailable,
+}
+
+
+class Connection:
+    def __init__(self, url: str, token: TokenSource, transport: Transport, retries: int, timeout: float) -> None:
+        self.base = parse_url(url)
+        if self.base.query is not None:
+            raise InvalidRequest("the URL must have no query")
+        self.transport = transport
+        self.retries = retries
+        self._tokens = Tokens(token)
+        self._timeout = timeout
+
+    def send(
+        self,
+        method: str,
+        identity: Identity,
+        below: str = "",
+        *,
+        query: Mapping[str, object] | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        extra_time: float = 0,
+        retry: bool = True,
+    ) -> BaseHTTPResponse:
+        """A reply of 2xx or 304 from the identity's publication, or from the route `below` it."""
+        if not _NAMESPACE.fullmatch(identity.namespace):
+            raise InvalidRequest(
+                "`namespace` must be 1 to 128 ASCII letters, digits, '.', '_' or '-', beginning with a letter or digit"
+            )
+        fields = {name: value for name, value in {**identity._query(), **(query or {})}.items() if value is not None}
+        path = f"{(self.base.path or '').rstrip('/')}/v1/catalogs/{identity.namespace}/publication{below}"
+        url = self.base._replace(path=path, query=urlencode(fields))
+
+        def exchange(token: str) -> BaseHTTPResponse:
+            sent = {**(headers or {}), "Authorization": token}
+            with reaching(url):
+                return self.transport.request(method, url, self._timeout + extra_time, headers=sent, body=body)
+
+        def attempt() -> BaseHTTPResponse:
+            token = self._tokens.header()
+            response = exchange(token)
+            if response.status == 401 and (fresh := self._tokens.header(refused=token)) != token:
+                response = exchange(fresh)
+            if 200 <= response.status < 300 or response.status == 304:
+                return response
+            raise self._failure(response)
+
+        return retrying(self.retries if retry else 0, attempt)
+
+    def _failure(self, response: BaseHTTPResponse) -> PubgateError:
+        failure = Unavailable if response.status >= 500 else _FAILURES.get(response.status, InvalidRequest)
+        try:
+            problem = response.json()
+            code, detail, request_id = problem["code"], problem["detail"], problem["request_id"]
+            findings = [Finding._parse(finding) for finding in problem.get("findings", ())]
+        except (KeyError, TypeError, ValueError):
+            message = f"{self.base} answered HTTP {response.status}, and not as pubgate does"
+            return failure(message, retry_after=retry_after(response))
+        return (NotPublished if code == "not_published" else failure)(
+            printable(f"{detail} ({code}, request {request_id})"),
+            code=code,
+            request_id=request_id,
+            findings=findings,
+            retry_after=retry_after(response),
+        )
+
+
+def parsed(response: BaseHTTPResponse, read: Callable[[Any], T]) -> T:
+    try:
+        return read(response.json())
+    except (KeyError, TypeError, ValueError):
+        raise InvalidRequest("the reply is not pubgate's JSON; check the URL") from None
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that another program's text cannot forge a log line."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

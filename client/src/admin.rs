@@ -1,0 +1,171 @@
+//! The internal listener. Calls that come in pages are followed to their end.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pubgate_openapi::{
+    GcReport, GcRequest, Identity, ImportRequest, InvalidateReply, InvalidateRequest, Publication,
+    PublicationPage, Published, SdkManifest, VerifyReport, VerifyRequest, WarmReport, WarmRequest,
+    WarmResult, make,
+};
+use reqwest::Method;
+
+use crate::connection::Connection;
+use crate::publish::published;
+use crate::{Builder, Error, TokenSource};
+
+/// Calls a gateway's internal listener, with a token that has the `admin` action.
+#[derive(Clone)]
+pub struct Admin {
+    connection: Arc<Connection>,
+}
+
+impl Admin {
+    /// A client with the default settings. [`Builder::build_admin`] makes one with others.
+    pub fn new(url: impl AsRef<str>, token: impl Into<TokenSource>) -> Result<Self, Error> {
+        Builder::new(url, token).build_admin()
+    }
+
+    pub(crate) fn assemble(connection: Connection) -> Self {
+        Self { connection: Arc::new(connection) }
+    }
+
+    /// Verifies and caches every live publication of a namespace, on the replica that is called.
+    pub async fn warm_namespace(&self, namespace: &str) -> Result<Vec<WarmResult>, Error> {
+        self.warm(make!(WarmRequest { namespace: Some(namespace.to_owned()) })).await
+    }
+
+    /// Verifies and caches one publication.
+    pub async fn warm_identity(&self, identity: &Identity) -> Result<Vec<WarmResult>, Error> {
+        self.warm(make!(WarmRequest { identity: Some(identity.clone()) })).await
+    }
+
+    /// Has the gateway pull from a worker named in its config, and publish what it gets.
+    pub async fn warm_source(&self, source: &str) -> Result<Vec<WarmResult>, Error> {
+        self.warm(make!(WarmRequest { source: Some(source.to_owned()) })).await
+    }
+
+    /// Copies a publication that an upstream SDK made. The caller vouches for `identity`.
+    pub async fn import(
+        &self,
+        identity: &Identity,
+        manifest: &SdkManifest,
+    ) -> Result<Published, Error> {
+        let body = make!(ImportRequest { identity: identity.clone(), manifest: manifest.clone() });
+        published(
+            &self
+                .connection
+                .send(Method::POST, &route("import"), |request| request.json(&body))
+                .await?,
+        )
+    }
+
+    /// Retires one generation, and says whether it was still the live one.
+    pub async fn invalidate(
+        &self,
+        namespace: &str,
+        key: &str,
+        manifest_id: &str,
+    ) -> Result<bool, Error> {
+        Ok(self.retire(namespace, key, manifest_id, false).await?.invalidated)
+    }
+
+    /// Like [`invalidate`](Self::invalidate), and also takes those bytes out of the applied history.
+    pub async fn withdraw(
+        &self,
+        namespace: &str,
+        key: &str,
+        manifest_id: &str,
+    ) -> Result<InvalidateReply, Error> {
+        self.retire(namespace, key, manifest_id, true).await
+    }
+
+    /// The publications of one namespace, or of all that the token reaches.
+    pub async fn list(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
+        let mut all = self.list_page(namespace, None).await?;
+        while let Some(cursor) = all.next_cursor {
+            let page = self.list_page(namespace, Some(&cursor)).await?;
+            all.publications.extend(page.publications);
+            all.next_cursor = page.next_cursor;
+        }
+        Ok(all.publications)
+    }
+
+    /// One page of [`list`](Self::list), for stores that hold too many to keep in memory.
+    pub async fn list_page(
+        &self,
+        namespace: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<PublicationPage, Error> {
+        let query = [("namespace", namespace), ("cursor", cursor)];
+        self.connection
+            .send(Method::GET, &route("publications"), |request| request.query(&query))
+            .await?
+            .json()
+    }
+
+    /// Runs the collector over the whole store. A `dry_run` only counts.
+    pub async fn gc(&self, dry_run: bool) -> Result<GcReport, Error> {
+        let mut total = GcReport::default();
+        loop {
+            let request = make!(GcRequest { dry_run, cursor: total.next_cursor.take() });
+            total.absorb(self.connection.post(&route("gc"), &request).await?);
+            if total.next_cursor.is_none() {
+                return Ok(total);
+            }
+        }
+    }
+
+    /// Reads live publications back whole. With `repair`, damaged ones are retired, to be built again.
+    pub async fn verify(
+        &self,
+        namespace: Option<&str>,
+        repair: bool,
+    ) -> Result<VerifyReport, Error> {
+        let mut request = make!(VerifyRequest { namespace: namespace.map(str::to_owned), repair });
+        let mut total = VerifyReport::default();
+        loop {
+            let page: VerifyReport = self.connection.post(&route("verify"), &request).await?;
+            total.checked += page.checked;
+            total.damaged.extend(page.damaged);
+            request.cursor = page.next_cursor;
+            if request.cursor.is_none() {
+                return Ok(total);
+            }
+        }
+    }
+
+    async fn warm(&self, mut request: WarmRequest) -> Result<Vec<WarmResult>, Error> {
+        let mut results = Vec::new();
+        loop {
+            let page: WarmReport = self.connection.post(&route("warm"), &request).await?;
+            results.extend(page.results);
+            request.cursor = page.next_cursor;
+            if request.cursor.is_none() {
+                return Ok(results);
+            }
+        }
+    }
+
+    async fn retire(
+        &self,
+        namespace: &str,
+        key: &str,
+        id: &str,
+        withdraw: bool,
+    ) -> Result<InvalidateReply, Error> {
+        let (namespace, key, manifest_id) = (namespace.to_owned(), key.to_owned(), id.to_owned());
+        let request = make!(InvalidateRequest { namespace, key, manifest_id, withdraw });
+        self.connection.post(&route("invalidate"), &request).await
+    }
+}
+
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin").field("url", &self.connection.base.as_str()).finish_non_exhaustive()
+    }
+}
+
+fn route(name: &str) -> [&str; 3] {
+    ["internal", "v1", name]
+}

@@ -1,0 +1,135 @@
+//! Settings of a [`Client`] or an [`Admin`].
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::connection::{Connection, base_url};
+use crate::fetch::{FetchPolicy, Fetcher};
+use crate::transport::Transport;
+use crate::{Admin, Client, Error, ErrorKind, TokenSource};
+
+/// Sets up a [`Client`] or an [`Admin`]. Nothing connects until the first call.
+#[must_use]
+#[derive(Clone)]
+pub struct Builder {
+    url: String,
+    token: TokenSource,
+    ca_bundles: Vec<Vec<u8>>,
+    retries: u32,
+    timeout: Duration,
+    fetch_policy: FetchPolicy,
+    pub(crate) cache_size: NonZeroUsize,
+    pub(crate) compress: bool,
+}
+
+impl Builder {
+    /// Settings for the listener at `url`, which may have a path when a proxy stands in front.
+    pub fn new(url: impl AsRef<str>, token: impl Into<TokenSource>) -> Self {
+        Self {
+            url: url.as_ref().to_owned(),
+            token: token.into(),
+            ca_bundles: Vec::new(),
+            retries: 3,
+            timeout: Duration::from_secs(30),
+            fetch_policy: FetchPolicy::new(),
+            cache_size: const { NonZeroUsize::new(256).unwrap() },
+            compress: true,
+        }
+    }
+
+    /// Settings from `PUBGATE_URL` (default `http://127.0.0.1:8470`), `PUBGATE_TOKEN` or
+    /// `PUBGATE_TOKEN_FILE`, and `PUBGATE_CA_FILE`.
+    pub fn from_env() -> Result<Self, Error> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let token = (variable("PUBGATE_TOKEN").map(TokenSource::from))
+            .or_else(|| variable("PUBGATE_TOKEN_FILE").map(TokenSource::file))
+            .ok_or_else(|| {
+                invalid("set PUBGATE_TOKEN or PUBGATE_TOKEN_FILE; `pubgate token` makes a token")
+            })?;
+        let builder =
+            Self::new(variable("PUBGATE_URL").as_deref().unwrap_or("http://127.0.0.1:8470"), token);
+        let Some(path) = variable("PUBGATE_CA_FILE") else { return Ok(builder) };
+        let pem = std::fs::read(&path)
+            .map_err(|error| invalid(format!("PUBGATE_CA_FILE: {path}: {error}")))?;
+        Ok(builder.trust_ca(pem))
+    }
+
+    /// Trusts the certificates of a PEM bundle as well as the system's, for the gateway and for object URLs.
+    pub fn trust_ca(mut self, pem: impl Into<Vec<u8>>) -> Self {
+        self.ca_bundles.push(pem.into());
+        self
+    }
+
+    /// How often a call is repeated after an outage. The default is 3.
+    pub fn retries(mut self, retries: u32) -> Self {
+        self.retries = retries;
+        self
+    }
+
+    /// Bounds one attempt. The default is 30 s. Uploads, lease waits and admin calls get more on top.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The policy for following pointers. Plain HTTP to the gateway's own address is always allowed.
+    pub fn fetch_policy(mut self, policy: FetchPolicy) -> Self {
+        self.fetch_policy = policy;
+        self
+    }
+
+    /// How many descriptors are kept for revalidation. The default is 256.
+    pub fn cache_size(mut self, descriptors: NonZeroUsize) -> Self {
+        self.cache_size = descriptors;
+        self
+    }
+
+    /// Whether to compress an upload when that makes it markedly smaller. The default is to do so.
+    pub fn compress(mut self, compress: bool) -> Self {
+        self.compress = compress;
+        self
+    }
+
+    /// A client of the public listener.
+    pub fn build(self) -> Result<Client, Error> {
+        let connection = self.connection(Duration::ZERO)?;
+        let mut policy =
+            self.ca_bundles.iter().cloned().fold(self.fetch_policy.clone(), FetchPolicy::trust_ca);
+        let base = &connection.base;
+        if let ("http", Some(host), Some(port)) =
+            (base.scheme(), base.host_str(), base.port_or_known_default())
+        {
+            policy = policy.allow_http_host(format!("{host}:{port}"));
+        }
+        Ok(Client::assemble(connection, Fetcher::new(policy)?, self))
+    }
+
+    /// A client of the internal listener.
+    pub fn build_admin(self) -> Result<Admin, Error> {
+        // One page of warming or verifying downloads many whole catalogs.
+        self.connection(Duration::from_secs(600)).map(Admin::assemble)
+    }
+
+    fn connection(&self, extra_time: Duration) -> Result<Connection, Error> {
+        Ok(Connection {
+            base: base_url(&self.url)?,
+            transport: Transport::new(&self.ca_bundles).map_err(invalid)?.into(),
+            token: Some(self.token.clone()),
+            retries: self.retries,
+            timeout: self.timeout.saturating_add(extra_time),
+        })
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("url", &base_url(&self.url).map(String::from))
+            .finish_non_exhaustive()
+    }
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidRequest, message)
+}
