@@ -1,0 +1,136 @@
+//! What a caller may do. Nothing is allowed unless one grant covers action, namespace and scope.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// What a grant allows. Only `Publish` includes another: `Read`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Action {
+    /// Get descriptors, plans and history
+    Read,
+    /// Publish and take build leases; includes read
+    Publish,
+    /// Move the current revision
+    Apply,
+    /// Use the internal listener and the console
+    Admin,
+}
+
+impl Action {
+    pub(crate) const NAMES: [(&str, Self); 4] = [
+        ("read", Self::Read),
+        ("publish", Self::Publish),
+        ("apply", Self::Apply),
+        ("admin", Self::Admin),
+    ];
+}
+
+impl std::fmt::Display for Action {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Exact text or, with a trailing `*`, a prefix.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Pattern(String);
+
+impl Pattern {
+    /// A pattern of subjects or scopes, as an operator typed it.
+    pub(crate) fn of_text(text: &str) -> Result<Self, String> {
+        if text.is_empty() {
+            return Err("is empty; write * to match everything".into());
+        }
+        Ok(Self(text.into()))
+    }
+
+    /// A pattern of namespaces, refused if it could match none.
+    pub(crate) fn of_namespaces(text: &str) -> Result<Self, String> {
+        if text != "*" {
+            pubgate_openapi::validate_namespace(text.strip_suffix('*').unwrap_or(text))
+                .map_err(|cause| format!("{cause}; a trailing * matches a prefix"))?;
+        }
+        Ok(Self(text.into()))
+    }
+
+    pub(crate) fn everything() -> Self {
+        Self("*".into())
+    }
+
+    pub(super) fn matches(&self, text: &str) -> bool {
+        match self.0.strip_suffix('*') {
+            Some(prefix) => text.starts_with(prefix),
+            None => text == self.0,
+        }
+    }
+}
+
+/// Actions on some namespaces: on their attachments, and in the listed shared scopes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Grant {
+    pub(crate) namespace: Pattern,
+    #[serde(deserialize_with = "known_actions")]
+    pub(crate) actions: Vec<Action>,
+    #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) scopes: Vec<Pattern>,
+}
+
+/// A token may name actions of a later release; they allow nothing here.
+fn known_actions<'de, D: Deserializer<'de>>(claim: D) -> Result<Vec<Action>, D::Error> {
+    let names = Vec::<String>::deserialize(claim)?;
+    let named = Action::NAMES.iter().filter(|(name, _)| names.iter().any(|given| given == name));
+    Ok(named.map(|&(_, action)| action).collect())
+}
+
+fn null_as_empty<'de, D: Deserializer<'de>>(claim: D) -> Result<Vec<Pattern>, D::Error> {
+    Option::deserialize(claim).map(Option::unwrap_or_default)
+}
+
+/// An authenticated caller.
+#[derive(Debug)]
+pub(crate) struct Principal {
+    pub(crate) issuer: String,
+    pub(crate) subject: String,
+    /// Equal exactly when issuer and subject both are.
+    pub(crate) id: Arc<str>,
+    grants: Vec<Grant>,
+}
+
+impl Principal {
+    pub(crate) fn new(issuer: String, subject: String, grants: Vec<Grant>) -> Self {
+        let id = format!("{}:{issuer}{subject}", issuer.len()).into();
+        Self { issuer, subject, id, grants }
+    }
+
+    /// Whether `action` is allowed on the caller's attachments, or on the namespace as a whole.
+    pub(crate) fn may(&self, action: Action, namespace: &str) -> bool {
+        self.allowing(action).any(|grant| grant.namespace.matches(namespace))
+    }
+
+    /// Whether `action` is allowed in a shared scope.
+    pub(crate) fn may_in_scope(&self, action: Action, namespace: &str, scope: &str) -> bool {
+        self.allowing(action).any(|grant| {
+            grant.namespace.matches(namespace) && grant.scopes.iter().any(|one| one.matches(scope))
+        })
+    }
+
+    /// Whether `action` is allowed on the namespace `*`.
+    pub(crate) fn may_everywhere(&self, action: Action) -> bool {
+        self.allowing(action).any(|grant| grant.namespace.0 == "*")
+    }
+
+    /// Whether `action` is allowed on any namespace at all.
+    pub(crate) fn may_somewhere(&self, action: Action) -> bool {
+        self.allowing(action).next().is_some()
+    }
+
+    fn allowing(&self, action: Action) -> impl Iterator<Item = &Grant> {
+        let allows = move |&held: &Action| {
+            held == action || (held, action) == (Action::Publish, Action::Read)
+        };
+        self.grants.iter().filter(move |grant| grant.actions.iter().any(allows))
+    }
+}

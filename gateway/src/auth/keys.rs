@@ -1,0 +1,228 @@
+//! An outside issuer's public keys.
+//!
+//! Keys are read again after `refresh`, so a withdrawn one stops working by then. While the issuer
+//! cannot be asked, the last keys serve until `max_key_age`. Whatever tokens arrive, an issuer is
+//! asked at most once a cooldown.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, ensure};
+use chrono::{DateTime, TimeDelta, Utc};
+use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk, KeyOperations, PublicKeyUse};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
+use parking_lot::Mutex;
+use pubgate_storage::Clock;
+use serde::Deserialize;
+
+use super::AuthError;
+use super::source::Source;
+use crate::config::Issuer;
+
+pub(super) const COOLDOWN: TimeDelta = TimeDelta::seconds(10);
+
+/// The keys of one reading.
+pub(super) struct KeySet {
+    keys: Vec<Key>,
+    read_at: DateTime<Utc>,
+    superseded: AtomicBool,
+}
+
+struct Key {
+    id: Option<String>,
+    algorithms: Vec<Algorithm>,
+    key: DecodingKey,
+}
+
+impl KeySet {
+    /// Keys that cannot verify a signature are passed over. An empty set is valid: it withdraws all.
+    pub(super) fn parse(json: &[u8], read_at: DateTime<Utc>) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Document {
+            keys: Vec<serde_json::Value>,
+        }
+        let document: Document = serde_json::from_str(crate::text_file::decode(json)?)
+            .ok()
+            .context("it is no JSON Web Key Set, which reads {\"keys\": [...]}")?;
+        let keys = document.keys.into_iter().filter_map(Key::parse).collect();
+        Ok(Self { keys, read_at, superseded: AtomicBool::new(false) })
+    }
+
+    /// The keys that could have signed a token with this header.
+    pub(super) fn candidates<'a>(
+        &'a self,
+        header: &'a Header,
+    ) -> impl Iterator<Item = &'a DecodingKey> {
+        self.keys
+            .iter()
+            .filter(|key| header.kid.is_none() || key.id.is_none() || key.id == header.kid)
+            .filter(|key| key.algorithms.contains(&header.alg))
+            .map(|key| &key.key)
+    }
+
+    /// Whether a later reading has replaced this one.
+    pub(super) fn is_superseded(&self) -> bool {
+        self.superseded.load(Ordering::Relaxed)
+    }
+}
+
+impl Key {
+    fn parse(json: serde_json::Value) -> Option<Self> {
+        let named = json.get("alg").cloned();
+        let jwk: Jwk = serde_json::from_value(json).ok()?;
+        let operations = jwk.common.key_operations.as_ref();
+        if jwk.common.public_key_use.as_ref().is_some_and(|usage| *usage != PublicKeyUse::Signature)
+            || operations.is_some_and(|all| !all.contains(&KeyOperations::Verify))
+        {
+            return None;
+        }
+        // A symmetric key in a published set would let any reader sign.
+        let mut algorithms = match &jwk.algorithm {
+            AlgorithmParameters::RSA(_) => AlgorithmFamily::Rsa.algorithms().to_vec(),
+            AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => {
+                vec![Algorithm::ES256]
+            }
+            AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P384 => {
+                vec![Algorithm::ES384]
+            }
+            AlgorithmParameters::OctetKeyPair(key) if key.curve == EllipticCurve::Ed25519 => {
+                AlgorithmFamily::Ed.algorithms().to_vec()
+            }
+            _ => return None,
+        };
+        if let Some(named) = named {
+            let named: Algorithm = serde_json::from_value(named).ok()?;
+            algorithms.retain(|&algorithm| algorithm == named);
+        }
+        Some(Self { key: DecodingKey::from_jwk(&jwk).ok()?, id: jwk.common.key_id, algorithms })
+    }
+}
+
+/// One issuer's keys, kept current.
+pub(super) struct Keys {
+    pub(super) issuer: Issuer,
+    source: Source,
+    clock: Arc<dyn Clock>,
+    state: Mutex<State>,
+    reading: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Clone, Default)]
+struct State {
+    set: Option<Arc<KeySet>>,
+    asked_at: Option<DateTime<Utc>>,
+    failing: bool,
+}
+
+impl Keys {
+    /// A key file is read at once, so that a bad one stops startup. A URL is not: an issuer's
+    /// outage must not keep the gateway from serving everyone else.
+    pub(super) fn new(issuer: &Issuer, clock: Arc<dyn Clock>) -> anyhow::Result<Self> {
+        let source = Source::new(issuer)?;
+        let mut state = State::default();
+        if let crate::config::KeySource::File(path) = &issuer.keys {
+            let read = || usable(KeySet::parse(&std::fs::read(path)?, clock.now())?);
+            state.set =
+                Some(Arc::new(read().with_context(|| format!("jwks_file {}", path.display()))?));
+        }
+        Ok(Self {
+            issuer: issuer.clone(),
+            source,
+            clock,
+            state: state.into(),
+            reading: Arc::default(),
+        })
+    }
+
+    /// Reads the keys now, and counts the usable ones.
+    pub(super) async fn check(&self) -> anyhow::Result<usize> {
+        Ok(usable(KeySet::parse(&self.source.read().await?, self.clock.now())?)?.keys.len())
+    }
+
+    /// Keys that may be trusted now, and the time until which they need no second look.
+    pub(super) async fn current(
+        self: &Arc<Self>,
+    ) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
+        let now = self.clock.now();
+        let state = self.state.lock().clone();
+        match self.trusted(&state) {
+            Ok((set, until)) if now < set.read_at + self.issuer.refresh => Ok((set, until)),
+            // Nobody waits on an issuer that is known to be failing while there are keys to use.
+            Ok(held) if state.failing => {
+                if self.is_due(&state)
+                    && let Ok(turn) = self.reading.clone().try_lock_owned()
+                {
+                    tokio::spawn(self.clone().read(turn));
+                }
+                Ok(held)
+            }
+            _ => self.trusted(&self.ask().await),
+        }
+    }
+
+    /// The keys after looking for one that the last reading lacked.
+    pub(super) async fn renewed(
+        self: &Arc<Self>,
+    ) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
+        let state = self.ask().await;
+        if state.failing {
+            Err(AuthError::Unavailable(self.issuer.issuer.clone()))
+        } else {
+            self.trusted(&state)
+        }
+    }
+
+    fn trusted(&self, state: &State) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
+        let now = self.clock.now();
+        let set = state.set.clone().filter(|set| now < set.read_at + self.issuer.max_key_age);
+        let set = set.ok_or_else(|| AuthError::Unavailable(self.issuer.issuer.clone()))?;
+        let next_try = state.asked_at.filter(|_| state.failing).map(|at| at + self.cooldown());
+        let until = (set.read_at + self.issuer.refresh).max(next_try.unwrap_or_default());
+        let until = until.min(set.read_at + self.issuer.max_key_age);
+        Ok((set, until))
+    }
+
+    fn cooldown(&self) -> TimeDelta {
+        TimeDelta::from_std(self.issuer.refresh).map_or(COOLDOWN, |refresh| refresh.min(COOLDOWN))
+    }
+
+    fn is_due(&self, state: &State) -> bool {
+        state.asked_at.is_none_or(|at| (self.clock.now() - at).abs() >= self.cooldown())
+    }
+
+    async fn ask(self: &Arc<Self>) -> State {
+        let turn = self.reading.clone().lock_owned().await;
+        let due = self.is_due(&self.state.lock());
+        if due {
+            // As its own task, the reading outlives a caller who hangs up.
+            let _ = tokio::spawn(self.clone().read(turn)).await;
+        }
+        self.state.lock().clone()
+    }
+
+    async fn read(self: Arc<Self>, _turn: tokio::sync::OwnedMutexGuard<()>) {
+        let json = self.source.read().await;
+        let now = self.clock.now();
+        let set = json.and_then(|json| KeySet::parse(&json, now));
+        let mut state = self.state.lock();
+        (state.asked_at, state.failing) = (Some(now), set.is_err());
+        match set {
+            Ok(set) => {
+                if let Some(earlier) = state.set.replace(Arc::new(set)) {
+                    earlier.superseded.store(true, Ordering::Relaxed);
+                }
+            }
+            Err(cause) => {
+                tracing::warn!(
+                    issuer = self.issuer.issuer,
+                    "cannot read an issuer's keys: {cause:#}"
+                );
+            }
+        }
+    }
+}
+
+fn usable(set: KeySet) -> anyhow::Result<KeySet> {
+    ensure!(!set.keys.is_empty(), "it holds no RSA, P-256, P-384 or Ed25519 signing key");
+    Ok(set)
+}

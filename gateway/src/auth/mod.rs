@@ -1,0 +1,157 @@
+//! Turns a bearer token into a [`Principal`].
+//!
+//! A token is verified only with the keys of the issuer that it names: the secret for `pubgate`,
+//! public keys for any other. No error repeats any part of a token.
+
+mod grants;
+mod keys;
+mod rate;
+mod remembered;
+mod source;
+#[cfg(test)]
+mod tests;
+mod token;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use chrono::{DateTime, Utc};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
+use pubgate_storage::Clock;
+use secrecy::ExposeSecret;
+
+pub(crate) use self::grants::{Action, Grant, Pattern, Principal};
+use self::keys::{KeySet, Keys};
+pub(crate) use self::rate::RateLimiter;
+use self::remembered::{Remembered, Verdict};
+use self::token::Token;
+pub(crate) use self::token::mint;
+use crate::config::{Config, SubjectGrant};
+
+/// The issuer and the audience of tokens signed with `auth.secret`.
+pub(crate) const OWN_ISSUER: &str = "pubgate";
+
+const MAX_TOKEN_BYTES: usize = 16 << 10;
+const BAD_SIGNATURE: AuthError =
+    AuthError::Rejected("the token is not signed by a current key of its issuer");
+
+/// Why a token was not accepted. The text is meant for the caller.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum AuthError {
+    /// The token is no good.
+    #[error("{0}")]
+    Rejected(&'static str),
+    /// The token may be good, but this issuer's keys cannot be had.
+    #[error("the keys of the issuer {0} cannot be read just now; try again")]
+    Unavailable(String),
+}
+
+pub(crate) struct Authenticator {
+    secrets: Vec<DecodingKey>,
+    issuers: Vec<Arc<Keys>>,
+    grants: Vec<SubjectGrant>,
+    remembered: Remembered,
+    clock: Arc<dyn Clock>,
+}
+
+impl Authenticator {
+    pub(crate) fn new(config: &Config, clock: Arc<dyn Clock>) -> anyhow::Result<Self> {
+        let secret = config.secret()?;
+        let secrets = secret.iter().chain(&config.auth.previous_secrets);
+        let issuers = config.auth.issuers.iter().enumerate().map(|(index, issuer)| {
+            let keys = Keys::new(issuer, clock.clone());
+            keys.map(Arc::new).with_context(|| format!("auth.issuers[{index}]"))
+        });
+        Ok(Self {
+            secrets: secrets
+                .map(|secret| DecodingKey::from_secret(secret.expose_secret().as_bytes()))
+                .collect::<Result<_, _>>()?,
+            issuers: issuers.collect::<Result<_, _>>()?,
+            grants: config.auth.grants.clone(),
+            remembered: Remembered::default(),
+            clock,
+        })
+    }
+
+    /// Reads every outside issuer's keys, and gives each issuer with the number of its keys.
+    pub(crate) async fn check_issuers(
+        config: &Config,
+        clock: Arc<dyn Clock>,
+    ) -> anyhow::Result<Vec<(&str, usize)>> {
+        let mut counts = Vec::new();
+        for (index, issuer) in config.auth.issuers.iter().enumerate() {
+            let count = async { Keys::new(issuer, clock.clone())?.check().await };
+            let count = count.await.with_context(|| format!("auth.issuers[{index}]"))?;
+            counts.push((issuer.issuer.as_str(), count));
+        }
+        Ok(counts)
+    }
+
+    /// Who holds `token`. For a token seen before, this is one lookup and never waits.
+    pub(crate) async fn authenticate(&self, token: &str) -> Result<Arc<Principal>, AuthError> {
+        let now = self.clock.now();
+        if let Some(principal) = self.remembered.get(token, now) {
+            return Ok(principal);
+        }
+        // Boxed, so that the rare path does not enlarge the future of every request.
+        let verdict = Box::pin(self.verify(token)).await?;
+        let principal = verdict.principal.clone();
+        self.remembered.insert(token, verdict, now);
+        Ok(principal)
+    }
+
+    async fn verify(&self, text: &str) -> Result<Verdict, AuthError> {
+        if text.len() > MAX_TOKEN_BYTES {
+            return Err(AuthError::Rejected("the token is longer than 16 KiB"));
+        }
+        let token = Token::parse(text)?;
+        let issuer = token.claims.iss.as_deref().unwrap_or_default();
+        if issuer == OWN_ISSUER && !self.secrets.is_empty() {
+            let signed = self.secrets.iter().any(|secret| token.is_signed_by(secret));
+            if !signed || token.header.alg != Algorithm::HS256 {
+                return Err(BAD_SIGNATURE);
+            }
+            let (subject, until) = token.claims.accept(&[OWN_ISSUER], self.clock.now())?;
+            let principal = self.principal(issuer, subject, token.claims.grants()?);
+            return Ok(Verdict { principal, until, keys: None });
+        }
+
+        let keys = self.issuers.iter().find(|keys| keys.issuer.issuer == issuer);
+        let keys =
+            keys.ok_or(AuthError::Rejected("the token's issuer (`iss`) is not trusted here"))?;
+        let (set, trusted_until) = signing_keys(keys, &token).await?;
+        let (subject, expiry) = token.claims.accept(&keys.issuer.audience, self.clock.now())?;
+        let claimed =
+            if keys.issuer.trust_grants_claim { token.claims.grants()? } else { Vec::new() };
+        let principal = self.principal(issuer, subject, claimed);
+        Ok(Verdict { principal, until: expiry.min(trusted_until), keys: Some(set) })
+    }
+
+    fn principal(&self, issuer: &str, subject: &str, mut grants: Vec<Grant>) -> Arc<Principal> {
+        let configured =
+            self.grants.iter().filter(|to| to.issuer == issuer && to.subject.matches(subject));
+        grants.extend(configured.map(|to| to.grant.clone()));
+        Arc::new(Principal::new(issuer.into(), subject.into(), grants))
+    }
+}
+
+/// The key set that verifies `token`, and how long it is trusted.
+async fn signing_keys(
+    keys: &Arc<Keys>,
+    token: &Token<'_>,
+) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
+    if token.header.alg.family() == AlgorithmFamily::Hmac {
+        return Err(BAD_SIGNATURE);
+    }
+    let verifies = |set: &KeySet| set.candidates(&token.header).any(|key| token.is_signed_by(key));
+    let held = keys.current().await?;
+    if verifies(&held.0) {
+        return Ok(held);
+    }
+    // The issuer may have rotated, unless the token names a key that is known already.
+    if token.header.kid.is_some() && held.0.candidates(&token.header).next().is_some() {
+        return Err(BAD_SIGNATURE);
+    }
+    let renewed = keys.renewed().await?;
+    if verifies(&renewed.0) { Ok(renewed) } else { Err(BAD_SIGNATURE) }
+}

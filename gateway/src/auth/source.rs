@@ -1,0 +1,93 @@
+//! Fetches an issuer's key set: bounded in time and size, and never over a link that someone on the
+//! network could tamper with.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use reqwest::redirect::Policy;
+use serde::Deserialize;
+use url::Url;
+
+use crate::config::{Issuer, KeySource, is_tamper_proof};
+
+const TIMEOUT: Duration = Duration::from_secs(4);
+const MAX_BYTES: usize = 1 << 20;
+const MAX_REDIRECTS: usize = 5;
+
+pub(super) struct Source {
+    issuer: Issuer,
+    http: reqwest::Client,
+}
+
+impl Source {
+    pub(super) fn new(issuer: &Issuer) -> anyhow::Result<Self> {
+        let redirects = Policy::custom(|attempt| {
+            if attempt.previous().len() <= MAX_REDIRECTS && is_tamper_proof(attempt.url()) {
+                attempt.follow()
+            } else {
+                attempt.error("too many redirects, or one to plain HTTP")
+            }
+        });
+        let roots = issuer.ca_roots.as_deref().unwrap_or_default();
+        let roots = reqwest::Certificate::from_pem_bundle(roots.as_bytes())?;
+        let http = reqwest::Client::builder().timeout(TIMEOUT).redirect(redirects);
+        let http = match issuer.keys {
+            // Loading the system's roots takes time, and fails where there are none.
+            KeySource::File(_) => http.tls_certs_only(roots),
+            _ => http.tls_certs_merge(roots),
+        };
+        Ok(Self { issuer: issuer.clone(), http: http.build()? })
+    }
+
+    /// The key set, as JSON.
+    pub(super) async fn read(&self) -> anyhow::Result<Vec<u8>> {
+        match &self.issuer.keys {
+            KeySource::File(path) => tokio::fs::read(path)
+                .await
+                .with_context(|| format!("cannot read {}", path.display())),
+            KeySource::Url(url) => self.get(url, true).await,
+            KeySource::Discovery(url) => {
+                let keys = self.discover(url).await?;
+                self.get(&keys, keys.origin() == url.origin()).await
+            }
+        }
+    }
+
+    async fn discover(&self, url: &Url) -> anyhow::Result<Url> {
+        #[derive(Deserialize)]
+        struct Document {
+            issuer: String,
+            jwks_uri: Url,
+        }
+        let Document { issuer, jwks_uri } = serde_json::from_slice(&self.get(url, true).await?)
+            .with_context(|| format!("{url} is no OpenID configuration"))?;
+        ensure!(
+            issuer == self.issuer.issuer,
+            "{url} is for the issuer {issuer:?}; configure exactly that"
+        );
+        ensure!(is_tamper_proof(&jwks_uri), "{url} names a jwks_uri that is not https");
+        Ok(jwks_uri)
+    }
+
+    /// `configured` says that the operator named this origin, which may therefore see `token_file`.
+    async fn get(&self, url: &Url, configured: bool) -> anyhow::Result<Vec<u8>> {
+        let fetch = async {
+            let mut request = self.http.get(url.clone());
+            if let Some(path) = self.issuer.token_file.as_ref().filter(|_| configured) {
+                let token = tokio::fs::read_to_string(path).await;
+                request = request.bearer_auth(token.context("cannot read token_file")?.trim());
+            }
+            let mut reply = request.send().await.map_err(reqwest::Error::without_url)?;
+            ensure!(reply.status().is_success(), "it answered {}", reply.status());
+            let mut body = Vec::new();
+            while let Some(chunk) = reply.chunk().await.map_err(reqwest::Error::without_url)? {
+                if body.len() + chunk.len() > MAX_BYTES {
+                    bail!("it is larger than 1 MiB");
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(body)
+        };
+        fetch.await.with_context(|| format!("cannot get {}", &url[..url::Position::AfterPath]))
+    }
+}

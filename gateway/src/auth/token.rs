@@ -1,0 +1,115 @@
+//! The claims of a token, and the minting of the gateway's own.
+
+use chrono::{DateTime, Utc};
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+
+use super::{AuthError, Grant, OWN_ISSUER};
+
+/// How far an issuer's clock may run ahead of ours, in seconds. Expiry gets no such leeway.
+const CLOCK_SKEW: f64 = 10.0;
+
+/// A token taken apart. Nothing in it is to be believed until [`Self::is_signed_by`] says so.
+pub(super) struct Token<'a> {
+    pub(super) header: Header,
+    pub(super) claims: Claims,
+    signed: &'a str,
+    signature: &'a str,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Claims {
+    pub(super) iss: Option<String>,
+    sub: Option<String>,
+    aud: Option<Audience>,
+    exp: Option<f64>,
+    nbf: Option<f64>,
+    pubgate: Option<serde_json::Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Audience {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl<'a> Token<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, AuthError> {
+        let malformed = || AuthError::Rejected("the token is not a signed JWT");
+        let (signed, signature) = text.rsplit_once('.').ok_or_else(malformed)?;
+        let parts = jsonwebtoken::dangerous::insecure_decode(text).map_err(|_| malformed())?;
+        if parts.header.crit.is_some() {
+            return Err(AuthError::Rejected("the token's header demands an unknown extension"));
+        }
+        Ok(Self { header: parts.header, claims: parts.claims, signed, signature })
+    }
+
+    pub(super) fn is_signed_by(&self, key: &DecodingKey) -> bool {
+        let algorithm = self.header.alg;
+        algorithm.family() == key.family()
+            && jsonwebtoken::crypto::verify(self.signature, self.signed.as_bytes(), key, algorithm)
+                .unwrap_or(false)
+    }
+}
+
+impl Claims {
+    /// The subject and the expiry, if the token is meant for one of `audiences` at this time.
+    pub(super) fn accept(
+        &self,
+        audiences: &[impl AsRef<str>],
+        now: DateTime<Utc>,
+    ) -> Result<(&str, DateTime<Utc>), AuthError> {
+        let reject = |why| Err(AuthError::Rejected(why));
+        let named = match &self.aud {
+            Some(Audience::One(one)) => std::slice::from_ref(one),
+            Some(Audience::Several(several)) => several,
+            None => &[],
+        };
+        if !named.iter().any(|name| audiences.iter().any(|ours| ours.as_ref() == name)) {
+            return reject("the token's audience (`aud`) is not this gateway");
+        }
+        let Some(subject) = self.sub.as_deref().filter(|subject| !subject.is_empty()) else {
+            return reject("the token has no subject (`sub`)");
+        };
+        let Some(expiry) = self.exp else { return reject("the token has no expiry (`exp`)") };
+        let seconds = now.timestamp_millis() as f64 / 1000.0;
+        if expiry <= seconds {
+            return reject("the token has expired; get a new one");
+        }
+        if self.nbf.is_some_and(|start| start > seconds + CLOCK_SKEW) {
+            return reject("the token is not valid yet (`nbf`); check the issuer's clock");
+        }
+        let expiry = DateTime::from_timestamp_millis((expiry * 1000.0) as i64);
+        Ok((subject, expiry.unwrap_or(DateTime::<Utc>::MAX_UTC)))
+    }
+
+    pub(super) fn grants(&self) -> Result<Vec<Grant>, AuthError> {
+        self.pubgate.as_ref().map_or(Ok(Vec::new()), Vec::deserialize).map_err(|_| {
+            AuthError::Rejected(
+                "the token's `pubgate` claim is no list of {namespace, actions, scopes}",
+            )
+        })
+    }
+}
+
+/// Signs a token that the gateways with this `secret` accept until `expires_at`.
+pub(crate) fn mint(
+    secret: &SecretString,
+    subject: &str,
+    grants: &[Grant],
+    now: DateTime<Utc>,
+    expires_at: DateTime<Utc>,
+) -> anyhow::Result<String> {
+    let claims = serde_json::json!({
+        "iss": OWN_ISSUER,
+        "aud": OWN_ISSUER,
+        "sub": subject,
+        "iat": now.timestamp(),
+        "exp": expires_at.timestamp(),
+        "pubgate": grants,
+    });
+    let key = EncodingKey::from_secret(secret.expose_secret().as_bytes())?;
+    Ok(jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key)?)
+}

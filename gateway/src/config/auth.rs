@@ -1,0 +1,166 @@
+//! `[auth]`: whose tokens are accepted, and what they may do.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use url::{Host, Url};
+
+use super::reader::Section;
+use super::sections::ca_roots;
+use super::tree::Origin;
+use super::values::{Setting, one_of, parse_http_url};
+use crate::auth::{Action, Grant, OWN_ISSUER, Pattern};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Auth {
+    /// As configured; [`super::Config::secret`] gives the one in force.
+    pub(crate) secret: Option<SecretString>,
+    /// Still accepted, while a rotation is under way.
+    pub(crate) previous_secrets: Vec<SecretString>,
+    pub(crate) issuers: Vec<Issuer>,
+    pub(crate) grants: Vec<SubjectGrant>,
+}
+
+impl Auth {
+    pub(super) fn read(section: &Section) -> Self {
+        Self {
+            secret: section.secret("secret"),
+            previous_secrets: section.secrets("previous_secrets"),
+            issuers: section.each("issuers", Issuer::read),
+            grants: section.each("grants", SubjectGrant::read),
+        }
+    }
+}
+
+/// An outside issuer of tokens.
+#[derive(Clone, Debug)]
+pub(crate) struct Issuer {
+    pub(crate) issuer: String,
+    pub(crate) audience: Vec<String>,
+    pub(crate) keys: KeySource,
+    pub(crate) trust_grants_claim: bool,
+    pub(crate) refresh: Duration,
+    pub(crate) max_key_age: Duration,
+    pub(crate) ca_roots: Option<String>,
+    /// Read at every use, since Kubernetes rotates it.
+    pub(crate) token_file: Option<PathBuf>,
+}
+
+/// Where an issuer's public keys are.
+#[derive(Clone, Debug)]
+pub(crate) enum KeySource {
+    /// The OpenID configuration document, which names the key set.
+    Discovery(Url),
+    Url(Url),
+    File(PathBuf),
+}
+
+impl Issuer {
+    fn read(section: &Section) -> Option<Self> {
+        let issuer: Option<String> = section.required("issuer", "the tokens' `iss` claim, exactly");
+        let mut audience = section.list("audience");
+        if audience.is_empty() {
+            audience.push(OWN_ISSUER.to_owned());
+        }
+        let refresh = section.or("refresh", Duration::from_mins(5));
+        let max_key_age = section.or("max_key_age", refresh.max(Duration::from_hours(1)));
+        if refresh.is_zero() {
+            section.fault("refresh", "must be longer than zero");
+        }
+        if max_key_age < refresh {
+            section.fault("max_key_age", "must be at least as long as refresh");
+        }
+        let keys = KeySource::read(section, issuer.as_deref());
+        let trust_grants_claim = section.or("trust_grants_claim", false);
+        let (ca_roots, token_file) = (ca_roots(section), section.optional("token_file"));
+        Some(Self {
+            issuer: issuer?,
+            audience,
+            keys: keys?,
+            trust_grants_claim,
+            refresh,
+            max_key_age,
+            ca_roots,
+            token_file,
+        })
+    }
+}
+
+impl KeySource {
+    fn read(section: &Section, issuer: Option<&str>) -> Option<Self> {
+        let (url, file) = (section.optional::<Url>("jwks_url"), section.optional("jwks_file"));
+        let (key, fault) = match (url, file) {
+            (Some(_), Some(_)) => ("jwks_url", "is given beside jwks_file; keep one of the two"),
+            (None, Some(path)) => return Some(Self::File(path)),
+            (Some(url), None) if is_tamper_proof(&url) => return Some(Self::Url(url)),
+            (Some(_), None) => ("jwks_url", "must be https, or on loopback"),
+            (None, None) if section.has("jwks_url") || section.has("jwks_file") => return None,
+            (None, None) => {
+                let base = issuer?.trim_end_matches('/');
+                match parse_http_url(&format!("{base}/.well-known/openid-configuration")) {
+                    Ok(url) if is_tamper_proof(&url) => return Some(Self::Discovery(url)),
+                    _ => (
+                        "issuer",
+                        "is no https URL to discover keys at; give jwks_url or jwks_file",
+                    ),
+                }
+            }
+        };
+        section.fault(key, fault);
+        None
+    }
+}
+
+/// Whether nobody on the network can change what `url` serves.
+pub(crate) fn is_tamper_proof(url: &Url) -> bool {
+    url.scheme() == "https"
+        || match url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+}
+
+/// A grant to the matching subjects of one issuer.
+#[derive(Clone, Debug)]
+pub(crate) struct SubjectGrant {
+    pub(crate) issuer: String,
+    pub(crate) subject: Pattern,
+    pub(crate) grant: Grant,
+}
+
+impl SubjectGrant {
+    fn read(section: &Section) -> Option<Self> {
+        let issuer = section.or("issuer", OWN_ISSUER.to_owned());
+        let subject = section.required("subject", "the tokens' `sub` claim, or a prefix and *");
+        let namespace = section.required("namespace", "a namespace, a prefix and *, or * for all");
+        let (actions, scopes) = (section.list("actions"), section.list("scopes"));
+        if actions.is_empty() {
+            section.fault("actions", "give one or more of read, publish, apply and admin");
+        }
+        let NamespacePattern(namespace) = namespace?;
+        Some(Self { issuer, subject: subject?, grant: Grant { namespace, actions, scopes } })
+    }
+}
+
+impl Setting for Action {
+    fn parse(text: &str, _: &Origin) -> Result<Self, String> {
+        one_of(text, &Self::NAMES)
+    }
+}
+
+impl Setting for Pattern {
+    fn parse(text: &str, _: &Origin) -> Result<Self, String> {
+        Self::of_text(text)
+    }
+}
+
+struct NamespacePattern(Pattern);
+
+impl Setting for NamespacePattern {
+    fn parse(text: &str, _: &Origin) -> Result<Self, String> {
+        Pattern::of_namespaces(text).map(Self)
+    }
+}

@@ -1,0 +1,121 @@
+//! `[workers]` and `[[warm]]`: the catalogs that the gateway publishes by itself.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use pubgate_catalog::Wire;
+use secrecy::SecretString;
+use url::Url;
+
+use super::reader::Section;
+use super::values::{BaseUrl, Label, Namespace};
+
+const WHICH_NAMESPACE: &str = "the namespace to publish it in";
+const WHICH_SCOPE: &str = "the scope whose callers may all see it, such as \"public\"";
+
+/// A live worker to pull from, bound to one namespace and scope.
+#[derive(Clone, Debug)]
+pub(crate) struct Worker {
+    pub(crate) url: Url,
+    pub(crate) catalog: String,
+    pub(crate) namespace: String,
+    pub(crate) scope: String,
+    pub(crate) wire: Wire,
+    /// `None` stands for the digest of the contents.
+    pub(crate) revision: Option<String>,
+    pub(crate) token: Option<SecretString>,
+    /// Attach options: text, numbers and booleans.
+    pub(crate) options: BTreeMap<String, serde_json::Value>,
+}
+
+impl Worker {
+    pub(super) fn read_all(section: &Section) -> BTreeMap<String, Self> {
+        let read = |name: &String| Some((name.clone(), section.section(name, Self::read)?));
+        section.keys().filter_map(read).collect()
+    }
+
+    fn read(section: &Section) -> Option<Self> {
+        let url = section.required::<BaseUrl>("url", "the worker's HTTP address");
+        let catalog = section.required("catalog", "the name that the worker attaches it by");
+        let namespace = section.required::<Namespace>("namespace", WHICH_NAMESPACE);
+        let scope = section.required::<Label>("scope", WHICH_SCOPE);
+        let wire =
+            section.required("wire", "the revision that the worker speaks, such as vgi.v2/2.2");
+        let revision = section.optional("revision").map(|Label(text)| text);
+        let (token, options) =
+            (section.secret("token"), section.section("options", attach_options));
+        Some(Self {
+            url: url?.0,
+            catalog: catalog?,
+            namespace: namespace?.0,
+            scope: scope?.0,
+            wire: wire?,
+            revision,
+            token,
+            options,
+        })
+    }
+}
+
+fn attach_options(section: &Section) -> BTreeMap<String, serde_json::Value> {
+    let read = |name: &String| {
+        let text: String = section.optional(name)?;
+        let typed = section.is_bare(name).then(|| text.replace('_', "").parse().ok()).flatten();
+        Some((name.clone(), typed.unwrap_or(text.into())))
+    };
+    section.keys().filter_map(read).collect()
+}
+
+/// One thing to warm at startup, and hourly afterwards.
+#[derive(Clone, Debug)]
+pub(crate) enum Warm {
+    /// Every live publication of a namespace.
+    Namespace(String),
+    File(WarmFile),
+    /// A worker, by its name in `[workers]`.
+    Source(String),
+}
+
+/// A catalog file to publish. What is left out comes from the file; the revision is its digest.
+#[derive(Clone, Debug)]
+pub(crate) struct WarmFile {
+    pub(crate) namespace: String,
+    pub(crate) scope: String,
+    pub(crate) revision: Option<String>,
+    pub(crate) version: Option<i64>,
+    pub(crate) wire: Option<Wire>,
+    pub(crate) file: PathBuf,
+}
+
+impl Warm {
+    pub(super) fn read(section: &Section, workers: &[&String]) -> Option<Self> {
+        let refuse_all = |keys: &[&str], fault: &str| {
+            keys.iter().filter(|key| section.has(key)).for_each(|key| section.fault(key, fault));
+        };
+        if section.has("source") {
+            refuse_all(
+                &["namespace", "scope", "revision", "version", "wire", "file"],
+                "does not go with source, whose [workers] entry gives the identity",
+            );
+            let source = section.optional("source")?;
+            if !workers.contains(&&source) {
+                section.fault("source", format!("there is no [workers.{source}] section; add one"));
+            }
+            return Some(Self::Source(source));
+        }
+        let namespace = section.required::<Namespace>("namespace", "a namespace, or else a source");
+        if !section.has("file") {
+            refuse_all(
+                &["scope", "revision", "version", "wire"],
+                "needs a file to publish; a namespace alone warms all that it holds",
+            );
+            return Some(Self::Namespace(namespace?.0));
+        }
+        let scope = section.required::<Label>("scope", WHICH_SCOPE);
+        let revision = section.optional("revision").map(|Label(text)| text);
+        let (version, wire) = (section.optional("version"), section.optional("wire"));
+        let file = section.optional("file")?;
+        let (namespace, scope) = (namespace?.0, scope?.0);
+        Some(Self::File(WarmFile { namespace, scope, revision, version, wire, file }))
+    }
+}

@@ -1,0 +1,158 @@
+//! Rules that hold between settings, checked once each is well formed by itself.
+
+use std::time::Duration;
+
+use humantime::format_duration;
+use secrecy::ExposeSecret;
+
+use super::Config;
+use super::reader::Log;
+use crate::auth::OWN_ISSUER;
+
+const MIN_SECRET_BYTES: usize = 32;
+/// S3 and GCS sign for no longer.
+const MAX_URL_LIFETIME: Duration = Duration::from_hours(7 * 24);
+/// A history is one record, and a record has a bounded size.
+const MAX_HISTORY: usize = 100;
+
+/// What any use of the settings relies on.
+pub(super) fn secrets(config: &Config, log: &Log) {
+    for (name, secrets) in [
+        ("auth.secret", config.auth.secret.as_slice()),
+        ("auth.previous_secrets", &config.auth.previous_secrets),
+        ("urls.signing_keys", &config.urls.signing_keys),
+    ] {
+        if secrets.iter().any(|secret| secret.expose_secret().len() < MIN_SECRET_BYTES) {
+            let remedy = "`openssl rand -hex 32` makes a good one";
+            log.fault(
+                name,
+                format!("is too short; it needs {MIN_SECRET_BYTES} bytes or more. {remedy}"),
+            );
+        }
+    }
+}
+
+/// What a server relies on besides.
+pub(super) fn serving(config: &Config, log: &Log) {
+    ranges(config, log);
+    lifetimes(config, log);
+    exposure(config, log);
+    issuers(config, log);
+}
+
+fn ranges(config: &Config, log: &Log) {
+    let Config { server, limits, cache, urls, fetch, .. } = config;
+    for (name, duration) in [
+        ("server.idle_timeout", server.idle_timeout),
+        ("limits.upload_timeout", limits.upload_timeout),
+        ("limits.upload_stall", limits.upload_stall),
+        ("cache.revalidate", cache.revalidate),
+        ("urls.margin", urls.margin),
+        ("fetch.timeout", fetch.timeout),
+    ] {
+        if duration.is_zero() {
+            log.fault(name, "must be longer than zero");
+        }
+    }
+    if cache.descriptors == 0 {
+        log.fault("cache.descriptors", "must be 1 or more");
+    }
+    if !(1..=MAX_HISTORY).contains(&config.retention.history) {
+        log.fault("retention.history", format!("must be from 1 to {MAX_HISTORY} entries"));
+    }
+    if !(0.0..=1.0).contains(&config.otlp.sample_ratio) {
+        log.fault("otlp.sample_ratio", "must be from 0 to 1");
+    }
+    if limits.in_flight_bytes < limits.raw_bytes {
+        let raw = bytesize::ByteSize(limits.raw_bytes);
+        log.fault(
+            "limits.in_flight_bytes",
+            format!(
+                "must be at least limits.raw_bytes ({raw}), or the largest catalog never gets in"
+            ),
+        );
+    }
+}
+
+fn lifetimes(config: &Config, log: &Log) {
+    let Config { urls, retention, .. } = config;
+    if urls.lifetime > MAX_URL_LIFETIME {
+        log.fault("urls.lifetime", "must be 7d or less, the longest that stores sign for");
+    }
+    for (name, duration, other_name, other) in [
+        ("urls.lifetime", urls.lifetime, "urls.margin", urls.margin),
+        ("retention.shared", retention.shared, "urls.lifetime", urls.lifetime),
+        ("retention.attachment", retention.attachment, "urls.lifetime", urls.lifetime),
+    ] {
+        if duration <= other {
+            let (duration, other) = (format_duration(duration), format_duration(other));
+            let remedy = format!("raise it, or lower {other_name}");
+            log.fault(
+                name,
+                format!("{duration} must be longer than {other_name} ({other}); {remedy}"),
+            );
+        }
+    }
+}
+
+fn exposure(config: &Config, log: &Log) {
+    let Config { server, auth, urls, .. } = config;
+    if server.listen == server.internal_listen && server.listen.port() != 0 {
+        log.fault("server.internal_listen", "is the same as server.listen; give it its own port");
+    }
+    if auth.secret.is_none() && auth.issuers.is_empty() && !config.may_generate_secret() {
+        log.fault(
+            "auth.secret",
+            "is needed to listen beyond loopback. Set PUBGATE_AUTH__SECRET to 32 bytes or more \
+             (`openssl rand -hex 32`), or add an [[auth.issuers]] entry",
+        );
+    }
+    if !config.store.is_served_by_gateway() {
+        return;
+    }
+    if urls.base.is_none() && server.listen.ip().is_unspecified() {
+        log.fault(
+            "urls.base",
+            format!(
+                "is needed, since the gateway serves this store's objects itself and no client can \
+                 reach {}. Give the URL that clients use, such as https://pubgate.example.com",
+                server.listen
+            ),
+        );
+    }
+    if urls.signing_keys.is_empty() && auth.secret.is_none() && !auth.issuers.is_empty() {
+        log.fault(
+            "urls.signing_keys",
+            "is needed, since the gateway signs this store's object URLs itself and there is no \
+             auth.secret to derive a key from. Give a key of 32 bytes or more",
+        );
+    }
+}
+
+fn issuers(config: &Config, log: &Log) {
+    let auth = &config.auth;
+    let own = auth.secret.is_some() || auth.issuers.is_empty();
+    if auth.secret.is_none() && !auth.previous_secrets.is_empty() {
+        log.fault("auth.previous_secrets", "needs auth.secret, the secret that replaces them");
+    }
+    for (index, issuer) in auth.issuers.iter().enumerate() {
+        let name = format!("auth.issuers[{index}].issuer");
+        if issuer.issuer == OWN_ISSUER {
+            log.fault(&name, "\"pubgate\" is the issuer of auth.secret's tokens; use another name");
+        } else if auth.issuers[..index].iter().any(|other| other.issuer == issuer.issuer) {
+            log.fault(&name, "is listed twice; keep one entry, with a list as its audience");
+        }
+    }
+    for (index, grant) in auth.grants.iter().enumerate() {
+        let known = auth.issuers.iter().any(|issuer| issuer.issuer == grant.issuer);
+        if !(known || own && grant.issuer == OWN_ISSUER) {
+            log.fault(
+                &format!("auth.grants[{index}].issuer"),
+                format!(
+                    "{:?} is not configured; give the issuer of an [[auth.issuers]] entry",
+                    grant.issuer
+                ),
+            );
+        }
+    }
+}

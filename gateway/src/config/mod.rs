@@ -1,0 +1,166 @@
+//! The settings: flags over `PUBGATE_SECTION__KEY` variables over a TOML file over defaults.
+//!
+//! A [`Config`] exists only once every setting is well formed and agrees with the others. Otherwise
+//! all the faults are reported together, each with its setting, its place and its remedy.
+
+mod auth;
+mod catalogs;
+mod checks;
+mod reader;
+mod secret;
+mod sections;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod values;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::auth::{Auth, Issuer, KeySource, SubjectGrant, is_tamper_proof};
+pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
+use self::reader::Section;
+pub(crate) use self::sections::{
+    Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls,
+};
+pub(crate) use self::store::Store;
+use self::tree::{Origin, Table};
+pub(crate) use self::values::{parse_duration, parse_http_url};
+
+/// A gateway's validated settings. `docs/configuration.md` lists them.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub(crate) data_dir: PathBuf,
+    pub(crate) server: Server,
+    pub(crate) store: Store,
+    pub(crate) auth: Auth,
+    pub(crate) limits: Limits,
+    pub(crate) cache: Cache,
+    pub(crate) urls: Urls,
+    pub(crate) retention: Retention,
+    pub(crate) gc: Gc,
+    pub(crate) fetch: Fetch,
+    pub(crate) import: Import,
+    pub(crate) workers: BTreeMap<String, Worker>,
+    pub(crate) warm: Vec<Warm>,
+    pub(crate) log: Log,
+    pub(crate) otlp: Otlp,
+}
+
+/// Everything that is wrong with the settings, one fault a line.
+#[derive(Clone, Debug)]
+pub struct ConfigError(Vec<String>);
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_slice() {
+            [fault] => f.write_str(fault),
+            faults => write!(f, "{} bad settings:\n  {}", faults.len(), faults.join("\n  ")),
+        }
+    }
+}
+
+impl std::error::Error for ConfigError {}
+
+/// Where settings come from.
+#[derive(Default)]
+pub(crate) struct Sources {
+    pub(crate) file: Option<PathBuf>,
+    /// The whole environment.
+    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) flags: Vec<Flag>,
+}
+
+/// A flag that stands for a setting.
+pub(crate) struct Flag {
+    pub(crate) name: &'static str,
+    pub(crate) setting: &'static str,
+    pub(crate) value: String,
+}
+
+/// Who will use the settings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Serving,
+    /// A command that only calls a gateway, and so need not have all that a server needs.
+    Calling,
+}
+
+impl Config {
+    /// Reads settings from TOML alone, ignoring the environment. Relative paths start from the
+    /// working directory.
+    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
+        Self::merge(text, Path::new("config"), &Sources::default(), Purpose::Serving)
+    }
+
+    pub(crate) fn load(sources: &Sources, purpose: Purpose) -> Result<Self, ConfigError> {
+        let Some(path) = &sources.file else {
+            return Self::merge("", Path::new(""), sources, purpose);
+        };
+        let text = crate::text_file::read(path).map_err(|cause| {
+            ConfigError(vec![format!("cannot read the config file {}: {cause}", path.display())])
+        })?;
+        Self::merge(&text, path, sources, purpose)
+    }
+
+    fn merge(
+        text: &str,
+        path: &Path,
+        sources: &Sources,
+        purpose: Purpose,
+    ) -> Result<Self, ConfigError> {
+        let mut table = tree::parse(text, path).map_err(|fault| ConfigError(vec![fault]))?;
+        // Compose files and charts pass an unset variable on as an empty one.
+        let variables = sources.variables.iter().filter(|(_, value)| !value.is_empty());
+        for (name, value) in variables.clone() {
+            if let Some(path) = tree::variable_path(name) {
+                tree::set(&mut table, &path, value.clone(), &Origin::Variable(name.clone()));
+            }
+        }
+        for Flag { name, setting, value } in &sources.flags {
+            let path: Vec<_> = setting.split('.').map(String::from).collect();
+            tree::set(&mut table, &path, value.clone(), &Origin::Flag(name));
+        }
+
+        let log = reader::Log::default();
+        let config = Self::read(&table, &log, &sources.variables);
+        for (name, _) in variables.filter(|(name, _)| name.starts_with("PUBGATE_")) {
+            log.check_plain_variable(name);
+        }
+        if log.is_clean() {
+            checks::secrets(&config, &log);
+            if purpose == Purpose::Serving {
+                checks::serving(&config, &log);
+            }
+        }
+        if log.is_clean() { Ok(config) } else { Err(ConfigError(log.into_faults())) }
+    }
+
+    fn read(table: &Table, log: &reader::Log, variables: &BTreeMap<String, String>) -> Self {
+        Section::root(table, log, |root| {
+            let data_dir = root.or("data_dir", PathBuf::from("pubgate-data"));
+            let (workers, worker_names) = root.section("workers", |section| {
+                (Worker::read_all(section), section.keys().collect::<Vec<_>>())
+            });
+            Self {
+                server: root.section("server", Server::read),
+                store: root.section("store", |section| Store::read(section, &data_dir, variables)),
+                auth: root.section("auth", Auth::read),
+                limits: root.section("limits", Limits::read),
+                cache: root.section("cache", Cache::read),
+                urls: root.section("urls", Urls::read),
+                retention: root.section("retention", Retention::read),
+                gc: root.section("gc", Gc::read),
+                fetch: root.section("fetch", Fetch::read),
+                import: root.section("import", Import::read),
+                warm: root.each("warm", |section| Warm::read(section, &worker_names)),
+                log: root.section("log", Log::read),
+                otlp: root.section("otlp", Otlp::read),
+                workers,
+                data_dir,
+            }
+        })
+    }
+}

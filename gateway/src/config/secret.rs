@@ -1,0 +1,90 @@
+//! The secret of a gateway that was given none. Processes that race to make it all end with the
+//! same one, and nobody else can ever read it.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use aws_lc_rs::hmac;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::Config;
+
+const RANDOM_BYTES: usize = 32;
+
+impl Config {
+    /// The `auth.secret` in force: the configured one or, where that is allowed, the one in
+    /// `data_dir`, which is generated on first use.
+    pub(crate) fn secret(&self) -> anyhow::Result<Option<SecretString>> {
+        match self.existing_secret()? {
+            None if self.may_generate_secret() => {
+                self.generate_secret().with_context(|| {
+                    format!(
+                        "cannot write {}; set data_dir to a writable directory, or set auth.secret",
+                        self.secret_path().display()
+                    )
+                })?;
+                self.existing_secret()
+            }
+            secret => Ok(secret),
+        }
+    }
+
+    /// As [`Self::secret`], but makes nothing.
+    pub(crate) fn existing_secret(&self) -> anyhow::Result<Option<SecretString>> {
+        if !self.may_generate_secret() {
+            return Ok(self.auth.secret.clone());
+        }
+        let path = self.secret_path();
+        let text = match crate::text_file::read(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            text => text.with_context(|| format!("cannot read the secret {}", path.display()))?,
+        };
+        ensure!(
+            text.trim().len() >= RANDOM_BYTES,
+            "{} is too short to be a secret; delete it to have a new one made",
+            path.display()
+        );
+        Ok(Some(text.trim().into()))
+    }
+
+    /// The keys of the gateway's own object URLs. The first signs, and all are accepted.
+    pub(crate) fn url_signing_keys(&self) -> anyhow::Result<Vec<Vec<u8>>> {
+        if !self.urls.signing_keys.is_empty() {
+            return Ok(self
+                .urls
+                .signing_keys
+                .iter()
+                .map(|key| key.expose_secret().into())
+                .collect());
+        }
+        let derive = |secret: &SecretString| {
+            let key = hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes());
+            hmac::sign(&key, b"pubgate object URLs").as_ref().to_vec()
+        };
+        Ok(self.secret()?.iter().chain(&self.auth.previous_secrets).map(derive).collect())
+    }
+
+    pub(crate) fn may_generate_secret(&self) -> bool {
+        let listeners = [self.server.listen, self.server.internal_listen];
+        self.auth.secret.is_none()
+            && self.auth.issuers.is_empty()
+            && listeners.iter().all(|address| address.ip().is_loopback())
+    }
+
+    pub(crate) fn secret_path(&self) -> PathBuf {
+        self.data_dir.join("secret")
+    }
+
+    fn generate_secret(&self) -> io::Result<()> {
+        std::fs::create_dir_all(&self.data_dir)?;
+        // A temporary file has mode 0600 from its creation, and gets its name only when whole.
+        let mut file = tempfile::NamedTempFile::new_in(&self.data_dir)?;
+        writeln!(file, "{}", hex::encode(rand::random::<[u8; RANDOM_BYTES]>()))?;
+        file.as_file().sync_all()?;
+        match file.persist_noclobber(self.secret_path()) {
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! `[store]`, and what the storage and client crates are told.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+use pubgate_client::fetch::FetchPolicy;
+use pubgate_storage::StoreSettings;
+use url::Url;
+
+use super::Config;
+use super::reader::Section;
+use super::sections::ca_roots;
+use super::tree::Origin;
+use super::values::{BaseUrl, Setting};
+
+const SCHEMES: [&str; 5] = ["file://", "memory://", "s3://", "r2://", "gs://"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Store {
+    /// Whether the gateway serves objects itself, even from a store that can sign.
+    pub(crate) proxy: bool,
+    pub(crate) settings: StoreSettings,
+    /// The PEM text of `ca_file`, which objects are read back with.
+    ca_roots: Option<String>,
+}
+
+impl Store {
+    pub(super) fn read(
+        section: &Section,
+        data_dir: &Path,
+        variables: &BTreeMap<String, String>,
+    ) -> Self {
+        let url = section.optional("url").map(|StoreUrl(url)| url).unwrap_or_else(|| {
+            let default = directory_url(&data_dir.join("store"));
+            default.map_err(|fault| section.fault("url", fault)).unwrap_or_default()
+        });
+        let mut settings = StoreSettings::new(url);
+        settings.endpoint = section.optional("endpoint").map(|BaseUrl(url)| url);
+        settings.public_endpoint = section.optional("public_endpoint").map(|BaseUrl(url)| url);
+        settings.region = section.optional("region");
+        settings.ambient_credentials = section.or("ambient_credentials", false);
+        settings.ca_file = section.optional("ca_file");
+        settings.environment = variables.iter().collect();
+        section.section("credentials", |section| {
+            let credentials = &mut settings.credentials;
+            let id = section.secret("access_key_id");
+            credentials.access_key_id =
+                id.map(|id| secrecy::ExposeSecret::expose_secret(&id).into());
+            credentials.secret_access_key = section.secret("secret_access_key");
+            credentials.session_token = section.secret("session_token");
+            credentials.expires_at = section.optional("expires_at");
+            credentials.service_account_key = section.secret("service_account_key");
+        });
+        let ca_roots = settings.ca_file.as_ref().and_then(|_| ca_roots(section));
+        Self { proxy: section.or("proxy", false), settings, ca_roots }
+    }
+
+    /// Whether object URLs point at the gateway rather than at the store.
+    pub(crate) fn is_served_by_gateway(&self) -> bool {
+        self.proxy
+            || ["file:", "memory:"].iter().any(|scheme| self.settings.url.starts_with(scheme))
+    }
+}
+
+struct StoreUrl(String);
+
+impl Setting for StoreUrl {
+    fn parse(text: &str, origin: &Origin) -> Result<Self, String> {
+        let text = text.trim();
+        // A bare name is not taken for a directory: it is as likely to be a bucket.
+        if text.starts_with('.') || Path::new(text).is_absolute() {
+            return directory_url(&PathBuf::parse(text, origin)?).map(Self);
+        }
+        let has = |scheme: &&str| {
+            text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+        };
+        let scheme = SCHEMES.into_iter().find(has).ok_or(
+            "is not a store; give ./dir, file:///dir, memory://, s3://bucket/prefix, \
+             r2://bucket/prefix or gs://bucket/prefix",
+        )?;
+        Ok(Self(format!("{scheme}{}", &text[scheme.len()..])))
+    }
+}
+
+fn directory_url(path: &Path) -> Result<String, String> {
+    let url = std::path::absolute(path).ok().and_then(|path| Url::from_file_path(path).ok());
+    url.map(String::from)
+        .ok_or_else(|| format!("cannot tell where {} is; give an absolute path", path.display()))
+}
+
+impl Setting for DateTime<Utc> {
+    fn parse(text: &str, _: &Origin) -> Result<Self, String> {
+        text.trim()
+            .parse()
+            .map_err(|_| format!("{text:?} is not a time such as 2030-01-31T12:00:00Z"))
+    }
+}
+
+impl Config {
+    pub(crate) fn store_settings(&self) -> StoreSettings {
+        let mut settings = self.store.settings.clone();
+        settings.url_lifetime = self.urls.lifetime;
+        settings
+    }
+
+    /// The policy for reading objects. An address that the settings name may be plain HTTP.
+    pub(crate) fn fetch_policy(&self) -> FetchPolicy {
+        let StoreSettings { endpoint, public_endpoint, .. } = &self.store.settings;
+        let listener =
+            Some(crate::listen::local_url(self.server.listen, self.server.tls.is_some()));
+        let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();
+        let named = named.filter(|url| url.scheme() == "http").filter_map(Url::host_str);
+        let hosts = self.fetch.allowed_http_hosts.iter().map(String::as_str).chain(named);
+        let roots = self.fetch.ca_roots.iter().chain(&self.store.ca_roots).cloned();
+        let policy = FetchPolicy::new()
+            .max_stored_bytes(self.limits.stored_bytes)
+            .max_decoded_bytes(self.limits.raw_bytes)
+            .timeout(self.fetch.timeout);
+        roots.fold(hosts.fold(policy, FetchPolicy::allow_http_host), FetchPolicy::trust_ca)
+    }
+}

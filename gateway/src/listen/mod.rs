@@ -1,0 +1,171 @@
+//! Accepts HTTP/1.1 connections, with or without TLS.
+//!
+//! A peer that sends nothing, or headers without end, holds a connection only for a bounded time
+//! and memory. A reply reaches its caller even when the request's body was left unread. Once told
+//! to stop, a listener accepts nothing more and lets every request under way finish.
+
+#[cfg(test)]
+mod tests;
+mod tls;
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub(crate) use self::tls::Certificate;
+use crate::config::Tls;
+
+const BACKLOG: u32 = 4096;
+const MAX_HEADER_BYTES: usize = 64 << 10;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const LINGER_QUIET: Duration = Duration::from_millis(250);
+const LINGER_LONGEST: Duration = Duration::from_secs(10);
+
+pub(crate) struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+    certificate: Option<Certificate>,
+    idle_timeout: Duration,
+}
+
+impl Listener {
+    /// Connections queue from now on. Must be called within a runtime.
+    pub(crate) fn bind(address: SocketAddr, tls: Option<&Tls>) -> anyhow::Result<Self> {
+        let certificate = tls.map(Certificate::load).transpose()?;
+        let listen = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.set_keepalive(true)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        let socket = listen().with_context(|| format!("cannot listen on {address}"))?;
+        let address = socket.local_addr()?;
+        Ok(Self { socket, address, certificate, idle_timeout: Duration::from_secs(30) })
+    }
+
+    /// How long a connection may take to send its next request's headers.
+    pub(crate) fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
+        Self { idle_timeout, ..self }
+    }
+
+    pub(crate) fn local_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where this machine reaches the listener.
+    pub(crate) fn url(&self) -> Url {
+        local_url(self.local_addr(), self.certificate.is_some())
+    }
+
+    /// Serves until `stop`, and then until the requests under way are answered. Dropping the future
+    /// cuts them off.
+    pub(crate) async fn serve(self, router: Router, stop: CancellationToken) {
+        let Self { socket, mut certificate, idle_timeout, .. } = self;
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new())
+            .header_read_timeout(idle_timeout)
+            .max_header_size(MAX_HEADER_BYTES);
+        let mut connections = JoinSet::new();
+        let mut reload = tokio::time::interval(tls::RELOAD_INTERVAL);
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => break,
+                Some(_) = connections.join_next() => {}
+                _ = reload.tick(), if certificate.is_some() => {
+                    if let Some(certificate) = &mut certificate {
+                        certificate.reload().await;
+                    }
+                }
+                accepted = socket.accept() => match accepted {
+                    Ok((stream, _)) => {
+                        let connection = Connection { http: http.clone(), router: router.clone(), stop: stop.child_token() };
+                        connections.spawn(connection.run(stream, certificate.as_ref().map(Certificate::acceptor)));
+                    }
+                    Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
+                    Err(cause) => {
+                        tracing::warn!("cannot accept a connection: {cause}");
+                        tokio::time::sleep(ACCEPT_PAUSE).await;
+                    }
+                },
+            }
+        }
+        drop(socket);
+        while connections.join_next().await.is_some() {}
+    }
+}
+
+/// Where this machine reaches a listener on `address`.
+pub(crate) fn local_url(mut address: SocketAddr, tls: bool) -> Url {
+    match address.ip() {
+        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    // A URL has no place for an IPv6 zone.
+    let address = SocketAddr::new(address.ip(), address.port());
+    let scheme = if tls { "https" } else { "http" };
+    Url::parse(&format!("{scheme}://{address}")).expect("an address and a port make a URL")
+}
+
+struct Connection {
+    http: http1::Builder,
+    router: Router,
+    stop: CancellationToken,
+}
+
+impl Connection {
+    async fn run(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
+        let _ = stream.set_nodelay(true);
+        match tls {
+            None => self.serve(&mut stream).await,
+            Some(tls) => {
+                let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(&mut stream));
+                match self.stop.run_until_cancelled(Box::pin(handshake)).await {
+                    Some(Ok(Ok(secured))) => Box::pin(self.serve(secured)).await,
+                    Some(Ok(Err(cause))) => tracing::debug!("a TLS handshake failed: {cause}"),
+                    Some(Err(_)) | None => return,
+                }
+            }
+        }
+        let _ = timeout(LINGER_LONGEST, linger(stream)).await;
+    }
+
+    async fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let service = TowerToHyperService::new(self.router);
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
+        let ended = tokio::select! {
+            biased;
+            ended = connection.as_mut() => ended,
+            () = self.stop.cancelled() => {
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        if let Err(cause) = ended {
+            tracing::trace!("a connection ended: {cause}");
+        }
+    }
+}
+
+/// Discards what the peer is still sending. Closing a socket with unread bytes resets it, and a
+/// caller in the middle of a refused upload would see that instead of the refusal.
+async fn linger(mut stream: TcpStream) {
+    let mut discarded = vec![0; 16 << 10];
+    while let Ok(Ok(1..)) = timeout(LINGER_QUIET, stream.read(&mut discarded)).await {}
+}

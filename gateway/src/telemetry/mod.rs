@@ -1,0 +1,51 @@
+//! Logs on stderr, and traces to an OTLP collector.
+//!
+//! `log.level` opens up pubgate's own events only. Dependencies print headers and URLs when they
+//! debug, so no setting lets through more than their warnings, and none of their spans is exported.
+
+mod lines;
+mod traces;
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::Layer;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+pub(crate) use self::traces::{adopt_parent, traces_enabled};
+use crate::config::{Config, LogFormat};
+
+/// A prefix of the target of every event from this workspace.
+const OURS: &str = "pubgate";
+const AUDIT: &str = "pubgate::audit";
+
+/// Sends the remaining spans when dropped, which blocks.
+pub(crate) struct Guard {
+    _exporter: Option<traces::Exporter>,
+}
+
+/// Installs the process's subscriber. Call it once, outside any runtime.
+pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
+    let level = config.log.level;
+    let audit = if level == LevelFilter::OFF { level } else { LevelFilter::INFO.max(level) };
+    let logged = Targets::new()
+        .with_default(level.min(LevelFilter::WARN))
+        .with_target(OURS, level)
+        .with_target(AUDIT, audit);
+    let logs = tracing_subscriber::fmt::layer()
+        .with_ansi(false)
+        .log_internal_errors(false)
+        .with_writer(lines::Line::default);
+    let logs = match config.log.format {
+        LogFormat::Text => logs.boxed(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+
+    let exporter = traces::Exporter::start(&config.otlp)?;
+    let traces = exporter.as_ref().map(|exporter| {
+        let traced = Targets::new().with_target(OURS, LevelFilter::INFO.max(level));
+        tracing_opentelemetry::layer().with_tracer(exporter.tracer()).with_filter(traced)
+    });
+    tracing_subscriber::registry().with(logs.with_filter(logged)).with(traces).try_init()?;
+    Ok(Guard { _exporter: exporter })
+}
