@@ -33,8 +33,10 @@
 
 mod ambient;
 mod backend;
+mod cloud;
 mod error;
 mod key;
+mod local;
 mod memory;
 mod repository;
 mod settings;

@@ -7,7 +7,14 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{Backend, MemoryBackend, SettingsError, SystemClock};
+use crate::{
+    Backend, MemoryBackend, SettingsError, SystemClock,
+    cloud::{Bucket, gcs, s3},
+    local::LocalBackend,
+};
+
+const KNOWN_STORES: &str = "write file:///absolute/dir, memory://, s3://bucket/prefix, \
+                            r2://bucket/prefix or gs://bucket/prefix";
 
 /// Everything that [`open`] needs. Start from [`StoreSettings::new`] and set the fields that apply.
 #[derive(Clone, Debug)]
@@ -73,6 +80,17 @@ pub struct Credentials {
 #[derive(Clone, Default)]
 pub struct Environment(BTreeMap<String, String>);
 
+impl Environment {
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The first of `names` that is set, and its value.
+    pub(crate) fn find(&self, names: &[&'static str]) -> Option<(&'static str, &str)> {
+        names.iter().find_map(|&name| Some((name, self.get(name)?)))
+    }
+}
+
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
@@ -87,8 +105,39 @@ impl fmt::Debug for Environment {
 
 /// Opens the store that `settings` name. A directory is created; no network is touched.
 pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError> {
-    match settings.url.as_str() {
-        "memory://" => Ok(Arc::new(MemoryBackend::new(Arc::new(SystemClock)))),
-        _ => Err(SettingsError::new("store.url", "use memory://")),
+    let refused = |remedy: &str| SettingsError::new("store.url", remedy);
+    let url = Url::parse(&settings.url).map_err(|_| refused(KNOWN_STORES))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(refused("it must not hold credentials; move them to store.credentials"));
+    }
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err(refused("it takes no options; in a path, write '?' as %3F and '#' as %23"));
+    }
+    if matches!(url.scheme(), "file" | "memory") && settings.endpoint.is_some() {
+        tracing::warn!("store.endpoint is ignored, because store.url names no bucket");
+    }
+    match url.scheme() {
+        "memory" => Ok(Arc::new(MemoryBackend::new(Arc::new(SystemClock)))),
+        "file" => {
+            // The parser would read `file:data` as `/data`.
+            let rooted =
+                settings.url.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
+            let root = url.to_file_path().ok().filter(|root| rooted && root.parent().is_some());
+            let root = root.ok_or_else(|| {
+                refused("give the directory's absolute path after file://, as in file:///var/lib/pubgate")
+            })?;
+            let backend = LocalBackend::open(&root).map_err(|error| {
+                refused(&format!(
+                    "cannot use {root:?}: {error}; name a directory that this user can write"
+                ))
+            })?;
+            Ok(Arc::new(backend))
+        }
+        "s3" | "r2" => s3::open(settings, Bucket::parse(&url)?),
+        "gs" => gcs::open(settings, Bucket::parse(&url)?),
+        "http" | "https" => Err(refused(
+            "a server's address belongs in store.endpoint; here write s3://bucket/prefix",
+        )),
+        _ => Err(refused(KNOWN_STORES)),
     }
 }

@@ -3,14 +3,17 @@
 use std::{ops::Range, time::Duration};
 
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use tokio::time::{Instant, timeout};
 
 use super::{
     Repository,
     retry::{unavailable, until},
 };
-use crate::{Fault, Key, ObjectBody, StoreError};
+use crate::{Fault, Key, ObjectBody, StoreError, backend::clamp};
 
 /// A transfer that makes no progress for this long has failed.
 pub(crate) const STALL: Duration = Duration::from_secs(5);
@@ -60,15 +63,35 @@ impl Repository {
         key: &Key,
         range: Option<Range<u64>>,
     ) -> Result<Option<ObjectBody>, StoreError> {
-        let found = self.retry("reading", key, || self.backend.get_object(key, range.clone()));
-        Ok(found.await?.map(|ObjectBody { size, stream }| {
-            let watched = stream::try_unfold((stream, key.clone()), |(mut stream, key)| async {
-                match timeout(STALL, stream.next()).await {
-                    Ok(next) => Ok(next.transpose()?.map(|chunk| (chunk, (stream, key)))),
-                    Err(_) => Err(StoreError::Unavailable(format!("reading {key}: it stalled"))),
-                }
-            });
-            ObjectBody::new(size, watched.boxed())
+        let get = || self.backend.get_object(key, range.clone());
+        let found = self.retry("reading", key, get).await?;
+        Ok(found.map(|ObjectBody { size, stream }| {
+            let Range { start, end } = clamp(range, size);
+            let reading = Reading { key: key.clone(), stream, left: end - start };
+            ObjectBody::new(size, stream::try_unfold(reading, Reading::next).boxed())
         }))
+    }
+}
+
+/// A stream that must keep moving, and end exactly where the store said it would.
+struct Reading {
+    key: Key,
+    stream: BoxStream<'static, Result<Bytes, StoreError>>,
+    left: u64,
+}
+
+impl Reading {
+    async fn next(mut self) -> Result<Option<(Bytes, Self)>, StoreError> {
+        let cause = match timeout(STALL, self.stream.next()).await.map(Option::transpose) {
+            Ok(Ok(Some(chunk))) if chunk.len() as u64 <= self.left => {
+                self.left -= chunk.len() as u64;
+                return Ok(Some((chunk, self)));
+            }
+            Ok(Ok(None)) if self.left == 0 => return Ok(None),
+            Ok(Err(error)) => return Err(error),
+            Ok(Ok(_)) => "its length is not the one announced",
+            Err(_) => "the store stopped sending",
+        };
+        Err(StoreError::Unavailable(format!("reading {}: {cause}", self.key)))
     }
 }

@@ -1,0 +1,140 @@
+//! What a failed HTTP exchange says about the store.
+//!
+//! Of an error's body only its code is kept, since the rest can echo keys, tokens and signatures.
+
+use std::{error::Error, fmt, iter};
+
+use chrono::{DateTime, Utc};
+use http::{HeaderMap, StatusCode, header::DATE};
+
+use crate::Fault;
+
+const MAX_WORD_BYTES: usize = 64;
+
+#[derive(Clone, Debug)]
+pub(super) enum Failure {
+    /// The request never left.
+    NotSent(String),
+    /// The request may have been served, but no usable reply came.
+    NoReply(String),
+    /// A reply other than 2xx.
+    Reply {
+        host: String,
+        status: StatusCode,
+        code: Option<String>,
+        region: Option<String>,
+        date: Option<DateTime<Utc>>,
+    },
+}
+
+/// An error and its causes, outermost first.
+pub(super) fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| error.source())
+}
+
+/// `text`, if it is safe to show.
+fn word(text: &str) -> Option<String> {
+    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    (plain && text.len() <= MAX_WORD_BYTES).then(|| text.to_owned())
+}
+
+impl Failure {
+    pub(super) fn reply(
+        host: String,
+        status: StatusCode,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Self {
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        let body = String::from_utf8_lossy(body);
+        let code =
+            body.split_once("<Code>").and_then(|(_, rest)| word(rest.split_once("</Code>")?.0));
+        let date = header(DATE.as_str()).and_then(|date| DateTime::parse_from_rfc2822(date).ok());
+        let region = header("x-amz-bucket-region").and_then(word);
+        Self::Reply { host, status, code, region, date: date.map(|date| date.to_utc()) }
+    }
+
+    pub(super) fn is(&self, expected: StatusCode) -> bool {
+        matches!(self, Self::Reply { status, .. } if *status == expected)
+    }
+
+    /// A missing bucket and a proxy's own page are 404s too.
+    pub(super) fn is_missing_key(&self) -> bool {
+        self.is(StatusCode::NOT_FOUND)
+            && matches!(self, Self::Reply { code: Some(code), .. } if code == "NoSuchKey")
+    }
+
+    pub(super) fn date(&self) -> Option<DateTime<Utc>> {
+        match self {
+            Self::Reply { date, .. } => *date,
+            Self::NotSent(_) | Self::NoReply(_) => None,
+        }
+    }
+}
+
+impl From<object_store::Error> for Failure {
+    fn from(error: object_store::Error) -> Self {
+        causes(&error).find_map(|cause| cause.downcast_ref::<Self>()).cloned().unwrap_or_else(
+            || {
+                Self::NoReply(
+                    error.to_string().chars().filter(|c| !c.is_control()).take(300).collect(),
+                )
+            },
+        )
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        let cause = failure.to_string();
+        match failure {
+            Failure::NotSent(_) => Fault::Transient(cause),
+            Failure::NoReply(_) => Fault::Unclear(cause),
+            Failure::Reply { status, code, .. } => match (status.as_u16(), code.as_deref()) {
+                (429, _) => Fault::Throttled(cause),
+                // A race between conditional writes, of which none may have been stored.
+                (304 | 409, _) | (400, Some("RequestTimeout")) => Fault::Transient(cause),
+                (501, _) => Fault::Permanent(cause),
+                // The write may have landed before the server or a proxy gave up.
+                (408 | 499.., _) => Fault::Unclear(cause),
+                _ => Fault::Permanent(cause),
+            },
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (host, status, code, region) = match self {
+            Self::NotSent(cause) | Self::NoReply(cause) => return f.write_str(cause),
+            Self::Reply { host, status, code, region, .. } => (host, status, code, region),
+        };
+        write!(f, "{host} answered {status}")?;
+        if let Some(code) = code {
+            write!(f, " ({code})")?;
+        }
+        let remedy = match (status.as_u16(), code.as_deref()) {
+            (_, Some("NoSuchBucket")) => "create the bucket, or correct store.url",
+            (_, Some("RequestTimeTooSkewed")) => "correct this machine's clock",
+            (_, Some("ExpiredToken")) => {
+                "the temporary credentials have ended; restart with new ones"
+            }
+            (_, Some("InvalidAccessKeyId" | "SignatureDoesNotMatch")) => {
+                "check the access key and its secret"
+            }
+            (301 | 307, _) | (_, Some("AuthorizationHeaderMalformed")) => match region {
+                Some(region) => return write!(f, "; set store.region to {region}"),
+                None => "check store.region and store.endpoint",
+            },
+            (401 | 403, _) => "the credentials must allow get, put, delete and list on the bucket",
+            (404, None) => "that is not an object store's reply, so check store.endpoint",
+            (501, _) => "the store must support conditional writes",
+            _ => return Ok(()),
+        };
+        write!(f, "; {remedy}")
+    }
+}
+
+impl Error for Failure {}

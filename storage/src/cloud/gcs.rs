@@ -1,0 +1,140 @@
+//! Google Cloud Storage. A record's version is its generation; conditions ignore the ETag.
+
+use std::{fs, path::Path, sync::Arc, time::Duration};
+
+use object_store::{UpdateVersion, gcp::GoogleCloudStorageBuilder};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::{
+    Bucket, CloudBackend, LONGEST_SIGNATURE, Signing, Versioning, address, check_url_lifetime,
+    no_retries,
+    transport::{AfterPut, Transport},
+};
+use crate::{Backend, SettingsError, StoreSettings, Version};
+
+/// Without a private key each URL is signed by IAM, whose keys are sure to last only this long.
+const IAM_SIGNATURE: Duration = Duration::from_secs(12 * 3600);
+
+pub(crate) fn open(
+    settings: &StoreSettings,
+    bucket: Bucket,
+) -> Result<Arc<dyn Backend>, SettingsError> {
+    check_url_lifetime(settings)?;
+    if settings.public_endpoint.is_some() {
+        let remedy = "GCS signs URLs for its own host only; remove it, or turn on store.proxy";
+        return Err(SettingsError::new("store.public_endpoint", remedy));
+    }
+    let mut builder = GoogleCloudStorageBuilder::new()
+        .with_bucket_name(&bucket.name)
+        .with_retry(no_retries())
+        .with_http_connector(Transport::new(settings, AfterPut::Reuse)?);
+    if let Some(endpoint) = &settings.endpoint {
+        builder = builder.with_base_url(&address("store.endpoint", endpoint)?);
+    }
+    let (setting, (builder, longest)) = match source(settings)? {
+        Some((setting, source)) => (setting, with_key(builder, setting, source)?),
+        None if settings.ambient_credentials => {
+            ("store.ambient_credentials", (builder, Some(IAM_SIGNATURE)))
+        }
+        None => {
+            return Err(SettingsError::new(
+                "store.credentials",
+                "there are none; set service_account_file there, or GOOGLE_APPLICATION_CREDENTIALS, \
+                 or store.ambient_credentials = true to use gcloud's login or this machine's account",
+            ));
+        }
+    };
+    // The crate's own message can quote the key.
+    let store = Arc::new(builder.build().map_err(|_| unusable(setting))?);
+    let versioning = Versioning {
+        from_reply: |_, generation| match generation.and_then(|text| text.parse::<u64>().ok()) {
+            // As a condition, generation 0 would mean "absent".
+            Some(generation @ 1..) => Ok(Version::new(generation.to_string())),
+            _ => Err("the store sent no generation, so no write can be made conditional".into()),
+        },
+        to_condition: |version| UpdateVersion {
+            e_tag: None,
+            version: Some(version.as_str().into()),
+        },
+    };
+    let signer = store.clone();
+    let signing =
+        longest.map(|longest| Signing { signer, longest, credentials_end: None, connect_to: None });
+    Ok(Arc::new(CloudBackend { bucket, uploads: store.clone(), store, versioning, signing }))
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    File(&'a Path),
+    Text(&'a str),
+}
+
+fn source(settings: &StoreSettings) -> Result<Option<(&'static str, Source<'_>)>, SettingsError> {
+    let (given, environment) = (&settings.credentials, &settings.environment);
+    Ok(match (&given.service_account_file, &given.service_account_key) {
+        (Some(_), Some(_)) => {
+            let remedy = "set service_account_file or service_account_key, not both";
+            return Err(SettingsError::new("store.credentials", remedy));
+        }
+        (Some(path), None) => Some(("store.credentials.service_account_file", Source::File(path))),
+        (None, Some(key)) => {
+            Some(("store.credentials.service_account_key", Source::Text(key.expose_secret())))
+        }
+        (None, None) => {
+            let files = [
+                "GOOGLE_SERVICE_ACCOUNT",
+                "GOOGLE_SERVICE_ACCOUNT_PATH",
+                "GOOGLE_APPLICATION_CREDENTIALS",
+            ];
+            let key = environment.find(&["GOOGLE_SERVICE_ACCOUNT_KEY"]);
+            key.map(|(name, key)| (name, Source::Text(key))).or_else(|| {
+                environment.find(&files).map(|(name, path)| (name, Source::File(path.as_ref())))
+            })
+        }
+    })
+}
+
+/// Adds the credentials, and says for how long they can sign, if at all.
+fn with_key(
+    builder: GoogleCloudStorageBuilder,
+    setting: &'static str,
+    source: Source<'_>,
+) -> Result<(GoogleCloudStorageBuilder, Option<Duration>), SettingsError> {
+    let text = match source {
+        Source::Text(text) => text.to_owned(),
+        Source::File(path) => fs::read_to_string(path).map_err(|error| {
+            // A key pasted where its path belongs must not be shown.
+            let shown = if path.to_string_lossy().contains('{') {
+                "it".into()
+            } else {
+                format!("{path:?}")
+            };
+            SettingsError::new(
+                setting,
+                format!("cannot read {shown}: {error}; give the path of a JSON key"),
+            )
+        })?,
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    let key: Value = serde_json::from_str(text).map_err(|_| unusable(setting))?;
+    match (key["type"].as_str(), source) {
+        (None | Some("service_account"), _) => {
+            // An emulator's key without OAuth would sign by calling Google.
+            let longest = (key["disable_oauth"] != true).then_some(LONGEST_SIGNATURE);
+            Ok((builder.with_service_account_key(text), longest))
+        }
+        (Some("authorized_user"), Source::File(path)) => {
+            Ok((builder.with_application_credentials(path.to_string_lossy()), Some(IAM_SIGNATURE)))
+        }
+        _ => Err(unusable(setting)),
+    }
+}
+
+fn unusable(setting: &'static str) -> SettingsError {
+    SettingsError::new(
+        setting,
+        "these credentials cannot be used; give a service account's JSON key \
+         (with private_key, private_key_id and client_email) or gcloud's authorized_user file",
+    )
+}

@@ -1,0 +1,135 @@
+//! Lists a directory tree in the byte order of its keys, and removes the empty folders it meets.
+//!
+//! A directory can only be read whole, so reading it for every page would make a listing
+//! quadratic. The names in a large folder are therefore kept briefly for the next page, which may
+//! then miss a key written in the last few seconds. A listing from the start misses nothing.
+
+use std::{
+    collections::VecDeque,
+    fs, io,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::directory::if_present;
+use crate::{Entry, Key};
+
+const LARGE_FOLDER: usize = 1000;
+const KEPT_FOR: Duration = Duration::from_secs(5);
+const KEPT_FOLDERS: usize = 8;
+
+/// Sorted names, each folder's with a `/` at its end, which puts it where its keys sort.
+type Names = Arc<[Box<str>]>;
+
+#[derive(Default)]
+pub(super) struct Listings {
+    kept: Mutex<VecDeque<Kept>>,
+}
+
+struct Kept {
+    folder: Key,
+    names: Names,
+    read_at: Instant,
+}
+
+impl Listings {
+    pub(super) fn keys(
+        &self,
+        root: &Path,
+        prefix: &Key,
+        after: Option<&Key>,
+        limit: usize,
+    ) -> io::Result<Vec<Entry>> {
+        let mut found = Vec::new();
+        self.walk(root, prefix, after, limit, &mut found)?;
+        Ok(found)
+    }
+
+    pub(super) fn folders(&self, root: &Path, prefix: &Key) -> io::Result<Vec<String>> {
+        let mut folders = Vec::new();
+        for name in read_names(&root.join(prefix.as_str()))?.iter() {
+            if let Some(name) = name.strip_suffix('/')
+                && let Ok(folder) = prefix.join(name)
+                && !self.keys(root, &folder, None, 1)?.is_empty()
+            {
+                folders.push(name.to_owned());
+            }
+        }
+        Ok(folders)
+    }
+
+    fn walk(
+        &self,
+        root: &Path,
+        folder: &Key,
+        after: Option<&Key>,
+        limit: usize,
+        found: &mut Vec<Entry>,
+    ) -> io::Result<()> {
+        let resume = after.and_then(|after| after.below(folder));
+        if resume.is_none() && after.is_some_and(|after| *after.as_str() > *format!("{folder}/")) {
+            return Ok(());
+        }
+        let path = root.join(folder.as_str());
+        let names = self.names(&path, folder, resume.is_some())?;
+        let first = resume.map_or(0, |resume| {
+            let holds_resume = |name: &str| name.ends_with('/') && resume.starts_with(name);
+            names.partition_point(|name| **name <= *resume && !holds_resume(name))
+        });
+        let found_before = found.len();
+        for name in &names[first..] {
+            if found.len() >= limit {
+                return Ok(());
+            }
+            let Ok(key) = folder.join(name.trim_end_matches('/')) else { continue };
+            if name.ends_with('/') {
+                self.walk(root, &key, after, limit, found)?;
+            } else if let Some(metadata) = if_present(fs::metadata(path.join(&**name)))?
+                && metadata.is_file()
+            {
+                found.push(Entry::new(key, metadata.len(), metadata.modified()?.into()));
+            }
+        }
+        if found.len() == found_before {
+            // This fails unless the folder is empty, and a writer that loses it makes it again.
+            fs::remove_dir(path).ok();
+        }
+        Ok(())
+    }
+
+    fn names(&self, path: &Path, folder: &Key, resuming: bool) -> io::Result<Names> {
+        {
+            let mut kept = self.kept.lock();
+            kept.retain(|kept| {
+                kept.read_at.elapsed() < KEPT_FOR && (resuming || kept.folder != *folder)
+            });
+            if let Some(kept) = kept.iter().find(|kept| kept.folder == *folder) {
+                return Ok(kept.names.clone());
+            }
+        }
+        let read_at = Instant::now();
+        let names = read_names(path)?;
+        if names.len() > LARGE_FOLDER {
+            let mut kept = self.kept.lock();
+            kept.truncate(KEPT_FOLDERS - 1);
+            kept.push_front(Kept { folder: folder.clone(), names: names.clone(), read_at });
+        }
+        Ok(names)
+    }
+}
+
+fn read_names(path: &Path) -> io::Result<Names> {
+    let mut names = Vec::new();
+    for entry in if_present(fs::read_dir(path))?.into_iter().flatten() {
+        let Some(entry) = if_present(entry)? else { continue };
+        let Some(kind) = if_present(entry.file_type())? else { continue };
+        let Ok(name) = entry.file_name().into_string() else { continue };
+        let is_folder = kind.is_dir() || (kind.is_symlink() && entry.path().is_dir());
+        names.push(if is_folder { name + "/" } else { name }.into_boxed_str());
+    }
+    names.sort_unstable();
+    Ok(names.into())
+}
