@@ -1,1 +1,3 @@
 //! Harness and suites that cross the pubgate crates.
+
+pub mod stores;

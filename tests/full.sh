@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# Runs the tests that `cargo test` ignores: those that need MinIO, Python, a browser or Docker.
+#
+#   tests/full.sh [FILTER...] [TEST OPTION...]
+#
+# What is missing is installed under PUBGATE_TEST_TOOLS (default: ~/.cache/pubgate/test-tools),
+# except Chromium, which comes from apt. To use your own, put `minio` on PATH, or set
+# PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON or PUBGATE_TEST_CHROMIUM.
+# PUBGATE_TEST_PACKAGE narrows the run to one crate.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools=${PUBGATE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pubgate/test-tools}
+python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest)
+scratch=$(mktemp -d)
+started=()
+skip=()
+
+say() { echo "tests/full.sh: $*" >&2; }
+fail() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+stop() {
+  for pid in ${started[@]+"${started[@]}"}; do
+    kill "$pid" 2>/dev/null || true
+    wait "$pid" 2>/dev/null || true
+  done
+  rm -rf "$scratch"
+}
+trap stop EXIT
+trap 'exit 130' INT TERM
+
+# conda_install FOLDER ALTERNATIVE PACKAGE...
+conda_install() {
+  local folder=$1 alternative=$2
+  shift 2
+  have micromamba || fail "cannot install $*: install micromamba (https://mamba.readthedocs.io), or $alternative"
+  say "installing $* into $folder"
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+}
+
+find_python() {
+  [[ -z ${PUBGATE_TEST_PYTHON:-} ]] || return 0
+  local folder=$tools/python
+  if [[ $(cat "$folder/installed" 2>/dev/null) != "${python_packages[*]}" ]]; then
+    if ! { have python3.13 && python3.13 -m venv --clear "$folder" >/dev/null; }; then
+      conda_install "$folder" "put python3.13 with its venv module on PATH" python=3.13 pip
+    fi
+    say "installing ${python_packages[*]}"
+    "$folder/bin/python" -m pip install --quiet "${python_packages[@]}" >&2
+    echo "${python_packages[*]}" >"$folder/installed"
+  fi
+  export PUBGATE_TEST_PYTHON=$folder/bin/python
+}
+
+find_chromium() {
+  [[ -z ${PUBGATE_TEST_CHROMIUM:-} ]] || return 0
+  local names=(chromium chromium-browser google-chrome) as_root=(env DEBIAN_FRONTEND=noninteractive)
+  if ! command -v "${names[@]}" >/dev/null; then
+    have apt-get || fail "install Chromium, or set PUBGATE_TEST_CHROMIUM to its path"
+    [[ $EUID == 0 ]] || as_root=(sudo "${as_root[@]}")
+    say "installing chromium with apt"
+    { "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends chromium; } >/dev/null ||
+      fail "apt could not install Chromium: install it, or set PUBGATE_TEST_CHROMIUM to its path"
+  fi
+  PUBGATE_TEST_CHROMIUM=$(command -v "${names[@]}" | sed -n 1p)
+  export PUBGATE_TEST_CHROMIUM
+}
+
+find_minio() {
+  PUBGATE_TEST_MINIO_BINARY=$(command -v minio || echo "$tools/minio/bin/minio")
+  export PUBGATE_TEST_MINIO_BINARY
+  [[ -x $PUBGATE_TEST_MINIO_BINARY ]] || conda_install "$tools/minio" "put minio on PATH" minio-server
+}
+
+start_minio() {
+  [[ -z ${PUBGATE_TEST_MINIO_ENDPOINT:-} ]] || return 0
+  find_minio
+  local port
+  port=$("$PUBGATE_TEST_PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  export PUBGATE_TEST_MINIO_ENDPOINT=http://127.0.0.1:$port
+  export PUBGATE_TEST_MINIO_KEY=testkey PUBGATE_TEST_MINIO_SECRET=testsecret$RANDOM$RANDOM
+  MINIO_UPDATE=off MINIO_BROWSER=off \
+    MINIO_ROOT_USER=$PUBGATE_TEST_MINIO_KEY MINIO_ROOT_PASSWORD=$PUBGATE_TEST_MINIO_SECRET \
+    "$PUBGATE_TEST_MINIO_BINARY" server "$scratch/minio" --certs-dir "$scratch/certs" \
+    --address "127.0.0.1:$port" >"$scratch/minio.log" 2>&1 &
+  started+=($!)
+  for _ in {1..300}; do
+    curl --silent --fail --noproxy '*' "$PUBGATE_TEST_MINIO_ENDPOINT/minio/health/cluster" && return
+    kill -0 $! 2>/dev/null || break
+    sleep 0.2
+  done
+  cat "$scratch/minio.log" >&2
+  fail "MinIO did not start"
+}
+
+have curl || fail "install curl"
+mkdir -p "$tools"
+find_python
+find_chromium
+start_minio
+
+if [[ -z ${PUBGATE_TEST_STORE:-} ]]; then
+  skip+=(--skip own_bucket)
+fi
+if ! docker info >/dev/null 2>&1; then
+  say "there is no Docker engine, so the container tests are skipped"
+  skip+=(--skip containers::)
+fi
+
+packages=(--workspace)
+[[ -z ${PUBGATE_TEST_PACKAGE:-} ]] || packages=(--package "$PUBGATE_TEST_PACKAGE")
+cargo test "${packages[@]}" --tests --no-fail-fast -- --ignored ${skip[@]+"${skip[@]}"} "$@"
