@@ -27,7 +27,9 @@ pub(crate) use self::sections::{
 };
 pub(crate) use self::store::Store;
 use self::tree::{Origin, Table};
-pub(crate) use self::values::{parse_duration, parse_http_url};
+pub(crate) use self::values::{parse_address, parse_duration, parse_http_url};
+
+pub(crate) const DEFAULT_DATA_DIR: &str = "pubgate-data";
 
 /// A gateway's validated settings. `docs/configuration.md` lists them.
 #[derive(Clone, Debug)]
@@ -65,7 +67,7 @@ impl fmt::Display for ConfigError {
 impl std::error::Error for ConfigError {}
 
 /// Where settings come from.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Sources {
     pub(crate) file: Option<PathBuf>,
     /// The whole environment.
@@ -74,6 +76,7 @@ pub(crate) struct Sources {
 }
 
 /// A flag that stands for a setting.
+#[derive(Clone)]
 pub(crate) struct Flag {
     pub(crate) name: &'static str,
     pub(crate) setting: &'static str,
@@ -140,7 +143,7 @@ impl Config {
 
     fn read(table: &Table, log: &reader::Log, variables: &BTreeMap<String, String>) -> Self {
         Section::root(table, log, |root| {
-            let data_dir = root.or("data_dir", PathBuf::from("pubgate-data"));
+            let data_dir = root.or("data_dir", PathBuf::from(DEFAULT_DATA_DIR));
             let (workers, worker_names) = root.section("workers", |section| {
                 (Worker::read_all(section), section.keys().collect::<Vec<_>>())
             });

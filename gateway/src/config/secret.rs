@@ -32,7 +32,7 @@ impl Config {
 
     /// As [`Self::secret`], but makes nothing.
     pub(crate) fn existing_secret(&self) -> anyhow::Result<Option<SecretString>> {
-        if !self.may_generate_secret() {
+        if self.auth.secret.is_some() || !self.auth.issuers.is_empty() {
             return Ok(self.auth.secret.clone());
         }
         let path = self.secret_path();

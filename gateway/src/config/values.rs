@@ -96,11 +96,16 @@ impl Setting for PathBuf {
 
 impl Setting for SocketAddr {
     fn parse(text: &str, _: &Origin) -> Result<Self, String> {
+        parse_address(text)
+    }
+}
+
+/// Reads an address to listen on.
+pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, String> {
         text.trim().replacen("localhost:", "127.0.0.1:", 1).parse().map_err(|_| {
             format!("{text:?} is not an IP address and port, such as 127.0.0.1:8470 or [::]:8470")
         })
     }
-}
 
 impl Setting for Url {
     fn parse(text: &str, _: &Origin) -> Result<Self, String> {

@@ -1,0 +1,78 @@
+//! `pubgate check`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use pubgate_catalog::Wire;
+use pubgate_openapi::Counts;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Context;
+use super::findings::{Refusal, Remark};
+use super::output::{contents, counted};
+
+/// Check a catalog against every rule, as the gateway would
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
+    file: PathBuf,
+    /// The wire revision, such as vgi.v3/3.2 [default: what the file shows]
+    #[arg(long)]
+    wire: Option<Wire>,
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(Serialize)]
+struct Refused<'a> {
+    valid: bool,
+    #[serde(flatten)]
+    refusal: &'a Refusal,
+}
+
+impl Args {
+    pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        // Here the findings are the result, so they go to stdout.
+        self.check(cx).or_else(|error| {
+            let refusal: Refusal = error.downcast()?;
+            cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| refusal.describe(text))?;
+            Ok(ExitCode::FAILURE)
+        })
+    }
+
+    fn check(&self, cx: &Context) -> anyhow::Result<ExitCode> {
+        let name = self.file.display().to_string();
+        let file = cx.load(&self.file, self.wire)?;
+        let summary = pubgate_catalog::check(&file.bytes, file.wire)
+            .map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
+        let warnings = match &file.diagnostics {
+            Some(diagnostics) => Remark::of_diagnostics(&name, diagnostics),
+            None => Remark::of_findings(&name, &summary.warnings),
+        };
+        let counts = Counts::from(&summary.counts);
+        let result = json!({
+            "valid": true,
+            "wire": file.wire,
+            "catalog_version": summary.catalog_version,
+            "etag": summary.etag,
+            "sha256": file.sha256(),
+            "raw_size": file.bytes.len(),
+            "counts": counts,
+            "required_profiles": summary.required_profiles,
+            "findings": [],
+            "warnings": warnings,
+        });
+        cx.out.result(&result, |text| {
+            Remark::describe_all(&warnings, text);
+            let but = match warnings.len() {
+                0 => String::new(),
+                count => format!(", with {}", counted(count, "warning")),
+            };
+            let (wire, version) = (file.wire, summary.catalog_version);
+            text.line(format_args!("{name} is valid{but}: {wire}, version {version}, {}", contents(&counts)));
+        })?;
+        Ok(super::exit_status(warnings.is_empty() || !self.deny_warnings))
+    }
+}

@@ -1,0 +1,115 @@
+//! Errors and warnings about a catalog, as a compiler prints them.
+
+use std::path::Path;
+
+use pubgate_catalog::description::Diagnostic;
+use pubgate_catalog::{Finding, Invalid, Rule, Severity};
+use pubgate_openapi as api;
+use serde::Serialize;
+
+use super::output::{Text, counted};
+use crate::catalog_file::LoadError;
+
+/// One error or warning.
+#[derive(Debug, Serialize)]
+pub(super) struct Remark {
+    #[serde(flatten)]
+    finding: api::Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<usize>,
+    #[serde(skip)]
+    rendered: String,
+}
+
+impl Remark {
+    /// A finding as a gateway reported it, about the catalog called `name`.
+    pub(super) fn reported(name: &str, severity: Severity, finding: &api::Finding) -> Self {
+        let mut rendered = format!("{severity}[{}]: {}\n  --> {name}", finding.rule, finding.message.replace('\n', " "));
+        if let Some(rule) = Rule::ALL.iter().find(|rule| rule.code() == finding.rule) {
+            rendered += &format!("\n   = help: {}", rule.remedy());
+        }
+        Self { finding: finding.clone(), line: None, column: None, rendered }
+    }
+
+    pub(super) fn of_findings(name: &str, findings: &[Finding]) -> Vec<Self> {
+        findings.iter().map(|one| Self::reported(name, one.rule.severity(), &one.into())).collect()
+    }
+
+    pub(super) fn of_diagnostics(name: &str, diagnostics: &[Diagnostic]) -> Vec<Self> {
+        let remark = |diagnostic: &Diagnostic| {
+            let mut finding = diagnostic.finding.as_ref().map(api::Finding::from).unwrap_or_default();
+            (finding.rule, finding.message) = (diagnostic.code.to_string(), diagnostic.message.clone());
+            let (line, column) = (Some(diagnostic.line), Some(diagnostic.column));
+            Self { finding, line, column, rendered: diagnostic.render(name) }
+        };
+        diagnostics.iter().map(remark).collect()
+    }
+
+    pub(super) fn describe_all(remarks: &[Self], text: &mut Text) {
+        for remark in remarks {
+            text.block(remark.rendered.trim_end());
+            text.line("");
+        }
+    }
+}
+
+/// Why a catalog is invalid. As an error it reads as one line; [`Self::describe`] gives the rest.
+#[derive(Debug, Serialize, thiserror::Error)]
+#[error("{name} is not a valid catalog: {}", self.tally())]
+pub(super) struct Refusal {
+    #[serde(skip)]
+    name: String,
+    findings: Vec<Remark>,
+    warnings: Vec<Remark>,
+}
+
+impl Refusal {
+    pub(super) fn of_invalid(name: &str, invalid: &Invalid) -> Self {
+        Self {
+            name: name.into(),
+            findings: Remark::of_findings(name, &invalid.findings),
+            warnings: Remark::of_findings(name, &invalid.warnings),
+        }
+    }
+
+    /// A refusal if the file's contents are at fault, and otherwise a plain error.
+    pub(super) fn of_load(path: &Path, error: LoadError) -> anyhow::Error {
+        let name = path.display().to_string();
+        match error {
+            LoadError::Envelope(invalid) => Self::of_invalid(&name, &invalid).into(),
+            LoadError::Description(error) => {
+                let (errors, warnings): (Vec<_>, Vec<_>) =
+                    error.diagnostics.into_iter().partition(|one| one.severity == Severity::Error);
+                let (findings, warnings) = (Remark::of_diagnostics(&name, &errors), Remark::of_diagnostics(&name, &warnings));
+                Self { name, findings, warnings }.into()
+            }
+            other => anyhow::anyhow!("cannot read {name}: {other}"),
+        }
+    }
+
+    /// A refusal if the gateway gave findings, and otherwise the error as it is.
+    pub(super) fn of_call(name: &str, error: pubgate_client::Error) -> anyhow::Error {
+        let remark = |finding| Remark::reported(name, Severity::Error, finding);
+        let findings: Vec<_> = error.findings().iter().map(remark).collect();
+        if findings.is_empty() {
+            return error.into();
+        }
+        Self { name: name.into(), findings, warnings: Vec::new() }.into()
+    }
+
+    pub(super) fn describe(&self, text: &mut Text) {
+        Remark::describe_all(&self.findings, text);
+        Remark::describe_all(&self.warnings, text);
+        text.line(format_args!("error: {self}"));
+    }
+
+    fn tally(&self) -> String {
+        let errors = counted(self.findings.len(), "error");
+        match self.warnings.len() {
+            0 => errors,
+            warnings => format!("{errors}, {}", counted(warnings, "warning")),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! `pubgate inspect`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use pubgate_catalog::Wire;
+
+use super::Context;
+use super::outline::Outline;
+
+/// Show what is in a catalog, as a tree
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
+    file: PathBuf,
+    /// The wire revision, such as vgi.v3/3.2 [default: what the file shows]
+    #[arg(long)]
+    wire: Option<Wire>,
+    /// Show only the objects whose names contain this, in any letter case
+    #[arg(long = "match", value_name = "TEXT")]
+    matching: Option<String>,
+}
+
+impl Args {
+    pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        let name = self.file.display().to_string();
+        let outline = Outline::of(&name, &cx.load(&self.file, self.wire)?, self.matching.as_deref())?;
+        cx.out.result(&outline, |text| outline.describe(&name, text))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

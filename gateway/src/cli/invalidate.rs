@@ -1,0 +1,108 @@
+//! `pubgate invalidate`
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+use pubgate_client::Admin;
+use pubgate_openapi::is_sha256_hex;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Context;
+use super::connect::Connect;
+use super::failure::Usage;
+use super::identity::{IdentityArgs, Namespace, is_live};
+use super::output::{Activity, counted, short};
+
+/// Retire a publication, so that it is built again
+///
+/// Only the generation that is live now is retired, never a newer one. URLs that were handed out
+/// keep working until they expire.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pubgate invalidate shop --key 3f9a1c
+  pubgate invalidate shop --scope public --revision r42
+  pubgate invalidate shop --all")]
+pub(super) struct Args {
+    #[command(flatten)]
+    namespace: Namespace,
+    /// The publication's key, or its first digits, as `pubgate list` shows
+    #[arg(long, value_name = "HEX", value_parser = key, required_unless_present_any = ["identity", "all"])]
+    key: Option<String>,
+    /// Retire only this generation [default: the live one]
+    #[arg(long, value_name = "ID", requires = "key")]
+    manifest_id: Option<String>,
+    /// Retire every match, when there are several
+    #[arg(long)]
+    all: bool,
+    /// Also take these contents out of the applied history
+    #[arg(long)]
+    withdraw: bool,
+    #[command(flatten)]
+    identity: IdentityArgs,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+#[derive(Serialize)]
+struct Retired {
+    key: String,
+    manifest_id: String,
+    invalidated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    withdrawn: Option<u64>,
+}
+
+impl Args {
+    pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        let namespace = self.namespace.required()?;
+        let admin = self.connect.admin(cx)?;
+        let generations = match (&self.key, &self.manifest_id) {
+            (Some(key), Some(id)) if is_sha256_hex(key) => vec![(key.clone(), id.clone())],
+            _ => self.find(cx, &admin, namespace).await?,
+        };
+        let mut results = Vec::new();
+        let activity = Activity::new("Invalidating");
+        for (key, manifest_id) in generations {
+            let (invalidated, withdrawn) = if self.withdraw {
+                let reply = admin.withdraw(namespace, &key, &manifest_id).await?;
+                (reply.invalidated, reply.withdrawn)
+            } else {
+                (admin.invalidate(namespace, &key, &manifest_id).await?, None)
+            };
+            results.push(Retired { key, manifest_id, invalidated, withdrawn });
+        }
+        drop(activity);
+        cx.out.result(&json!({"results": results}), |text| {
+            for Retired { key, manifest_id, invalidated, withdrawn } in &results {
+                let outcome = if *invalidated { "Invalidated" } else { "No longer live:" };
+                let withdrawn = withdrawn.map(|count| format!("; withdrew {}", counted(count, "history entry")));
+                let (key, withdrawn) = (short(key), withdrawn.unwrap_or_default());
+                text.line(format_args!("{outcome} {key}, generation {manifest_id}{withdrawn}"));
+            }
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// The key and the generation of each match.
+    async fn find(&self, cx: &Context, admin: &Admin, namespace: &str) -> anyhow::Result<Vec<(String, String)>> {
+        let mut found = self.identity.find(admin, Some(namespace)).await?;
+        let prefix = self.key.as_deref().unwrap_or_default();
+        // History outlives a publication, so there may be something to withdraw of a retired one.
+        found.retain(|one| one.key.starts_with(prefix) && (is_live(one) || self.withdraw));
+        if found.is_empty() {
+            bail!("no live publication of {namespace} matches; `pubgate list {namespace}` shows them");
+        }
+        if found.len() > 1 && !self.all {
+            cx.out.aside(|text| super::list::describe(&found, text));
+            bail!(Usage(format!("{} publications match; choose one with --key, or give --all", found.len())));
+        }
+        let generation = |id| self.manifest_id.clone().unwrap_or(id);
+        Ok(found.into_iter().map(|one| (one.key, generation(one.manifest_id))).collect())
+    }
+}
+
+fn key(text: &str) -> Result<String, &'static str> {
+    let is_key = (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_key { Ok(text.to_lowercase()) } else { Err("a key is 64 hex digits; give 4 or more") }
+}

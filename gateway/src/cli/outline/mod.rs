@@ -1,0 +1,183 @@
+//! What people want to know of a catalog, in SQL's terms: as data, and as a tree.
+
+mod sql;
+mod tree;
+
+use std::collections::HashMap;
+
+use pubgate_catalog::arrow_schema::Field;
+use pubgate_catalog::model::{self, keys};
+use pubgate_catalog::{Catalog, Wire, sql_type_name};
+use pubgate_openapi::Counts;
+use serde::Serialize;
+
+use super::findings::Refusal;
+use crate::catalog_file::CatalogFile;
+
+#[derive(Serialize)]
+pub(super) struct Outline {
+    wire: Wire,
+    catalog_version: i64,
+    etag: Option<String>,
+    sha256: String,
+    raw_size: usize,
+    counts: Counts,
+    schemas: Vec<Schema>,
+}
+
+#[derive(Default, Serialize)]
+struct Schema {
+    path: Vec<String>,
+    comment: Option<String>,
+    tables: Vec<Table>,
+    views: Vec<Object>,
+    functions: Vec<Object>,
+    macros: Vec<Object>,
+    indexes: Vec<Object>,
+}
+
+#[derive(Serialize)]
+struct Table {
+    name: String,
+    comment: Option<String>,
+    columns: Vec<Column>,
+    constraints: Vec<Constraint>,
+}
+
+#[derive(Serialize)]
+struct Column {
+    name: String,
+    #[serde(rename = "type")]
+    sql_type: String,
+    nullable: bool,
+    row_id: bool,
+    default: Option<String>,
+    generated: Option<String>,
+    comment: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Constraint {
+    /// The lists of wire 2.2 have none.
+    id: Option<String>,
+    definition: String,
+}
+
+/// A view, an index, or one overload of a function or macro.
+#[derive(Serialize)]
+struct Object {
+    name: String,
+    kind: String,
+    /// What follows the name in SQL.
+    definition: String,
+    comment: Option<String>,
+}
+
+impl Outline {
+    /// With `matching`, only the objects whose names contain it. The counts are always of the whole.
+    pub(super) fn of(name: &str, file: &CatalogFile, matching: Option<&str>) -> Result<Self, Refusal> {
+        let catalog = pubgate_catalog::decode(&file.bytes, file.wire)
+            .map_err(|invalid| Refusal::of_invalid(name, &invalid))?;
+        Ok(Self {
+            wire: file.wire,
+            catalog_version: catalog.version,
+            etag: catalog.etag.clone(),
+            sha256: file.sha256(),
+            raw_size: file.bytes.len(),
+            counts: Counts::from(&catalog.counts()),
+            schemas: schemas(&catalog, &matching.unwrap_or_default().to_lowercase()),
+        })
+    }
+}
+
+/// Schemas in order of first mention. An invalid catalog may put objects in one that it never lists.
+#[derive(Default)]
+struct Schemas<'a> {
+    positions: HashMap<&'a [String], usize>,
+    all: Vec<Schema>,
+}
+
+impl<'a> Schemas<'a> {
+    fn at(&mut self, path: &'a [String]) -> &mut Schema {
+        let position = *self.positions.entry(path).or_insert(self.all.len());
+        if position == self.all.len() {
+            self.all.push(Schema { path: path.into(), ..Schema::default() });
+        }
+        &mut self.all[position]
+    }
+}
+
+fn schemas(catalog: &Catalog, matching: &str) -> Vec<Schema> {
+    let wanted = |name: &str| name.to_lowercase().contains(matching);
+    let object = |name: &str, comment: &Option<String>, kind: &str, definition| Object {
+        name: name.into(),
+        kind: kind.to_lowercase().replace('_', " "),
+        definition,
+        comment: comment.clone(),
+    };
+    let mut schemas = Schemas::default();
+    for schema in &catalog.schemas {
+        schemas.at(&schema.path).comment.clone_from(&schema.comment);
+    }
+    for table in catalog.tables.iter().filter(|table| wanted(&table.name)) {
+        schemas.at(&table.schema_path).tables.push(Table::of(table));
+    }
+    for view in catalog.views.iter().filter(|view| wanted(&view.name)) {
+        let shown = object(&view.name, &view.comment, "view", sql::view(view));
+        schemas.at(&view.schema_path).views.push(shown);
+    }
+    for function in catalog.functions.iter().filter(|function| wanted(&function.name)) {
+        let kind = format!("{} function", function.function_type);
+        let shown = object(&function.name, &function.comment, &kind, sql::function(function));
+        schemas.at(&function.schema_path).functions.push(shown);
+    }
+    for family in catalog.macros.iter().filter(|family| wanted(&family.name)) {
+        let kind = format!("{} macro", family.macro_type);
+        let show = |overload| object(&family.name, &family.comment, &kind, sql::overload(overload));
+        schemas.at(&family.schema_path).macros.extend(family.overloads.iter().map(show));
+    }
+    for index in catalog.indexes.iter().filter(|index| wanted(&index.name)) {
+        let is_unique = index.definition.constraint_type != model::IndexConstraintType::None;
+        let kind = if is_unique { "unique index" } else { "index" };
+        let shown = object(&index.name, &index.comment, kind, sql::index(&index.definition));
+        schemas.at(&index.schema_path).indexes.push(shown);
+    }
+    schemas.all
+}
+
+impl Table {
+    fn of(table: &model::Table) -> Self {
+        let records = table.constraints.iter().filter_map(|constraint| {
+            let definition = sql::constraint(&constraint.definition)?;
+            Some(Constraint { id: Some(constraint.id().into()), definition })
+        });
+        let lists = sql::legacy_constraints(table).map(|definition| Constraint { id: None, definition });
+        let not_null = |position| table.legacy_constraints.not_null.contains(&position);
+        let columns = (0..).zip(table.columns.fields());
+        Self {
+            name: table.name.clone(),
+            comment: table.comment.clone(),
+            columns: columns.map(|(position, field)| Column::of(field, not_null(position))).collect(),
+            constraints: records.chain(lists).collect(),
+        }
+    }
+}
+
+impl Column {
+    fn of(field: &Field, listed_not_null: bool) -> Self {
+        let metadata = field.metadata();
+        let expression = |key, legacy_key| match metadata.get(key) {
+            Some(encoded) => Some(model::SqlExpression::from_metadata(encoded).map_or("?".into(), |record| record.sql)),
+            None => metadata.get(legacy_key).cloned(),
+        };
+        Self {
+            name: field.name().clone(),
+            sql_type: sql_type_name(field),
+            nullable: field.is_nullable() && !listed_not_null,
+            row_id: metadata.contains_key(keys::ROW_ID),
+            default: expression(keys::DEFAULT, keys::LEGACY_DEFAULT),
+            generated: expression(keys::GENERATED, keys::LEGACY_GENERATED),
+            comment: metadata.get(keys::COMMENT).cloned(),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Parts of a catalog, worded as in SQL. The text is for reading, not for running.
+
+use pubgate_catalog::arrow_array::cast::AsArray;
+use pubgate_catalog::arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type};
+use pubgate_catalog::arrow_array::{Array, RecordBatch};
+use pubgate_catalog::arrow_schema::{DataType, Field, Schema};
+use pubgate_catalog::model::{
+    ConstraintDefinition, ConstraintKind, Function, FunctionType, IndexDefinition, MacroOverload,
+    MacroParameter, Path, Table, View,
+};
+use pubgate_catalog::sql_type_name;
+
+/// A name, quoted unless it is one plain word.
+pub(super) fn name(name: &str) -> String {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    if is_plain && !name.is_empty() { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+pub(super) fn path(path: &[String]) -> String {
+    path.iter().map(|part| name(part)).collect::<Vec<_>>().join(".")
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    format!("({})", items.into_iter().collect::<Vec<_>>().join(", "))
+}
+
+fn paths(paths: &[Path]) -> String {
+    list(paths.iter().map(|one| path(one)))
+}
+
+fn names(names: &[String]) -> String {
+    list(names.iter().map(|one| name(one)))
+}
+
+/// `None` for a plain NOT NULL, which its column shows.
+pub(super) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
+    let ConstraintDefinition { kind, column_paths, declared_name, .. } = definition;
+    let is_plain = declared_name.is_none() && column_paths.iter().all(|path| path.len() == 1);
+    if *kind == ConstraintKind::NotNull && is_plain {
+        return None;
+    }
+    let named = declared_name.as_deref().map(|declared| format!("CONSTRAINT {} ", name(declared)));
+    let subject = match &definition.check_expression {
+        Some(condition) => format!("({})", condition.sql),
+        None => paths(column_paths),
+    };
+    let target = definition.foreign_key.as_ref().map(|key| {
+        format!(" REFERENCES {} {}", name(&key.referenced_table.name), paths(&key.referenced_column_paths))
+    });
+    let kind = kind.as_str().replace('_', " ");
+    Some(format!("{}{kind} {subject}{}", named.unwrap_or_default(), target.unwrap_or_default()))
+}
+
+pub(super) fn legacy_constraints(table: &Table) -> impl Iterator<Item = String> {
+    let lists = &table.legacy_constraints;
+    let column = |&position: &i32| {
+        let field = usize::try_from(position).ok().and_then(|at| table.columns.fields().get(at));
+        field.map_or_else(|| format!("#{position}"), |field| name(field.name()))
+    };
+    let key = move |kind: &str, group: &Vec<i32>| format!("{kind} {}", list(group.iter().map(column)));
+    let foreign_keys = lists.foreign_keys.iter().map(|key| {
+        let (own, theirs) = (names(&key.fk_columns), names(&key.pk_columns));
+        format!("FOREIGN KEY {own} REFERENCES {} {theirs}", name(&key.referenced_table))
+    });
+    (lists.primary_key.iter().map(move |group| key("PRIMARY KEY", group)))
+        .chain(lists.unique.iter().map(move |group| key("UNIQUE", group)))
+        .chain(lists.check.iter().map(|condition| format!("CHECK ({condition})")))
+        .chain(foreign_keys)
+}
+
+pub(super) fn view(view: &View) -> String {
+    let columns = if view.aliases.is_empty() { String::new() } else { names(&view.aliases) + " " };
+    format!("{columns}AS {}", view.definition)
+}
+
+pub(super) fn function(function: &Function) -> String {
+    let typed = |field: &Field| format!("{} {}", name(field.name()), sql_type_name(field));
+    let fields = |schema: &Schema| list(schema.fields().iter().map(|field| typed(field)));
+    let arguments = function.arguments.as_ref().map_or_else(|| "()".into(), fields);
+    let gives_value = matches!(function.function_type, FunctionType::Scalar | FunctionType::Aggregate);
+    match function.output_schema.as_ref().map(|schema| (schema, &schema.fields()[..])) {
+        None | Some((_, [])) => arguments,
+        Some((_, [only])) if gives_value => format!("{arguments} -> {}", sql_type_name(only)),
+        Some((schema, _)) => format!("{arguments} -> TABLE{}", fields(schema)),
+    }
+}
+
+pub(super) fn overload(overload: &MacroOverload) -> String {
+    let parameter = |parameter: &MacroParameter| {
+        let declared = parameter.declared_type.as_ref().and_then(|schema| schema.fields().first());
+        let declared = declared.map(|field| format!(" {}", sql_type_name(field)));
+        let default = parameter.default_value.as_ref().map(|row| {
+            format!(" := {}", literal(row).unwrap_or_else(|| "...".into()))
+        });
+        name(&parameter.name) + &declared.unwrap_or_default() + &default.unwrap_or_default()
+    };
+    format!("{} AS {}", list(overload.parameters.iter().map(parameter)), overload.definition)
+}
+
+/// The first value of `row`, if it is of a type that literals usually have.
+fn literal(row: &RecordBatch) -> Option<String> {
+    let value = row.columns().first().filter(|column| !column.is_empty())?;
+    Some(match value.data_type() {
+        _ if value.logical_null_count() > 0 => "NULL".into(),
+        DataType::Boolean => value.as_boolean().value(0).to_string(),
+        DataType::Int32 => value.as_primitive::<Int32Type>().value(0).to_string(),
+        DataType::Int64 => value.as_primitive::<Int64Type>().value(0).to_string(),
+        DataType::Float64 => format!("{:?}", value.as_primitive::<Float64Type>().value(0)),
+        DataType::Decimal128(..) => value.as_primitive::<Decimal128Type>().value_as_string(0),
+        DataType::Utf8 => format!("'{}'", value.as_string::<i32>().value(0).replace('\'', "''")),
+        _ => return None,
+    })
+}
+
+pub(super) fn index(definition: &IndexDefinition) -> String {
+    let keys = definition.keys.iter().map(|key| match (&key.column_path, &key.expression) {
+        (Some(column), _) => path(column),
+        (None, Some(expression)) => expression.sql.clone(),
+        (None, None) => "?".into(),
+    });
+    format!("ON {} {}", name(&definition.table.name), list(keys))
+}

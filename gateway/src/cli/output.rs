@@ -1,0 +1,165 @@
+//! Everything that reaches the terminal passes through here, and leaves with its control characters
+//! escaped. A reader that has gone away is no error.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use pubgate_client::{Client, Progress};
+use pubgate_openapi::Counts;
+use serde::Serialize;
+
+pub(super) struct Output {
+    pub(super) json: bool,
+}
+
+impl Output {
+    /// Prints a command's result: `value` as JSON, or else what `describe` writes for people.
+    pub(super) fn result(&self, value: &impl Serialize, describe: impl FnOnce(&mut Text)) -> anyhow::Result<()> {
+        let mut text = Text::default();
+        if !self.json {
+            describe(&mut text);
+        } else if io::stdout().is_terminal() {
+            text.block(&serde_json::to_string_pretty(value)?);
+        } else {
+            text.line(serde_json::to_string(value)?);
+        }
+        self.bytes(text.0.as_bytes())
+    }
+
+    /// Writes to stdout exactly these bytes.
+    pub(super) fn bytes(&self, bytes: &[u8]) -> anyhow::Result<()> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to stdout"),
+        }
+    }
+
+    /// Says something on stderr.
+    pub(super) fn aside(&self, describe: impl FnOnce(&mut Text)) {
+        let mut text = Text::default();
+        describe(&mut text);
+        let _ = io::stderr().write_all(text.0.as_bytes());
+    }
+}
+
+/// Lines that are safe to show.
+#[derive(Default)]
+pub(super) struct Text(String);
+
+impl Text {
+    /// One line, whatever is in `line`. Escapes are JSON's, so JSON stays valid.
+    pub(super) fn line(&mut self, line: impl Display) {
+        for letter in line.to_string().chars() {
+            if is_hazardous(letter) {
+                let _ = write!(self.0, "\\u{:04x}", u32::from(letter));
+            } else {
+                self.0.push(letter);
+            }
+        }
+        self.0.push('\n');
+    }
+
+    /// Text whose line breaks are our own.
+    pub(super) fn block(&mut self, block: &str) {
+        block.lines().for_each(|line| self.line(line));
+    }
+
+    /// Aligned columns, each line starting with `indent`.
+    pub(super) fn table<const N: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [String; N]>) {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+        for row in &rows {
+            let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+            self.line(format_args!("{indent}{}", cells.collect::<Vec<_>>().join("  ").trim_end()));
+        }
+    }
+}
+
+/// Whether a character steers a terminal, or reorders the text around it.
+pub(super) fn is_hazardous(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `1 table`, `2 tables`, `2 indexes`, `2 copies`.
+pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match (count.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (count, Some(stem)) if !stem.ends_with('e') => format!("{count} {stem}ies"),
+        (count, None) if noun.ends_with('x') => format!("{count} {noun}es"),
+        (count, _) => format!("{count} {noun}s"),
+    }
+}
+
+/// The categories that have anything in them.
+pub(super) fn contents(counts: &Counts) -> String {
+    let categories = [
+        (counts.schemas, "schema"),
+        (counts.tables, "table"),
+        (counts.views, "view"),
+        (counts.functions, "function"),
+        (counts.macros, "macro"),
+        (counts.indexes, "index"),
+    ];
+    let present = categories.into_iter().filter(|&(count, _)| count > 0);
+    let parts: Vec<_> = present.map(|(count, noun)| counted(count, noun)).collect();
+    if parts.is_empty() { "no objects".into() } else { parts.join(", ") }
+}
+
+pub(super) fn size(bytes: impl TryInto<u64>) -> String {
+    bytesize::ByteSize(bytes.try_into().unwrap_or(u64::MAX)).to_string()
+}
+
+/// The first digits of a digest: enough for people to tell two apart.
+pub(super) fn short(digest: &str) -> &str {
+    &digest[..digest.floor_char_boundary(12)]
+}
+
+pub(super) fn time(time: chrono::DateTime<chrono::Utc>) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+/// Shows on stderr that work is under way, if that is a terminal. It vanishes when dropped.
+pub(super) struct Activity(ProgressBar);
+
+impl Activity {
+    pub(super) fn new(message: &'static str) -> Self {
+        let bar = ProgressBar::no_length().with_message(message).with_finish(ProgressFinish::AndClear);
+        bar.set_style(style("{spinner} {msg} ({elapsed})"));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        Self(bar)
+    }
+
+    /// A client whose transfers turn this into a bar.
+    pub(super) fn watch(&self, client: &Client) -> Client {
+        let bar = self.0.clone();
+        client.with_progress(move |Progress { done, total, .. }| {
+            if let Some(total) = total.filter(|&total| bar.length() != Some(total)) {
+                bar.set_length(total);
+                bar.set_style(style("{spinner} {msg} [{bar:30}] {bytes}/{total_bytes} {bytes_per_sec}"));
+            }
+            bar.set_position(done);
+        })
+    }
+
+    /// Shows this while `work` runs.
+    pub(super) async fn during<T>(self, work: impl Future<Output = T>) -> T {
+        work.await
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
+}
