@@ -1,5 +1,3 @@
 //! The `pubgate` command.
 
-fn main() -> std::process::ExitCode {
-    pubgate::run_cli()
-}
+fn main() {}
