@@ -140,6 +140,9 @@ impl CloudBackend {
         key: &Key,
         range: Option<Range<u64>>,
     ) -> Result<Option<GetResult>, Failure> {
+        // Stores read offsets as signed numbers.
+        let last = i64::MAX as u64;
+        let range = range.map(|range| range.start.min(last - 1)..range.end.min(last));
         let options = GetOptions::new().with_range(range);
         match self.store.get_opts(&self.bucket.path(key), options).await.map_err(Failure::from) {
             Err(failure) if failure.is_missing_key() => Ok(None),

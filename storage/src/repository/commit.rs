@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::{
     Record, Repository,
     record::{MAX_RECORD_BYTES, Stored, decode},
-    retry::{PATIENCE, unavailable, until},
+    retry::{PATIENCE, hedged, unavailable, until},
 };
 use crate::{Condition, Fault, Key, StoreError};
 
@@ -47,8 +47,11 @@ impl Repository {
         };
 
         let last_fault = loop {
-            let deadline = budget.deadline.min(Instant::now() + PATIENCE);
-            let put = until(deadline, self.backend.put(key, bytes.clone(), &condition)).await;
+            let put = || self.backend.put(key, bytes.clone(), &condition);
+            let sent_at = Instant::now();
+            let put = until(budget.deadline, hedged(&put)).await;
+            // Of two attempts at once, one was abandoned.
+            in_doubt |= sent_at.elapsed() >= PATIENCE;
             let get = || self.backend.get(key, MAX_RECORD_BYTES);
             let (fault, found) = match put {
                 Ok(Some(version)) => return Ok(Commit::Won(ours.at(version))),

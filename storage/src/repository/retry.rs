@@ -59,7 +59,7 @@ impl Budget<'_> {
 }
 
 /// Races a silent attempt against a second one, which serves a slow store and a dead connection alike.
-async fn hedged<F: Future>(call: &impl Fn() -> F) -> F::Output {
+pub(super) async fn hedged<F: Future>(call: &impl Fn() -> F) -> F::Output {
     let second = async {
         sleep(PATIENCE).await;
         call().await

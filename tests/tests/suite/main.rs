@@ -1,0 +1,4 @@
+//! The suites that cross crates, a module for each topic.
+
+mod backends;
+mod reports;
