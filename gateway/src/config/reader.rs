@@ -31,6 +31,11 @@ impl Log {
         entries.faults.push(format!("{name}{place}: {}", message.as_ref()));
     }
 
+    #[cfg(test)]
+    pub(super) fn names(&self) -> Vec<String> {
+        self.0.borrow().known.keys().cloned().collect()
+    }
+
     pub(super) fn is_clean(&self) -> bool {
         let entries = self.0.borrow();
         entries.faults.is_empty() && entries.unknown.is_empty()

@@ -182,8 +182,11 @@ struct Host(String);
 
 impl Setting for Host {
     fn parse(text: &str, _: &Origin) -> Result<Self, String> {
-        let host = url::Host::parse(text).map(|host| Self(host.to_string()));
-        host.map_err(|_| "takes host names such as minio, with no scheme, port or path".into())
+        let host = text.trim().to_lowercase();
+        if host.contains(['/', '@', '*']) || Url::parse(&format!("http://{host}")).is_err() {
+            return Err("takes hosts such as minio or minio:9000, with no scheme or path".into());
+        }
+        Ok(Self(host))
     }
 }
 

@@ -1,1 +1,51 @@
-//! Listeners.
+//! Listeners, as seen by peers that misbehave.
+
+use axum::http::StatusCode;
+use axum::routing::put;
+use tokio::io::AsyncWriteExt;
+
+use super::*;
+
+async fn connect(idle_timeout: Duration) -> TcpStream {
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None).unwrap();
+    let address = listener.local_addr();
+    let router = Router::new().route("/", put(async || StatusCode::FORBIDDEN));
+    tokio::spawn(listener.with_idle_timeout(idle_timeout).serve(router, CancellationToken::new()));
+    TcpStream::connect(address).await.unwrap()
+}
+
+async fn reply_to(mut peer: TcpStream, request: &[u8]) -> String {
+    peer.write_all(request).await.unwrap();
+    let mut reply = String::new();
+    timeout(Duration::from_secs(20), peer.read_to_string(&mut reply)).await.unwrap().unwrap();
+    reply
+}
+
+#[tokio::test]
+async fn a_peer_that_never_finishes_its_headers_is_dropped() {
+    for request in ["", "PUT / HTTP/1.1\r\nHost:"] {
+        assert_eq!(reply_to(connect(Duration::from_millis(50)).await, request.as_bytes()).await, "");
+    }
+}
+
+#[tokio::test]
+async fn headers_past_the_limit_are_refused() {
+    for (size, status) in [(MAX_HEADER_BYTES - 100, "403"), (MAX_HEADER_BYTES, "431")] {
+        let request = format!("PUT / HTTP/1.1\r\nConnection: close\r\nX: {}\r\n\r\n", "x".repeat(size));
+        let reply = reply_to(connect(Duration::from_secs(30)).await, request.as_bytes()).await;
+        assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn a_caller_that_sends_a_whole_body_before_reading_still_gets_the_refusal() {
+    let mut request = format!("PUT / HTTP/1.1\r\nContent-Length: {}\r\n\r\n", 32 << 20).into_bytes();
+    request.extend(vec![0; 32 << 20]);
+    assert!(reply_to(connect(Duration::from_secs(30)).await, &request).await.starts_with("HTTP/1.1 403"));
+}
+
+#[test]
+fn a_wildcard_address_is_reached_on_loopback() {
+    assert_eq!(local_url("0.0.0.0:1".parse().unwrap(), false).as_str(), "http://127.0.0.1:1/");
+    assert_eq!(local_url("[::]:1".parse().unwrap(), true).as_str(), "https://[::1]:1/");
+}
