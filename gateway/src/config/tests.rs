@@ -15,16 +15,24 @@ fn sources(variables: &[(&str, &str)]) -> Sources {
 }
 
 fn load(text: &str, variables: &[(&str, &str)]) -> Result<Config, String> {
-    let config = Config::merge(text, Path::new("etc/p.toml"), &sources(variables), Purpose::Serving);
+    let config =
+        Config::merge(text, Path::new("etc/p.toml"), &sources(variables), Purpose::Serving);
     config.map_err(|error| error.to_string())
 }
 
 #[test]
 fn with_nothing_set_the_documented_defaults_hold() {
     let Config { server, limits, cache, urls, retention, store, .. } = load("", &[]).unwrap();
-    assert_eq!(format!("{} {}", server.listen, server.internal_listen), "127.0.0.1:8470 127.0.0.1:8471");
-    assert_eq!([limits.raw_bytes, limits.stored_bytes, limits.in_flight_bytes], [128 << 20, 128 << 20, 512 << 20]);
-    let durations = [cache.revalidate, urls.lifetime, urls.margin, retention.shared, retention.attachment];
+    assert_eq!(
+        format!("{} {}", server.listen, server.internal_listen),
+        "127.0.0.1:8470 127.0.0.1:8471"
+    );
+    assert_eq!(
+        [limits.raw_bytes, limits.stored_bytes, limits.in_flight_bytes],
+        [128 << 20, 128 << 20, 512 << 20]
+    );
+    let durations =
+        [cache.revalidate, urls.lifetime, urls.margin, retention.shared, retention.attachment];
     assert_eq!(durations.map(|duration| duration.as_secs()), [5, 3600, 60, 30 * 86_400, 86_400]);
     assert_eq!(cache.descriptors, 256);
     let directory = url::Url::parse(&store.settings.url).unwrap().to_file_path().unwrap();
@@ -33,11 +41,23 @@ fn with_nothing_set_the_documented_defaults_hold() {
 
 #[test]
 fn a_flag_beats_a_variable_which_beats_the_file() {
-    let text = "[server]\nlisten = '127.0.0.1:1'\ninternal_listen = '127.0.0.1:2'\nshutdown_grace = '3s'";
-    let mut sources = sources(&[("PUBGATE_SERVER__LISTEN", "127.0.0.1:4"), ("PUBGATE_SERVER__INTERNAL_LISTEN", "localhost:5")]);
-    sources.flags.push(Flag { name: "--listen", setting: "server.listen", value: "[::1]:6".into() });
-    let server = Config::merge(text, Path::new("p.toml"), &sources, Purpose::Serving).unwrap().server;
-    assert_eq!((server.listen.port(), server.internal_listen.port(), server.shutdown_grace.as_secs()), (6, 5, 3));
+    let text =
+        "[server]\nlisten = '127.0.0.1:1'\ninternal_listen = '127.0.0.1:2'\nshutdown_grace = '3s'";
+    let mut sources = sources(&[
+        ("PUBGATE_SERVER__LISTEN", "127.0.0.1:4"),
+        ("PUBGATE_SERVER__INTERNAL_LISTEN", "localhost:5"),
+    ]);
+    sources.flags.push(Flag {
+        name: "--listen",
+        setting: "server.listen",
+        value: "[::1]:6".into(),
+    });
+    let server =
+        Config::merge(text, Path::new("p.toml"), &sources, Purpose::Serving).unwrap().server;
+    assert_eq!(
+        (server.listen.port(), server.internal_listen.port(), server.shutdown_grace.as_secs()),
+        (6, 5, 3)
+    );
 }
 
 #[test]
@@ -56,16 +76,23 @@ fn variables_carry_sizes_durations_lists_and_lists_of_tables() {
     ];
     let config = load(text, &variables).unwrap();
     assert_eq!(config.limits.raw_bytes, 3 << 19);
-    assert_eq!((config.urls.lifetime, config.gc.interval), (Duration::from_mins(90), Duration::ZERO));
+    assert_eq!(
+        (config.urls.lifetime, config.gc.interval),
+        (Duration::from_mins(90), Duration::ZERO)
+    );
     assert!(config.store.proxy);
     assert_eq!(config.fetch.allowed_http_hosts, ["minio", "minio:9000"]);
-    assert_eq!(format!("{:?}", config.warm), r#"[Namespace("first"), Source("My-Shop"), Namespace("last")]"#);
+    assert_eq!(
+        format!("{:?}", config.warm),
+        r#"[Namespace("first"), Source("My-Shop"), Namespace("last")]"#
+    );
     assert_eq!(config.workers["My-Shop"].token.as_ref().unwrap().expose_secret(), "007");
 }
 
 #[test]
 fn variables_of_the_client_of_tests_and_of_kubernetes_are_no_settings() {
-    let names = ["URL", "TOKEN", "INTERNAL_URL", "CONFIG", "TEST_S3__URL", "PORT", "SERVER_PORT_8470_TCP"];
+    let names =
+        ["URL", "TOKEN", "INTERNAL_URL", "CONFIG", "TEST_S3__URL", "PORT", "SERVER_PORT_8470_TCP"];
     for name in names.map(|name| format!("PUBGATE_{name}")) {
         assert_eq!(load("", &[(&name, "x"), ("PUBGATE_AUTH__SECRET", "")]).err(), None);
     }
@@ -91,12 +118,24 @@ fn paths_start_from_the_file_that_holds_them_and_secrets_may_be_files() {
     let text = "\u{feff}auth.secret_file = 'secret'\r\nurls.signing_keys_file = 'keys'\r\nstore.url = './my store'\r\n\
                 [[warm]]\r\nnamespace = 'a'\r\nscope = 's'\r\nfile = 'shop.toml'\r\n";
     fs::write(path("p.toml"), text).unwrap();
-    let load = |variables| Config::load(&Sources { file: Some(path("p.toml")), ..sources(variables) }, Purpose::Serving).unwrap();
+    let load = |variables| {
+        Config::load(
+            &Sources { file: Some(path("p.toml")), ..sources(variables) },
+            Purpose::Serving,
+        )
+        .unwrap()
+    };
 
     let config = load(&[]);
     assert_eq!(config.secret().unwrap().unwrap().expose_secret(), SECRET);
-    assert_eq!(config.url_signing_keys().unwrap(), [1, 2].map(|n| format!("{SECRET}{n}").into_bytes()));
-    assert_eq!(url::Url::parse(&config.store.settings.url).unwrap().to_file_path().unwrap(), path("my store"));
+    assert_eq!(
+        config.url_signing_keys().unwrap(),
+        [1, 2].map(|n| format!("{SECRET}{n}").into_bytes())
+    );
+    assert_eq!(
+        url::Url::parse(&config.store.settings.url).unwrap().to_file_path().unwrap(),
+        path("my store")
+    );
     assert!(matches!(&config.warm[..], [Warm::File(warm)] if warm.file == path("shop.toml")));
     assert_eq!(config.data_dir, Path::new("pubgate-data"));
 
@@ -177,7 +216,8 @@ fn each_bad_setting_is_named_with_its_remedy() {
 #[test]
 fn a_misspelt_variable_is_answered_with_a_variable() {
     assert_eq!(
-        load("", &[("PUBGATE_STORE__ENDPIONT", "x"), ("PUBGATE_STORE_URL", "memory://")]).unwrap_err(),
+        load("", &[("PUBGATE_STORE__ENDPIONT", "x"), ("PUBGATE_STORE_URL", "memory://")])
+            .unwrap_err(),
         "2 bad settings:\n  \
          store.endpiont (variable PUBGATE_STORE__ENDPIONT): unknown setting; did you mean PUBGATE_STORE__ENDPOINT?\n  \
          variable PUBGATE_STORE_URL: two underscores follow a section's name; write PUBGATE_STORE__URL"
@@ -186,7 +226,12 @@ fn a_misspelt_variable_is_answered_with_a_variable() {
 
 #[test]
 fn no_message_and_no_debug_output_shows_a_secret() {
-    for text in ["auth.secret = 'hunter2'", "auth.secret = hunter2", "auth.secrte = 'hunter2'", "store.endpoint = 'http://me:hunter2@host'"] {
+    for text in [
+        "auth.secret = 'hunter2'",
+        "auth.secret = hunter2",
+        "auth.secrte = 'hunter2'",
+        "store.endpoint = 'http://me:hunter2@host'",
+    ] {
         assert!(!load(text, &[]).unwrap_err().contains("hunter2"), "{text}");
     }
     let variables = ["PUBGATE_AUTH__SECRET", "PUBGATE_URLS__SIGNING_KEYS", "AWS_SECRET_ACCESS_KEY"];
@@ -209,7 +254,8 @@ fn the_internal_listener_shares_the_certificate_unless_told_otherwise() {
 fn plain_http_is_followed_only_to_hosts_that_the_settings_name() {
     let text = "store = {url = 's3://b', endpoint = 'http://minio:9000'}\nfetch.allowed_http_hosts = 'cache'";
     let policy = load(text, &[]).unwrap().fetch_policy();
-    let allowed = ["http://minio:9000/b", "http://cache/x", "http://other/x"].map(|url| policy.check(url).is_ok());
+    let allowed = ["http://minio:9000/b", "http://cache/x", "http://other/x"]
+        .map(|url| policy.check(url).is_ok());
     assert_eq!(allowed, [true, true, false]);
 }
 
@@ -224,12 +270,17 @@ fn racing_starts_generate_one_private_secret() {
         start.wait();
         config.secret().unwrap().unwrap().expose_secret().to_owned()
     };
-    let secrets = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(generate)).map(|one| one.join().unwrap()));
+    let secrets = std::thread::scope(|scope| {
+        [(); 8].map(|()| scope.spawn(generate)).map(|one| one.join().unwrap())
+    });
     let stored = fs::read_to_string(config.secret_path()).unwrap();
     assert_eq!(secrets, [stored.trim(); 8]);
     assert_eq!(fs::read_dir(&data_dir).unwrap().count(), 1);
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(config.secret_path()).unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(config.secret_path()).unwrap()) & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -242,9 +293,13 @@ fn the_manual_names_every_setting() {
     let names = log.names();
     assert!(names.len() > 80);
     for name in &names {
-        let is_section = names.iter().any(|other| other.starts_with(&format!("{name}.")) || other.starts_with(&format!("{name}[")));
+        let is_section = names.iter().any(|other| {
+            other.starts_with(&format!("{name}.")) || other.starts_with(&format!("{name}["))
+        });
         let key = name.rsplit('.').next().unwrap();
-        let inline = key.strip_suffix("_file").filter(|key| names.contains(&name.replace(&format!("{key}_file"), key)));
+        let inline = key
+            .strip_suffix("_file")
+            .filter(|key| names.contains(&name.replace(&format!("{key}_file"), key)));
         assert!(is_section || manual.contains(&format!("{}`", inline.unwrap_or(key))), "{name}");
     }
 }

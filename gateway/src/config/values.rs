@@ -102,10 +102,10 @@ impl Setting for SocketAddr {
 
 /// Reads an address to listen on.
 pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, String> {
-        text.trim().replacen("localhost:", "127.0.0.1:", 1).parse().map_err(|_| {
-            format!("{text:?} is not an IP address and port, such as 127.0.0.1:8470 or [::]:8470")
-        })
-    }
+    text.trim().replacen("localhost:", "127.0.0.1:", 1).parse().map_err(|_| {
+        format!("{text:?} is not an IP address and port, such as 127.0.0.1:8470 or [::]:8470")
+    })
+}
 
 impl Setting for Url {
     fn parse(text: &str, _: &Origin) -> Result<Self, String> {

@@ -24,14 +24,18 @@ async fn reply_to(mut peer: TcpStream, request: &[u8]) -> String {
 #[tokio::test]
 async fn a_peer_that_never_finishes_its_headers_is_dropped() {
     for request in ["", "PUT / HTTP/1.1\r\nHost:"] {
-        assert_eq!(reply_to(connect(Duration::from_millis(50)).await, request.as_bytes()).await, "");
+        assert_eq!(
+            reply_to(connect(Duration::from_millis(50)).await, request.as_bytes()).await,
+            ""
+        );
     }
 }
 
 #[tokio::test]
 async fn headers_past_the_limit_are_refused() {
     for (size, status) in [(MAX_HEADER_BYTES - 100, "403"), (MAX_HEADER_BYTES, "431")] {
-        let request = format!("PUT / HTTP/1.1\r\nConnection: close\r\nX: {}\r\n\r\n", "x".repeat(size));
+        let request =
+            format!("PUT / HTTP/1.1\r\nConnection: close\r\nX: {}\r\n\r\n", "x".repeat(size));
         let reply = reply_to(connect(Duration::from_secs(30)).await, request.as_bytes()).await;
         assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{reply}");
     }
@@ -39,9 +43,14 @@ async fn headers_past_the_limit_are_refused() {
 
 #[tokio::test]
 async fn a_caller_that_sends_a_whole_body_before_reading_still_gets_the_refusal() {
-    let mut request = format!("PUT / HTTP/1.1\r\nContent-Length: {}\r\n\r\n", 32 << 20).into_bytes();
+    let mut request =
+        format!("PUT / HTTP/1.1\r\nContent-Length: {}\r\n\r\n", 32 << 20).into_bytes();
     request.extend(vec![0; 32 << 20]);
-    assert!(reply_to(connect(Duration::from_secs(30)).await, &request).await.starts_with("HTTP/1.1 403"));
+    assert!(
+        reply_to(connect(Duration::from_secs(30)).await, &request)
+            .await
+            .starts_with("HTTP/1.1 403")
+    );
 }
 
 #[test]

@@ -25,15 +25,25 @@ impl Key {
     fn new(algorithm: Algorithm, id: &str) -> Self {
         let pem = |kind| rcgen::KeyPair::generate_for(kind).unwrap().serialize_pem();
         let private = match algorithm {
-            Algorithm::ES256 => EncodingKey::from_ec_pem(pem(&rcgen::PKCS_ECDSA_P256_SHA256).as_bytes()),
-            Algorithm::EdDSA => EncodingKey::from_ed_pem(pem(&rcgen::PKCS_ED25519).as_bytes()),
+            Algorithm::ES256 => {
+                EncodingKey::from_ec_pem(pem(&rcgen::PKCS_ECDSA_P256_SHA256).as_bytes())
+            }
+            Algorithm::EdDSA => {
+                let pair = aws_lc_rs::signature::Ed25519KeyPair::generate().unwrap();
+                Ok(EncodingKey::from_ed_der(pair.to_pkcs8v1().unwrap().as_ref()))
+            }
             Algorithm::RS256 => {
                 let der = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap().as_der().unwrap();
-                EncodingKey::from_rsa_pem(rcgen::KeyPair::try_from(der.as_ref()).unwrap().serialize_pem().as_bytes())
+                EncodingKey::from_rsa_pem(
+                    rcgen::KeyPair::try_from(der.as_ref()).unwrap().serialize_pem().as_bytes(),
+                )
             }
             _ => EncodingKey::from_secret(SECRET.as_bytes()),
         };
-        Self { header: Header { kid: Some(id.into()), ..Header::new(algorithm) }, private: private.unwrap() }
+        Self {
+            header: Header { kid: Some(id.into()), ..Header::new(algorithm) },
+            private: private.unwrap(),
+        }
     }
 
     fn es256(id: &str) -> Self {
@@ -71,16 +81,24 @@ impl Issuer {
         let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         let discovery = json!({"issuer": url, "jwks_uri": format!("{url}/keys")});
-        let issuer = Self { url, served: Arc::new(Mutex::new(Served { discovery, ..Served::default() })) };
+        let issuer =
+            Self { url, served: Arc::new(Mutex::new(Served { discovery, ..Served::default() })) };
         issuer.publish(keys);
         let discovery = async |State(served): Shared| Json(served.lock().discovery.clone());
         let keys = async |State(served): Shared, headers: HeaderMap| {
             let mut served = served.lock();
             served.readings += 1;
-            served.authorization = headers.get("authorization").map(|value| value.to_str().unwrap().into());
-            served.keys.as_ref().map(|keys| Json(json!({"keys": keys}))).ok_or(StatusCode::BAD_GATEWAY)
+            served.authorization =
+                headers.get("authorization").map(|value| value.to_str().unwrap().into());
+            served
+                .keys
+                .as_ref()
+                .map(|keys| Json(json!({"keys": keys})))
+                .ok_or(StatusCode::BAD_GATEWAY)
         };
-        let routes = Router::new().route("/.well-known/openid-configuration", get(discovery)).route("/keys", get(keys));
+        let routes = Router::new()
+            .route("/.well-known/openid-configuration", get(discovery))
+            .route("/keys", get(keys));
         tokio::spawn(axum::serve(socket, routes.with_state(issuer.served.clone())).into_future());
         issuer
     }
@@ -106,7 +124,13 @@ impl Issuer {
 async fn each_algorithm_verifies_by_discovery_by_url_and_by_file() {
     let keys = [Key::new(Algorithm::RS256, "r"), Key::es256("e"), Key::new(Algorithm::EdDSA, "d")];
     let issuer = Issuer::start(&keys.each_ref()).await;
-    issuer.served.lock().keys.as_mut().unwrap().insert(0, json!({"kty": "AKP", "alg": "ML-DSA-44"}));
+    issuer
+        .served
+        .lock()
+        .keys
+        .as_mut()
+        .unwrap()
+        .insert(0, json!({"kty": "AKP", "alg": "ML-DSA-44"}));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, json!({"keys": issuer.served.lock().keys}).to_string()).unwrap();
     let by_url = format!("jwks_url = '{}/keys'", issuer.url);
@@ -123,9 +147,11 @@ async fn each_algorithm_verifies_by_discovery_by_url_and_by_file() {
 async fn a_key_vouches_only_for_its_own_issuer_audience_and_purpose() {
     let (ours, theirs) = (Key::es256("1"), Key::es256("1"));
     let (symmetric, encrypting) = (Key::new(Algorithm::HS256, "h"), Key::es256("enc"));
-    let (issuer, other) = (Issuer::start(&[&ours, &symmetric, &encrypting]).await, Issuer::start(&[&theirs]).await);
+    let (issuer, other) =
+        (Issuer::start(&[&ours, &symmetric, &encrypting]).await, Issuer::start(&[&theirs]).await);
     issuer.served.lock().keys.as_mut().unwrap()[2]["use"] = "enc".into();
-    let (authenticator, _) = authenticator(&(issuer.settings("") + &other.settings("audience = ['a', 'b']")));
+    let (authenticator, _) =
+        authenticator(&(issuer.settings("") + &other.settings("audience = ['a', 'b']")));
     for (token, expected) in [
         (issuer.token(&ours), "accepted"),
         (theirs.sign(&other.url, json!({"aud": "b"})), "accepted"),
@@ -150,13 +176,20 @@ async fn grants_come_from_settings_and_from_the_claim_only_where_it_is_trusted()
     );
     let claim = json!([{"namespace": "*", "actions": ["admin"]}]);
     for trusted in [false, true] {
-        let (authenticator, _) = authenticator(&issuer.settings(&format!("trust_grants_claim = {trusted}\n{grant}")));
-        for (subject, granted) in [("system:serviceaccount:shop:web", true), ("system:serviceaccount:hr:web", false)] {
+        let (authenticator, _) =
+            authenticator(&issuer.settings(&format!("trust_grants_claim = {trusted}\n{grant}")));
+        for (subject, granted) in
+            [("system:serviceaccount:shop:web", true), ("system:serviceaccount:hr:web", false)]
+        {
             let token = key.sign(&issuer.url, json!({"sub": subject, "pubgate": claim}));
             let caller = authenticator.authenticate(&token).await.unwrap();
-            assert_eq!((caller.may(Read, "shop"), caller.may_everywhere(Admin)), (granted, trusted));
+            assert_eq!(
+                (caller.may(Read, "shop"), caller.may_everywhere(Admin)),
+                (granted, trusted)
+            );
         }
-        let namesake = Key::new(Algorithm::HS256, "h").sign("pubgate", json!({"sub": "system:serviceaccount:shop:web"}));
+        let namesake = Key::new(Algorithm::HS256, "h")
+            .sign("pubgate", json!({"sub": "system:serviceaccount:shop:web"}));
         assert!(!authenticator.authenticate(&namesake).await.unwrap().may(Read, "shop"));
     }
 }
@@ -168,7 +201,8 @@ async fn unknown_key_ids_cost_one_reading_a_cooldown_and_that_finds_a_new_key() 
     let (authenticator, clock) = authenticator(&issuer.settings(""));
     let strangers: Vec<_> = (0..20).map(|id| issuer.token(&Key::es256(&id.to_string()))).collect();
     for readings in [1, 2] {
-        let verdicts = futures::future::join_all(strangers.iter().map(|token| verdict(&authenticator, token)));
+        let verdicts =
+            futures::future::join_all(strangers.iter().map(|token| verdict(&authenticator, token)));
         assert_eq!((verdicts.await, issuer.readings()), (vec![FORGED; 20], readings));
         clock.advance(COOLDOWN.num_seconds());
     }
@@ -217,7 +251,10 @@ async fn a_discovery_document_of_another_issuer_is_not_believed() {
     let issuer = Issuer::start(&[&key]).await;
     issuer.served.lock().discovery["issuer"] = "https://other.example".into();
     let (authenticator, _) = authenticator(&issuer.settings(""));
-    assert_eq!((verdict(&authenticator, &issuer.token(&key)).await, issuer.readings()), ("unavailable", 0));
+    assert_eq!(
+        (verdict(&authenticator, &issuer.token(&key)).await, issuer.readings()),
+        ("unavailable", 0)
+    );
 }
 
 #[tokio::test]
@@ -226,7 +263,8 @@ async fn the_token_file_goes_only_to_the_origin_that_the_settings_name() {
     let (issuer, elsewhere) = (Issuer::start(&[&key]).await, Issuer::start(&[&key]).await);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "account\n").unwrap();
-    let (authenticator, clock) = authenticator(&issuer.settings(&format!("token_file = '{}'", file.path().display())));
+    let (authenticator, clock) =
+        authenticator(&issuer.settings(&format!("token_file = '{}'", file.path().display())));
     assert_eq!(verdict(&authenticator, &issuer.token(&key)).await, "accepted");
     assert_eq!(issuer.served.lock().authorization.as_deref(), Some("Bearer account"));
     issuer.served.lock().discovery["jwks_uri"] = format!("{}/keys", elsewhere.url).into();

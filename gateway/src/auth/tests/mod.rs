@@ -37,14 +37,16 @@ impl Clock for TestClock {
 }
 
 fn authenticator(settings: &str) -> (Authenticator, Arc<TestClock>) {
-    let config = crate::Config::from_toml(&format!("auth.secret = '{SECRET}'\n{settings}")).unwrap();
+    let config =
+        crate::Config::from_toml(&format!("auth.secret = '{SECRET}'\n{settings}")).unwrap();
     let clock = Arc::new(TestClock::default());
     (Authenticator::new(&config, clock.clone()).unwrap(), clock)
 }
 
 /// Good claims for a day, with `changes` laid over them. A null removes a claim.
 fn claims(issuer: &str, changes: Value) -> Value {
-    let mut claims = json!({"iss": issuer, "aud": "pubgate", "sub": "worker", "exp": START + 86_400});
+    let mut claims =
+        json!({"iss": issuer, "aud": "pubgate", "sub": "worker", "exp": START + 86_400});
     let all = claims.as_object_mut().unwrap();
     all.extend(changes.as_object().unwrap().clone());
     all.retain(|_, value| !value.is_null());

@@ -33,8 +33,19 @@ async fn each_bad_token_is_refused_for_its_own_reason() {
         ("a.b.c".into(), "not a signed JWT"),
         (format!("{}.{}.", encoded(json!({"alg": "none"})), parts[1]), "not a signed JWT"),
         (format!("{}.{}.", parts[0], parts[1]), "not signed by"),
-        (format!("{}.{}.{}", encoded(json!({"alg": "RS256"})), parts[1], parts[2]), "not signed by"),
-        (format!("{}.{}.{}", parts[0], encoded(claims("pubgate", json!({"sub": "root"}))), parts[2]), "not signed by"),
+        (
+            format!("{}.{}.{}", encoded(json!({"alg": "RS256"})), parts[1], parts[2]),
+            "not signed by",
+        ),
+        (
+            format!(
+                "{}.{}.{}",
+                parts[0],
+                encoded(claims("pubgate", json!({"sub": "root"}))),
+                parts[2]
+            ),
+            "not signed by",
+        ),
         (signed(&Header::default(), &SECRET.to_uppercase(), json!({})), "not signed by"),
         (signed(&Header::new(Algorithm::HS512), SECRET, json!({})), "not signed by"),
         (signed(&critical, SECRET, json!({})), "unknown extension"),
@@ -59,10 +70,16 @@ async fn each_bad_token_is_refused_for_its_own_reason() {
 #[tokio::test]
 async fn a_minted_token_is_remembered_until_the_moment_it_expires() {
     let (authenticator, clock) = authenticator("");
-    let grant = Grant { namespace: Pattern::everything(), actions: vec![Admin], scopes: Vec::new() };
-    let token = mint(&SECRET.into(), "ci", &[grant], clock.now(), clock.now() + TimeDelta::seconds(60)).unwrap();
+    let grant =
+        Grant { namespace: Pattern::everything(), actions: vec![Admin], scopes: Vec::new() };
+    let token =
+        mint(&SECRET.into(), "ci", &[grant], clock.now(), clock.now() + TimeDelta::seconds(60))
+            .unwrap();
     let first = authenticator.authenticate(&token).await.unwrap();
-    assert_eq!((&*first.issuer, &*first.subject, first.may_everywhere(Admin)), ("pubgate", "ci", true));
+    assert_eq!(
+        (&*first.issuer, &*first.subject, first.may_everywhere(Admin)),
+        ("pubgate", "ci", true)
+    );
     clock.advance_millis(59_999);
     assert!(Arc::ptr_eq(&first, &authenticator.authenticate(&token).await.unwrap()));
     clock.advance_millis(1);
@@ -82,7 +99,10 @@ async fn a_token_refused_as_early_is_accepted_once_its_time_comes() {
 async fn a_previous_secret_still_verifies() {
     let previous = SECRET.to_uppercase();
     let (authenticator, _) = authenticator(&format!("auth.previous_secrets = ['{previous}']"));
-    assert_eq!(verdict(&authenticator, &signed(&Header::default(), &previous, json!({}))).await, "accepted");
+    assert_eq!(
+        verdict(&authenticator, &signed(&Header::default(), &previous, json!({}))).await,
+        "accepted"
+    );
 }
 
 #[tokio::test]

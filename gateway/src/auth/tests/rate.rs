@@ -38,5 +38,8 @@ fn neither_a_crowd_of_others_nor_a_clock_set_back_changes_a_subjects_debt() {
 
 #[test]
 fn a_rate_of_zero_is_no_limit() {
-    assert_eq!(admitted(&RateLimiter::new(0, Arc::new(TestClock::default())), &caller("a", "b")), 100);
+    assert_eq!(
+        admitted(&RateLimiter::new(0, Arc::new(TestClock::default())), &caller("a", "b")),
+        100
+    );
 }
