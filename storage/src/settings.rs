@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
 use secrecy::SecretString;
-use serde::Deserialize;
 use url::Url;
 
 use crate::{
@@ -55,11 +54,18 @@ impl StoreSettings {
             environment: Environment::default(),
         }
     }
+
+    /// `endpoint`, or for S3 and R2 the one that the environment names in its place.
+    pub fn endpoint_in_force(&self) -> Option<Url> {
+        match Url::parse(&self.url).ok()?.scheme() {
+            "s3" | "r2" => s3::endpoint(self).ok()?,
+            _ => self.endpoint.clone(),
+        }
+    }
 }
 
 /// The `[store.credentials]` table.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Credentials {
     /// S3 and R2: the key's id.
@@ -70,9 +76,7 @@ pub struct Credentials {
     pub session_token: Option<SecretString>,
     /// S3 and R2: when a temporary key ends.
     pub expires_at: Option<DateTime<Utc>>,
-    /// GCS: the path of a service account's JSON key.
-    pub service_account_file: Option<PathBuf>,
-    /// GCS: a service account's JSON key itself.
+    /// GCS: a service account's JSON key.
     pub service_account_key: Option<SecretString>,
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn open(
     if let Some(endpoint) = &settings.endpoint {
         builder = builder.with_base_url(&address("store.endpoint", endpoint)?);
     }
-    let (setting, (builder, longest)) = match source(settings)? {
+    let (setting, (builder, longest)) = match source(settings) {
         Some((setting, source)) => (setting, with_key(builder, setting, source)?),
         None if settings.ambient_credentials => {
             ("store.ambient_credentials", (builder, Some(IAM_SIGNATURE)))
@@ -40,7 +40,7 @@ pub(crate) fn open(
         None => {
             return Err(SettingsError::new(
                 "store.credentials",
-                "there are none; set service_account_file there, or GOOGLE_APPLICATION_CREDENTIALS, \
+                "there are none; set service_account_key_file there, or GOOGLE_APPLICATION_CREDENTIALS, \
                  or store.ambient_credentials = true to use gcloud's login or this machine's account",
             ));
         }
@@ -70,29 +70,17 @@ enum Source<'a> {
     Text(&'a str),
 }
 
-fn source(settings: &StoreSettings) -> Result<Option<(&'static str, Source<'_>)>, SettingsError> {
-    let (given, environment) = (&settings.credentials, &settings.environment);
-    Ok(match (&given.service_account_file, &given.service_account_key) {
-        (Some(_), Some(_)) => {
-            let remedy = "set service_account_file or service_account_key, not both";
-            return Err(SettingsError::new("store.credentials", remedy));
-        }
-        (Some(path), None) => Some(("store.credentials.service_account_file", Source::File(path))),
-        (None, Some(key)) => {
-            Some(("store.credentials.service_account_key", Source::Text(key.expose_secret())))
-        }
-        (None, None) => {
-            let files = [
-                "GOOGLE_SERVICE_ACCOUNT",
-                "GOOGLE_SERVICE_ACCOUNT_PATH",
-                "GOOGLE_APPLICATION_CREDENTIALS",
-            ];
-            let key = environment.find(&["GOOGLE_SERVICE_ACCOUNT_KEY"]);
-            key.map(|(name, key)| (name, Source::Text(key))).or_else(|| {
-                environment.find(&files).map(|(name, path)| (name, Source::File(path.as_ref())))
-            })
-        }
-    })
+fn source(settings: &StoreSettings) -> Option<(&'static str, Source<'_>)> {
+    let environment = &settings.environment;
+    if let Some(key) = &settings.credentials.service_account_key {
+        return Some(("store.credentials.service_account_key", Source::Text(key.expose_secret())));
+    }
+    if let Some((name, key)) = environment.find(&["GOOGLE_SERVICE_ACCOUNT_KEY"]) {
+        return Some((name, Source::Text(key)));
+    }
+    let files =
+        ["GOOGLE_SERVICE_ACCOUNT", "GOOGLE_SERVICE_ACCOUNT_PATH", "GOOGLE_APPLICATION_CREDENTIALS"];
+    environment.find(&files).map(|(name, path)| (name, Source::File(path.as_ref())))
 }
 
 /// Adds the credentials, and says for how long they can sign, if at all.

@@ -106,7 +106,7 @@ fn strong_etag(etag: &str) -> Result<Version, String> {
     }
 }
 
-fn endpoint(settings: &StoreSettings) -> Result<Option<Url>, SettingsError> {
+pub(crate) fn endpoint(settings: &StoreSettings) -> Result<Option<Url>, SettingsError> {
     let variables = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
     let (setting, url) = match (&settings.endpoint, settings.environment.find(&variables)) {
         (Some(url), _) => ("store.endpoint", url.clone()),

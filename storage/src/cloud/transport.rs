@@ -63,23 +63,16 @@ impl Transport {
         settings: &StoreSettings,
         after_put: AfterPut,
     ) -> Result<Self, SettingsError> {
-        let file = match &settings.ca_file {
-            Some(path) => Some(("store.ca_file", path.clone())),
-            None => settings
-                .environment
-                .find(&["AWS_CA_BUNDLE"])
-                .map(|(name, path)| (name, path.into())),
-        };
         let mut roots = Vec::new();
-        if let Some((setting, path)) = file {
+        if let Some(path) = &settings.ca_file {
             let refused = |cause: &dyn ToString| {
                 let cause = cause.to_string();
                 SettingsError::new(
-                    setting,
+                    "store.ca_file",
                     format!("{path:?}: {cause}; name a PEM file of certificates"),
                 )
             };
-            let pem = fs::read(&path).map_err(|error| refused(&error))?;
+            let pem = fs::read(path).map_err(|error| refused(&error))?;
             roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
             if roots.is_empty() {
                 return Err(refused(&"no certificate could be read"));

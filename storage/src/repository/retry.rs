@@ -13,7 +13,8 @@ const CALL_TIME: Duration = Duration::from_secs(4);
 /// After this much silence an attempt is taken to be on a dead connection.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_ATTEMPTS: u32 = 5;
-const FIRST_PAUSE: Duration = Duration::from_millis(25);
+/// Pauses triple, so the attempts outlast a fault of one second.
+const FIRST_PAUSE: Duration = Duration::from_millis(30);
 /// R2 and GCS take one write a second to a key.
 const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
 
@@ -27,14 +28,14 @@ pub(super) struct Budget<'a> {
 impl Budget<'_> {
     /// Waits before another attempt, or says that there will be none.
     pub(super) async fn pause_after(&mut self, fault: &Fault) -> bool {
-        let backoff = FIRST_PAUSE * (1 << self.failures);
+        let backoff = FIRST_PAUSE * 3u32.pow(self.failures);
         self.failures += 1;
         let least = match fault {
             Fault::Permanent(_) => return false,
             Fault::Throttled(_) => THROTTLED_PAUSE,
             Fault::Transient(_) | Fault::Unclear(_) => backoff,
         };
-        let pause = least + backoff * (self.entropy.next() % 256) as u32 / 256;
+        let pause = least + backoff * (self.entropy.next() % 256) as u32 / 512;
         if self.failures == MAX_ATTEMPTS || Instant::now() + pause >= self.deadline {
             return false;
         }

@@ -1,6 +1,9 @@
 //! A local store whose directory is damaged, crowded or moved.
 
-use std::fs::{self, File};
+use std::{
+    fs::{self, File},
+    time::SystemTime,
+};
 
 use futures::future::join_all;
 use pubgate_storage::{Key, Repository, StoreError};
@@ -153,4 +156,13 @@ async fn a_large_folder_lists_whole_while_its_keys_are_deleted_and_afresh_from_t
 
     repository.create_object(&key("top/0"), "new".into()).await.unwrap();
     assert_eq!(listed(&repository, None, 1).await, [key("top/0")]);
+}
+
+#[tokio::test]
+async fn the_time_is_read_afresh_from_the_file_system() {
+    let root = TempDir::new().unwrap();
+    let repository = repository_at(root.path());
+    let first = repository.store_time().await.unwrap();
+    File::open(root.path().join(".clock")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    assert!(repository.store_time().await.unwrap() >= first);
 }

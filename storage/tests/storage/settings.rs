@@ -85,8 +85,6 @@ fn a_bad_variable_is_named() {
         ("s3://bucket", "AWS_ENDPOINT_URL", "localhost:9000", "http://host:port"),
         ("s3://bucket", "AWS_ENDPOINT_URL_S3", "127.0.0.1:9000", "http://host:port"),
         ("s3://bucket", "AWS_CREDENTIAL_EXPIRATION", "tomorrow", "2030-01-31T12:00:00Z"),
-        ("s3://bucket", "AWS_CA_BUNDLE", "absent.pem", "PEM file"),
-        ("s3://bucket", "AWS_CA_BUNDLE", "Cargo.toml", "no certificate"),
         ("gs://bucket", "GOOGLE_APPLICATION_CREDENTIALS", "absent.json", "absent.json"),
         (
             "gs://bucket",
@@ -151,4 +149,21 @@ async fn urls_name_the_host_bucket_prefix_and_region() {
         assert_eq!(url, expected);
         assert!(query.contains(&format!("%2F{region}%2Fs3%2F")), "{query}");
     }
+}
+
+#[test]
+fn a_ca_file_must_hold_a_certificate() {
+    for (path, remedy) in [("absent.pem", "PEM file"), ("Cargo.toml", "no certificate")] {
+        let mut settings = settings("s3://bucket", &KEYS);
+        settings.ca_file = Some(path.into());
+        assert_refused(&settings, "store.ca_file", remedy);
+    }
+}
+
+#[test]
+fn amazons_endpoint_variable_is_in_force_only_for_s3_and_r2() {
+    let endpoint = "http://minio:9000";
+    let in_force = |url| settings(url, &[("AWS_ENDPOINT_URL", endpoint)]).endpoint_in_force();
+    assert_eq!(["s3://b", "r2://b"].map(in_force), [endpoint.parse().ok(), endpoint.parse().ok()]);
+    assert_eq!(["gs://b", "memory://"].map(in_force), [None, None]);
 }

@@ -1,7 +1,7 @@
 //! An empty store of any kind, which belongs to one test.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -81,8 +81,10 @@ fn own_settings(url: String) -> StoreSettings {
     settings.environment = env::vars().collect();
     let credentials = &mut settings.credentials;
     if settings.url.starts_with("gs:") {
-        credentials.service_account_file =
-            first(&["GOOGLE_APPLICATION_CREDENTIALS"]).map(Into::into);
+        let key = first(&["GOOGLE_APPLICATION_CREDENTIALS"])
+            .map(|path| fs::read_to_string(path).unwrap());
+        credentials.service_account_key =
+            key.filter(|key| key.contains("private_key")).map(Into::into);
         return settings;
     }
     credentials.access_key_id = first(&["AWS_ACCESS_KEY_ID"]);
@@ -203,7 +205,6 @@ impl TestStore {
             &self.settings;
         let expose =
             |secret: &Option<SecretString>| secret.as_ref().map(|s| s.expose_secret().to_owned());
-        let key_file = credentials.service_account_file.as_ref();
         let values = [
             ("url", Some(url.clone())),
             ("endpoint", endpoint.as_ref().map(Url::to_string)),
@@ -213,7 +214,6 @@ impl TestStore {
             ("credentials.secret_access_key", expose(&credentials.secret_access_key)),
             ("credentials.session_token", expose(&credentials.session_token)),
             ("credentials.expires_at", credentials.expires_at.map(|end| end.to_rfc3339())),
-            ("credentials.service_account_file", key_file.map(|path| path.display().to_string())),
             ("credentials.service_account_key", expose(&credentials.service_account_key)),
         ];
         let mut toml = String::from("[store]\n");
@@ -248,7 +248,7 @@ impl TestStore {
     /// Takes away the whole directory or bucket, as an operator's mistake would.
     pub async fn vanish(&self) {
         match &*self.home {
-            Home::Directory { root, .. } => std::fs::remove_dir_all(root).unwrap(),
+            Home::Directory { root, .. } => fs::remove_dir_all(root).unwrap(),
             Home::Fake(fake) => fake.set(|quirks| quirks.bucket_missing = true),
             Home::Minio { .. } => self.call_minio(Method::DELETE).await,
             Home::Memory(_) | Home::OwnBucket { .. } => panic!("{:?} cannot vanish", self.kind),

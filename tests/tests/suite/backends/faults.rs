@@ -164,6 +164,14 @@ async fn four_failures_are_ridden_out_and_a_refusal_is_not_repeated() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_outage_of_one_second_is_ridden_out() {
+    let (rig, start) = (rig(1), Instant::now());
+    rig.faults.always(move |_| start.elapsed() <= Duration::from_secs(1), Effect::unavailable());
+    let record = won(rig.ours.commit(&key("record"), None, note("ours")).await);
+    assert_eq!(read_note(&rig.rival, &key("record")).await, Some(record));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_upload_whose_reply_is_lost_is_not_sent_again() {
     let (rig, key) = (rig(1), key("object"));
     rig.faults.at_call(0, Effect::LoseReply);

@@ -3,11 +3,22 @@
 use std::{sync::Arc, time::Duration};
 
 use chrono::TimeDelta;
+use pubgate::Config;
 use pubgate_storage::{Backend, Clock, MemoryBackend};
-use pubgate_tests::stores::{Crash, Effect, FaultyBackend, TestClock};
+use pubgate_tests::{
+    on_stores,
+    stores::{Crash, Effect, FaultyBackend, TestClock, TestStore},
+};
 use tokio::time::{sleep, timeout};
 
 use super::{HOUR, key, noise};
+
+on_stores!([memory, local, fake_s3, fake_gcs]: a_gateway_accepts_the_stores_toml);
+
+async fn a_gateway_accepts_the_stores_toml(store: &TestStore) {
+    let toml = format!("{}proxy = true\n[auth]\nsecret = \"{}\"\n", store.toml(), "s".repeat(32));
+    assert_eq!(Config::from_toml(&toml).err().map(|error| error.to_string()), None);
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_crash_stops_the_store_at_the_chosen_call() {

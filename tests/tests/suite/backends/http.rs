@@ -1,6 +1,6 @@
 //! What the HTTP stores make of connections and replies that go wrong.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, routing::get as route};
 use chrono::Utc;
@@ -11,7 +11,8 @@ use pubgate_tests::{
     stores::{Ending, FakeStore, Mischief, Seen, StoreKind, TestStore},
 };
 use secrecy::ExposeSecret;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
 
 use super::{HOUR, Note, get, key, noise, note, read_note, read_range, unavailable, won};
 
@@ -214,4 +215,43 @@ async fn a_role_is_used_when_asked_for_and_its_urls_last_five_minutes() {
     let location = repository.sign(&key("object"), HOUR).await.unwrap().unwrap();
     assert_eq!((location.expires_at - Utc::now()).num_minutes(), 4);
     assert_eq!(get(&location).await.bytes().await.unwrap(), noise(10));
+}
+
+/// Serves `store` over TLS with a new self-signed certificate. Returns its address and PEM.
+async fn behind_tls(store: &TestStore) -> (url::Url, String) {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let private_key = made.signing_key.serialize_der().try_into().unwrap();
+    let config = ServerConfig::builder().with_no_client_auth();
+    let config = config.with_single_cert(vec![made.cert.der().clone()], private_key).unwrap();
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap()).parse().unwrap();
+    let upstream = store.fake().url().socket_addrs(|| None).unwrap()[0];
+    tokio::spawn(async move {
+        while let Ok((socket, _)) = listener.accept().await {
+            let handshake = acceptor.accept(socket);
+            tokio::spawn(async move {
+                let (mut outer, mut inner) =
+                    (handshake.await?, TcpStream::connect(upstream).await?);
+                tokio::io::copy_bidirectional(&mut outer, &mut inner).await
+            });
+        }
+    });
+    (url, made.cert.pem())
+}
+
+#[tokio::test]
+async fn a_private_certificate_is_trusted_only_through_the_ca_file() {
+    let store = TestStore::new(StoreKind::FakeS3).await;
+    let (endpoint, pem) = behind_tls(&store).await;
+    let store = store.with(|settings| settings.endpoint = Some(endpoint));
+    let message = unavailable(store.repository().commit(&key("record"), None, note("a")).await);
+    assert!(message.contains("certificate"), "{message}");
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, pem.replace('\n', "\r\n")).unwrap();
+    let repository =
+        store.with(|settings| settings.ca_file = Some(file.path().into())).repository();
+    let record = won(repository.commit(&key("record"), None, note("a")).await);
+    assert_eq!(read_note(&repository, &key("record")).await, Some(record));
 }
