@@ -12,7 +12,10 @@ use pubgate_tests::{
 };
 use secrecy::ExposeSecret;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
+use tokio_rustls::{
+    TlsAcceptor,
+    rustls::{ServerConfig, crypto::aws_lc_rs},
+};
 
 use super::{HOUR, Note, get, key, noise, note, read_note, read_range, unavailable, won};
 
@@ -221,7 +224,8 @@ async fn a_role_is_used_when_asked_for_and_its_urls_last_five_minutes() {
 async fn behind_tls(store: &TestStore) -> (url::Url, String) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let private_key = made.signing_key.serialize_der().try_into().unwrap();
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = config.with_single_cert(vec![made.cert.der().clone()], private_key).unwrap();
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
