@@ -33,6 +33,8 @@ pub(crate) struct Record {
     pub(crate) fields: Vec<Member>,
     /// The Arrow schema exactly as it is to be written.
     pub(crate) schema: SchemaRef,
+    /// How many field nodes a batch of it has.
+    pub(crate) nodes: usize,
 }
 
 /// A field of a record, or a part of one.
@@ -45,6 +47,9 @@ pub(crate) struct Member {
     /// The only texts that it may hold; empty when any will do. A list's are on its item.
     #[serde(skip)]
     pub(crate) allowed: Vec<&'static str>,
+    /// Its place among a batch's field nodes, which Arrow lists depth first.
+    #[serde(skip)]
+    pub(crate) node: usize,
 }
 
 /// The types that contracts use.
@@ -88,9 +93,10 @@ impl Contract {
             .chain(file.records)
             .map(|(name, mut fields)| {
                 fields.iter_mut().for_each(|field| field.attach_enums(name, &file.enums));
+                let nodes = fields.iter_mut().fold(0, |next, field| field.number_nodes(next));
                 let schema =
                     Arc::new(Schema::new(fields.iter().map(Member::to_field).collect::<Vec<_>>()));
-                Record { name, fields, schema }
+                Record { name, fields, schema, nodes }
             })
             .collect();
         Contract { hash: file.contract_hash, codec_revision: file.codec_revision, records }
@@ -133,6 +139,20 @@ impl Member {
             Kind::Struct(members) => {
                 Value::Struct(members.iter().map(|member| (member.name, member.blank())).collect())
             }
+        }
+    }
+
+    /// Numbers this member and its parts from `first`, and gives the next free number.
+    fn number_nodes(&mut self, first: usize) -> usize {
+        self.node = first;
+        match &mut self.kind {
+            Kind::List(item) => item.number_nodes(first + 1),
+            // A map's entries are a struct with a node of its own.
+            Kind::Map { key, value } => value.number_nodes(key.number_nodes(first + 2)),
+            Kind::Struct(members) => {
+                members.iter_mut().fold(first + 1, |next, member| member.number_nodes(next))
+            }
+            _ => first + 1,
         }
     }
 

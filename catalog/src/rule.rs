@@ -59,6 +59,7 @@ rules! {
     TransportMetadata "transport_metadata" Error "Publish the catalog itself, not a pointer, log or error batch."
     NotModified "not_modified" Error "Ask the worker for its contents without `if_none_match`, and publish those."
     DeclaredMismatch "declared_mismatch" Error "Declare the version, etag and digest that the envelope really has."
+    Inexpressible "inexpressible" Error "Write for a wire revision that can hold it, or leave it out."
     EncodingVariation "encoding_variation" Warning "Encode again exactly as the contract says; DuckDB's client is strict."
     RepeatedMapKey "repeated_map_key" Warning "Give each key once; readers differ on which value wins."
 
@@ -118,12 +119,13 @@ rules! {
     ArgumentMonotonicity "argument_monotonicity" Error "Give it for scalar functions only, with one entry for each argument."
     FunctionShape "function_shape" Warning "Put positional parameters first, give a scalar one output field, and give defaults as one row in signature order."
 
-    MacroOverloads "macro_overloads" Error "Give a macro 1 to 256 overloads, of 8 MiB in all, that differ in their parameter types."
+    MacroOverloads "macro_overloads" Error "Give a macro 1 to 256 overloads that differ in their parameter types."
     MacroOverloadHeader "macro_overload_header" Error "Give each overload the profile `duckdb.macro.v1` and its family's schema path and type."
-    MacroDefinition "macro_definition" Error "Give a definition that is not blank, has no NUL and is at most 1 MiB."
-    MacroParameter "macro_parameter" Error "Give at most 1024 distinct parameters, defaulted ones last, with each type and default as one field of the parameter's name."
+    MacroDefinition "macro_definition" Error "Give the macro an expression or a query."
+    MacroParameter "macro_parameter" Error "Give distinct parameters, defaulted ones last, with each type and default as one field of the parameter's name."
     MacroDefaultExpression "macro_default_expression" Error "Use a literal default."
-    MacroUnsupported "macro_unsupported" Warning "Use the default context, nullable declared types without metadata, and documentation of at most 64 KiB."
+    MacroUnsupported "macro_unsupported" Warning "Use the default context, nullable declared types, and no metadata on types or defaults."
+    MacroLimit "macro_limit" Warning "Keep to 8 MiB for a macro, 1024 parameters, 1 MiB for a definition or type and 64 KiB for documentation, without NUL."
 
     IndexDefinition "index_definition" Error "Give an index a table, an algorithm, 1 to 1024 keys, and a constraint only where its type calls for one."
     IndexTarget "index_target" Error "Name a table, columns and a constraint that the catalog holds."

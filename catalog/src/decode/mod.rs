@@ -1,0 +1,171 @@
+//! The one mapping from the wire to the model.
+//!
+//! [`walk`] hands objects to a [`Visitor`] one at a time, so that checking a catalog never holds all of it. An object
+//! that cannot be read is reported and skipped.
+
+mod common;
+mod constraint;
+mod detect;
+mod envelope;
+mod index;
+mod routine;
+mod table;
+
+pub(crate) use common::expression_in_metadata;
+pub use detect::detect_wire;
+pub use envelope::Header;
+
+use crate::contract::CATEGORIES;
+use crate::ipc::{Fault, Reader, Result, Row};
+use crate::model::{Catalog, Extra, Function, Index, Macro, Schema, Table, View};
+use crate::report::{PATH_NAMES, Report};
+use crate::{Invalid, Rule, Wire, limits};
+
+/// Reads an uncompressed envelope into the model, down to every nested record.
+///
+/// Only the bytes and the contract are judged. [`crate::check`] applies the rules for serving a catalog as well.
+pub fn decode(envelope: &[u8], wire: Wire) -> Result<Catalog, Invalid> {
+    let report = Report::default();
+    let mut catalog = Catalog::default();
+    let (header, extra) = walk(envelope, wire, &report, &mut catalog).unwrap_or_default();
+    report.finish()?;
+    Ok(Catalog { version: header.catalog_version, etag: header.etag, extra, ..catalog })
+}
+
+/// Receives a catalog's objects, category by category in the order of these methods.
+pub(crate) trait Visitor {
+    fn schema(&mut self, schema: Schema);
+    fn table(&mut self, table: Table);
+    fn view(&mut self, view: View);
+    fn function(&mut self, function: Function);
+    fn macro_family(&mut self, family: Macro);
+    fn index(&mut self, index: Index);
+    /// Some of the named category was skipped, so its objects may exist unseen.
+    fn skipped(&mut self, _category: &str) {}
+}
+
+impl Visitor for Catalog {
+    fn schema(&mut self, schema: Schema) {
+        self.schemas.push(schema);
+    }
+
+    fn table(&mut self, table: Table) {
+        self.tables.push(table);
+    }
+
+    fn view(&mut self, view: View) {
+        self.views.push(view);
+    }
+
+    fn function(&mut self, function: Function) {
+        self.functions.push(function);
+    }
+
+    fn macro_family(&mut self, family: Macro) {
+        self.macros.push(family);
+    }
+
+    fn index(&mut self, index: Index) {
+        self.indexes.push(index);
+    }
+}
+
+/// Visits every object and gives the response's own fields. `None` comes with an error in the report.
+pub(crate) fn walk(
+    envelope: &[u8],
+    wire: Wire,
+    report: &Report,
+    visitor: &mut dyn Visitor,
+) -> Option<(Header, Extra)> {
+    let walked =
+        envelope::open(&mut Reader::new(wire), envelope, |reader, header, mut response| {
+            reader.report_remarks(report.at("envelope"));
+            if header.not_modified {
+                return Err(Fault::new(
+                    Rule::NotModified,
+                    "this is a not_modified reply, which holds no catalog",
+                ));
+            }
+            for (category, record) in CATEGORIES {
+                let Some(stream) = response.take(category).present() else { continue };
+                let mut rows =
+                    Rows { reader: &mut *reader, report, visitor: &mut *visitor, category };
+                if let Err(fault) = rows.visit_all(stream.bytes(), record) {
+                    detect::with_other_revisions(fault, envelope, wire).report(report.at(category));
+                    visitor.skipped(category);
+                }
+                reader.report_remarks(report.at(category));
+            }
+            Ok((header, response.rest()))
+        });
+    walked.map_err(|fault| fault.report(report.at("envelope"))).ok()
+}
+
+/// The rows of one category.
+struct Rows<'a> {
+    reader: &'a mut Reader,
+    report: &'a Report,
+    visitor: &'a mut dyn Visitor,
+    category: &'static str,
+}
+
+impl Rows<'_> {
+    fn visit_all(&mut self, bytes: &[u8], record: &str) -> Result<()> {
+        let mut stream = self.reader.stream(bytes, record)?;
+        self.reader.report_remarks(self.report.at(self.category));
+        let mut total = None;
+        while let Some(rows) = stream.advance()? {
+            if *total.insert(total.unwrap_or(0) + rows) > limits::ROWS {
+                return Err(Fault::limit(limits::ROWS, "rows in one category"));
+            }
+            for index in 0..rows {
+                if self.report.is_full() {
+                    return Ok(());
+                }
+                let outcome = self.visit(stream.row(index));
+                if outcome.is_err() || self.reader.has_remarks() {
+                    self.report_on(stream.row(index), outcome.err());
+                }
+            }
+        }
+        // A schema without batches needs no end marker.
+        if total.is_some() {
+            self.reader.close(&stream);
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, row: Row<'_>) -> Result<()> {
+        let Self { reader, visitor, .. } = self;
+        reader.budget.start_object();
+        row.verify(&mut reader.budget)?;
+        match self.category {
+            "schemas" => visitor.schema(common::schema(reader, row)?),
+            "tables" => visitor.table(table::table(reader, row)?),
+            "views" => visitor.view(common::view(reader, row)?),
+            "functions" => visitor.function(routine::function(reader, row)?),
+            "macros" => visitor.macro_family(routine::macro_family(reader, row)?),
+            _ => visitor.index(index::index(reader, row)?),
+        }
+        Ok(())
+    }
+
+    /// Reports what reading a row turned up, under the name that the row gives itself.
+    #[cold]
+    fn report_on(&mut self, mut row: Row<'_>, fault: Option<Fault>) {
+        let path = row.take("path").items().chain(row.take("schema_path").items());
+        let path: Vec<String> = path.take(PATH_NAMES).map(|name| name.string()).collect();
+        let at = match self.category {
+            "schemas" => self.report.at("schema").schema(&path),
+            "indexes" => self.report.at("index").object(&path, row.take("name").text()),
+            plural => {
+                self.report.at(plural.trim_end_matches('s')).object(&path, row.take("name").text())
+            }
+        };
+        self.reader.report_remarks(at);
+        if let Some(fault) = fault {
+            fault.report(at);
+            self.visitor.skipped(self.category);
+        }
+    }
+}

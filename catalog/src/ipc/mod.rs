@@ -1,0 +1,22 @@
+//! Reads untrusted Arrow IPC in time and memory bounded by its size and by [`crate::limits`].
+//!
+//! Streams with a contract schema are validated in place and read through [`Row`] and [`Cell`], without copying or
+//! building arrays: a catalog holds tens of thousands of them, mostly of one row. Only batches whose types the
+//! publisher chooses, such as defaults and statistics, become Arrow arrays.
+
+mod buffers;
+mod conform;
+mod fault;
+mod frames;
+mod reader;
+mod schema;
+mod stream;
+mod values;
+mod view;
+
+pub(crate) use fault::{Budget, Fault, Result};
+pub(crate) use frames::{Frames, metadata_of};
+pub(crate) use reader::{Mapping, Reader};
+pub(crate) use stream::Stream;
+pub(crate) use values::Values;
+pub(crate) use view::{Cell, Row};

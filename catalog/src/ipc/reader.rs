@@ -1,0 +1,187 @@
+//! Opens the streams of one envelope, sharing a budget and what has been parsed already.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::rc::Rc;
+
+use super::conform::Layout;
+use super::values::Values;
+use super::{Budget, Cell, Fault, Frames, Result, Row, Stream};
+use crate::contract::Record;
+use crate::limits::KIB;
+use crate::memo::Memo;
+use crate::report::{Place, bounded};
+use crate::{Rule, Wire};
+
+/// Schema messages remembered. A producer has one for each kind of record.
+const KNOWN_SCHEMAS: usize = 32;
+/// Larger schema messages are parsed each time.
+const KNOWN_SCHEMA_BYTES: usize = 64 * KIB;
+
+pub(crate) struct Reader {
+    pub(crate) wire: Wire,
+    pub(crate) budget: Budget,
+    known: VecDeque<(&'static Record, Box<[u8]>, Rc<Layout>)>,
+    shared: Memo<Values>,
+    /// Findings that did not stop the current object from being read: the first for each rule.
+    remarks: Vec<(Rule, String)>,
+}
+
+impl Reader {
+    pub(crate) fn new(wire: Wire) -> Self {
+        Self {
+            wire,
+            budget: Budget::default(),
+            known: VecDeque::new(),
+            shared: Memo::default(),
+            remarks: Vec::new(),
+        }
+    }
+
+    /// Opens a stream of the named kind of row, refusing a schema unlike the contract's.
+    pub(crate) fn stream<'a>(&mut self, bytes: &'a [u8], name: &str) -> Result<Stream<'a>> {
+        let record = self
+            .wire
+            .contract()
+            .record(name)
+            .expect("a contract lists the records that its fields hold");
+        let (header, frames) = Frames::open(bytes)?;
+        Ok(Stream::new(record, self.layout(header, record)?, frames))
+    }
+
+    /// Notes how a stream ended, once it has been read to its end.
+    pub(crate) fn close(&mut self, stream: &Stream<'_>) {
+        if !stream.frames.has_end_marker() {
+            self.remark(
+                Rule::EncodingVariation,
+                format_args!("a {} stream has no end marker", stream.record.name),
+            );
+        }
+    }
+
+    /// Maps a record: a stream of exactly one batch of one row.
+    pub(crate) fn record<T>(
+        &mut self,
+        bytes: &[u8],
+        name: &str,
+        map: impl FnOnce(&mut Self, Row<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut stream = self.stream(bytes, name)?;
+        let shape = |found: fmt::Arguments<'_>| {
+            Fault::new(
+                Rule::RecordShape,
+                format_args!("a {name} record is one batch of one row, but this has {found}"),
+            )
+        };
+        match stream.advance()? {
+            Some(1) => {}
+            Some(rows) => return Err(shape(format_args!("{rows} rows"))),
+            None => return Err(shape(format_args!("no batch"))),
+        }
+        if let Some(frame) = stream.frames.next()? {
+            super::stream::refuse_transport_metadata(frame.message)?;
+            return Err(shape(format_args!("more batches")));
+        }
+        self.close(&stream);
+        let row = stream.row(0);
+        row.verify(&mut self.budget)?;
+        map(self, row)
+    }
+
+    /// Maps the record in a cell.
+    pub(crate) fn nested<T>(&mut self, cell: Cell<'_>, (name, map): Mapping<T>) -> Result<T> {
+        self.record(cell.bytes(), name, map).map_err(|fault| fault.within(cell.name()))
+    }
+
+    /// Maps the record in a cell that may be null.
+    pub(crate) fn optional<T>(&mut self, cell: Cell<'_>, mapping: Mapping<T>) -> Result<Option<T>> {
+        cell.present().map(|cell| self.nested(cell, mapping)).transpose()
+    }
+
+    /// Maps a list of records.
+    pub(crate) fn list<T>(&mut self, list: Cell<'_>, (name, map): Mapping<T>) -> Result<Vec<T>> {
+        self.each(list, |reader, item| reader.record(item.bytes(), name, map))
+    }
+
+    /// Maps each item of a list.
+    pub(crate) fn each<T>(
+        &mut self,
+        list: Cell<'_>,
+        mut map: impl FnMut(&mut Self, Cell<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut mapped = Vec::with_capacity(list.items().len().min(crate::limits::LIST_ITEMS));
+        for (position, item) in list.items().enumerate() {
+            mapped.push(
+                map(self, item).map_err(|fault| fault.within_item(position).within(list.name()))?,
+            );
+        }
+        Ok(mapped)
+    }
+
+    /// Decodes a stream that is unlikely to recur, such as a table's columns.
+    pub(crate) fn values(&mut self, cell: Cell<'_>) -> Result<Values> {
+        let values = Values::read(cell.bytes(), &mut self.budget);
+        self.finish_values(cell, values)
+    }
+
+    /// Decodes a stream that many objects may share, such as a function's signature, once for all of them.
+    pub(crate) fn shared_values(&mut self, cell: Cell<'_>) -> Result<Values> {
+        let values =
+            self.shared.get_or_try(cell.bytes(), || Values::read(cell.bytes(), &mut self.budget));
+        self.finish_values(cell, values)
+    }
+
+    #[cold]
+    pub(crate) fn remark(&mut self, rule: Rule, cause: impl fmt::Display) {
+        if self.remarks.iter().all(|(known, _)| *known != rule) {
+            self.remarks.push((rule, bounded(cause)));
+        }
+    }
+
+    pub(crate) fn has_remarks(&self) -> bool {
+        !self.remarks.is_empty()
+    }
+
+    /// Reports, and forgets, the remarks made since the last call.
+    pub(crate) fn report_remarks(&mut self, at: Place<'_>) {
+        self.remarks.drain(..).for_each(|(rule, cause)| at.flag(rule, cause));
+    }
+
+    fn finish_values(&mut self, cell: Cell<'_>, values: Result<Values>) -> Result<Values> {
+        let values = values.map_err(|fault| fault.within(cell.name()))?;
+        if values.batches > 0 && !values.has_end_marker {
+            self.remark(
+                Rule::EncodingVariation,
+                format_args!("the stream in {} has no end marker", cell.name()),
+            );
+        }
+        Ok(values)
+    }
+
+    fn layout(&mut self, header: &[u8], record: &'static Record) -> Result<Rc<Layout>> {
+        let known = self
+            .known
+            .iter()
+            .find(|(known, bytes, _)| std::ptr::eq(*known, record) && **bytes == *header);
+        if let Some((_, _, layout)) = known {
+            return Ok(layout.clone());
+        }
+        let layout = Rc::new(Layout::of(header, record)?);
+        if let Some(variation) = &layout.variation {
+            self.remark(
+                Rule::EncodingVariation,
+                format_args!("unlike the contract for {}, {variation}", record.name),
+            );
+        }
+        if header.len() <= KNOWN_SCHEMA_BYTES {
+            if self.known.len() == KNOWN_SCHEMAS {
+                self.known.pop_front();
+            }
+            self.known.push_back((record, header.into(), layout.clone()));
+        }
+        Ok(layout)
+    }
+}
+
+/// The name of a contract record, and how its row becomes a part of the model.
+pub(crate) type Mapping<T> = (&'static str, fn(&mut Reader, Row<'_>) -> Result<T>);

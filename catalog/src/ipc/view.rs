@@ -1,0 +1,252 @@
+//! Rows and cells, borrowed from a validated batch.
+//!
+//! [`Row::verify`] judges a row against its contract once; reading it afterwards cannot fail. A null, and a field that
+//! the revision lacks, read as `None` or as empty, so one mapping serves every revision.
+
+use super::buffers::Node;
+use super::{Budget, Fault, Result, Stream};
+use crate::Rule;
+use crate::contract::{Kind, Member};
+use crate::model::{Extra, Value};
+use crate::report::Quoted;
+
+/// Stands in for a field that the revision lacks.
+static ABSENT: Member =
+    Member { name: "", kind: Kind::Binary, nullable: true, allowed: Vec::new(), node: usize::MAX };
+
+/// A row of a batch, or a struct within one.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    stream: &'a Stream<'a>,
+    members: &'static [Member],
+    index: usize,
+    /// A bit for each member that the mapping has asked for.
+    taken: u128,
+    /// Where the search for a name starts, since mappings mostly ask in contract order.
+    cursor: usize,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(stream: &'a Stream<'a>, members: &'static [Member], index: usize) -> Self {
+        Self { stream, members, index, taken: 0, cursor: 0 }
+    }
+
+    /// Refuses forbidden nulls and unknown enumeration values, at any depth.
+    pub(crate) fn verify(&self, budget: &mut Budget) -> Result<()> {
+        budget.spend_values(self.members.len())?;
+        self.cells().try_for_each(|cell| {
+            cell.verify(cell.member.nullable, budget).map_err(|f| f.within(cell.name()))
+        })
+    }
+
+    /// The named field, which [`Row::rest`] then leaves out.
+    pub(crate) fn take(&mut self, name: &str) -> Cell<'a> {
+        let found = (self.cursor..self.members.len())
+            .chain(0..self.cursor)
+            .find(|&at| self.members[at].name == name);
+        let Some(position) = found else { return self.cell(&ABSENT) };
+        self.taken |= 1 << position;
+        self.cursor = position + 1;
+        self.cell(&self.members[position])
+    }
+
+    /// The fields that were not taken and are not blank.
+    pub(crate) fn rest(&self) -> Extra {
+        let mut extra = Extra::default();
+        if self.taken.count_ones() as usize == self.members.len() {
+            return extra;
+        }
+        for (position, cell) in self.cells().enumerate() {
+            if self.taken & 1 << position == 0 && !cell.is_null() {
+                let value = cell.value();
+                if value != cell.member.blank() {
+                    extra.insert(cell.name(), value);
+                }
+            }
+        }
+        extra
+    }
+
+    fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
+        self.members.iter().map(|member| self.cell(member))
+    }
+
+    fn cell(&self, member: &'static Member) -> Cell<'a> {
+        Cell { stream: self.stream, member, index: self.index }
+    }
+}
+
+/// One value of one member.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell<'a> {
+    stream: &'a Stream<'a>,
+    member: &'static Member,
+    index: usize,
+}
+
+impl<'a> Cell<'a> {
+    pub(crate) fn name(self) -> &'static str {
+        self.member.name
+    }
+
+    pub(crate) fn is_null(self) -> bool {
+        self.locate().is_none()
+    }
+
+    /// The cell, unless it is null.
+    pub(crate) fn present(self) -> Option<Self> {
+        self.locate().map(|_| self)
+    }
+
+    /// The cell, unless it is null or zero-length bytes.
+    pub(crate) fn filled(self) -> Option<Self> {
+        (!self.bytes().is_empty()).then_some(self)
+    }
+
+    pub(crate) fn flag(self) -> bool {
+        self.locate().is_some_and(|(node, index)| node.flag(index))
+    }
+
+    pub(crate) fn integer(self) -> Option<i64> {
+        self.locate().map(|(node, index)| node.integer(&self.member.kind, index))
+    }
+
+    pub(crate) fn bytes(self) -> &'a [u8] {
+        self.locate().map_or(&[], |(node, index)| node.bytes(index))
+    }
+
+    pub(crate) fn text(self) -> &'a str {
+        self.locate().map_or("", |(node, index)| node.text(index))
+    }
+
+    pub(crate) fn string(self) -> String {
+        self.text().to_owned()
+    }
+
+    pub(crate) fn optional_string(self) -> Option<String> {
+        self.locate().map(|(node, index)| node.text(index).to_owned())
+    }
+
+    pub(crate) fn strings(self) -> Vec<String> {
+        self.items().map(Self::string).collect()
+    }
+
+    /// An enumeration's value in the contract's own spelling, unless it has none.
+    pub(crate) fn canonical(self) -> Option<&'static str> {
+        let (text, allowed) = (self.text(), &self.member.allowed);
+        allowed.iter().copied().find(|value| *value == text).or_else(|| {
+            let suffix = match (self.member.name, &self.member.kind) {
+                ("function_type", Kind::Dictionary { .. }) if text == "table_in_out" => {
+                    return Some("TABLE");
+                }
+                ("function_type", Kind::Dictionary { .. }) => "_FUNCTION",
+                ("macro_type", Kind::Dictionary { .. }) => "_MACRO",
+                _ => return None,
+            };
+            let suffixed = text.strip_suffix(suffix).filter(|stem| *stem != "TABLE_BUFFERING");
+            allowed
+                .iter()
+                .copied()
+                .find(|value| suffixed == Some(value) || value.to_ascii_lowercase() == text)
+        })
+    }
+
+    /// A list's items.
+    pub(crate) fn items(self) -> impl ExactSizeIterator<Item = Cell<'a>> {
+        let member = if let Kind::List(item) = &self.member.kind { item } else { &ABSENT };
+        self.children().map(move |index| Self { member, index, ..self })
+    }
+
+    /// A map's keys and values.
+    pub(crate) fn entries(self) -> impl ExactSizeIterator<Item = (Cell<'a>, Cell<'a>)> {
+        let (key, value) = match &self.member.kind {
+            Kind::Map { key, value } => (&**key, &**value),
+            _ => (&ABSENT, &ABSENT),
+        };
+        self.children().map(move |index| {
+            (Self { member: key, index, ..self }, Self { member: value, index, ..self })
+        })
+    }
+
+    /// A struct's fields.
+    pub(crate) fn fields(self) -> Row<'a> {
+        let members =
+            if let Kind::Struct(members) = &self.member.kind { members.as_slice() } else { &[] };
+        Row::new(self.stream, members, self.index)
+    }
+
+    fn children(self) -> std::ops::Range<usize> {
+        self.locate().map_or(0..0, |(node, index)| node.items(index))
+    }
+
+    /// Where the value is stored, after following a dictionary key. `None` when the key or its entry is null.
+    #[inline]
+    fn locate(self) -> Option<(&'a Node<'a>, usize)> {
+        let node =
+            self.stream.nodes.get(self.member.node).filter(|node| !node.is_null(self.index))?;
+        let Kind::Dictionary { index: key, .. } = &self.member.kind else {
+            return Some((node, self.index));
+        };
+        let (chunk, index) =
+            self.stream.dictionaries[node.slot].entry(node.integer(key, self.index) as usize);
+        (!chunk.is_null(index)).then_some((chunk, index))
+    }
+
+    fn verify(self, nullable: bool, budget: &mut Budget) -> Result<()> {
+        if self.is_null() {
+            return if nullable {
+                Ok(())
+            } else {
+                Err(Fault::new(Rule::ForbiddenNull, "null is not allowed"))
+            };
+        }
+        match &self.member.kind {
+            Kind::List(_) => {
+                budget.spend_values(self.items().len())?;
+                for (position, item) in self.items().enumerate() {
+                    item.verify(false, budget).map_err(|fault| fault.within_item(position))?;
+                }
+                Ok(())
+            }
+            Kind::Map { .. } => {
+                budget.spend_values(self.entries().len())?;
+                self.entries().flat_map(<[_; 2]>::from).try_for_each(|part| {
+                    part.verify(part.member.nullable, budget)
+                        .map_err(|fault| fault.within(part.name()))
+                })
+            }
+            Kind::Struct(_) => self.fields().verify(budget),
+            _ if !self.member.allowed.is_empty() => self.canonical().map(drop).ok_or_else(|| {
+                let (found, allowed) = (Quoted(self.text()), self.member.allowed.join(", "));
+                Fault::new(Rule::UnknownEnumValue, format_args!("{found} is none of {allowed}"))
+            }),
+            Kind::Dictionary { .. } => budget.spend_expansion(self.bytes().len()),
+            _ => Ok(()),
+        }
+    }
+
+    fn value(self) -> Value {
+        if self.is_null() {
+            return Value::Null;
+        }
+        match &self.member.kind {
+            Kind::Bool => Value::Bool(self.flag()),
+            Kind::Int16 | Kind::Int32 | Kind::Int64 => {
+                Value::Int(self.integer().unwrap_or_default())
+            }
+            Kind::UInt64 => Value::UInt(self.integer().unwrap_or_default().cast_unsigned()),
+            Kind::Utf8 => Value::Text(self.string()),
+            Kind::Dictionary { value, .. } if matches!(**value, Kind::Utf8) => {
+                Value::Text(self.string())
+            }
+            Kind::Binary | Kind::Dictionary { .. } => Value::Bytes(self.bytes().to_vec()),
+            Kind::List(_) => Value::List(self.items().map(Self::value).collect()),
+            Kind::Map { .. } => Value::Map(
+                self.entries().map(|(key, value)| (key.value(), value.value())).collect(),
+            ),
+            Kind::Struct(_) => Value::Struct(
+                self.fields().cells().map(|cell| (cell.name(), cell.value())).collect(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Collects findings. However many rules an input breaks, and however long its names, the result stays small.
+
+use std::cell::RefCell;
+use std::fmt::{self, Write};
+
+use arrow_schema::Field;
+
+use crate::{Finding, Invalid, Rule, Severity};
+
+/// Errors in one answer, and likewise warnings.
+const FINDINGS: usize = 100;
+/// Keeps one common warning from crowding out the others.
+const WARNINGS_PER_RULE: usize = 20;
+/// Bytes in a message, and in each name or path of a finding.
+const TEXT_BYTES: usize = 1024;
+/// Bytes shown of one name within a message.
+const SHOWN_BYTES: usize = 120;
+/// Names kept of one path.
+pub(crate) const PATH_NAMES: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Report {
+    errors: RefCell<Vec<Finding>>,
+    warnings: RefCell<Vec<Finding>>,
+}
+
+impl Report {
+    /// A place without a name, such as `envelope` or `tables`.
+    pub(crate) fn at(&self, kind: &'static str) -> Place<'_> {
+        Place { report: self, kind, schema: None, object: None, constraint: None, column: None }
+    }
+
+    /// Whether there is no room for another error, so that reading on is pointless.
+    pub(crate) fn is_full(&self) -> bool {
+        self.errors.borrow().len() >= FINDINGS
+    }
+
+    /// The warnings, unless there are errors.
+    pub(crate) fn finish(self) -> Result<Vec<Finding>, Invalid> {
+        let (findings, warnings) = (self.errors.into_inner(), self.warnings.into_inner());
+        if findings.is_empty() { Ok(warnings) } else { Err(Invalid { findings, warnings }) }
+    }
+}
+
+/// Where in the catalog a rule is being applied.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    report: &'a Report,
+    kind: &'static str,
+    schema: Option<&'a [String]>,
+    object: Option<&'a str>,
+    constraint: Option<&'a str>,
+    column: Option<&'a dyn ColumnPath>,
+}
+
+impl<'a> Place<'a> {
+    pub(crate) fn schema(self, path: &'a [String]) -> Self {
+        Self { schema: Some(path), ..self }
+    }
+
+    pub(crate) fn object(self, schema: &'a [String], name: &'a str) -> Self {
+        Self { object: Some(name), ..self.schema(schema) }
+    }
+
+    pub(crate) fn constraint(self, id: &'a str) -> Self {
+        Self { constraint: Some(id), ..self }
+    }
+
+    pub(crate) fn column(self, path: &'a dyn ColumnPath) -> Self {
+        Self { column: Some(path), ..self }
+    }
+
+    /// Records that `rule` is broken here. The cause is only formatted if there is room for it.
+    #[cold]
+    pub(crate) fn flag(self, rule: Rule, cause: impl fmt::Display) {
+        let (mut list, per_rule) = match rule.severity() {
+            Severity::Error => (self.report.errors.borrow_mut(), FINDINGS),
+            Severity::Warning => (self.report.warnings.borrow_mut(), WARNINGS_PER_RULE),
+        };
+        if list.len() >= FINDINGS
+            || list.iter().filter(|finding| finding.rule == rule).count() >= per_rule
+        {
+            return;
+        }
+        list.push(Finding {
+            rule,
+            message: bounded(format_args!("{self}: {cause}")),
+            schema: self.schema.map(bounded_path),
+            object: self.object.map(|name| prefix(name, TEXT_BYTES).to_owned()),
+            constraint_id: self.constraint.map(|id| prefix(id, TEXT_BYTES).to_owned()),
+            column_path: self.column.map(|column| bounded_path(&column.names())),
+        });
+    }
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind)?;
+        if let Some(schema) = self.schema {
+            let names: Vec<&str> =
+                schema.iter().take(PATH_NAMES).map(String::as_str).chain(self.object).collect();
+            write!(f, " {}", Dotted(&names))?;
+        }
+        if let Some(id) = self.constraint {
+            write!(f, ", constraint {}", Quoted(id))?;
+        }
+        match self.column {
+            Some(column) => write!(f, ", column {}", Dotted(&column.names())),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Something that can name a column. It is only asked when there is a finding.
+pub(crate) trait ColumnPath {
+    fn names(&self) -> Vec<&str>;
+}
+
+impl ColumnPath for Vec<String> {
+    fn names(&self) -> Vec<&str> {
+        self.iter().take(PATH_NAMES).map(String::as_str).collect()
+    }
+}
+
+impl ColumnPath for String {
+    fn names(&self) -> Vec<&str> {
+        vec![self]
+    }
+}
+
+impl ColumnPath for Field {
+    fn names(&self) -> Vec<&str> {
+        vec![self.name()]
+    }
+}
+
+/// A user's text within a message: quoted, escaped and cut short.
+pub(crate) struct Quoted<'a>(pub(crate) &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = prefix(self.0, SHOWN_BYTES);
+        write!(f, "{shown:?}{}", if shown.len() < self.0.len() { "…" } else { "" })
+    }
+}
+
+/// A path within a message, with only the unusual names quoted.
+pub(crate) struct Dotted<'a, T>(pub(crate) &'a [T]);
+
+impl<T: AsRef<str>> fmt::Display for Dotted<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("(empty path)");
+        }
+        for (position, name) in self.0.iter().map(T::as_ref).enumerate() {
+            f.write_str(if position == 0 { "" } else { "." })?;
+            if (1..=SHOWN_BYTES).contains(&name.len())
+                && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+            {
+                f.write_str(name)?;
+            } else {
+                write!(f, "{}", Quoted(name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Formats one line of at most [`TEXT_BYTES`], and does no work for the rest.
+pub(crate) fn bounded(text: impl fmt::Display) -> String {
+    struct Line(String);
+    impl Write for Line {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            for c in text.chars() {
+                if self.0.len() + c.len_utf8() + '…'.len_utf8() > TEXT_BYTES {
+                    return Err(fmt::Error);
+                }
+                self.0.push(if c.is_control() { ' ' } else { c });
+            }
+            Ok(())
+        }
+    }
+    let mut line = Line(String::new());
+    if write!(line, "{text}").is_err() {
+        line.0.push('…');
+    }
+    line.0
+}
+
+fn bounded_path<T: AsRef<str>>(path: &[T]) -> Vec<String> {
+    let mut room = TEXT_BYTES;
+    let keep = |name: &T| {
+        let kept = prefix(name.as_ref(), room);
+        room -= kept.len();
+        kept.to_owned()
+    };
+    path.iter().take(PATH_NAMES).map(keep).collect()
+}
+
+fn prefix(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

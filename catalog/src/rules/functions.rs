@@ -1,0 +1,141 @@
+//! Function signatures, and the listing of the functions that tables name.
+
+use arrow_schema::{Field, Fields};
+use foldhash::HashSet;
+
+use super::schemas::{SchemaId, Schemas};
+use super::{ensure, names};
+use crate::model::{Function, FunctionType, ParameterDefaults, Path, Table, Visibility};
+use crate::report::{Place, Quoted, Report};
+use crate::{Rule, Wire};
+
+const SCAN: &str = "scan_function";
+
+pub(super) fn check(at: Place<'_>, function: &Function) {
+    let parameters: &[_] = function.arguments.as_ref().map_or(&[], |schema| schema.fields());
+    let is_scalar = function.function_type == FunctionType::Scalar;
+    if let Some(entries) = &function.argument_monotonicity {
+        let rule = Rule::ArgumentMonotonicity;
+        let cause = format_args!(
+            "argument_monotonicity has {} entries for {} arguments",
+            entries.len(),
+            parameters.len()
+        );
+        if ensure(is_scalar, at, rule, "it has argument_monotonicity, but is not scalar") {
+            ensure(entries.len() == parameters.len(), at, rule, cause);
+        }
+    }
+
+    let is_named =
+        |field: &Field| field.metadata().get("vgi_arg").is_some_and(|kind| kind == "named");
+    if let Some(late) =
+        parameters.iter().skip_while(|field| !is_named(field)).find(|field| !is_named(field))
+    {
+        at.flag(
+            Rule::FunctionShape,
+            format_args!("the positional parameter {} follows a named one", Quoted(late.name())),
+        );
+    }
+    if let Some(output) =
+        function.output_schema.as_ref().filter(|output| is_scalar && output.fields().len() != 1)
+    {
+        at.flag(
+            Rule::FunctionShape,
+            format_args!("it is scalar, but has {} output fields", output.fields().len()),
+        );
+    }
+    if let ParameterDefaults::Values(defaults) = &function.parameter_default_values {
+        check_defaults(at, defaults.schema_ref().fields(), parameters.iter().map(|field| &**field));
+    }
+}
+
+/// The defaults are those of some parameters, in signature order and with their declared types.
+fn check_defaults<'a>(
+    at: Place<'_>,
+    defaults: &Fields,
+    mut parameters: impl Iterator<Item = &'a Field>,
+) {
+    for default in defaults {
+        let fault = match parameters.find(|parameter| parameter.name() == default.name()) {
+            None => "belongs to no parameter, or is out of order",
+            Some(parameter)
+                if parameter.data_type().is_null()
+                    || parameter.data_type() == default.data_type() =>
+            {
+                continue;
+            }
+            Some(_) => "has another type than its parameter",
+        };
+        return at.flag(
+            Rule::FunctionShape,
+            format_args!("the default for {} {fault}", Quoted(default.name())),
+        );
+    }
+}
+
+/// Where functions have a visibility, every function that a table names is listed, and write functions as `table_only`.
+#[derive(Default)]
+pub(super) struct Listing {
+    expected: Vec<Expected>,
+    /// By schema (`None` for any), name in lower case, and whether a write may use it.
+    listed: HashSet<(Option<SchemaId>, Box<str>, bool)>,
+}
+
+struct Expected {
+    home: SchemaId,
+    table: String,
+    field: &'static str,
+    schema_path: Option<Path>,
+    name: String,
+}
+
+impl Listing {
+    pub(super) fn for_revision(wire: Wire) -> Option<Self> {
+        wire.contract().record("FunctionInfo")?.field("visibility").map(|_| Self::default())
+    }
+
+    pub(super) fn expect_functions_of(&mut self, home: SchemaId, table: &Table) {
+        let calls = [
+            (SCAN, &table.scan_function),
+            ("insert_function", &table.insert_function),
+            ("update_function", &table.update_function),
+            ("delete_function", &table.delete_function),
+        ];
+        self.expected.extend(calls.into_iter().filter_map(|(field, call)| {
+            let (schema_path, name) =
+                call.as_ref().map(|call| (call.schema_path.clone(), call.function_name.clone()))?;
+            Some(Expected { home, table: table.name.clone(), field, schema_path, name })
+        }));
+    }
+
+    pub(super) fn add(&mut self, home: SchemaId, function: &Function) {
+        for schema in [Some(home), None] {
+            self.listed.insert((schema, names::fold(&function.name).into(), false));
+            if function.visibility == Visibility::TableOnly {
+                self.listed.insert((schema, names::fold(&function.name).into(), true));
+            }
+        }
+    }
+
+    pub(super) fn resolve(self, report: &Report, schemas: &Schemas) {
+        for Expected { home, table, field, schema_path, name } in &self.expected {
+            let schema =
+                schema_path.as_ref().map_or(Some(None), |path| schemas.find(path).map(Some));
+            let writes = *field != SCAN;
+            let listed = schema.is_some_and(|schema| {
+                self.listed.contains(&(schema, names::fold(name).into(), writes))
+            });
+            let cause = format_args!(
+                "its {field} {} is not listed{}",
+                Quoted(name),
+                if writes { " as table_only" } else { "" }
+            );
+            ensure(
+                listed,
+                report.at("table").object(schemas.path(*home), table),
+                Rule::UnlistedFunction,
+                cause,
+            );
+        }
+    }
+}

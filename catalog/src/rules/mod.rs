@@ -1,0 +1,195 @@
+//! The rules for serving a catalog.
+//!
+//! Objects are judged one at a time as they are decoded, then dropped. Only their names, and an outline of each table,
+//! are kept for the rules that span objects, so time is linear and memory a fraction of the input.
+
+mod check_constraint;
+pub(crate) mod columns;
+mod constraints;
+mod fields;
+mod functions;
+mod generated;
+mod indexes;
+mod legacy;
+mod links;
+mod macros;
+mod names;
+mod outline;
+mod schemas;
+mod tables;
+
+use std::collections::BTreeSet;
+
+use crate::decode::{Visitor, walk};
+use crate::ipc::Reader;
+use crate::model::{
+    Function, FunctionType, Index, Macro, MacroType, Schema, Table, View, ViewSecurity,
+};
+use crate::report::{Place, Report};
+use crate::sql::Grammars;
+use crate::{Counts, Invalid, Rule, Summary, Wire};
+use functions::Listing;
+use links::Links;
+use schemas::{Kind, Schemas};
+
+/// Applies every rule to an uncompressed envelope that is declared to be of revision `wire`.
+///
+/// All errors come back together, up to 100. No input panics, and none costs more than its size and the documented
+/// limits allow.
+pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
+    let report = Report::default();
+    let mut checker = Checker {
+        report: &report,
+        context: Context {
+            wire,
+            reader: Reader::new(wire),
+            grammars: Grammars::default(),
+            profiles: BTreeSet::new(),
+        },
+        counts: Counts::default(),
+        schemas: Schemas::default(),
+        links: Links::default(),
+        listing: Listing::for_revision(wire),
+    };
+    let (header, _) = walk(envelope, wire, &report, &mut checker).unwrap_or_default();
+    let Checker { context, counts, schemas, links, listing, .. } = checker;
+    links.resolve(&report, &schemas);
+    if let Some(listing) = listing {
+        listing.resolve(&report, &schemas);
+    }
+    Ok(Summary {
+        catalog_version: header.catalog_version,
+        etag: header.etag,
+        counts,
+        required_profiles: context
+            .profiles
+            .iter()
+            .map(|profile| format!("vgi.{profile}.v1"))
+            .collect(),
+        warnings: report.finish()?,
+    })
+}
+
+/// What the rules for single objects share.
+struct Context {
+    wire: Wire,
+    /// Reads the records in field metadata.
+    reader: Reader,
+    grammars: Grammars,
+    profiles: BTreeSet<&'static str>,
+}
+
+impl Context {
+    /// Notes a capability profile that readers need, named without its prefix and version.
+    fn require(&mut self, profile: &'static str) {
+        self.profiles.insert(profile);
+    }
+}
+
+struct Checker<'a> {
+    report: &'a Report,
+    context: Context,
+    counts: Counts,
+    schemas: Schemas,
+    links: Links,
+    /// Only in the revisions whose functions have a visibility.
+    listing: Option<Listing>,
+}
+
+impl Visitor for Checker<'_> {
+    fn schema(&mut self, schema: Schema) {
+        self.counts.schemas += 1;
+        self.schemas.add(self.report.at("schema").schema(&schema.path), &schema);
+        if schema.options.is_some() {
+            self.context.require("schema.options.read");
+        }
+    }
+
+    fn table(&mut self, table: Table) {
+        self.counts.tables += 1;
+        let at = self.report.at("table").object(&table.schema_path, &table.name);
+        let home = self.schemas.admit(
+            at,
+            Kind::Table(self.links.next_table()),
+            &table.schema_path,
+            &table.name,
+        );
+        let sound_foreign_keys = tables::check(at, &table, &mut self.context);
+        if let Some(home) = home {
+            self.listing.iter_mut().for_each(|listing| listing.expect_functions_of(home, &table));
+            self.links.add_table(home, table, sound_foreign_keys);
+        }
+    }
+
+    fn view(&mut self, view: View) {
+        self.counts.views += 1;
+        let at = self.report.at("view").object(&view.schema_path, &view.name);
+        self.schemas.admit(at, Kind::View, &view.schema_path, &view.name);
+        if view.security == ViewSecurity::Barrier {
+            self.context.require("view.barrier.read");
+            at.flag(
+                Rule::BarrierView,
+                "it is a security barrier, which DuckDB's client cannot read",
+            );
+        }
+    }
+
+    fn function(&mut self, function: Function) {
+        self.counts.functions += 1;
+        let at = self.report.at("function").object(&function.schema_path, &function.name);
+        let kind = match function.function_type {
+            FunctionType::Scalar => Kind::ScalarFunction,
+            FunctionType::Aggregate => Kind::AggregateFunction,
+            FunctionType::Table | FunctionType::TableBuffering => Kind::TableFunction,
+        };
+        let home = self.schemas.admit(at, kind, &function.schema_path, &function.name);
+        functions::check(at, &function);
+        if let (Some(listing), Some(home)) = (&mut self.listing, home) {
+            listing.add(home, &function);
+        }
+    }
+
+    fn macro_family(&mut self, family: Macro) {
+        self.counts.macros += 1;
+        let at = self.report.at("macro").object(&family.schema_path, &family.name);
+        let kind = if family.macro_type == MacroType::Scalar {
+            Kind::ScalarMacro
+        } else {
+            Kind::TableMacro
+        };
+        self.schemas.admit(at, kind, &family.schema_path, &family.name);
+        if !self.context.wire.is_legacy() {
+            macros::check(at, &family);
+        }
+    }
+
+    fn index(&mut self, index: Index) {
+        self.counts.indexes += 1;
+        let at = self.report.at("index").object(&index.schema_path, &index.name);
+        let home = self.schemas.admit(at, Kind::Index, &index.schema_path, &index.name);
+        let sound = self.context.wire.is_legacy() || indexes::check(at, &index, &mut self.context);
+        if let Some(home) = home.filter(|_| sound) {
+            self.links.add_index(home, index);
+        }
+    }
+
+    fn skipped(&mut self, category: &str) {
+        match category {
+            "schemas" => {
+                self.schemas.may_be_incomplete();
+                self.links.may_be_incomplete();
+            }
+            "tables" => self.links.may_be_incomplete(),
+            "functions" => self.listing = None,
+            _ => {}
+        }
+    }
+}
+
+/// Flags `rule` unless the condition holds, and gives the condition.
+fn ensure(holds: bool, at: Place<'_>, rule: Rule, cause: impl std::fmt::Display) -> bool {
+    if !holds {
+        at.flag(rule, cause);
+    }
+    holds
+}

@@ -1,0 +1,33 @@
+//! What a name may be, and how two are compared.
+
+use std::borrow::Cow;
+
+use crate::Rule;
+use crate::limits::NAME_BYTES;
+use crate::report::Place;
+
+/// Flags a name that is empty, too long or holds NUL. `role` reads as `its name` or `its id`.
+pub(super) fn check(at: Place<'_>, role: &str, name: &str) -> bool {
+    let fault = match name.len() {
+        0 => "is empty",
+        1..=NAME_BYTES if !name.contains('\0') => return true,
+        1..=NAME_BYTES => "contains NUL",
+        _ => "is longer than 4096 bytes",
+    };
+    at.flag(Rule::InvalidName, format_args!("{role} {fault}"));
+    false
+}
+
+/// Flags a path without names, or its first malformed one.
+pub(super) fn check_path(at: Place<'_>, path: &[String]) -> bool {
+    if path.is_empty() {
+        at.flag(Rule::InvalidName, "a path needs at least one name");
+    }
+    !path.is_empty() && path.iter().all(|name| check(at, "a name in the path", name))
+}
+
+/// The form in which names are equal ignoring ASCII case, and no other case.
+pub(super) fn fold(name: &str) -> Cow<'_, str> {
+    let has_upper_case = name.bytes().any(|byte| byte.is_ascii_uppercase());
+    if has_upper_case { Cow::Owned(name.to_ascii_lowercase()) } else { Cow::Borrowed(name) }
+}

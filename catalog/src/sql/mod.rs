@@ -1,0 +1,45 @@
+//! The two SQL grammars that DuckDB's client accepts: CHECK conditions and generated-column expressions.
+//!
+//! Text becomes tokens under DuckDB's lexical rules, `sqlparser` makes a tree of them, and only an allow-list of its
+//! nodes becomes a [`Node`]. Length, tokens and depth are bounded before anything recurses.
+
+mod lexer;
+mod tree;
+mod types;
+
+use std::rc::Rc;
+
+pub(crate) use tree::Node;
+pub(crate) use types::Type;
+
+use crate::memo::Memo;
+
+/// An expression within its grammar.
+#[derive(Debug)]
+pub(crate) struct Parsed {
+    pub(crate) root: Node,
+    /// The columns that it names, as written. [`Node::Column`] indexes this.
+    pub(crate) columns: Vec<String>,
+    /// A spelling in it that not every SDK reads.
+    pub(crate) wider_spelling: Option<&'static str>,
+}
+
+/// Parses each distinct text once. A refusal is its cause, in words.
+#[derive(Default)]
+pub(crate) struct Grammars {
+    checks: Memo<Rc<Parsed>>,
+    expressions: Memo<Rc<Parsed>>,
+}
+
+impl Grammars {
+    /// One comparison between columns and numbers.
+    pub(crate) fn check(&mut self, sql: &str) -> Result<Rc<Parsed>, String> {
+        self.checks.get_or_try(sql.as_bytes(), || tree::check(lexer::tokenize(sql)?).map(Rc::new))
+    }
+
+    /// The expression of a generated column.
+    pub(crate) fn expression(&mut self, sql: &str) -> Result<Rc<Parsed>, String> {
+        self.expressions
+            .get_or_try(sql.as_bytes(), || tree::expression(lexer::tokenize(sql)?).map(Rc::new))
+    }
+}
