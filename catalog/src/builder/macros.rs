@@ -1,0 +1,144 @@
+//! Macros and their parameters.
+
+use arrow_schema::{DataType, Field, Schema};
+
+use super::lower::Lowering;
+use super::{Literal, NotALiteral, default_schema};
+use crate::model::{self, MacroOverload, MacroParameter, MacroType};
+use crate::{SqlTypeError, sql_field};
+
+/// A macro: one or more overloads under a name.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Macro {
+    pub(super) object: model::Macro,
+    overloads: Vec<(Vec<Parameter>, String)>,
+}
+
+/// A parameter of a macro.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Parameter(MacroParameter);
+
+impl Parameter {
+    /// A required parameter that takes any type.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(MacroParameter { name: name.into(), ..Default::default() })
+    }
+
+    /// Declares its Arrow type.
+    pub fn data_type(mut self, data_type: DataType) -> Self {
+        self.0.declared_type = Some(Schema::new(vec![Field::new(&self.0.name, data_type, true)]));
+        self
+    }
+
+    /// Declares its DuckDB type.
+    pub fn sql_type(mut self, sql_type: &str) -> Result<Self, SqlTypeError> {
+        self.0.declared_type = Some(Schema::new(vec![sql_field(&self.0.name, sql_type)?]));
+        Ok(self)
+    }
+
+    /// Gives it a default.
+    pub fn default(mut self, value: impl Into<Literal>) -> Self {
+        self.0.default_value = Literal::row([(self.0.name.as_str(), &value.into())]);
+        self
+    }
+
+    /// Gives it a default written in SQL.
+    ///
+    /// # Errors
+    /// Anything but a literal, such as `current_date`: a snapshot cannot carry an expression.
+    pub fn default_sql(self, sql: &str) -> Result<Self, NotALiteral> {
+        Ok(self.default(sql.parse::<Literal>()?))
+    }
+
+    /// Says what it is for.
+    pub fn comment(mut self, comment: impl Into<String>) -> Self {
+        self.0.documentation = Some(comment.into());
+        self
+    }
+}
+
+impl From<&str> for Parameter {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl Macro {
+    /// A macro that stands for an expression.
+    pub fn scalar(
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item = Parameter>,
+        sql: impl Into<String>,
+    ) -> Self {
+        Self::new(name, MacroType::Scalar).overload(parameters, sql)
+    }
+
+    /// A macro that stands for a query.
+    pub fn table(
+        name: impl Into<String>,
+        parameters: impl IntoIterator<Item = Parameter>,
+        sql: impl Into<String>,
+    ) -> Self {
+        Self::new(name, MacroType::Table).overload(parameters, sql)
+    }
+
+    /// A macro that has yet to be given an [`overload`](Self::overload).
+    pub fn new(name: impl Into<String>, macro_type: MacroType) -> Self {
+        let object = model::Macro {
+            name: name.into(),
+            macro_type,
+            schema_path: default_schema(),
+            ..Default::default()
+        };
+        Self { object, overloads: Vec::new() }
+    }
+
+    in_a_schema!(model::Macro);
+
+    /// Adds an overload, which must differ from the others in the number or types of its parameters.
+    pub fn overload(
+        mut self,
+        parameters: impl IntoIterator<Item = Parameter>,
+        sql: impl Into<String>,
+    ) -> Self {
+        self.overloads.push((parameters.into_iter().collect(), sql.into()));
+        self
+    }
+
+    pub(super) fn lower(&self, lowering: Lowering) -> model::Macro {
+        let mut family = self.object.clone();
+        family.overloads.extend(self.overloads.iter().map(|(parameters, sql)| MacroOverload {
+            parameters: parameters.iter().map(|parameter| parameter.0.clone()).collect(),
+            ..MacroOverload::new(&self.object.schema_path, self.object.macro_type, sql)
+        }));
+        if lowering.is_legacy() {
+            fit_legacy(&mut family, lowering);
+        }
+        family
+    }
+}
+
+/// `vgi.v2` has one untyped overload, and documents its parameters in a schema of their own.
+fn fit_legacy(family: &mut model::Macro, lowering: Lowering) {
+    if family.overloads.len() > 1 {
+        lowering.cannot_express("a macro's overloads");
+        family.overloads.truncate(1);
+    }
+    let mut described = Vec::new();
+    for parameter in family.overloads.iter_mut().flat_map(|overload| &mut overload.parameters) {
+        if parameter.declared_type.take().is_some() {
+            lowering.cannot_express(format!("the type of parameter {:?}", parameter.name));
+        }
+        let default = parameter.default_value.as_ref().and_then(|row| row.columns().first());
+        let mut field = Field::new(
+            &parameter.name,
+            default.map_or(DataType::Null, |it| it.data_type().clone()),
+            true,
+        );
+        field.metadata_mut().extend(parameter.documentation.take().map(|text| ("vgi_doc", text)));
+        described.push(field);
+    }
+    family.arguments_schema.get_or_insert_with(|| Schema::new(described));
+}

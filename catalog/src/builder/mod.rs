@@ -1,0 +1,266 @@
+//! Writing a catalog in Rust. What [`CatalogBuilder::build`] returns has passed every rule.
+//!
+//! An author says what the catalog means, once. The builder derives what the wire repeats (nullability, constraint
+//! ids and references, definition revisions, object counts, row order, the etag) in the form of the chosen revision.
+//!
+//! ```
+//! use pubgate_catalog::Wire;
+//! use pubgate_catalog::builder::{CatalogBuilder, Column, Index, Macro, Parameter, Table, View};
+//!
+//! let customers = Table::new("customers")
+//!     .column(Column::sql("id", "BIGINT")?)
+//!     .column(Column::sql("email", "VARCHAR")?.comment("Where receipts go"))
+//!     .primary_key(["id"])
+//!     .unique(["email"]);
+//! let orders = Table::new("orders")
+//!     .column(Column::sql("customer_id", "BIGINT")?)
+//!     .column(Column::sql("quantity", "INTEGER")?.default("1"))
+//!     .column(Column::sql("bottles", "INTEGER")?.generated("quantity * 12"))
+//!     .not_null("quantity")
+//!     .check("quantity > 0")
+//!     .foreign_key(["customer_id"], "customers");
+//! let parameters = [Parameter::new("cents"), Parameter::new("rate").default_sql("0.2")?];
+//!
+//! let built = CatalogBuilder::new(1)
+//!     .table(customers)
+//!     .table(orders)
+//!     .view(View::new("large_orders", "SELECT * FROM orders WHERE quantity > 9"))
+//!     .macro_(Macro::scalar("with_tax", parameters, "cents * (1 + rate)"))
+//!     .index(Index::new("orders_by_customer", "orders", ["customer_id"]))
+//!     .build(Wire::REFERENCE)?;
+//!
+//! assert!(!built.catalog.tables[0].columns.field(0).is_nullable());
+//! assert_eq!(pubgate_catalog::check(&built.bytes, built.wire)?.counts.tables, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+/// The methods that every object has. Its `object` field is the model's value.
+macro_rules! described {
+    ($model:ty) => {
+        /// Sets its comment.
+        pub fn comment(mut self, comment: impl Into<String>) -> Self {
+            self.object.comment = Some(comment.into());
+            self
+        }
+
+        /// Adds a tag.
+        pub fn tag(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+            self.object.tags.insert(key.into(), Some(value.into()));
+            self
+        }
+
+        /// Sets, in the model, whatever has no method here. What the other methods add is applied afterwards.
+        pub fn edit(mut self, edit: impl FnOnce(&mut $model)) -> Self {
+            edit(&mut self.object);
+            self
+        }
+    };
+}
+
+/// The same, for an object that lives in a schema.
+macro_rules! in_a_schema {
+    ($model:ty) => {
+        /// Puts it in a schema other than `main`.
+        pub fn in_schema(mut self, path: impl super::IntoPath) -> Self {
+            self.object.schema_path = path.into_path();
+            self
+        }
+
+        described!($model);
+    };
+}
+
+mod column;
+mod constraint;
+mod function;
+mod literal;
+mod lower;
+mod macros;
+mod objects;
+mod table;
+
+pub use column::Column;
+pub(crate) use column::is_ordinary_struct;
+pub use constraint::{Constraint, Reference};
+pub use function::{Argument, Function};
+pub use literal::{Literal, NotALiteral};
+pub use macros::{Macro, Parameter};
+pub use objects::{Index, Schema, View};
+pub use table::{Call, Table};
+
+use crate::encode::{MAX_FINDINGS, Writer};
+use crate::model::Path;
+use crate::profiles::Capabilities;
+use crate::report::Report;
+use crate::{Catalog, Invalid, Summary, Wire};
+
+/// The schema of an object that names none. It need not be declared.
+pub const DEFAULT_SCHEMA: &str = "main";
+
+fn default_schema() -> Path {
+    DEFAULT_SCHEMA.into_path()
+}
+
+/// The path of a schema or a column: one name, or names from the outermost in. A dot in a name is just a character.
+pub trait IntoPath {
+    /// The names.
+    fn into_path(self) -> Path;
+}
+
+impl IntoPath for &str {
+    fn into_path(self) -> Path {
+        vec![self.to_owned()]
+    }
+}
+
+impl IntoPath for String {
+    fn into_path(self) -> Path {
+        vec![self]
+    }
+}
+
+impl<const N: usize> IntoPath for [&str; N] {
+    fn into_path(self) -> Path {
+        names(self)
+    }
+}
+
+impl IntoPath for Path {
+    fn into_path(self) -> Path {
+        self
+    }
+}
+
+fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
+}
+
+/// A catalog being written. Objects may be added in any order, and one builder serves every revision.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct CatalogBuilder {
+    version: i64,
+    etag: Option<String>,
+    schemas: Vec<Schema>,
+    tables: Vec<Table>,
+    views: Vec<View>,
+    functions: Vec<Function>,
+    macros: Vec<Macro>,
+    indexes: Vec<Index>,
+}
+
+/// A catalog that keeps every rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Built {
+    /// The envelope, ready to publish.
+    pub bytes: Vec<u8>,
+    /// Its revision.
+    pub wire: Wire,
+    /// What the envelope decodes to.
+    pub catalog: Catalog,
+    /// Its etag, counts, required profiles and warnings.
+    pub summary: Summary,
+}
+
+impl CatalogBuilder {
+    /// An empty catalog of the given version.
+    pub fn new(version: i64) -> Self {
+        Self { version, ..Self::default() }
+    }
+
+    /// Sets the etag, in place of one derived from the version and the contents.
+    pub fn etag(mut self, etag: impl Into<String>) -> Self {
+        self.etag = Some(etag.into());
+        self
+    }
+
+    /// Declares a schema.
+    pub fn schema(mut self, schema: Schema) -> Self {
+        self.schemas.push(schema);
+        self
+    }
+
+    /// Adds a table.
+    pub fn table(mut self, table: Table) -> Self {
+        self.tables.push(table);
+        self
+    }
+
+    /// Adds a view.
+    pub fn view(mut self, view: View) -> Self {
+        self.views.push(view);
+        self
+    }
+
+    /// Adds a function, or another overload of one.
+    pub fn function(mut self, function: Function) -> Self {
+        self.functions.push(function);
+        self
+    }
+
+    /// Adds a macro with all its overloads.
+    pub fn macro_(mut self, family: Macro) -> Self {
+        self.macros.push(family);
+        self
+    }
+
+    /// Adds an index.
+    pub fn index(mut self, index: Index) -> Self {
+        self.indexes.push(index);
+        self
+    }
+
+    /// Encodes the catalog and runs every rule on the bytes.
+    ///
+    /// # Errors
+    /// The rules that it breaks, and whatever the revision cannot express, together.
+    pub fn build(&self, wire: Wire) -> Result<Built, Invalid> {
+        let report = Report::default();
+        let checked = self.encode(Writer::new(wire), &report).and_then(|(catalog, bytes)| {
+            Ok(Built { summary: crate::check(&bytes, wire)?, bytes, wire, catalog })
+        });
+        let mut findings = report.finish().map_or_else(|invalid| invalid.findings, |_| Vec::new());
+        let warnings = match checked {
+            Ok(built) if findings.is_empty() => return Ok(built),
+            Ok(built) => built.summary.warnings,
+            Err(invalid) => {
+                findings.extend(invalid.findings);
+                invalid.warnings
+            }
+        };
+        findings.truncate(MAX_FINDINGS);
+        Err(Invalid { findings, warnings })
+    }
+
+    /// The model and its bytes, unchecked. What had to be left out of them is reported.
+    pub(crate) fn encode(
+        &self,
+        writer: Writer,
+        report: &Report,
+    ) -> Result<(Catalog, Vec<u8>), Invalid> {
+        let mut catalog = lower::catalog(self, writer, report);
+        let categories = writer.categories(&catalog)?;
+        catalog.etag = Some(self.etag.clone().unwrap_or_else(|| categories.etag(self.version)));
+        let bytes = writer.envelope(&catalog, categories)?;
+        Ok((catalog, bytes))
+    }
+}
+
+impl Built {
+    /// What a worker that serves it advertises: [`Capabilities::served`] and whatever more its contents need.
+    /// `vgi.v2` has no profiles.
+    pub fn capabilities(&self) -> Capabilities {
+        if self.wire.is_legacy() {
+            return Capabilities::default();
+        }
+        let required = self.summary.required_profiles.iter().map(String::as_str);
+        Capabilities::of(Capabilities::served().iter().chain(required))
+            .expect("the rules require only known profiles")
+    }
+
+    /// Those of its [capabilities](Self::capabilities) that the client offers.
+    pub fn select(&self, offer: &Capabilities) -> Capabilities {
+        self.capabilities().select(offer, false)
+    }
+}

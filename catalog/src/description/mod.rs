@@ -1,0 +1,137 @@
+//! Catalogs described in TOML, with SQL type names.
+//!
+//! One answer holds every fault, whether of the file's keys and values or of the rules, each at its line and column.
+//!
+//! ```
+//! use pubgate_catalog::description;
+//!
+//! let text = r#"
+//! [[table]]
+//! name = "orders"
+//! columns = [{ name = "id", type = "BIGNIT", primary_key = true }]
+//! "#;
+//! let error = description::build(text, None).unwrap_err();
+//! assert_eq!(error.to_string(), "4:34: error[sql_type]: unknown type `BIGNIT`; did you mean `BIGINT`?");
+//!
+//! let built = description::build(&text.replace("BIGNIT", "BIGINT"), None)?;
+//! assert_eq!(pubgate_catalog::check(&built.bytes, built.wire).unwrap().counts.tables, 1);
+//! # Ok::<(), description::DescriptionError>(())
+//! ```
+
+/// Applies the keys that every object has to its builder.
+macro_rules! described {
+    ($entry:expr, $object:expr) => {{
+        let mut object =
+            $entry.apply("comment", Node::text, $object, |object, comment| object.comment(comment));
+        for (key, value) in $entry.texts_by_key("tags") {
+            object = object.tag(key, value);
+        }
+        object
+    }};
+}
+
+mod diagnostic;
+mod node;
+mod objects;
+mod places;
+mod routines;
+mod tables;
+
+use toml::de::DeTable;
+
+pub use diagnostic::{DescriptionError, Diagnostic};
+
+use crate::builder::CatalogBuilder;
+use crate::{Severity, Wire};
+use diagnostic::Report;
+use node::{Entry, Node};
+use places::Places;
+
+const KEYS: &[&str] =
+    &["wire", "version", "etag", "schema", "table", "view", "function", "macro", "index"];
+
+/// A described catalog that keeps every rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Built {
+    /// The envelope, ready to publish.
+    pub bytes: Vec<u8>,
+    /// Its revision.
+    pub wire: Wire,
+    /// Its version: the file's, or else 1.
+    pub catalog_version: i64,
+    /// What DuckDB's client may not accept, in the file's order.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Builds a description for the given revision, or else the file's, or else [`Wire::REFERENCE`].
+pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let report = Report::default();
+    let built = match DeTable::parse(&text) {
+        Ok(document) => {
+            build_document(Entry::document(document.get_ref(), KEYS, &report), wire, &report)
+        }
+        Err(error) => {
+            report.error("toml", error.span().unwrap_or_default(), error.message());
+            None
+        }
+    };
+    let diagnostics = report.locate(&text);
+    match built
+        .filter(|_| diagnostics.iter().all(|diagnostic| diagnostic.severity == Severity::Warning))
+    {
+        Some(built) => Ok(Built {
+            bytes: built.bytes,
+            wire: built.wire,
+            catalog_version: built.catalog.version,
+            warnings: diagnostics,
+        }),
+        None => Err(DescriptionError { diagnostics }),
+    }
+}
+
+fn build_document(
+    document: Entry,
+    wire: Option<Wire>,
+    report: &Report,
+) -> Option<crate::builder::Built> {
+    if document.is_empty() {
+        report.error(
+            "missing_key",
+            0..0,
+            "the file describes nothing; add a [[table]], or a [[schema]] for an empty catalog",
+        );
+    }
+    let declared = document
+        .read("wire", |node| node.parse(|text| text.trim().to_ascii_lowercase().parse(), "value"));
+    let catalog = CatalogBuilder::new(document.read("version", Node::integer).unwrap_or(1));
+    let mut catalog = document.apply("etag", Node::text, catalog, CatalogBuilder::etag);
+
+    let mut places = Places::new(document.get("etag").map_or(0..0, Node::span));
+    macro_rules! add {
+        ($key:literal, $read:path, $add:path) => {
+            let objects =
+                document.items($key).into_iter().filter_map(|node| $read(node, &mut places));
+            catalog = objects.fold(catalog, $add);
+        };
+    }
+    add!("schema", objects::schema, CatalogBuilder::schema);
+    add!("table", tables::table, CatalogBuilder::table);
+    add!("view", objects::view, CatalogBuilder::view);
+    add!("function", routines::function, CatalogBuilder::function);
+    add!("macro", routines::family, CatalogBuilder::macro_);
+    add!("index", objects::index, CatalogBuilder::index);
+
+    let built = catalog.build(wire.or(declared).unwrap_or(Wire::REFERENCE));
+    let (errors, warnings) = match &built {
+        Ok(built) => (&[][..], &built.summary.warnings),
+        Err(invalid) => (&invalid.findings[..], &invalid.warnings),
+    };
+    for finding in errors.iter().chain(warnings) {
+        if let Some(span) = places.of(finding) {
+            report.finding(span, finding);
+        }
+    }
+    built.ok()
+}

@@ -1,0 +1,260 @@
+//! Typed access to TOML values. A value that will not do is reported and read as absent, so that reading goes on.
+
+use std::fmt::Display;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::diagnostic::{Report, Span};
+use crate::builder::Literal;
+use crate::model::Path;
+use crate::suggest::did_you_mean;
+
+/// Keys that people reach for, in any table, and what to write instead.
+const REPLACED: &[(&str, &str)] = &[
+    ("nullable", "a column is nullable unless it has `not_null = true` or is in the primary key"),
+    ("generated_expression", "write `generated`"),
+    ("definition", "write `sql`"),
+    ("query", "write `sql`"),
+    (
+        "primary_key",
+        "write `primary_key = true` on the columns, or `constraints = [{ primary_key = [...] }]`",
+    ),
+    ("primary_key_constraints", "write `constraints = [{ primary_key = [...] }]`"),
+    ("not_null_constraints", "write `not_null = true` on each column"),
+    ("unique_constraints", "write `constraints = [{ unique = [...] }]`"),
+    ("check_constraints", "write `constraints = [{ check = \"...\" }]`"),
+    (
+        "foreign_key_constraints",
+        "write `constraints = [{ foreign_key = [...], references = \"...\" }]`",
+    ),
+];
+
+/// A value, under the key that it or its array stands at.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    key: &'a str,
+    value: &'a Spanned<DeValue<'a>>,
+    report: &'a Report,
+}
+
+/// A TOML table whose keys have been checked.
+pub(super) struct Entry<'a> {
+    what: &'static str,
+    span: Span,
+    table: &'a DeTable<'a>,
+    report: &'a Report,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn span(self) -> Span {
+        self.value.span()
+    }
+
+    pub(super) fn is_text(self) -> bool {
+        self.value.get_ref().is_str()
+    }
+
+    pub(super) fn refuse<T>(self, message: &str) -> Option<T> {
+        self.report.error("value", self.span(), message);
+        None
+    }
+
+    fn expect<T>(self, wanted: &str, value: Option<T>) -> Option<T> {
+        let found = self.value.get_ref().type_str();
+        value.or_else(|| self.refuse(&format!("`{}` takes {wanted}, not this {found}", self.key)))
+    }
+
+    pub(super) fn text(self) -> Option<&'a str> {
+        self.expect("text in quotes", self.value.get_ref().as_str())
+    }
+
+    pub(super) fn flag(self) -> Option<bool> {
+        self.expect("true or false", self.value.get_ref().as_bool())
+    }
+
+    pub(super) fn integer(self) -> Option<i64> {
+        let integer = self.value.get_ref().as_integer();
+        let value =
+            integer.and_then(|integer| i64::from_str_radix(integer.as_str(), integer.radix()).ok());
+        self.expect("a whole number of 64 bits", value)
+    }
+
+    /// Text in a language of its own, whose errors are reported under `code`.
+    pub(super) fn parse<T, E: Display>(
+        self,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+        code: &'static str,
+    ) -> Option<T> {
+        parse(self.text()?)
+            .map_err(|error| self.report.error(code, self.span(), &error.to_string()))
+            .ok()
+    }
+
+    /// One of a few words, in any letter case and with spaces or underscores.
+    pub(super) fn keyword<T: Copy + Display>(self, among: &[T]) -> Option<T> {
+        let typed = self.text()?.split_whitespace().collect::<Vec<_>>().join("_");
+        among.iter().copied().find(|word| word.to_string().eq_ignore_ascii_case(&typed)).or_else(
+            || {
+                let words: Vec<_> =
+                    among.iter().map(|word| format!("\"{word}\"").to_ascii_lowercase()).collect();
+                self.refuse(&format!("`{}` is one of {}", self.key, words.join(", ")))
+            },
+        )
+    }
+
+    /// A TOML value as it is.
+    pub(super) fn constant(self) -> Option<Literal> {
+        let value = match self.value.get_ref() {
+            DeValue::Integer(_) => return self.integer().map(Literal::Int),
+            DeValue::String(text) => Some(Literal::Text(text.to_string())),
+            DeValue::Boolean(flag) => Some(Literal::Bool(*flag)),
+            DeValue::Float(float) => {
+                float.as_str().parse().ok().filter(|it: &f64| it.is_finite()).map(Literal::Float)
+            }
+            _ => None,
+        };
+        self.expect("text, a finite number, true or false", value)
+    }
+
+    /// Text as SQL, and a number or a Boolean as the SQL that spells it.
+    pub(super) fn sql(self) -> Option<String> {
+        match self.constant()? {
+            Literal::Text(sql) => Some(sql),
+            Literal::Null => None,
+            Literal::Bool(flag) => Some(flag.to_string()),
+            Literal::Int(number) => Some(number.to_string()),
+            Literal::Float(number) => Some(format!("{number:?}")),
+        }
+    }
+
+    /// An array's items. Anything else stands for an array of itself.
+    pub(super) fn items(self) -> Vec<Self> {
+        match self.value.get_ref().as_array() {
+            Some(items) => items.iter().map(|value| Self { value, ..self }).collect(),
+            None => vec![self],
+        }
+    }
+
+    /// One name, or an array of them.
+    pub(super) fn names(self) -> Option<Path> {
+        let names: Vec<_> =
+            self.items().into_iter().map(|item| item.text().map(str::to_owned)).collect();
+        if names.is_empty() {
+            return self.refuse(&format!("`{}` needs at least one name", self.key));
+        }
+        names.into_iter().collect()
+    }
+
+    /// A table with keys of the author's choosing, in order of key.
+    pub(super) fn pairs(self) -> Option<Vec<(&'a str, Self)>> {
+        let table = self.expect("a table", self.value.get_ref().as_table())?;
+        let mut pairs: Vec<_> =
+            table.iter().map(|(key, value)| (&**key.get_ref(), Self { value, ..self })).collect();
+        pairs.sort_by_key(|(key, _)| *key);
+        Some(pairs)
+    }
+
+    /// A table with only the given keys.
+    pub(super) fn entry(self, what: &'static str, keys: &[&str]) -> Option<Entry<'a>> {
+        let table =
+            self.expect("a table, such as `{ name = \"...\" }`", self.value.get_ref().as_table())?;
+        Some(Entry::new(what, self.span(), table, keys, self.report))
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn document(table: &'a DeTable<'a>, keys: &[&str], report: &'a Report) -> Self {
+        Self::new("description", 0..0, table, keys, report)
+    }
+
+    fn new(
+        what: &'static str,
+        span: Span,
+        table: &'a DeTable<'a>,
+        keys: &[&str],
+        report: &'a Report,
+    ) -> Self {
+        for key in table.keys().filter(|key| !keys.contains(&&**key.get_ref())) {
+            let typed = &**key.get_ref();
+            let advice = (REPLACED.iter().find(|(replaced, _)| *replaced == typed))
+                .map(|(_, advice)| format!("; {advice}"))
+                .or_else(|| did_you_mean(typed, keys.iter().copied()))
+                .unwrap_or_else(|| format!("; its keys are `{}`", keys.join("`, `")));
+            report.error(
+                "unknown_key",
+                key.span(),
+                &format!("this {what} takes no `{typed}`{advice}"),
+            );
+        }
+        Self { what, span, table, report }
+    }
+
+    pub(super) fn span(&self) -> Span {
+        self.span.clone()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
+    pub(super) fn get(&self, key: &'a str) -> Option<Node<'a>> {
+        self.table.get(key).map(|value| Node { key, value, report: self.report })
+    }
+
+    /// A missing key is reported, unless a mistyped one has been reported in its place.
+    pub(super) fn require(&self, key: &'a str) -> Option<Node<'a>> {
+        let node = self.get(key);
+        if node.is_none()
+            && !self.table.keys().any(|typed| did_you_mean(typed.get_ref(), [key]).is_some())
+        {
+            self.lacks(&format!("`{key}`"));
+        }
+        node
+    }
+
+    pub(super) fn lacks(&self, what: &str) {
+        self.report.error("missing_key", self.span(), &format!("this {} needs {what}", self.what));
+    }
+
+    pub(super) fn read<T>(
+        &self,
+        key: &'a str,
+        read: impl FnOnce(Node<'a>) -> Option<T>,
+    ) -> Option<T> {
+        self.get(key).and_then(read)
+    }
+
+    /// Hands a key's value, if there is a good one, to a builder's method.
+    pub(super) fn apply<B, T>(
+        &self,
+        key: &'a str,
+        read: impl FnOnce(Node<'a>) -> Option<T>,
+        builder: B,
+        method: impl FnOnce(B, T) -> B,
+    ) -> B {
+        match self.read(key, read) {
+            Some(value) => method(builder, value),
+            None => builder,
+        }
+    }
+
+    /// Calls a builder's method if a key is true.
+    pub(super) fn switch<B>(&self, key: &'a str, builder: B, method: impl FnOnce(B) -> B) -> B {
+        if self.when(key).is_some() { method(builder) } else { builder }
+    }
+
+    /// A key that is true.
+    pub(super) fn when(&self, key: &'a str) -> Option<Node<'a>> {
+        self.get(key).filter(|node| node.flag() == Some(true))
+    }
+
+    pub(super) fn items(&self, key: &'a str) -> Vec<Node<'a>> {
+        self.get(key).map(Node::items).unwrap_or_default()
+    }
+
+    pub(super) fn texts_by_key(&self, key: &'a str) -> Vec<(&'a str, &'a str)> {
+        let pairs = self.read(key, Node::pairs).unwrap_or_default();
+        pairs.into_iter().filter_map(|(key, node)| Some((key, node.text()?))).collect()
+    }
+}

@@ -1,0 +1,132 @@
+//! Where each object stands in the file, so that a rule's finding can point at the value to change.
+
+use super::diagnostic::Span;
+use super::node::{Entry, Node};
+use crate::builder::{DEFAULT_SCHEMA, IntoPath};
+use crate::model::Path;
+use crate::{Finding, Rule};
+
+pub(super) struct Places {
+    objects: Vec<Place>,
+    /// For a finding about the catalog as a whole.
+    catalog: Span,
+}
+
+/// An object and its parts.
+pub(super) struct Place {
+    kind: &'static str,
+    pub(super) schema: Path,
+    /// Empty for a schema.
+    pub(super) name: String,
+    at_name: Span,
+    at_schema: Option<Span>,
+    parts: Vec<(Part, Span)>,
+    /// Some column has a stand-in for its type, or is left out, so findings that rest on the columns mean nothing.
+    pub(super) has_faulty_column: bool,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Part {
+    Constraint(String),
+    /// A column, an index key or a parameter.
+    Member(String),
+    /// A column's `generated` value.
+    Expression(String),
+    /// The value that findings of this rule are about.
+    Subject(Rule),
+}
+
+impl Place {
+    /// Reads `name` and `schema`.
+    pub(super) fn of_object(kind: &'static str, entry: &Entry) -> Option<Self> {
+        let schema =
+            entry.read("schema", Node::names).unwrap_or_else(|| DEFAULT_SCHEMA.into_path());
+        let name = entry.require("name")?;
+        let place = Self::new(kind, schema, name.span());
+        Some(Self {
+            name: name.text()?.to_owned(),
+            at_schema: entry.get("schema").map(Node::span),
+            ..place
+        })
+    }
+
+    pub(super) fn new(kind: &'static str, schema: Path, at_name: Span) -> Self {
+        Self {
+            kind,
+            schema,
+            name: String::new(),
+            at_name,
+            at_schema: None,
+            parts: Vec::new(),
+            has_faulty_column: false,
+        }
+    }
+
+    pub(super) fn mark(&mut self, part: Part, node: Node) {
+        self.parts.push((part, node.span()));
+    }
+
+    pub(super) fn mark_key(&mut self, rule: Rule, entry: &Entry, key: &'static str) {
+        if let Some(node) = entry.get(key) {
+            self.mark(Part::Subject(rule), node);
+        }
+    }
+
+    /// Of equal parts the last is the one that repeats.
+    fn span(&self, finding: &Finding) -> Span {
+        let column = finding.column_path.as_ref().and_then(|path| path.first());
+        let of_an_expression = finding.rule.code().starts_with("generated_");
+        let wanted = [
+            finding.constraint_id.clone().map(Part::Constraint),
+            column.cloned().filter(|_| of_an_expression).map(Part::Expression),
+            Some(Part::Subject(finding.rule)).filter(|_| finding.rule == Rule::RequiredFilter),
+            column.cloned().map(Part::Member),
+            Some(Part::Subject(finding.rule)),
+        ];
+        let part = wanted
+            .iter()
+            .flatten()
+            .find_map(|wanted| self.parts.iter().rfind(|(part, _)| part == wanted));
+        let schema = self.at_schema.as_ref().filter(|_| finding.rule == Rule::UnknownSchema);
+        schema.or(part.map(|(_, span)| span)).unwrap_or(&self.at_name).clone()
+    }
+}
+
+impl Places {
+    pub(super) fn new(catalog: Span) -> Self {
+        Self { objects: Vec::new(), catalog }
+    }
+
+    pub(super) fn add(&mut self, place: Place) {
+        self.objects.push(place);
+    }
+
+    /// Where a finding points, or `None` if it only follows from a fault that is already reported.
+    pub(super) fn of(&self, finding: &Finding) -> Option<Span> {
+        let name = finding.object.as_deref().unwrap_or_default();
+        let candidates = self
+            .objects
+            .iter()
+            .filter(|it| finding.schema.as_ref() == Some(&it.schema) && it.name == name);
+        // Objects of different kinds may share a name, and a message begins with its object's kind.
+        let repeats = matches!(finding.rule, Rule::DuplicateName | Rule::DuplicateSchema);
+        let place = candidates.enumerate().min_by_key(|(order, place)| {
+            (
+                !finding.message.starts_with(place.kind),
+                if repeats { usize::MAX - order } else { *order },
+            )
+        });
+        let Some((_, place)) = place else { return Some(self.catalog.clone()) };
+        let rests_on_columns = matches!(
+            finding.rule,
+            Rule::CheckColumn
+                | Rule::ConstraintColumn
+                | Rule::GeneratedColumnType
+                | Rule::GeneratedReference
+                | Rule::GeneratedResultType
+                | Rule::NoStoredColumn
+                | Rule::RequiredFilter
+        );
+        (!(place.has_faulty_column && rests_on_columns)).then(|| place.span(finding))
+    }
+}

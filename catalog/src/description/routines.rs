@@ -1,0 +1,177 @@
+//! `[[function]]` and `[[macro]]`.
+
+use super::node::{Entry, Node};
+use super::places::{Place, Places};
+use super::tables::typed_column;
+use crate::Rule;
+use crate::builder::{Argument, Column, Function, Literal, Macro, Parameter};
+use crate::model::{FunctionType, MacroType, Value, Visibility};
+
+const FUNCTION_KEYS: &[&str] = &[
+    "name",
+    "schema",
+    "comment",
+    "tags",
+    "kind",
+    "parameters",
+    "returns",
+    "columns",
+    "description",
+    "examples",
+    "stability",
+    "null_handling",
+    "visibility",
+];
+const ARGUMENT_KEYS: &[&str] =
+    &["name", "type", "comment", "default", "named", "varargs", "constant"];
+const OUTPUT_KEYS: &[&str] = &["name", "type", "comment", "tags"];
+const EXAMPLE_KEYS: &[&str] = &["sql", "description"];
+const MACRO_KEYS: &[&str] =
+    &["name", "schema", "comment", "tags", "kind", "parameters", "sql", "overloads"];
+const OVERLOAD_KEYS: &[&str] = &["parameters", "sql"];
+const PARAMETER_KEYS: &[&str] = &["name", "type", "comment", "default"];
+
+/// The keys that set the contract field of the same name to one of its words.
+const FUNCTION_WORDS: [(&str, &[&str]); 2] = [
+    ("stability", &["CONSISTENT", "CONSISTENT_WITHIN_QUERY", "VOLATILE"]),
+    ("null_handling", &["DEFAULT", "SPECIAL"]),
+];
+
+pub(super) fn function(node: Node, places: &mut Places) -> Option<Function> {
+    let entry = node.entry("function", FUNCTION_KEYS)?;
+    let mut place = Place::of_object("function", &entry)?;
+    let kind = entry
+        .get("kind")
+        .map_or(Some(FunctionType::Scalar), |node| node.keyword(FunctionType::ALL))?;
+    let function =
+        described!(entry, Function::new(&place.name, kind).in_schema(place.schema.clone()));
+    let function = entry
+        .items("parameters")
+        .into_iter()
+        .filter_map(argument)
+        .fold(function, Function::argument);
+    let function = entry
+        .items("examples")
+        .into_iter()
+        .filter_map(example)
+        .fold(function, |function, (sql, description)| function.example(sql, description));
+    let function = entry.apply("description", Node::text, function, Function::description);
+    let mut function = entry.apply(
+        "visibility",
+        |node| node.keyword(Visibility::ALL),
+        function,
+        Function::visibility,
+    );
+    for (key, words) in FUNCTION_WORDS {
+        if let Some(word) = entry.read(key, |node| node.keyword(words)) {
+            function =
+                function.edit(|function| function.extra.insert(key, Value::Text(word.to_owned())));
+        }
+    }
+    if let Some(columns) = output(&entry, kind, &mut place) {
+        function = function.returns_columns(columns);
+    }
+    places.add(place);
+    Some(function)
+}
+
+/// What a function returns, unless that is decided when a call is bound.
+fn output(entry: &Entry, kind: FunctionType, place: &mut Place) -> Option<Vec<Column>> {
+    if matches!(kind, FunctionType::Table | FunctionType::TableBuffering) {
+        if let Some(returns) = entry.get("returns") {
+            return returns.refuse("a table function has `columns`, not `returns`");
+        }
+        let column = |node: Node| {
+            let entry = node.entry("column", OUTPUT_KEYS)?;
+            Some(described!(entry, typed_column(&entry, place)?.1))
+        };
+        return Some(entry.items("columns").into_iter().filter_map(column).collect());
+    }
+    if let Some(columns) = entry.get("columns") {
+        return columns
+            .refuse("only a function of `kind = \"table\"` has `columns`; others have `returns`");
+    }
+    let returns = |sql_type: &str| {
+        let is_open = sql_type.trim().eq_ignore_ascii_case("any");
+        (!is_open).then(|| Column::sql("result", sql_type)).transpose()
+    };
+    Some(vec![entry.require("returns")?.parse(returns, "sql_type")??])
+}
+
+fn argument(node: Node) -> Option<Argument> {
+    let entry = node.entry("parameter", ARGUMENT_KEYS)?;
+    let (name, sql_type) = (entry.require("name"), entry.require("type"));
+    let name = name?.text()?;
+    let argument = sql_type?.parse(|sql_type| Argument::sql(name, sql_type), "sql_type")?;
+    let argument = entry.apply("comment", Node::text, argument, Argument::comment);
+    let argument = entry.apply("default", literal, argument, Argument::default);
+    let argument = entry.switch("named", argument, Argument::named);
+    let argument = entry.switch("varargs", argument, Argument::varargs);
+    Some(entry.switch("constant", argument, Argument::constant))
+}
+
+fn example(node: Node<'_>) -> Option<(&str, &str)> {
+    if node.is_text() {
+        return Some((node.text()?, ""));
+    }
+    let entry = node.entry("example", EXAMPLE_KEYS)?;
+    Some((entry.require("sql")?.text()?, entry.read("description", Node::text).unwrap_or_default()))
+}
+
+/// Text is SQL, as in a column's default.
+fn literal(node: Node) -> Option<Literal> {
+    if node.is_text() {
+        node.parse(str::parse, Rule::MacroDefaultExpression.code())
+    } else {
+        node.constant()
+    }
+}
+
+pub(super) fn family(node: Node, places: &mut Places) -> Option<Macro> {
+    let entry = node.entry("macro", MACRO_KEYS)?;
+    let mut place = Place::of_object("macro", &entry)?;
+    let kind = entry.read("kind", |node| node.keyword(MacroType::ALL)).unwrap_or_default();
+    let family = described!(entry, Macro::new(&place.name, kind).in_schema(place.schema.clone()));
+    let overloads: Vec<_> =
+        match (entry.get("overloads"), entry.get("sql").or(entry.get("parameters"))) {
+            (None, _) => vec![overload(&entry)],
+            (Some(_), Some(beside)) => {
+                return beside
+                    .refuse("with `overloads`, each overload has its own `parameters` and `sql`");
+            }
+            (Some(node), None) => node
+                .items()
+                .into_iter()
+                .map(|node| overload(&node.entry("overload", OVERLOAD_KEYS)?))
+                .collect(),
+        };
+    place.mark_key(Rule::MacroDefinition, &entry, "sql");
+    place.mark_key(Rule::MacroParameter, &entry, "parameters");
+    places.add(place);
+    overloads.into_iter().try_fold(family, |family, overload| {
+        overload.map(|(parameters, sql)| family.overload(parameters, sql))
+    })
+}
+
+fn overload<'a>(entry: &Entry<'a>) -> Option<(Vec<Parameter>, &'a str)> {
+    let parameters: Vec<_> = entry.items("parameters").into_iter().map(parameter).collect();
+    let sql = entry.require("sql")?.text()?.trim();
+    Some((parameters.into_iter().collect::<Option<_>>()?, sql))
+}
+
+fn parameter(node: Node) -> Option<Parameter> {
+    if node.is_text() {
+        return node.text().map(Parameter::new);
+    }
+    let entry = node.entry("parameter", PARAMETER_KEYS)?;
+    let parameter = Parameter::new(entry.require("name")?.text()?);
+    let mut parameter = entry.apply("comment", Node::text, parameter, Parameter::comment);
+    let default = entry.get("default").map(literal);
+    if let Some(node) = entry.get("type") {
+        parameter = node.parse(|sql_type| parameter.sql_type(sql_type), "sql_type")?;
+    }
+    match default {
+        Some(default) => Some(parameter.default(default?)),
+        None => Some(parameter),
+    }
+}

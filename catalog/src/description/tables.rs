@@ -1,0 +1,207 @@
+//! `[[table]]`, with its columns, constraints and scan.
+
+use arrow_schema::DataType;
+
+use super::node::{Entry, Node};
+use super::places::{Part, Place, Places};
+use crate::Rule;
+use crate::builder::{Call, Column, Constraint, Reference, Table};
+use crate::model::ForeignKeyAction;
+
+const TABLE_KEYS: &[&str] = &[
+    "name",
+    "schema",
+    "comment",
+    "tags",
+    "columns",
+    "constraints",
+    "scan",
+    "cardinality",
+    "required_filters",
+];
+const COLUMN_KEYS: &[&str] = &[
+    "name",
+    "type",
+    "comment",
+    "tags",
+    "default",
+    "generated",
+    "row_id",
+    "primary_key",
+    "not_null",
+    "unique",
+    "check",
+    "references",
+];
+const CONSTRAINT_KINDS: [&str; 5] = ["primary_key", "not_null", "unique", "check", "foreign_key"];
+const CONSTRAINT_KEYS: &[&str] =
+    &["primary_key", "not_null", "unique", "check", "foreign_key", "references", "name", "id"];
+const REFERENCE_KEYS: &[&str] = &["table", "schema", "columns", "on_update", "on_delete"];
+const SCAN_KEYS: &[&str] = &["function", "schema", "arguments", "named_arguments", "extensions"];
+
+/// The bare words that can begin a default. Any other is text that has lost its quotes.
+const DEFAULT_WORDS: &[&str] = &[
+    "null",
+    "true",
+    "false",
+    "not",
+    "case",
+    "array",
+    "interval",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "current_user",
+    "localtime",
+    "localtimestamp",
+];
+
+/// Constraints with the values that declare them.
+type Declared<'a> = Vec<(Constraint, Node<'a>)>;
+
+pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
+    let entry = node.entry("table", TABLE_KEYS)?;
+    let mut place = Place::of_object("table", &entry)?;
+    let mut table = described!(entry, Table::new(&place.name).in_schema(place.schema.clone()));
+
+    let (mut constraints, mut primary_key) = (Declared::new(), Vec::new());
+    let columns = entry.require("columns").and_then(|node| match node.items() {
+        columns if columns.is_empty() => node.refuse("a table needs at least one column"),
+        columns => Some(columns),
+    });
+    place.has_faulty_column = columns.is_none();
+    for node in columns.unwrap_or_default() {
+        match node
+            .entry("column", COLUMN_KEYS)
+            .and_then(|entry| Some((column(&entry, &mut place)?, entry)))
+        {
+            Some(((name, column), entry)) => {
+                table = table.column(column);
+                primary_key.extend(entry.when("primary_key").map(|node| (name, node)));
+                column_constraints(&entry, name, &mut constraints);
+            }
+            None => place.has_faulty_column = true,
+        }
+    }
+    if let Some((_, first)) = primary_key.first() {
+        constraints.insert(
+            0,
+            (Constraint::primary_key(primary_key.iter().map(|(name, _)| *name)), *first),
+        );
+    }
+    constraints.extend(entry.items("constraints").into_iter().filter_map(constraint));
+    for (constraint, node) in constraints {
+        place.mark(Part::Constraint(table.attach(constraint).to_owned()), node);
+    }
+
+    for group in entry.items("required_filters") {
+        table = table.require_filter(group.items().into_iter().filter_map(Node::names));
+    }
+    place.mark_key(Rule::RequiredFilter, &entry, "required_filters");
+    place.mark_key(Rule::UnlistedFunction, &entry, "scan");
+    places.add(place);
+    let table = entry.apply("scan", scan, table, Table::scan);
+    Some(entry.apply("cardinality", Node::integer, table, Table::cardinality))
+}
+
+fn column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)> {
+    let (name, column) = typed_column(entry, place)?;
+    if let Some(node) = entry.get("generated") {
+        place.mark(Part::Expression(name.to_owned()), node);
+    }
+    let column = entry.apply("generated", Node::text, described!(entry, column), Column::generated);
+    let column = entry.apply("default", default, column, Column::default);
+    Some((name, entry.switch("row_id", column, Column::row_id)))
+}
+
+/// Reads `name` and `type`. A column whose type is at fault gets a stand-in, so that it can still be referred to.
+pub(super) fn typed_column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)> {
+    let (at_name, at_type) = (entry.require("name"), entry.require("type"));
+    let name = at_name?.text()?;
+    place.mark(Part::Member(name.to_owned()), at_name?);
+    let column =
+        at_type.and_then(|node| node.parse(|sql_type| Column::sql(name, sql_type), "sql_type"));
+    place.has_faulty_column |= column.is_none();
+    Some((name, column.unwrap_or_else(|| Column::new(name, DataType::Int64))))
+}
+
+fn default(node: Node) -> Option<String> {
+    let sql = node.sql()?;
+    let text = sql.trim();
+    let first_word =
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+    let is_bare = text.starts_with(char::is_alphabetic)
+        && !text.contains(['\'', '('])
+        && !DEFAULT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first_word));
+    if is_bare || text.is_empty() {
+        return node
+            .refuse(&format!("a default is SQL, so text stands in single quotes: \"'{text}'\""));
+    }
+    Some(sql)
+}
+
+fn column_constraints<'a>(entry: &Entry<'a>, name: &str, constraints: &mut Declared<'a>) {
+    constraints.extend(entry.when("not_null").map(|node| (Constraint::not_null(name), node)));
+    constraints.extend(entry.when("unique").map(|node| (Constraint::unique([name]), node)));
+    constraints.extend(
+        entry
+            .items("check")
+            .into_iter()
+            .filter_map(|node| Some((Constraint::check(node.text()?), node))),
+    );
+    constraints.extend(entry.read("references", |node| {
+        Some((Constraint::foreign_key([name], reference(node)?), node))
+    }));
+}
+
+fn constraint(node: Node<'_>) -> Option<(Constraint, Node<'_>)> {
+    let entry = node.entry("constraint", CONSTRAINT_KEYS)?;
+    let mut kinds = CONSTRAINT_KINDS.into_iter().filter_map(|kind| Some((kind, entry.get(kind)?)));
+    let Some((kind, value)) = kinds.next() else {
+        entry.lacks(&format!("one of `{}`", CONSTRAINT_KINDS.join("`, `")));
+        return None;
+    };
+    if let Some((other, second)) = kinds.next() {
+        return second.refuse(&format!(
+            "`{kind}` and `{other}` are two constraints: give each its own entry"
+        ));
+    }
+    if let Some(references) = entry.get("references").filter(|_| kind != "foreign_key") {
+        return references.refuse("`references` goes with `foreign_key`");
+    }
+    let constraint = match kind {
+        "primary_key" => Constraint::primary_key(value.names()?),
+        "not_null" => Constraint::not_null(value.names()?),
+        "unique" => Constraint::unique(value.names()?),
+        "check" => Constraint::check(value.text()?),
+        _ => Constraint::foreign_key(value.names()?, reference(entry.require("references")?)?),
+    };
+    let constraint = entry.apply("name", Node::text, constraint, Constraint::named);
+    Some((entry.apply("id", Node::text, constraint, Constraint::id), value))
+}
+
+fn reference(node: Node) -> Option<Reference> {
+    if node.is_text() {
+        return node.text().map(Reference::table);
+    }
+    let entry = node.entry("reference", REFERENCE_KEYS)?;
+    let action = |node: Node| node.keyword(ForeignKeyAction::ALL);
+    let reference = Reference::table(entry.require("table")?.text()?);
+    let reference = entry.apply("schema", Node::names, reference, Reference::in_schema);
+    let reference = entry.apply("columns", Node::names, reference, Reference::columns);
+    let reference = entry.apply("on_update", action, reference, Reference::on_update);
+    Some(entry.apply("on_delete", action, reference, Reference::on_delete))
+}
+
+fn scan(node: Node) -> Option<Call> {
+    let entry = node.entry("scan", SCAN_KEYS)?;
+    let call = Call::new(entry.require("function")?.text()?);
+    let call = entry.apply("schema", Node::names, call, Call::in_schema);
+    let call =
+        entry.items("arguments").into_iter().filter_map(Node::constant).fold(call, Call::argument);
+    let call =
+        entry.items("extensions").into_iter().filter_map(Node::text).fold(call, Call::extension);
+    let named = entry.read("named_arguments", Node::pairs).unwrap_or_default();
+    let named = named.into_iter().filter_map(|(name, node)| Some((name, node.constant()?)));
+    Some(named.fold(call, |call, (name, value)| call.named_argument(name, value)))
+}

@@ -1,0 +1,206 @@
+//! The model to envelope bytes.
+//!
+//! The output follows the revision's contract exactly and depends on the model alone. Nothing is dropped: what the
+//! revision has no place for is an error. No other rule is applied, so a faulty model gives faulty bytes.
+
+mod arrays;
+mod legacy;
+mod objects;
+mod records;
+mod row;
+pub(crate) mod stream;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{ArrowError, Metadata, Schema};
+use sha2::{Digest, Sha256};
+
+use crate::contract::{CATEGORIES, Record};
+use crate::model::{Catalog, Value};
+use crate::report::{Place, Report};
+use crate::{Invalid, Rule, Wire};
+pub(crate) use row::Row;
+use stream::Stream;
+
+const BATCH_ROWS: usize = 1024;
+pub(crate) const MAX_FINDINGS: usize = 100;
+
+/// Writes a catalog as an envelope of the given revision.
+///
+/// It writes what the model holds, valid or not: [`crate::builder`] is the way to a catalog that keeps the rules.
+///
+/// # Errors
+/// A finding for each object that holds something the revision cannot express.
+pub fn encode(catalog: &Catalog, wire: Wire) -> Result<Vec<u8>, Invalid> {
+    let writer = Writer::new(wire);
+    writer.envelope(catalog, writer.categories(catalog)?)
+}
+
+/// What a revision cannot express, as a noun phrase that may go on to a remedy.
+#[derive(Debug)]
+pub(crate) struct Unfit(pub(crate) String);
+
+pub(crate) type Encoded<T> = Result<T, Unfit>;
+
+impl Unfit {
+    fn no_field(name: &str) -> Self {
+        Self(format!("`{name}`"))
+    }
+
+    pub(crate) fn report(self, wire: Wire, at: Place) {
+        at.flag(Rule::Inexpressible, format_args!("{wire} cannot express {}", self.0));
+    }
+}
+
+impl From<ArrowError> for Unfit {
+    fn from(error: ArrowError) -> Self {
+        Self(format!("this in Arrow: {error}"))
+    }
+}
+
+/// The six streams of a response; an empty category has none.
+pub(crate) struct Categories([Option<Vec<u8>>; 6]);
+
+impl Categories {
+    /// The etag that the Rust and Java SDKs derive from the same streams.
+    pub(crate) fn etag(&self, version: i64) -> String {
+        let mut hash = Sha256::new_with_prefix(b"vgi.catalog.contents.2.2\0")
+            .chain_update(version.to_le_bytes());
+        for stream in &self.0 {
+            hash.update([u8::from(stream.is_some())]);
+            if let Some(bytes) = stream {
+                hash.update((bytes.len() as u64).to_le_bytes());
+                hash.update(bytes);
+            }
+        }
+        hex::encode(hash.finalize())
+    }
+}
+
+/// Writes the streams of one revision.
+#[derive(Clone, Copy)]
+pub(crate) struct Writer {
+    pub(crate) wire: Wire,
+    pub(crate) alignment: usize,
+}
+
+impl Writer {
+    pub(crate) fn new(wire: Wire) -> Self {
+        Self { wire, alignment: stream::ALIGNMENT }
+    }
+
+    pub(crate) fn categories(self, catalog: &Catalog) -> Result<Categories, Invalid> {
+        let report = Report::default();
+        let streams = [
+            self.category(&catalog.schemas, &report),
+            self.category(&catalog.tables, &report),
+            self.category(&catalog.views, &report),
+            self.category(&catalog.functions, &report),
+            self.category(&catalog.macros, &report),
+            self.category(&catalog.indexes, &report),
+        ];
+        report.finish().map(|_| Categories(streams))
+    }
+
+    pub(crate) fn envelope(
+        self,
+        catalog: &Catalog,
+        categories: Categories,
+    ) -> Result<Vec<u8>, Invalid> {
+        let header = Row::from_extra(&catalog.extra)
+            .with("catalog_version", catalog.version)
+            .with("etag", &catalog.etag);
+        let response = CATEGORIES
+            .iter()
+            .zip(categories.0)
+            .fold(header, |row, ((name, _), stream)| row.with(name, stream));
+        let report = Report::default();
+        let envelope = self
+            .record("Response", response)
+            .and_then(|response| self.record("Envelope", Row::new().with("result", response)))
+            .map_err(|unfit| unfit.report(self.wire, report.at("envelope")));
+        report.finish().map(|_| envelope.unwrap_or_default())
+    }
+
+    /// One row as a stream of its own.
+    pub(crate) fn record(self, name: &str, row: Row) -> Encoded<Vec<u8>> {
+        let record = self.contract(name)?;
+        self.batch(&arrays::batch(record, vec![arrays::cells(&record.fields, row)?])?)
+    }
+
+    pub(crate) fn batch(self, batch: &RecordBatch) -> Encoded<Vec<u8>> {
+        Ok(stream::write(batch, &Metadata::new(), self.alignment)?)
+    }
+
+    pub(crate) fn schema_message(self, schema: &Schema) -> Encoded<Vec<u8>> {
+        Ok(Stream::new(schema, self.alignment)?.unfinished())
+    }
+
+    /// A list of nested records or structs.
+    fn list<T, V: row::IntoValue>(
+        self,
+        items: &[T],
+        write: impl Fn(Self, &T) -> Encoded<V>,
+    ) -> Encoded<Vec<Value>> {
+        items.iter().map(|item| Ok(write(self, item)?.into_value())).collect()
+    }
+
+    /// A nested record that may be absent.
+    fn optional<T>(
+        self,
+        item: &Option<T>,
+        write: impl Fn(Self, &T) -> Encoded<Vec<u8>>,
+    ) -> Encoded<Option<Vec<u8>>> {
+        item.as_ref().map(|item| write(self, item)).transpose()
+    }
+
+    fn contract(self, name: &str) -> Encoded<&'static Record> {
+        self.wire.contract().record(name).ok_or_else(|| Unfit(format!("a `{name}` record")))
+    }
+
+    fn category<T: Object>(self, objects: &[T], report: &Report) -> Option<Vec<u8>> {
+        let write = || -> Encoded<Vec<u8>> {
+            let record = self.contract(T::RECORD)?;
+            let mut stream = Stream::new(&record.schema, self.alignment)?;
+            for chunk in objects.chunks(BATCH_ROWS) {
+                let mut rows = Vec::with_capacity(chunk.len());
+                for object in chunk {
+                    match object.row(self).and_then(|row| arrays::cells(&record.fields, row)) {
+                        Ok(cells) => rows.push(cells),
+                        Err(unfit) => unfit.report(self.wire, object.place(report.at(T::KIND))),
+                    }
+                }
+                stream.push(&arrays::batch(record, rows)?, &Metadata::new())?;
+            }
+            Ok(stream.finish())
+        };
+        if objects.is_empty() {
+            return None;
+        }
+        write().map_err(|unfit| unfit.report(self.wire, report.at(T::KIND))).ok()
+    }
+}
+
+/// A row of one of the six categories.
+trait Object {
+    const RECORD: &str;
+    const KIND: &str;
+
+    fn place<'a>(&'a self, kind: Place<'a>) -> Place<'a>;
+
+    fn row(&self, writer: Writer) -> Encoded<Row>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Categories;
+
+    #[test]
+    fn the_derived_etag_is_the_one_that_the_sdks_compute() {
+        let categories =
+            Categories([Some(b"abc".to_vec()), None, Some(Vec::new()), None, None, None]);
+        assert_eq!(
+            categories.etag(7),
+            "48dea5fd0c08303e0def1e4dbf50d39a9d6591a8b8a804e752c0cfdbf08c790a"
+        );
+    }
+}

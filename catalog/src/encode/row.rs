@@ -1,0 +1,105 @@
+//! Rows of values by contract field name, before a contract gives them an order and types.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Extra, Value};
+
+/// The values of one row. A field that is null or left out is written blank.
+#[derive(Debug, Default)]
+pub(crate) struct Row(pub(super) Vec<(&'static str, Value)>);
+
+impl Row {
+    pub(crate) fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts from the fields that the model carries by name.
+    pub(crate) fn from_extra(extra: &Extra) -> Self {
+        Self(extra.iter().map(|(name, value)| (name, value.clone())).collect())
+    }
+
+    pub(crate) fn with(mut self, name: &'static str, value: impl IntoValue) -> Self {
+        self.0.push((name, value.into_value()));
+        self
+    }
+}
+
+/// The wire's value for a part of the model.
+pub(crate) trait IntoValue {
+    fn into_value(self) -> Value;
+}
+
+macro_rules! into_value {
+    ($($type:ty => |$it:ident| $value:expr,)*) => {$(
+        impl IntoValue for $type {
+            fn into_value(self) -> Value {
+                let $it = self;
+                $value
+            }
+        }
+    )*};
+}
+
+into_value! {
+    Value => |it| it,
+    Row => |it| Value::Struct(it.0),
+    bool => |it| Value::Bool(it),
+    i64 => |it| Value::Int(it),
+    String => |it| Value::Text(it),
+    &str => |it| Value::Text(it.to_owned()),
+    Vec<u8> => |it| Value::Bytes(it),
+    Vec<Value> => |it| Value::List(it),
+}
+
+impl<T: IntoValue> IntoValue for Option<T> {
+    fn into_value(self) -> Value {
+        self.map_or(Value::Null, T::into_value)
+    }
+}
+
+/// The same for a borrowed part, which is copied.
+pub(crate) trait ToValue {
+    fn to_value(&self) -> Value;
+}
+
+impl<T: ToValue> IntoValue for &T {
+    fn into_value(self) -> Value {
+        self.to_value()
+    }
+}
+
+impl ToValue for String {
+    fn to_value(&self) -> Value {
+        Value::Text(self.clone())
+    }
+}
+
+impl ToValue for i64 {
+    fn to_value(&self) -> Value {
+        Value::Int(*self)
+    }
+}
+
+impl ToValue for i32 {
+    fn to_value(&self) -> Value {
+        Value::Int((*self).into())
+    }
+}
+
+impl<T: ToValue> ToValue for Option<T> {
+    fn to_value(&self) -> Value {
+        self.as_ref().into_value()
+    }
+}
+
+impl<T: ToValue> ToValue for Vec<T> {
+    fn to_value(&self) -> Value {
+        Value::List(self.iter().map(T::to_value).collect())
+    }
+}
+
+impl<T: ToValue> ToValue for BTreeMap<String, T> {
+    fn to_value(&self) -> Value {
+        Value::Map(self.iter().map(|(key, value)| (key.to_value(), value.to_value())).collect())
+    }
+}

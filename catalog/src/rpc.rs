@@ -1,0 +1,151 @@
+//! The bodies for pulling a catalog from a live worker: attach, ask for the contents, detach.
+//!
+//! Each is sent as `POST {prefix}/{protocol}/{method}` with the type [`CONTENT_TYPE`].
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
+use arrow_schema::Metadata;
+
+pub use crate::builder::Literal;
+use crate::encode::{Encoded, Row, Writer, stream};
+use crate::ipc::Reader;
+use crate::model::{Extra, Value};
+use crate::profiles::{Capabilities, ProfileError};
+use crate::{Finding, Invalid, Rule, Wire};
+
+/// The media type of requests and replies.
+pub const CONTENT_TYPE: &str = "application/vnd.apache.arrow.stream";
+/// The method of [`attach_request`].
+pub const ATTACH: &str = "catalog_attach";
+/// The method of [`contents_request`].
+pub const CONTENTS: &str = "catalog_contents";
+/// The method of [`detach_request`].
+pub const DETACH: &str = "catalog_detach";
+
+/// What a worker answers to [`ATTACH`], as far as pulling needs it.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AttachResult {
+    /// The handle for later calls.
+    pub attach_opaque_data: Vec<u8>,
+    /// Whether the worker answers [`CONTENTS`].
+    pub supports_catalog_contents: bool,
+    /// The version at attach. The contents may give another, which is the one to publish under.
+    pub catalog_version: i64,
+    /// Whether the worker supports transactions.
+    pub supports_transactions: bool,
+    /// The profiles that the worker implements; none under `vgi.v2`.
+    pub catalog_capabilities: Capabilities,
+    /// The profiles agreed on; none under `vgi.v2`.
+    pub selected_capabilities: Capabilities,
+}
+
+/// Leaves out the handle, which stands for the caller's access.
+impl std::fmt::Debug for AttachResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("AttachResult")
+            .field("supports_catalog_contents", &self.supports_catalog_contents)
+            .field("catalog_version", &self.catalog_version)
+            .field("selected_capabilities", &self.selected_capabilities)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Attaches the named catalog. Under `vgi.v3` it offers [`Capabilities::default_offer`].
+pub fn attach_request(wire: Wire, name: &str, options: &[(String, Literal)]) -> Vec<u8> {
+    attach_request_offering(wire, name, options, &Capabilities::default_offer())
+}
+
+/// Attaches the named catalog with an offer of one's own, which `vgi.v2` has no place for and leaves out.
+pub fn attach_request_offering(
+    wire: Wire,
+    name: &str,
+    options: &[(String, Literal)],
+    offer: &Capabilities,
+) -> Vec<u8> {
+    let writer = Writer::new(wire);
+    let record = || -> Encoded<Vec<u8>> {
+        let options = Literal::row(options.iter().map(|(name, value)| (name.as_str(), value)));
+        let client = Row::new().with("engine", "pubgate").with("catalog", offer.encode());
+        let client =
+            (!wire.is_legacy()).then(|| writer.record("ClientCapabilities", client)).transpose()?;
+        let row = Row::new()
+            .with("name", name)
+            .with("options", options.map(|options| writer.batch(&options)).transpose()?)
+            .with("client_capabilities", client);
+        writer.record("CatalogAttachRequest", row)
+    };
+    request(
+        wire,
+        ATTACH,
+        vec![binary("request", &record().expect("every contract has the attach records"))],
+    )
+}
+
+/// Asks for the whole catalog, or for `not_modified` if its etag is `if_none_match`.
+pub fn contents_request(wire: Wire, handle: &[u8], if_none_match: Option<&str>) -> Vec<u8> {
+    let etag: ArrayRef = Arc::new(StringArray::from(vec![if_none_match]));
+    request(
+        wire,
+        CONTENTS,
+        vec![binary("attach_opaque_data", handle), ("if_none_match", etag, true)],
+    )
+}
+
+/// Ends an attachment.
+pub fn detach_request(wire: Wire, handle: &[u8]) -> Vec<u8> {
+    request(wire, DETACH, vec![binary("attach_opaque_data", handle)])
+}
+
+/// Reads the `result` cell of the reply to [`ATTACH`].
+pub fn attach_result(cell: &[u8], wire: Wire) -> Result<AttachResult, Invalid> {
+    let record = read_record(cell, "CatalogAttachResult", wire)?;
+    let flag = |name| record.get(name) == Some(&Value::Bool(true));
+    let bytes = |name| match record.get(name) {
+        Some(Value::Bytes(bytes)) => bytes.as_slice(),
+        _ => &[],
+    };
+    let capabilities = |name| {
+        Capabilities::decode(bytes(name)).map_err(|error| match error {
+            ProfileError::Unreadable(invalid) => invalid,
+            other => Finding::new(Rule::Malformed, format!("`{name}`: {other}")).into(),
+        })
+    };
+    Ok(AttachResult {
+        attach_opaque_data: bytes("attach_opaque_data").to_vec(),
+        supports_catalog_contents: flag("supports_catalog_contents"),
+        catalog_version: match record.get("catalog_version") {
+            Some(Value::Int(version)) => *version,
+            _ => 0,
+        },
+        supports_transactions: flag("supports_transactions"),
+        catalog_capabilities: capabilities("catalog_capabilities")?,
+        selected_capabilities: capabilities("selected_capabilities")?,
+    })
+}
+
+/// The fields of a contract record that are not blank.
+pub(crate) fn read_record(bytes: &[u8], name: &'static str, wire: Wire) -> Result<Extra, Invalid> {
+    Reader::new(wire)
+        .record(bytes, name, |_, row| Ok(row.rest()))
+        .map_err(|fault| fault.into_invalid(name))
+}
+
+/// A column's name, its one value, and whether it is nullable, which workers check.
+type Parameter = (&'static str, ArrayRef, bool);
+
+fn binary(name: &'static str, bytes: &[u8]) -> Parameter {
+    (name, Arc::new(BinaryArray::from_vec(vec![bytes])), false)
+}
+
+fn request(wire: Wire, method: &str, parameters: Vec<Parameter>) -> Vec<u8> {
+    let metadata = Metadata::new()
+        .with("vgi_rpc.method", method)
+        .with("vgi_rpc.request_version", "1")
+        .with("vgi_rpc.protocol", wire.protocol())
+        .with("vgi_rpc.protocol_version", format!("{}.0", wire.revision()));
+    RecordBatch::try_from_iter_with_nullable(parameters)
+        .and_then(|batch| stream::write(&batch, &metadata, stream::ALIGNMENT))
+        .expect("each parameter has one value")
+}
