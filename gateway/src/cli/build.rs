@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Context;
 use super::failure::Usage;
 use super::findings::Remark;
-use super::output::size;
+use crate::words::{size};
 use super::save::Destination;
 
 /// Turn a TOML description into an envelope

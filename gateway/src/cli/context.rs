@@ -7,7 +7,7 @@ use pubgate_catalog::Wire;
 
 use super::Global;
 use super::findings::Refusal;
-use super::output::Output;
+use super::output::{Output};
 use crate::catalog_file::{self, CatalogFile};
 use crate::config::{Config, Flag, Purpose, Sources};
 

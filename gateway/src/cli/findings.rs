@@ -7,7 +7,8 @@ use pubgate_catalog::{Finding, Invalid, Rule, Severity};
 use pubgate_openapi as api;
 use serde::Serialize;
 
-use super::output::{Text, counted};
+use super::output::{Text};
+use crate::words::{counted};
 use crate::catalog_file::LoadError;
 
 /// One error or warning.

@@ -7,7 +7,7 @@ use pubgate_client::Admin;
 use pubgate_openapi::{Identity, Publication, PublicationState, make};
 
 use super::failure::Usage;
-use super::output::Activity;
+use super::output::{Activity};
 
 /// A namespace, as the first argument or as a flag.
 #[derive(clap::Args)]

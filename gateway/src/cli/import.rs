@@ -11,7 +11,7 @@ use super::Context;
 use super::connect::Connect;
 use super::findings::Refusal;
 use super::identity::{self, IdentityArgs, Owner};
-use super::output::Activity;
+use super::output::{Activity};
 
 /// Copy in a publication that an upstream SDK made
 ///

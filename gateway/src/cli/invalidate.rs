@@ -12,7 +12,8 @@ use super::Context;
 use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, is_live};
-use super::output::{Activity, counted, short};
+use super::output::{Activity};
+use crate::words::{counted, short};
 
 /// Retire a publication, so that it is built again
 ///

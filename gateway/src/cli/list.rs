@@ -8,7 +8,8 @@ use serde_json::json;
 use super::Context;
 use super::connect::Connect;
 use super::identity::{IdentityArgs, Namespace};
-use super::output::{Text, short, size, time};
+use super::output::{Text};
+use crate::words::{short, size, time};
 
 /// List the publications of one namespace, or of all
 #[derive(clap::Args)]

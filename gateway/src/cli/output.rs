@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pubgate_client::{Client, Progress};
-use pubgate_openapi::Counts;
 use serde::Serialize;
+
+use crate::words::is_hazardous;
 
 pub(super) struct Output {
     pub(super) json: bool,
@@ -78,49 +79,6 @@ impl Text {
             self.line(format_args!("{indent}{}", cells.collect::<Vec<_>>().join("  ").trim_end()));
         }
     }
-}
-
-/// Whether a character steers a terminal, or reorders the text around it.
-pub(super) fn is_hazardous(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// `1 table`, `2 tables`, `2 indexes`, `2 copies`.
-pub(super) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match (count.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
-        (count, Some(stem)) if !stem.ends_with('e') => format!("{count} {stem}ies"),
-        (count, None) if noun.ends_with('x') => format!("{count} {noun}es"),
-        (count, _) => format!("{count} {noun}s"),
-    }
-}
-
-/// The categories that have anything in them.
-pub(super) fn contents(counts: &Counts) -> String {
-    let categories = [
-        (counts.schemas, "schema"),
-        (counts.tables, "table"),
-        (counts.views, "view"),
-        (counts.functions, "function"),
-        (counts.macros, "macro"),
-        (counts.indexes, "index"),
-    ];
-    let present = categories.into_iter().filter(|&(count, _)| count > 0);
-    let parts: Vec<_> = present.map(|(count, noun)| counted(count, noun)).collect();
-    if parts.is_empty() { "no objects".into() } else { parts.join(", ") }
-}
-
-pub(super) fn size(bytes: impl TryInto<u64>) -> String {
-    bytesize::ByteSize(bytes.try_into().unwrap_or(u64::MAX)).to_string()
-}
-
-/// The first digits of a digest: enough for people to tell two apart.
-pub(super) fn short(digest: &str) -> &str {
-    &digest[..digest.floor_char_boundary(12)]
-}
-
-pub(super) fn time(time: chrono::DateTime<chrono::Utc>) -> String {
-    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
 
 /// Shows on stderr that work is under way, if that is a terminal. It vanishes when dropped.

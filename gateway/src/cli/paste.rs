@@ -5,7 +5,7 @@ use std::path::Path;
 use pubgate_openapi::Identity;
 
 use super::Context;
-use super::output::is_hazardous;
+use crate::words::{is_hazardous};
 use crate::config::{Config, DEFAULT_DATA_DIR};
 
 /// Variables that the command needs too, and whose values are only paths.

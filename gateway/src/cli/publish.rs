@@ -15,7 +15,8 @@ use super::Context;
 use super::connect::Connect;
 use super::findings::{Refusal, Remark};
 use super::identity::{self, IdentityArgs};
-use super::output::{Activity, contents, size, time};
+use super::output::{Activity};
+use crate::words::{contents, size, time};
 use crate::catalog_file::CatalogFile;
 use crate::config::parse_http_url;
 

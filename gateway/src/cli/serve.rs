@@ -10,7 +10,7 @@ use pubgate_storage::SystemClock;
 use serde_json::json;
 
 use super::Context;
-use super::output::counted;
+use crate::words::{counted};
 use super::paste::fetch_command;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};

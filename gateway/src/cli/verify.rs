@@ -7,7 +7,8 @@ use pubgate_openapi::Damage;
 use super::Context;
 use super::connect::Connect;
 use super::identity::Namespace;
-use super::output::{Activity, counted, short};
+use super::output::{Activity};
+use crate::words::{counted, short};
 
 /// Read every live publication back from the store, and report damage
 ///

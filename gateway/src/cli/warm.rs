@@ -11,7 +11,8 @@ use super::Context;
 use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, Owner};
-use super::output::{Activity, short};
+use super::output::{Activity};
+use crate::words::{short};
 
 /// Have a replica verify and cache publications, or pull from a worker
 ///

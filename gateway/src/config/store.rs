@@ -106,7 +106,8 @@ impl Config {
 
     /// The policy for reading objects. An address that the settings name may be plain HTTP.
     pub(crate) fn fetch_policy(&self) -> FetchPolicy {
-        let StoreSettings { endpoint, public_endpoint, .. } = &self.store.settings;
+        let store = &self.store.settings;
+ let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);
         let listener =
             Some(crate::listen::local_url(self.server.listen, self.server.tls.is_some()));
         let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();

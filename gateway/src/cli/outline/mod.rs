@@ -1,18 +1,17 @@
 //! What people want to know of a catalog, in SQL's terms: as data, and as a tree.
 
-mod sql;
 mod tree;
 
 use std::collections::HashMap;
 
-use pubgate_catalog::arrow_schema::Field;
-use pubgate_catalog::model::{self, keys};
-use pubgate_catalog::{Catalog, Wire, sql_type_name};
+use pubgate_catalog::model;
+use pubgate_catalog::{Catalog, Wire};
 use pubgate_openapi::Counts;
 use serde::Serialize;
 
 use super::findings::Refusal;
 use crate::catalog_file::CatalogFile;
+use crate::words::sql::{self, Column};
 
 #[derive(Serialize)]
 pub(super) struct Outline {
@@ -42,18 +41,6 @@ struct Table {
     comment: Option<String>,
     columns: Vec<Column>,
     constraints: Vec<Constraint>,
-}
-
-#[derive(Serialize)]
-struct Column {
-    name: String,
-    #[serde(rename = "type")]
-    sql_type: String,
-    nullable: bool,
-    row_id: bool,
-    default: Option<String>,
-    generated: Option<String>,
-    comment: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -163,21 +150,3 @@ impl Table {
     }
 }
 
-impl Column {
-    fn of(field: &Field, listed_not_null: bool) -> Self {
-        let metadata = field.metadata();
-        let expression = |key, legacy_key| match metadata.get(key) {
-            Some(encoded) => Some(model::SqlExpression::from_metadata(encoded).map_or("?".into(), |record| record.sql)),
-            None => metadata.get(legacy_key).cloned(),
-        };
-        Self {
-            name: field.name().clone(),
-            sql_type: sql_type_name(field),
-            nullable: field.is_nullable() && !listed_not_null,
-            row_id: metadata.contains_key(keys::ROW_ID),
-            default: expression(keys::DEFAULT, keys::LEGACY_DEFAULT),
-            generated: expression(keys::GENERATED, keys::LEGACY_GENERATED),
-            comment: metadata.get(keys::COMMENT).cloned(),
-        }
-    }
-}

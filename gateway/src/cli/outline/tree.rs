@@ -1,7 +1,9 @@
 //! Draws an outline, one line for each schema, object, column and constraint.
 
-use super::{Column, Object, Outline, Schema, Table, sql};
-use crate::cli::output::{Text, contents, size};
+use super::{Object, Outline, Schema, Table};
+use crate::words::sql::{self, Column};
+use crate::cli::output::{Text};
+use crate::words::{contents, size};
 
 /// Past this many characters a line is cut short; `--json` has the whole text.
 const LONGEST_LINE: usize = 200;

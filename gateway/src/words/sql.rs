@@ -6,17 +6,50 @@ use pubgate_catalog::arrow_array::{Array, RecordBatch};
 use pubgate_catalog::arrow_schema::{DataType, Field, Schema};
 use pubgate_catalog::model::{
     ConstraintDefinition, ConstraintKind, Function, FunctionType, IndexDefinition, MacroOverload,
-    MacroParameter, Path, Table, View,
+    MacroParameter, Path, SqlExpression, Table, View, keys,
 };
 use pubgate_catalog::sql_type_name;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(crate) struct Column {
+    pub(crate) name: String,
+    #[serde(rename = "type")]
+    pub(crate) sql_type: String,
+    pub(crate) nullable: bool,
+    pub(crate) row_id: bool,
+    pub(crate) default: Option<String>,
+    pub(crate) generated: Option<String>,
+    pub(crate) comment: Option<String>,
+}
+
+impl Column {
+    /// `listed_not_null` says that the table's list of wire 2.2 names this column.
+    pub(crate) fn of(field: &Field, listed_not_null: bool) -> Self {
+        let metadata = field.metadata();
+        let expression = |key, legacy_key| match metadata.get(key) {
+            Some(encoded) => Some(SqlExpression::from_metadata(encoded).map_or("?".into(), |record| record.sql)),
+            None => metadata.get(legacy_key).cloned(),
+        };
+        Self {
+            name: field.name().clone(),
+            sql_type: sql_type_name(field),
+            nullable: field.is_nullable() && !listed_not_null,
+            row_id: metadata.contains_key(keys::ROW_ID),
+            default: expression(keys::DEFAULT, keys::LEGACY_DEFAULT),
+            generated: expression(keys::GENERATED, keys::LEGACY_GENERATED),
+            comment: metadata.get(keys::COMMENT).cloned(),
+        }
+    }
+}
 
 /// A name, quoted unless it is one plain word.
-pub(super) fn name(name: &str) -> String {
+pub(crate) fn name(name: &str) -> String {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
     if is_plain && !name.is_empty() { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
-pub(super) fn path(path: &[String]) -> String {
+pub(crate) fn path(path: &[String]) -> String {
     path.iter().map(|part| name(part)).collect::<Vec<_>>().join(".")
 }
 
@@ -33,7 +66,7 @@ fn names(names: &[String]) -> String {
 }
 
 /// `None` for a plain NOT NULL, which its column shows.
-pub(super) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
+pub(crate) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
     let ConstraintDefinition { kind, column_paths, declared_name, .. } = definition;
     let is_plain = declared_name.is_none() && column_paths.iter().all(|path| path.len() == 1);
     if *kind == ConstraintKind::NotNull && is_plain {
@@ -51,7 +84,7 @@ pub(super) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
     Some(format!("{}{kind} {subject}{}", named.unwrap_or_default(), target.unwrap_or_default()))
 }
 
-pub(super) fn legacy_constraints(table: &Table) -> impl Iterator<Item = String> {
+pub(crate) fn legacy_constraints(table: &Table) -> impl Iterator<Item = String> {
     let lists = &table.legacy_constraints;
     let column = |&position: &i32| {
         let field = usize::try_from(position).ok().and_then(|at| table.columns.fields().get(at));
@@ -68,12 +101,12 @@ pub(super) fn legacy_constraints(table: &Table) -> impl Iterator<Item = String> 
         .chain(foreign_keys)
 }
 
-pub(super) fn view(view: &View) -> String {
+pub(crate) fn view(view: &View) -> String {
     let columns = if view.aliases.is_empty() { String::new() } else { names(&view.aliases) + " " };
     format!("{columns}AS {}", view.definition)
 }
 
-pub(super) fn function(function: &Function) -> String {
+pub(crate) fn function(function: &Function) -> String {
     let typed = |field: &Field| format!("{} {}", name(field.name()), sql_type_name(field));
     let fields = |schema: &Schema| list(schema.fields().iter().map(|field| typed(field)));
     let arguments = function.arguments.as_ref().map_or_else(|| "()".into(), fields);
@@ -85,7 +118,7 @@ pub(super) fn function(function: &Function) -> String {
     }
 }
 
-pub(super) fn overload(overload: &MacroOverload) -> String {
+pub(crate) fn overload(overload: &MacroOverload) -> String {
     let parameter = |parameter: &MacroParameter| {
         let declared = parameter.declared_type.as_ref().and_then(|schema| schema.fields().first());
         let declared = declared.map(|field| format!(" {}", sql_type_name(field)));
@@ -112,7 +145,7 @@ fn literal(row: &RecordBatch) -> Option<String> {
     })
 }
 
-pub(super) fn index(definition: &IndexDefinition) -> String {
+pub(crate) fn index(definition: &IndexDefinition) -> String {
     let keys = definition.keys.iter().map(|key| match (&key.column_path, &key.expression) {
         (Some(column), _) => path(column),
         (None, Some(expression)) => expression.sql.clone(),
