@@ -6,12 +6,13 @@
 # What is missing is installed under PUBGATE_TEST_TOOLS (default: ~/.cache/pubgate/test-tools),
 # except Chromium, which comes from apt. To use your own, put `minio` on PATH, or set
 # PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON or PUBGATE_TEST_CHROMIUM.
-# PUBGATE_TEST_PACKAGE narrows the run to one crate.
+# PUBGATE_TEST_PACKAGE narrows the run to one crate. `tests/full.sh python [PYTEST OPTION...]` runs
+# only the tests of the Python package.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools=${PUBGATE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pubgate/test-tools}
-python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest)
+python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest trustme)
 scratch=$(mktemp -d)
 started=()
 skip=()
@@ -95,11 +96,25 @@ start_minio() {
   fail "MinIO did not start"
 }
 
+# The package is tested as it is installed from its wheel, against the real binary.
+test_python() {
+  cargo build --workspace --bins
+  "$PUBGATE_TEST_PYTHON" -m pip install --quiet --no-deps --target "$scratch/site" ./client/python
+  PUBGATE_TEST_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate") PYTHONPATH=$scratch/site \
+    "$PUBGATE_TEST_PYTHON" -m pytest --quiet --basetemp "$scratch/pytest" client/python "$@"
+}
+
 have curl || fail "install curl"
 mkdir -p "$tools"
 find_python
 find_chromium
 start_minio
+
+if [[ ${1:-} == python ]]; then
+  test_python "${@:2}"
+  exit
+fi
+[[ $# != 0 || -n ${PUBGATE_TEST_PACKAGE:-} ]] || test_python
 
 if [[ -z ${PUBGATE_TEST_STORE:-} ]]; then
   skip+=(--skip own_bucket)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::connection::{Connection, base_url};
 use crate::fetch::{FetchPolicy, Fetcher};
 use crate::transport::Transport;
-use crate::{Admin, Client, Error, ErrorKind, TokenSource};
+use crate::{Admin, Client, Error, ErrorKind, OnFailure, TokenSource};
 
 /// Sets up a [`Client`] or an [`Admin`]. Nothing connects until the first call.
 #[must_use]
@@ -20,7 +20,9 @@ pub struct Builder {
     timeout: Duration,
     fetch_policy: FetchPolicy,
     pub(crate) cache_size: NonZeroUsize,
-    pub(crate) compress: bool,
+    pub(crate) compress: Option<bool>,
+    pub(crate) on_failure: OnFailure,
+    pub(crate) build_wait: Duration,
 }
 
 impl Builder {
@@ -34,7 +36,9 @@ impl Builder {
             timeout: Duration::from_secs(30),
             fetch_policy: FetchPolicy::new(),
             cache_size: const { NonZeroUsize::new(256).unwrap() },
-            compress: true,
+            compress: None,
+            on_failure: OnFailure::Reject,
+            build_wait: Duration::from_secs(300),
         }
     }
 
@@ -85,9 +89,22 @@ impl Builder {
         self
     }
 
-    /// Whether to compress an upload when that makes it markedly smaller. The default is to do so.
+    /// Whether to compress an upload when that makes it markedly smaller. The default is to do so,
+    /// except on loopback, where copying is faster.
     pub fn compress(mut self, compress: bool) -> Self {
-        self.compress = compress;
+        self.compress = Some(compress);
+        self
+    }
+
+    /// What [`Client::answer`] does when it cannot publish. The default is to reject.
+    pub fn on_failure(mut self, choice: OnFailure) -> Self {
+        self.on_failure = choice;
+        self
+    }
+
+    /// How long [`Client::answer`] waits for another worker's build. The default is 5 minutes.
+    pub fn build_wait(mut self, wait: Duration) -> Self {
+        self.build_wait = wait;
         self
     }
 

@@ -63,7 +63,7 @@ impl Error {
         retry_after: Option<Duration>,
         body: Bytes,
     ) -> Self {
-        let mut error = match serde_json::from_slice::<Problem>(&body) {
+        let error = match serde_json::from_slice::<Problem>(&body) {
             Ok(problem) => {
                 let kind = match problem.code {
                     Code::NotPublished => ErrorKind::NotPublished,
@@ -82,8 +82,12 @@ impl Error {
                 format!("{origin} answered HTTP {status}, and not as pubgate does"),
             ),
         };
-        error.0.retry_after = retry_after;
-        error
+        error.after(retry_after)
+    }
+
+    pub(crate) fn after(mut self, retry_after: Option<Duration>) -> Self {
+        self.0.retry_after = retry_after;
+        self
     }
 
     /// What to do about it.

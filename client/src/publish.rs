@@ -11,6 +11,7 @@ use reqwest::{Body, Method, RequestBuilder, StatusCode};
 use crate::client::publication_path;
 use crate::connection::{Reply, retry_after};
 use crate::fetch::blocking;
+use crate::transport::is_loopback;
 use crate::{Client, Error, Progress};
 
 /// Below this a body fits TCP's first flight, and compressing saves no round trip.
@@ -86,8 +87,8 @@ impl Client {
         lease: Option<&str>,
     ) -> Result<Published, Error> {
         let allowance = Duration::from_secs((envelope.len() / SLOWEST_BYTES_A_SECOND) as u64);
-        let compressed =
-            if self.settings.compress { compress(envelope.clone()).await } else { None };
+        let may_compress = self.settings.compress.unwrap_or(!is_loopback(&self.connection.base));
+        let compressed = if may_compress { compress(envelope.clone()).await } else { None };
         let body = compressed.as_ref().unwrap_or(&envelope);
         let upload = |request: RequestBuilder| {
             let request = if compressed.is_some() {

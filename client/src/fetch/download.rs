@@ -130,6 +130,11 @@ impl Download {
         Ok(contents)
     }
 
+    /// The contents of a reply that has no hash to check.
+    pub(crate) fn decode(&self) -> Result<Bytes, FetchError> {
+        self.inflate(Limit::Cap(self.decoded_cap))
+    }
+
     fn limit(&self, expected: &Expected) -> Result<Limit, FetchError> {
         same_size("stored", self.stored.len() as u64, expected.stored_size)?;
         let cap = Limit::Cap(self.decoded_cap);

@@ -67,7 +67,7 @@ impl FetchError {
 #[derive(Clone)]
 pub struct Fetcher {
     policy: Arc<FetchPolicy>,
-    transport: Arc<Transport>,
+    pub(crate) transport: Arc<Transport>,
 }
 
 impl Fetcher {
@@ -135,6 +135,13 @@ impl Fetcher {
         let download = self.transfer(url, None, limit, progress).await?;
         let expected = expected.clone();
         blocking(move || download.open(&expected)).await
+    }
+
+    /// Reads the body of some other request under this policy's caps.
+    pub(crate) async fn read_reply(&self, response: Response) -> Result<Download, FetchError> {
+        // A worker need not compress, so only the larger cap can apply to what it sends.
+        let cap = self.policy.max_stored_bytes.max(self.policy.max_decoded_bytes);
+        self.read_body(response, Limit::Cap(cap), &|_, _| ()).await
     }
 
     async fn transfer(

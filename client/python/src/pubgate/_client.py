@@ -13,7 +13,7 @@ from ._answer import Inline, NotModified, OnFailure, answer
 from ._connection import Connection, parsed
 from ._errors import InvalidRequest, NotPublished, ObjectError
 from ._fetch import FetchPolicy, fetch, zstd
-from ._http import Transport, retry_after, retrying
+from ._http import Transport, is_loopback, retry_after, retrying
 from ._model import Busy, Descriptor, Finding, Identity, Lease, Published
 from ._token import TokenSource
 
@@ -33,6 +33,8 @@ class Client:
         retries: How often a call is repeated after an outage.
         timeout: Seconds to wait for a reply. Lease waits get more on top.
         cache_size: How many descriptors are kept for revalidation.
+        compress: Whether to compress an upload when that makes it markedly smaller. The default is to do so,
+            except on loopback, where copying is faster.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Client:
         retries: int = 3,
         timeout: float = 30,
         cache_size: int = 256,
+        compress: bool | None = None,
     ) -> None:
         self._connection = Connection(url, token, Transport(ca_file), retries, timeout)
         self._policy = fetch_policy or FetchPolicy()
@@ -54,6 +57,7 @@ class Client:
                 self._policy, http_hosts=[*self._policy.http_hosts, f"{base.host}:{base.port or 80}"]
             )
         self._cache: OrderedDict[Identity, tuple[str, Descriptor]] = OrderedDict()
+        self._compress = not is_loopback(base) if compress is None else compress
         self._cache_size = cache_size
         self._cache_lock = threading.Lock()
 
@@ -102,7 +106,7 @@ class Client:
     def publish(self, identity: Identity, envelope: bytes, *, lease: Lease | None = None) -> Published:
         """Publishes an uncompressed envelope. If the identity is published already, that descriptor comes back."""
         headers = {"Content-Type": "application/vnd.apache.arrow.stream"}
-        if len(envelope) >= _SMALL_BODY and len(frame := zstd.compress(envelope, 1)) <= len(envelope) * 0.9:
+        if self._compress and len(envelope) >= _SMALL_BODY and len(frame := zstd.compress(envelope, 1)) <= len(envelope) * 0.9:
             envelope, headers["Content-Encoding"] = frame, "zstd"
         query = {"lease": lease.lease if lease else None}
         response = self._connection.send("PUT", identity, query=query, headers=headers, body=envelope)

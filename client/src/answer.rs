@@ -1,0 +1,279 @@
+//! A worker's whole job in one call.
+//!
+//! The caller is authenticated before anything is looked up, contents are never published under an
+//! identity that moved while they were built, and no lease outlives the call that took it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use chrono::Utc;
+use pubgate_catalog::{Header, reply};
+use pubgate_openapi::{Descriptor, Identity, Lease};
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::fetch::blocking;
+use crate::{Client, Error, ErrorKind, LeaseOutcome};
+
+const LEASE_WAIT: Duration = Duration::from_secs(20);
+const RELEASE_WAIT: Duration = Duration::from_secs(2);
+/// Past the format's own limit, an envelope cannot be checked, only sent inline.
+const LARGEST_CHECKABLE: usize = 128 << 20;
+
+/// What [`Client::answer`] does when it cannot publish.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnFailure {
+    /// Fails the call.
+    #[default]
+    Reject,
+    /// Answers with the contents themselves after an outage or a refusal for size.
+    /// An invalid catalog or a refused token still fails the call.
+    Inline,
+}
+
+/// What a worker replies to `catalog_contents`.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// The caller should follow this descriptor's URL.
+    Pointer(Box<Descriptor>),
+    /// The caller's copy is current.
+    NotModified {
+        /// The current catalog version.
+        catalog_version: i64,
+        /// The etag that the caller sent.
+        etag: String,
+    },
+    /// The envelope itself, under [`OnFailure::Inline`].
+    Inline(Bytes),
+}
+
+impl Answer {
+    /// The body of the RPC reply, as Arrow IPC.
+    pub fn into_reply(self) -> Bytes {
+        match self {
+            Self::Pointer(descriptor) => reply::pointer(&descriptor.url, &descriptor.sha256).into(),
+            Self::NotModified { catalog_version, etag } => {
+                reply::not_modified(catalog_version, &etag).into()
+            }
+            Self::Inline(envelope) => envelope,
+        }
+    }
+
+    fn not_modified(
+        catalog_version: i64,
+        etag: Option<&str>,
+        if_none_match: Option<&str>,
+    ) -> Option<Self> {
+        let etag = etag.filter(|_| etag == if_none_match)?.to_owned();
+        Some(Self::NotModified { catalog_version, etag })
+    }
+
+    fn pointing_at(descriptor: Descriptor, if_none_match: Option<&str>) -> Self {
+        Self::not_modified(descriptor.catalog_version, descriptor.etag.as_deref(), if_none_match)
+            .unwrap_or_else(|| Self::Pointer(Box::new(descriptor)))
+    }
+}
+
+impl std::fmt::Debug for Answer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Pointer(descriptor) => f.debug_tuple("Pointer").field(descriptor).finish(),
+            Self::NotModified { etag, .. } => {
+                f.debug_struct("NotModified").field("etag", etag).finish_non_exhaustive()
+            }
+            Self::Inline(envelope) => write!(f, "Inline({} bytes)", envelope.len()),
+        }
+    }
+}
+
+enum Turn {
+    Published(Box<Descriptor>),
+    Build(HeldLease),
+}
+
+impl Client {
+    /// Answers one `catalog_contents` call, building and publishing the catalog if nobody has.
+    ///
+    /// - `identify` authenticates the attachment and says what it should see. It runs first on every
+    ///   call, and again after any build or wait; if its answer has moved, the call fails with
+    ///   [`ErrorKind::Conflict`].
+    /// - `build` makes the uncompressed envelope. It runs at most once, while this call holds the
+    ///   lease (or for an inline answer). Another task renews the lease meanwhile, so a long
+    ///   computation belongs in `spawn_blocking`.
+    /// - `if_none_match` is the caller's etag.
+    ///
+    /// The callbacks' errors come back as they are. The [crate's first example](crate) shows a call.
+    pub async fn answer<E, I, B, Envelope>(
+        &self,
+        identify: impl Fn() -> I,
+        build: impl FnOnce(Identity) -> B,
+        if_none_match: Option<&str>,
+    ) -> Result<Answer, E>
+    where
+        I: Future<Output = Result<Identity, E>>,
+        B: Future<Output = Result<Envelope, E>>,
+        Envelope: Into<Bytes>,
+        E: From<Error>,
+    {
+        let identity = identify().await?;
+        identity.validate().map_err(Error::from)?;
+        let turn = match self.descriptor(&identity).await {
+            Ok(Some(descriptor)) => return Ok(Answer::pointing_at(descriptor, if_none_match)),
+            Ok(None) => self.await_turn(&identity).await,
+            Err(error) => Err(error),
+        };
+        let unmoved = || async {
+            let now = identify().await?;
+            if now == identity {
+                return Ok(());
+            }
+            let message =
+                format!("the catalog moved from {identity} to {now} during the call; ask again");
+            Err(E::from(Error::new(ErrorKind::Conflict, message)))
+        };
+        let built = || async {
+            let envelope: Bytes = build(identity.clone()).await?.into();
+            unmoved().await.map(|()| envelope)
+        };
+        let answer = match turn {
+            Ok(Turn::Published(descriptor)) => Answer::pointing_at(*descriptor, if_none_match),
+            Ok(Turn::Build(held)) => {
+                let envelope = match built().await {
+                    Ok(envelope) => envelope,
+                    Err(error) => return held.give_up(Err(error)).await,
+                };
+                match self.publish_held(&identity, envelope.clone(), held).await {
+                    Ok(descriptor) => Answer::pointing_at(descriptor, if_none_match),
+                    Err(error) => {
+                        self.tolerate(error)?;
+                        inline(&identity, envelope, if_none_match).await?
+                    }
+                }
+            }
+            Err(error) => {
+                self.tolerate(error)?;
+                return Ok(inline(&identity, built().await?, if_none_match).await?);
+            }
+        };
+        unmoved().await.map(|()| answer)
+    }
+
+    async fn await_turn(&self, identity: &Identity) -> Result<Turn, Error> {
+        let started = Instant::now();
+        let left = || self.settings.build_wait.saturating_sub(started.elapsed());
+        loop {
+            match self.lease(identity, left().min(LEASE_WAIT)).await? {
+                LeaseOutcome::Published(descriptor) => return Ok(Turn::Published(descriptor)),
+                LeaseOutcome::Granted(lease) => {
+                    return Ok(Turn::Build(HeldLease::keep(self, identity, lease)));
+                }
+                LeaseOutcome::Busy(pause) if pause < left() => sleep(pause).await,
+                LeaseOutcome::Busy(_) => {
+                    let message = format!("another worker is still building {identity}");
+                    return Err(Error::new(ErrorKind::Unavailable, message));
+                }
+            }
+        }
+    }
+
+    async fn publish_held(
+        &self,
+        identity: &Identity,
+        envelope: Bytes,
+        held: HeldLease,
+    ) -> Result<Descriptor, Error> {
+        let published = match self.publish_leased(identity, envelope, &held.lease).await {
+            Ok(published) => published,
+            Err(error) => return held.give_up(Err(error)).await,
+        };
+        held.keeper.abort();
+        if published.diverged {
+            tracing::warn!(%identity, "another worker published other contents under this identity");
+        }
+        for warning in &published.warnings {
+            tracing::warn!(%identity, rule = warning.rule, "{}", crate::error::printable(&warning.message));
+        }
+        Ok(published.descriptor)
+    }
+
+    /// Lets `error` pass only if an inline answer may stand in for the pointer.
+    fn tolerate(&self, error: Error) -> Result<(), Error> {
+        let may_inline = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::TooLarge);
+        if !may_inline || self.settings.on_failure != OnFailure::Inline {
+            return Err(error);
+        }
+        tracing::warn!(%error, "answering inline");
+        Ok(())
+    }
+}
+
+/// No gateway has checked these contents, so the same rules are applied here.
+async fn inline(
+    identity: &Identity,
+    envelope: Bytes,
+    if_none_match: Option<&str>,
+) -> Result<Answer, Error> {
+    let (wire, contents) = (identity.validate()?, envelope.clone());
+    if contents.len() <= LARGEST_CHECKABLE {
+        blocking(move || pubgate_catalog::check(&contents, wire).map(drop).map_err(Error::from))
+            .await?;
+    }
+    let Header { catalog_version, etag, .. } = Header::read(&envelope)?;
+    if catalog_version != identity.version {
+        let message = format!(
+            "the envelope has version {catalog_version}, and its identity {}",
+            identity.version
+        );
+        return Err(Error::new(ErrorKind::InvalidCatalog, message));
+    }
+    let not_modified = Answer::not_modified(catalog_version, etag.as_deref(), if_none_match);
+    Ok(not_modified.unwrap_or(Answer::Inline(envelope)))
+}
+
+/// A lease that a task renews, and releases as soon as this is dropped.
+struct HeldLease {
+    lease: Lease,
+    in_use: oneshot::Sender<()>,
+    keeper: JoinHandle<()>,
+}
+
+impl HeldLease {
+    fn keep(client: &Client, identity: &Identity, lease: Lease) -> Self {
+        let (in_use, dropped) = oneshot::channel();
+        let (client, identity, mut current) = (client.clone(), identity.clone(), lease.clone());
+        let keeper = tokio::spawn(async move {
+            let held = tokio::select! {
+                _ = dropped => true,
+                () = renew_until_lost(&client, &identity, &mut current) => false,
+            };
+            if held && let Err(error) = client.release(&identity, &current).await {
+                tracing::debug!(%error, "the lease is left to run out");
+            }
+        });
+        Self { lease, in_use, keeper }
+    }
+
+    /// Waits briefly for the release, so that a program which exits on `outcome` holds nobody up.
+    async fn give_up<T>(self, outcome: T) -> T {
+        drop(self.in_use);
+        let _ = timeout(RELEASE_WAIT, self.keeper).await;
+        outcome
+    }
+}
+
+/// Losing the lease does not stop the build: safety rests on the commit, which needs no lease.
+async fn renew_until_lost(client: &Client, identity: &Identity, lease: &mut Lease) {
+    loop {
+        // The bounds keep renewals in time, and few, when the two machines' clocks disagree.
+        let remaining = (lease.expires_at - Utc::now()).to_std().unwrap_or_default();
+        sleep((remaining / 3).clamp(Duration::from_secs(2), Duration::from_secs(10))).await;
+        match client.renew(identity, lease).await {
+            Ok(LeaseOutcome::Granted(renewed)) => *lease = renewed,
+            Ok(_) => return,
+            Err(error) => tracing::debug!(%error, "could not renew the lease"),
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Taking a snapshot from a live, unmodified HTTP worker.
+//!
+//! A pull attaches, asks for the contents and detaches, even after a failure. The envelope is rebuilt
+//! from the reply's one cell, so its digest does not depend on log batches, compression or a pointer.
+//!
+//! ```no_run
+//! use pubgate_client::fetch::{FetchPolicy, Fetcher};
+//! use pubgate_client::pull::Worker;
+//!
+//! # async fn pull() -> Result<(), Box<dyn std::error::Error>> {
+//! let worker = Worker::new("https://shop.example.com", "shop", "vgi.v2/2.2".parse()?)?.option("region", "eu");
+//! let envelope = worker.pull(&Fetcher::new(FetchPolicy::new())?).await?;
+//! # Ok(()) }
+//! ```
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::Bytes;
+use pubgate_catalog::reply::{self, Reply};
+use pubgate_catalog::{Header, Wire, rpc};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use url::Url;
+
+use crate::connection::{Connection, base_url, retry_after, retrying};
+use crate::error::{kind_of, printable};
+use crate::fetch::{Expected, Fetcher, blocking};
+use crate::{Error, ErrorKind, TokenSource};
+
+pub use pubgate_catalog::rpc::Literal;
+
+const RETRIES: u32 = 2;
+const DETACH_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_MESSAGE: usize = 1000;
+
+/// One catalog of one HTTP worker.
+#[derive(Clone)]
+pub struct Worker {
+    url: Url,
+    catalog: String,
+    wire: Wire,
+    token: Option<TokenSource>,
+    options: Vec<(String, Literal)>,
+}
+
+impl Worker {
+    /// The worker at `url`, its path prefix included, which serves `catalog` and speaks `wire`.
+    pub fn new(
+        url: impl AsRef<str>,
+        catalog: impl Into<String>,
+        wire: Wire,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            url: base_url(url.as_ref())?,
+            catalog: catalog.into(),
+            wire,
+            token: None,
+            options: Vec::new(),
+        })
+    }
+
+    /// The worker's own bearer token. It is not sent where a pointer leads.
+    #[must_use]
+    pub fn token(mut self, token: impl Into<TokenSource>) -> Self {
+        self.token = Some(token.into());
+        self
+    }
+
+    /// Adds an attach option.
+    #[must_use]
+    pub fn option(mut self, name: impl Into<String>, value: impl Into<Literal>) -> Self {
+        self.options.push((name.into(), value.into()));
+        self
+    }
+
+    /// The uncompressed envelope, of which only the outer levels have been checked.
+    ///
+    /// The policy of `fetcher` gives the CAs, the size caps, the time for each call, and where a pointer may lead.
+    pub async fn pull(&self, fetcher: &Fetcher) -> Result<Bytes, Error> {
+        let connection = Connection {
+            base: self.url.clone(),
+            transport: fetcher.transport.clone(),
+            token: self.token.clone(),
+            retries: RETRIES,
+            timeout: fetcher.policy().timeout,
+        };
+        let session = Session { connection, fetcher, wire: self.wire };
+        let cell = session
+            .result(rpc::ATTACH, rpc::attach_request(self.wire, &self.catalog, &self.options))
+            .await?;
+        let attached =
+            rpc::attach_result(&cell, self.wire).map_err(|why| failed(rpc::ATTACH, why))?;
+        let handle = &attached.attach_opaque_data;
+        let contents = if attached.supports_catalog_contents {
+            session.contents(handle).await
+        } else {
+            Err(failed(rpc::ATTACH, "the catalog does not support catalog_contents"))
+        };
+        session.detach(handle).await;
+        contents
+    }
+}
+
+/// Attach options may be credentials, so they are left out.
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { url, catalog, wire, .. } = self;
+        let mut shown = f.debug_struct("Worker");
+        shown
+            .field("url", &url.as_str())
+            .field("catalog", catalog)
+            .field("wire", wire)
+            .finish_non_exhaustive()
+    }
+}
+
+struct Session<'a> {
+    connection: Connection,
+    fetcher: &'a Fetcher,
+    wire: Wire,
+}
+
+impl Session<'_> {
+    async fn contents(&self, handle: &[u8]) -> Result<Bytes, Error> {
+        let cell =
+            self.result(rpc::CONTENTS, rpc::contents_request(self.wire, handle, None)).await?;
+        let envelope = blocking(move || reply::envelope(&cell)).await;
+        if Header::read(&envelope).map_err(|why| failed(rpc::CONTENTS, why))?.not_modified {
+            return Err(failed(rpc::CONTENTS, "it answered not_modified, though no etag was sent"));
+        }
+        Ok(envelope.into())
+    }
+
+    /// The snapshot is good whether or not the worker hears of this.
+    async fn detach(&self, handle: &[u8]) {
+        let request = rpc::detach_request(self.wire, handle).into();
+        if !matches!(
+            tokio::time::timeout(DETACH_WAIT, self.call(rpc::DETACH, &request)).await,
+            Ok(Ok(_))
+        ) {
+            tracing::warn!(worker = %self.connection.base, "could not detach");
+        }
+    }
+
+    /// The cell that `method` answers with, inline or behind a pointer.
+    async fn result(&self, method: &str, request: Vec<u8>) -> Result<Vec<u8>, Error> {
+        let request = request.into();
+        let mut answer = retrying(self.connection.retries, || self.call(method, &request)).await?;
+        if let Reply::Pointer { url, sha256 } = &answer {
+            let sha256 =
+                sha256.as_ref().ok_or_else(|| failed(method, "its pointer has no SHA-256"))?;
+            let expected = Expected::new(sha256);
+            let follow = || async { Ok(self.fetcher.fetch(url, &expected).await?) };
+            let object = retrying(self.connection.retries, follow).await?;
+            answer =
+                blocking(move || reply::read(&object)).await.map_err(|why| failed(method, why))?;
+        }
+        match answer {
+            Reply::Result(cell) => Ok(cell),
+            Reply::Pointer { .. } => Err(failed(method, "its pointer leads to another pointer")),
+            _ => Err(failed(method, "its reply has no result")),
+        }
+    }
+
+    async fn call(&self, method: &str, request: &Bytes) -> Result<Reply, Error> {
+        let finish = |builder: RequestBuilder| {
+            builder
+                .header(CONTENT_TYPE, rpc::CONTENT_TYPE)
+                .header(ACCEPT_ENCODING, "zstd, gzip")
+                .body(request.clone())
+        };
+        let response =
+            self.connection.exchange(Method::POST, &[self.wire.protocol(), method], finish).await?;
+        let (status, pause) = (response.status(), retry_after(response.headers()));
+        let body = self.fetcher.read_reply(response).await?;
+        // A failed method answers 200, and a refused request may have an Arrow body, so the body speaks first.
+        match blocking(move || body.decode().map(|body| reply::read(&body))).await? {
+            Ok(Reply::Error { message, .. }) => Err(failed(method, message)),
+            _ if status != StatusCode::OK => Err(self.refused(method, status).after(pause)),
+            read => read.map_err(|why| failed(method, why)),
+        }
+    }
+
+    fn refused(&self, method: &str, status: StatusCode) -> Error {
+        let (kind, advice) = match kind_of(status) {
+            ErrorKind::Denied => (ErrorKind::Denied, "check the worker's token"),
+            ErrorKind::Unavailable => (ErrorKind::Unavailable, "try again later"),
+            _ => (ErrorKind::Source, "check its URL, path prefix and wire revision"),
+        };
+        let Self { connection: Connection { base, .. }, wire, .. } = self;
+        Error::new(
+            kind,
+            format!("the worker at {base} answered {method} ({wire}) with HTTP {status}; {advice}"),
+        )
+    }
+}
+
+fn failed(method: &str, why: impl fmt::Display) -> Error {
+    let why = printable(&why.to_string());
+    Error::new(ErrorKind::Source, format!("the worker's {method} failed: {why:.LONGEST_MESSAGE$}"))
+}
