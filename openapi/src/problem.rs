@@ -67,6 +67,8 @@ pub enum Code {
     StoreUnavailable,
     /// 503: a write may or may not have landed; sending it again is safe.
     OutcomeUnknown,
+    /// 503: the gateway is starting or stopping, or cannot get the keys of a token's issuer.
+    NotReady,
     /// A code from a newer gateway.
     #[serde(untagged)]
     Other(String),

@@ -1,0 +1,183 @@
+//! The operators' routes. Each needs `admin`, and reaches only the granted namespaces.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::Response;
+use pubgate_openapi::{
+    GcReport, GcRequest, ImportRequest, InvalidateReply, InvalidateRequest, PublicationPage,
+    Published, VerifyReport, VerifyRequest, WarmReport, WarmRequest, make,
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::caller::{Operator, forbidden};
+use super::extract::{JsonBody, Query};
+use super::publication::published;
+use super::{App, Refusal};
+use crate::auth::Action;
+use crate::manager::{Reach, Target};
+
+/// Warm a namespace, an identity or a worker's catalog
+///
+/// Verifies and caches publications on this replica. One past half its retention is renewed.
+#[utoipa::path(
+    post,
+    path = "/internal/v1/warm",
+    tag = "operators",
+    request_body = WarmRequest,
+    responses(
+        (status = 200, description = "One page of outcomes", body = WarmReport),
+        (status = 422, description = "`invalid_catalog`: what the worker gave"),
+        (status = 502, description = "`fetch_failed`: the worker gave nothing"),
+    ),
+)]
+pub(super) async fn warm(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<WarmRequest>,
+) -> Result<Json<WarmReport>, Refusal> {
+    let WarmRequest { namespace, identity, source, cursor, .. } = request;
+    let result = match (namespace, identity, source) {
+        (Some(namespace), None, None) => {
+            operator.require(&namespace)?;
+            return Ok(Json(app.manager.warm_namespace(&namespace, cursor.as_deref()).await?));
+        }
+        (None, Some(identity), None) => {
+            operator.require(&identity.namespace)?;
+            app.manager.warm_identity(Target::new(identity)?).await
+        }
+        (None, None, Some(source)) => {
+            let namespace = app.manager.source_namespace(&source);
+            if !namespace.is_some_and(|namespace| operator.reaches(namespace)) {
+                let unreached = |_| forbidden(Action::Admin, "a source of that name");
+                operator.require_everywhere().map_err(unreached)?;
+            }
+            app.manager.warm_source(&source).await?
+        }
+        _ => return Err(Refusal::invalid("give exactly one of `namespace`, `identity`, `source`")),
+    };
+    Ok(Json(make!(WarmReport { results: vec![result] })))
+}
+
+/// Import an upstream SDK's publication
+#[utoipa::path(
+    post,
+    path = "/internal/v1/import",
+    tag = "operators",
+    request_body = ImportRequest,
+    responses(
+        (status = 201, description = "This call's commit won", body = Published),
+        (status = 200, description = "The winner's descriptor", body = Published),
+        (status = 422, description = "`invalid_catalog`, with `findings`"),
+        (status = 502, description = "`fetch_failed`: the object is not as its manifest says"),
+    ),
+)]
+pub(super) async fn import(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<ImportRequest>,
+) -> Result<Response, Refusal> {
+    operator.require(&request.identity.namespace)?;
+    let target = Target::new(request.identity)?;
+    Ok(published(&app.manager.import(&target, request.manifest, operator.0.payer()).await?))
+}
+
+/// Retire one generation
+///
+/// Holds at once on this replica, and within `cache.revalidate` on the others.
+#[utoipa::path(
+    post,
+    path = "/internal/v1/invalidate",
+    tag = "operators",
+    request_body = InvalidateRequest,
+    responses((status = 200, description = "Whether it was the live one", body = InvalidateReply)),
+)]
+pub(super) async fn invalidate(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<InvalidateRequest>,
+) -> Result<Json<InvalidateReply>, Refusal> {
+    operator.require(&request.namespace)?;
+    Ok(Json(app.manager.invalidate(request).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ListQuery {
+    /// Left out: every namespace that the token reaches.
+    namespace: Option<String>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+    /// Also lists what has expired or was retired.
+    #[serde(default)]
+    all: bool,
+}
+
+/// List publications
+#[utoipa::path(
+    get,
+    path = "/internal/v1/publications",
+    tag = "operators",
+    params(ListQuery),
+    responses((status = 200, description = "One page", body = PublicationPage)),
+)]
+pub(super) async fn list(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<PublicationPage>, Refusal> {
+    let granted = |namespace: &str| operator.reaches(namespace);
+    let reach = reach(&operator, query.namespace.as_deref(), &granted)?;
+    Ok(Json(app.manager.list(reach, query.cursor.as_deref(), query.all).await?))
+}
+
+/// Collect what has expired
+///
+/// Needs `admin` on `*`. It never breaks an issued URL, and several replicas may run it at once.
+#[utoipa::path(
+    post,
+    path = "/internal/v1/gc",
+    tag = "operators",
+    request_body = GcRequest,
+    responses((status = 200, description = "One page's counts", body = GcReport)),
+)]
+pub(super) async fn collect(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<GcRequest>,
+) -> Result<Json<GcReport>, Refusal> {
+    operator.require_everywhere()?;
+    Ok(Json(app.manager.collect(request.cursor.as_deref(), request.dry_run).await?))
+}
+
+/// Read stored objects back and report damage
+#[utoipa::path(
+    post,
+    path = "/internal/v1/verify",
+    tag = "operators",
+    request_body = VerifyRequest,
+    responses((status = 200, description = "One page's findings", body = VerifyReport)),
+)]
+pub(super) async fn verify(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<VerifyRequest>,
+) -> Result<Json<VerifyReport>, Refusal> {
+    let granted = |namespace: &str| operator.reaches(namespace);
+    let reach = reach(&operator, request.namespace.as_deref(), &granted)?;
+    Ok(Json(app.manager.verify(reach, request.cursor.as_deref(), request.repair).await?))
+}
+
+fn reach<'a>(
+    operator: &Operator,
+    namespace: Option<&'a str>,
+    granted: &'a (dyn Fn(&str) -> bool + Sync),
+) -> Result<Reach<'a>, Refusal> {
+    match namespace {
+        Some(namespace) => operator.require(namespace).map(|()| Reach::One(namespace)),
+        None => Ok(Reach::Where(granted)),
+    }
+}

@@ -1,0 +1,115 @@
+//! Who is calling, and what they may reach. A refusal depends on the token and the request alone,
+//! so it is the same whether or not the thing exists.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use pubgate_openapi::{Code, Identity, validate_namespace};
+
+use super::{App, Refusal};
+use crate::auth::{Action, Principal};
+use crate::manager::{Payer, Target};
+
+/// An authenticated caller who is within their rate. It comes first among a handler's arguments.
+pub(super) struct Caller(pub(super) Arc<Principal>);
+
+/// A caller who has the `admin` action on some namespace.
+pub(super) struct Operator(pub(super) Caller);
+
+impl Caller {
+    pub(super) async fn with_token(app: &App, token: &str) -> Result<Self, Refusal> {
+        let principal = app.authenticator.authenticate(token).await?;
+        tracing::record_all!(
+            tracing::Span::current(),
+            issuer = principal.issuer,
+            subject = principal.subject
+        );
+        let too_fast = |wait| Refusal::busy("this subject is past its rate; slow down", wait);
+        app.rate_limiter.admit(&principal).map_err(too_fast)?;
+        Ok(Self(principal))
+    }
+
+    /// Demands `action` on a namespace, and in `scope` if one is given.
+    pub(super) fn require(
+        &self,
+        action: Action,
+        namespace: &str,
+        scope: Option<&str>,
+    ) -> Result<(), Refusal> {
+        validate_namespace(namespace)?;
+        match scope {
+            None if self.0.may(action, namespace) => Ok(()),
+            Some(scope) if self.0.may_in_scope(action, namespace, scope) => Ok(()),
+            None => Err(forbidden(action, &format!("namespace {namespace}"))),
+            Some(scope) => Err(forbidden(action, &format!("scope {scope:.512?} of {namespace}"))),
+        }
+    }
+
+    /// The target of `identity` for this caller, whose attachments are theirs alone.
+    pub(super) fn target(&self, action: Action, mut identity: Identity) -> Result<Target, Refusal> {
+        self.require(action, &identity.namespace, None)?;
+        if identity.attachment.is_some() && identity.scope.is_none() {
+            identity = identity.owned_by(&self.0.issuer, &self.0.subject);
+        }
+        let target = Target::new(identity)?;
+        if let Some(scope) = &target.identity.scope {
+            self.require(action, target.namespace(), Some(scope))?;
+        }
+        Ok(target)
+    }
+
+    pub(super) fn payer(&self) -> Payer {
+        Payer::Subject(self.0.id.clone())
+    }
+}
+
+impl Operator {
+    pub(super) fn new(caller: Caller) -> Result<Self, Refusal> {
+        let is_admin = caller.0.may_somewhere(Action::Admin);
+        is_admin.then_some(Self(caller)).ok_or_else(|| forbidden(Action::Admin, "any namespace"))
+    }
+
+    pub(super) fn reaches(&self, namespace: &str) -> bool {
+        self.0.0.may(Action::Admin, namespace)
+    }
+
+    pub(super) fn require(&self, namespace: &str) -> Result<(), Refusal> {
+        self.0.require(Action::Admin, namespace, None)
+    }
+
+    pub(super) fn require_everywhere(&self) -> Result<(), Refusal> {
+        let everywhere = self.0.0.may_everywhere(Action::Admin);
+        everywhere.then_some(()).ok_or_else(|| forbidden(Action::Admin, "namespace *"))
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        match header.and_then(|header| header.split_once(' ')) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Self::with_token(app, token.trim()).await
+            }
+            _ => Err(Refusal::new(
+                Code::Unauthenticated,
+                "send `Authorization: Bearer` and a token, such as one from `pubgate token`",
+            )),
+        }
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Operator {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        Self::new(Caller::from_request_parts(parts, app).await?)
+    }
+}
+
+pub(super) fn forbidden(action: Action, what: &str) -> Refusal {
+    Refusal::new(Code::Forbidden, format!("this token has no `{action}` on {what}; ask for a grant"))
+}

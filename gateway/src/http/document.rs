@@ -1,0 +1,83 @@
+//! The OpenAPI document, made from the same lines that make the routers, and a browser for it that
+//! needs no outside network.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+use pubgate_openapi::Problem;
+use serde_json::{Value, json};
+use utoipa::{OpenApi, ToSchema};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::refusal::PROBLEM_JSON;
+use super::{App, health_routes, internal_routes, objects, public_routes};
+
+/// Bytes.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub(super) struct Binary(#[expect(dead_code, reason = "only the schema is used")] Vec<u8>);
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "pubgate",
+        description = "Publishes VGI catalog snapshots once, and answers with a pointer. Routes \
+            tagged `operators` are on the internal listener only. Every enumeration in a reply is \
+            open: tolerate values and fields that you do not know.",
+    ),
+    paths(objects::object),
+    components(schemas(Problem)),
+    security(("token" = [])),
+)]
+struct Base;
+
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+    let mut api = Base::openapi();
+    for routes in [public_routes(), internal_routes(), health_routes()] {
+        api.merge(routes.into_openapi());
+    }
+    let mut document = serde_json::to_value(api).expect("the document is plain data");
+    document["components"]["securitySchemes"]["token"] =
+        json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
+    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
+    paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(add_errors);
+    document.sort_all_objects();
+    format!("{document:#}\n")
+});
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    let json = async || ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str());
+    let browser = Config::new(["../openapi.json"]).validator_url("none");
+    Router::new().route("/openapi.json", get(json)).merge(SwaggerUi::new("/docs").config(browser))
+}
+
+/// Adds the errors that come with a token or a JSON body, and gives every error its one shape.
+fn add_errors(operation: &mut Value) {
+    let mut errors = vec![("404", "`not_found`: this listener has no such route")];
+    if operation.get("security").is_none() {
+        errors.extend([
+            ("400", "`invalid_request`"),
+            ("401", "`unauthenticated`"),
+            ("403", "`forbidden`"),
+            ("429", "`busy`"),
+            ("503", "`store_unavailable`, `outcome_unknown` or `not_ready`"),
+        ]);
+    }
+    if operation.pointer("/requestBody/content/application~1json").is_some() {
+        errors.extend([("408", "`upload_timeout`"), ("413", "`too_large`")]);
+    }
+    let Some(responses) = operation["responses"].as_object_mut() else { return };
+    for (status, description) in errors {
+        responses.entry(status).or_insert(json!({"description": description}));
+    }
+    for (status, response) in responses.iter_mut().filter(|(status, _)| status.as_str() >= "400") {
+        response["content"] =
+            json!({PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}});
+        if status == "429" || status == "503" {
+            response["headers"]["Retry-After"] =
+                json!({"description": "Seconds", "schema": {"type": "integer"}});
+        }
+    }
+}

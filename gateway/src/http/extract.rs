@@ -1,0 +1,136 @@
+//! Paths, queries and JSON bodies. Whatever is malformed is a 400 that names the field, and text
+//! that is not UTF-8 is refused, since mending it would give two revisions one name.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use http_body_util::LengthLimitError;
+use percent_encoding::percent_decode_str;
+use pubgate_openapi::{Code, Identity, make};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::IntoParams;
+
+use super::Refusal;
+
+const MAX_JSON_BYTES: usize = 1 << 20;
+const JSON_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The `{namespace}` of the path.
+#[derive(IntoParams)]
+#[into_params(names("namespace"), parameter_in = Path)]
+pub(super) struct Namespace(
+    /// The catalog, and the unit of access.
+    #[param(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$", example = "shop")]
+    pub(super) String,
+);
+
+impl<S: Send + Sync> FromRequestParts<S> for Namespace {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
+        let path = Path::from_request_parts(parts, state).await;
+        let Path(namespace) = path.map_err(|_| Refusal::invalid("`namespace` is not UTF-8"))?;
+        Ok(Self(namespace))
+    }
+}
+
+/// The query string as a `T`.
+pub(super) struct Query<T>(pub(super) T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let query = parts.uri.query().unwrap_or_default();
+        if percent_decode_str(query).decode_utf8().is_err() {
+            return Err(Refusal::invalid("the query is not percent-encoded UTF-8"));
+        }
+        let fields = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(fields).map(Self).map_err(|cause| malformed("query", cause))
+    }
+}
+
+/// A JSON body as a `T`, whatever its `Content-Type`. No body is `{}`.
+pub(super) struct JsonBody<T>(pub(super) T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        let reading = axum::body::to_bytes(request.into_body(), MAX_JSON_BYTES);
+        let late = |_| Refusal::new(Code::UploadTimeout, "the body took too long; send it again");
+        let bytes = tokio::time::timeout(JSON_TIMEOUT, reading).await.map_err(late)?;
+        let bytes = bytes.map_err(|cause| match cause.into_inner().is::<LengthLimitError>() {
+            true => Refusal::new(Code::TooLarge, "a JSON body may be 1 MiB at most"),
+            false => Refusal::invalid("the body was cut short; send it again"),
+        })?;
+        let json = match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii() {
+            [] => b"{}",
+            json @ [b'{', ..] => json,
+            _ => return Err(Refusal::invalid("the body must be a JSON object")),
+        };
+        let mut reader = serde_json::Deserializer::from_slice(json);
+        let value = serde_path_to_error::deserialize(&mut reader);
+        let value = value.map_err(|cause| malformed("body", cause))?;
+        reader.end().map_err(|cause| malformed("body", cause))?;
+        Ok(Self(value))
+    }
+}
+
+/// Serde quotes the value that it could not take, and that may be a signed URL in the wrong field.
+fn malformed(part: &str, cause: impl ToString) -> Refusal {
+    let cause = cause.to_string();
+    let cause = match (cause.split_once('"'), cause.rsplit_once('"')) {
+        (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
+        _ => cause,
+    };
+    Refusal::invalid(format!("the {part} is malformed: {cause:.400}"))
+}
+
+/// The identity in a query. Unknown fields are refused, as a misspelt one would change the key.
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct IdentityQuery {
+    /// The source revision: any text of 1 to 512 bytes.
+    #[param(min_length = 1, max_length = 512, example = "2030-01-01")]
+    revision: String,
+    /// The catalog version, which must equal the envelope's.
+    #[param(example = 1)]
+    version: i64,
+    /// The wire revision: `vgi.v2/2.2`, or `vgi.v3/3.0` to `vgi.v3/3.4`.
+    #[param(example = "vgi.v3/3.2")]
+    wire: String,
+    /// A shared visibility scope. Give this or `attachment`.
+    #[param(min_length = 1, max_length = 512, example = "public")]
+    scope: Option<String>,
+    /// SHA-256 of the attachment handle. Private to it, and to the token's issuer and subject.
+    #[param(pattern = "^[0-9a-fA-F]{64}$")]
+    attachment: Option<String>,
+    /// The negotiated capability profiles, separated by commas, in any order.
+    profiles: Option<String>,
+    #[param(ignore)]
+    pub(super) if_none_match: Option<String>,
+    #[param(ignore)]
+    pub(super) lease: Option<String>,
+    #[param(ignore)]
+    pub(super) wait: Option<f64>,
+}
+
+impl IdentityQuery {
+    /// Takes the identity out, and leaves the other arguments.
+    pub(super) fn take_identity(&mut self, Namespace(namespace): Namespace) -> Identity {
+        let profiles = self.profiles.iter().flat_map(|list| list.split(',')).map(str::trim);
+        make!(Identity {
+            namespace,
+            revision: std::mem::take(&mut self.revision),
+            version: self.version,
+            wire: std::mem::take(&mut self.wire),
+            scope: self.scope.take(),
+            attachment: self.attachment.take(),
+            profiles: profiles.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
+        })
+    }
+}

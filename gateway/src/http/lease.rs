@@ -1,0 +1,83 @@
+//! Taking, renewing and giving up the turn to build.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
+use axum::response::{IntoResponse, Response};
+use pubgate_openapi::{Descriptor, Lease};
+
+use super::caller::Caller;
+use super::extract::{IdentityQuery, Namespace, Query};
+use super::publication::{PRIVATE, descriptor};
+use super::{App, Refusal};
+use crate::auth::Action;
+use crate::manager::Turn;
+
+const DEFAULT_WAIT: f64 = 20.0;
+const LONGEST_WAIT: f64 = 120.0;
+
+/// Wait for the publication, or for the turn to build it
+///
+/// Needs `publish`. A lease lasts 30 seconds unless it is renewed.
+#[utoipa::path(
+    post,
+    path = "/v1/catalogs/{namespace}/publication/lease",
+    tag = "leases",
+    params(
+        Namespace,
+        IdentityQuery,
+        ("wait" = Option<f64>, Query, minimum = 0, description = "Seconds to wait: 20 by default, and never more than 120"),
+        ("lease" = Option<String>, Query, description = "Renews this lease, without waiting"),
+    ),
+    responses(
+        (status = 200, description = "It is published", body = Descriptor),
+        (status = 201, description = "You build", body = Lease),
+        (status = 202, description = "Another still builds",
+         headers(("Retry-After" = u64, description = "Seconds"))),
+    ),
+)]
+pub(super) async fn acquire(
+    caller: Caller,
+    State(app): State<Arc<App>>,
+    namespace: Namespace,
+    Query(mut query): Query<IdentityQuery>,
+) -> Result<Response, Refusal> {
+    let target = caller.target(Action::Publish, query.take_identity(namespace))?;
+    let wait = Duration::try_from_secs_f64(query.wait.unwrap_or(DEFAULT_WAIT).clamp(-1.0, LONGEST_WAIT))
+        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more"))?;
+    let turn = match &query.lease {
+        Some(lease) => app.manager.renew_lease(&target, lease).await?,
+        None => app.manager.await_turn(&target, wait).await?,
+    };
+    Ok(match turn {
+        Turn::Published(served) => descriptor(&served),
+        Turn::Build(lease) => (StatusCode::CREATED, [PRIVATE], Json(lease)).into_response(),
+        Turn::Wait => (StatusCode::ACCEPTED, [(RETRY_AFTER, "1")]).into_response(),
+    })
+}
+
+/// Give up a lease
+///
+/// Needs `publish`. A lease that has passed to another stays theirs.
+#[utoipa::path(
+    delete,
+    path = "/v1/catalogs/{namespace}/publication/lease",
+    tag = "leases",
+    params(Namespace, IdentityQuery, ("lease" = String, Query, description = "The lease to give up")),
+    responses((status = 204, description = "It is not held any more")),
+)]
+pub(super) async fn release(
+    caller: Caller,
+    State(app): State<Arc<App>>,
+    namespace: Namespace,
+    Query(mut query): Query<IdentityQuery>,
+) -> Result<StatusCode, Refusal> {
+    let target = caller.target(Action::Publish, query.take_identity(namespace))?;
+    let lease = query.lease.ok_or_else(|| Refusal::invalid("give the `lease` to give up"))?;
+    app.manager.release_lease(&target, &lease).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

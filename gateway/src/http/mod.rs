@@ -1,0 +1,92 @@
+//! The HTTP edge. Handlers authorize, translate and call the manager; they hold no policy.
+//!
+//! Auth comes before any cache, store or body is touched, every error is a problem with a request
+//! id, and the public router has no `/internal` route at all.
+
+mod admin;
+mod caller;
+mod document;
+mod extract;
+mod health;
+mod lease;
+mod objects;
+mod observe;
+mod publication;
+mod refusal;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use axum::Router;
+use pubgate_openapi::Code;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use self::observe::Observe;
+use self::refusal::Refusal;
+use crate::auth::{Authenticator, RateLimiter};
+use crate::manager::Manager;
+use crate::metrics::Metrics;
+
+/// What handlers work with.
+pub(crate) struct App {
+    pub(crate) manager: Arc<Manager>,
+    pub(crate) authenticator: Authenticator,
+    pub(crate) rate_limiter: RateLimiter,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) ready: AtomicBool,
+}
+
+type Routes = OpenApiRouter<Arc<App>>;
+
+fn public_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(publication::describe, publication::publish))
+        .routes(routes!(publication::reply))
+        .routes(routes!(lease::acquire, lease::release))
+}
+
+fn internal_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(admin::warm))
+        .routes(routes!(admin::import))
+        .routes(routes!(admin::invalidate))
+        .routes(routes!(admin::list))
+        .routes(routes!(admin::collect))
+        .routes(routes!(admin::verify))
+        .routes(routes!(health::metrics))
+}
+
+fn health_routes() -> Routes {
+    Routes::new().routes(routes!(health::alive)).routes(routes!(health::ready))
+}
+
+/// The listener for workers and readers.
+pub(crate) fn public(app: &Arc<App>) -> Router {
+    let routes = Router::from(public_routes().merge(health_routes()));
+    finish(routes.merge(objects::routes()).merge(document::routes()), app)
+}
+
+/// The listener for operators.
+pub(crate) fn internal(app: &Arc<App>) -> Router {
+    finish(Router::from(internal_routes().merge(health_routes())).merge(document::routes()), app)
+}
+
+/// Signed objects alone, for the gateway's own read-back. `base` is the path that a proxy in front
+/// would strip.
+pub(crate) fn objects_only(app: &Arc<App>, base: &str) -> Router {
+    match base.trim_end_matches('/') {
+        "" => finish(objects::routes(), app),
+        base => finish(Router::new().nest(base, objects::routes()), app),
+    }
+}
+
+fn finish(routes: Router<Arc<App>>, app: &Arc<App>) -> Router {
+    let unknown = || Refusal::new(Code::NotFound, "this listener has no such route; see /docs");
+    let wrong = || Refusal::new(Code::MethodNotAllowed, "this route takes the methods in `Allow`");
+    routes
+        .fallback(async move || unknown())
+        .method_not_allowed_fallback(async move || wrong())
+        .layer(Observe::new(app.metrics.clone()))
+        .with_state(app.clone())
+}

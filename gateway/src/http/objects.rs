@@ -1,0 +1,157 @@
+//! Objects, where the store cannot sign or `store.proxy` is on. The URL's signature is the only
+//! authority, the bytes are streamed as they are stored, and browsers may read every answer.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::{
+    ACCEPT_RANGES, ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS,
+    ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE,
+    CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, RANGE,
+};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use pubgate_openapi::{ARROW_STREAM, Code};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::document::Binary;
+use super::extract::Query;
+use super::{App, Refusal};
+use crate::manager::SignedName;
+
+const PREFIX: &str = "/v1/objects/";
+
+/// A browser undoes `Content-Encoding` itself, so a reader that saw that header would decode twice.
+const CORS: [(HeaderName, &str); 3] = [
+    (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+    (ACCESS_CONTROL_EXPOSE_HEADERS, "Accept-Ranges, Content-Range, ETag"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "cross-origin"),
+];
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    Router::new().route("/v1/objects/{*name}", axum::routing::get(object).options(preflight))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Signature {
+    /// Seconds since 1970.
+    expires: i64,
+    /// Covers the path and `expires`.
+    signature: String,
+}
+
+/// Download an object
+///
+/// Follow a descriptor's `url` as it is, with no token. `HEAD` and a single `Range` work too.
+#[utoipa::path(
+    get,
+    path = "/v1/objects/{name}",
+    tag = "objects",
+    security(()),
+    params(("name" = String, Path, description = "Several segments"), Signature),
+    responses(
+        (status = 200, description = "The envelope, with `Content-Encoding: zstd`", body = Binary,
+         content_type = "application/vnd.apache.arrow.stream"),
+        (status = 206, description = "A range of the stored bytes", body = Binary,
+         content_type = "application/vnd.apache.arrow.stream"),
+        (status = 403, description = "`forbidden`: the signature is wrong or has expired"),
+        (status = 404, description = "`not_found`"),
+        (status = 416, description = "`range_not_satisfiable`"),
+        (status = 503, description = "`store_unavailable`"),
+    ),
+)]
+pub(super) async fn object(
+    State(app): State<Arc<App>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    query: Result<Query<Signature>, Refusal>,
+) -> Response {
+    let signed = query.ok().and_then(|Query(Signature { expires, signature })| {
+        app.manager.check_signature(uri.path().strip_prefix(PREFIX)?, expires, &signature)
+    });
+    let response = match signed {
+        Some(name) if method == Method::HEAD => head(&app, &name).await,
+        Some(name) => get(&app, &name, Wanted::parse(&headers)).await,
+        None => Err(Refusal::new(
+            Code::Forbidden,
+            "this URL's signature is wrong or has expired; get the descriptor again",
+        )),
+    };
+    (CORS, response).into_response()
+}
+
+async fn preflight() -> impl IntoResponse {
+    let allowed = [
+        (ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD, OPTIONS"),
+        (ACCESS_CONTROL_ALLOW_HEADERS, "Range, X-VGI-Accept-Encoding"),
+        (ACCESS_CONTROL_MAX_AGE, "86400"),
+    ];
+    (StatusCode::NO_CONTENT, CORS, allowed)
+}
+
+async fn head(app: &App, name: &SignedName) -> Result<Response, Refusal> {
+    let size = app.manager.object_size(name).await?.ok_or_else(missing)?;
+    Ok(stored(name, size, Body::empty()))
+}
+
+async fn get(app: &App, name: &SignedName, wanted: Option<Wanted>) -> Result<Response, Refusal> {
+    let range = match wanted {
+        None => None,
+        Some(Wanted::Span(range)) => Some(range),
+        Some(Wanted::Last(bytes)) => {
+            let size = app.manager.object_size(name).await?.ok_or_else(missing)?;
+            Some(size.saturating_sub(bytes)..size)
+        }
+    };
+    let object = app.manager.read_object(name, range.clone()).await?.ok_or_else(missing)?;
+    let (size, body) = (object.size, Body::from_stream(object.stream));
+    let Some(Range { start, end }) = range else { return Ok(stored(name, size, body)) };
+    let end = end.min(size);
+    if start >= end {
+        let refusal = Refusal::new(Code::RangeNotSatisfiable, format!("it has {size} bytes"));
+        return Ok(([(CONTENT_RANGE, format!("bytes */{size}"))], refusal).into_response());
+    }
+    let span = [(CONTENT_RANGE, format!("bytes {start}-{}/{size}", end - 1))];
+    Ok((StatusCode::PARTIAL_CONTENT, span, stored(name, end - start, body)).into_response())
+}
+
+fn stored(name: &SignedName, length: u64, body: Body) -> Response {
+    let fixed = [
+        (CONTENT_TYPE, ARROW_STREAM),
+        (CONTENT_ENCODING, "zstd"),
+        (ACCEPT_RANGES, "bytes"),
+        (CACHE_CONTROL, "private, no-transform"),
+    ];
+    let own = [(CONTENT_LENGTH, length.to_string()), (ETAG, format!("\"{}\"", name.file()))];
+    (fixed, own, body).into_response()
+}
+
+fn missing() -> Refusal {
+    Refusal::new(Code::NotFound, "this object is gone; get the descriptor again with no-cache")
+}
+
+/// One byte range. Any other `Range` is ignored, as HTTP allows.
+enum Wanted {
+    Span(Range<u64>),
+    Last(u64),
+}
+
+impl Wanted {
+    fn parse(headers: &HeaderMap) -> Option<Self> {
+        let range = headers.get(RANGE)?.to_str().ok()?.strip_prefix("bytes=")?;
+        match range.trim().split_once('-')? {
+            ("", bytes) => Some(Self::Last(bytes.parse().ok()?)),
+            (first, "") => Some(Self::Span(first.parse().ok()?..u64::MAX)),
+            (first, last) => {
+                let (first, last): (u64, u64) = (first.parse().ok()?, last.parse().ok()?);
+                (first <= last).then_some(Self::Span(first..last.saturating_add(1)))
+            }
+        }
+    }
+}

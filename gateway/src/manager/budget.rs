@@ -1,0 +1,106 @@
+//! The budget of envelope bytes in memory.
+//!
+//! The total is never exceeded, and one subject gets at most half of it (or room for one envelope,
+//! if that is more). A share comes back when it is dropped, however its holder ends.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{Error, Settings};
+use crate::metrics::Metrics;
+
+/// How long new work waits for room before it is told to come back.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Whose bytes they are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Payer {
+    Subject(Arc<str>),
+    /// Recovery and warming, which serve every caller.
+    Gateway,
+}
+
+pub(super) struct Budget {
+    total: u64,
+    per_payer: u64,
+    ledger: Mutex<Ledger>,
+    freed: Notify,
+    metrics: Arc<Metrics>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    held: u64,
+    held_by: HashMap<Payer, u64>,
+}
+
+/// Room for some bytes.
+pub(super) struct Share {
+    budget: Arc<Budget>,
+    payer: Payer,
+    bytes: u64,
+}
+
+impl Budget {
+    pub(super) fn new(settings: &Settings, metrics: Arc<Metrics>) -> Arc<Self> {
+        let total = settings.in_flight_bytes;
+        let per_payer = (total / 2).max(settings.raw_bytes).min(total);
+        Arc::new(Self { total, per_payer, ledger: Mutex::default(), freed: Notify::new(), metrics })
+    }
+
+    /// Takes room for `bytes`, waiting a little for it.
+    pub(super) async fn admit(self: &Arc<Self>, payer: Payer, bytes: u64) -> Result<Share, Error> {
+        let mut share = Share { budget: self.clone(), payer, bytes: 0 };
+        let deadline = tokio::time::Instant::now() + PATIENCE;
+        loop {
+            let freed = self.freed.notified();
+            let Err(busy) = share.grow_to(bytes) else { return Ok(share) };
+            tokio::time::timeout_at(deadline, freed).await.map_err(|_| busy)?;
+        }
+    }
+}
+
+impl Share {
+    /// Makes this share `bytes` large. It never waits, since two growing shares could deadlock.
+    pub(super) fn grow_to(&mut self, bytes: u64) -> Result<(), Error> {
+        // What was published under higher limits can still be recovered.
+        let more = bytes.min(self.budget.per_payer).saturating_sub(self.bytes);
+        if more == 0 {
+            return Ok(());
+        }
+        let mut ledger = self.budget.ledger.lock();
+        let own = ledger.held_by.get(&self.payer).copied().unwrap_or(0);
+        if ledger.held + more > self.budget.total {
+            return Err(Error::busy("the gateway holds as many bytes in flight as it may"));
+        }
+        if own + more > self.budget.per_payer {
+            return Err(Error::busy("this subject holds its whole share of the bytes in flight"));
+        }
+        ledger.held += more;
+        ledger.held_by.insert(self.payer.clone(), own + more);
+        self.bytes += more;
+        self.budget.metrics.bytes_in_flight(ledger.held);
+        Ok(())
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        if self.bytes == 0 {
+            return;
+        }
+        let mut ledger = self.budget.ledger.lock();
+        ledger.held -= self.bytes;
+        let own = ledger.held_by.remove(&self.payer).unwrap_or(self.bytes) - self.bytes;
+        if own > 0 {
+            ledger.held_by.insert(self.payer.clone(), own);
+        }
+        self.budget.metrics.bytes_in_flight(ledger.held);
+        drop(ledger);
+        self.budget.freed.notify_waiters();
+    }
+}

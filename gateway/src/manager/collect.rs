@@ -1,0 +1,192 @@
+//! The collector. It never breaks an issued URL, and any number of replicas may run it at once.
+//!
+//! It removes only what ended before its horizon: the earlier of its own clock and the store's,
+//! less an hour. Objects go by the day in their names. No store deletes conditionally, so a record
+//! is first swapped for a `reaping` marker, which nobody overwrites before its deadline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use futures::{StreamExt, TryStreamExt, stream};
+use pubgate_openapi::{GcReport, make};
+use pubgate_storage::{Commit, Key, Record, StoreError};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::inventory::{Row, bad_cursor, parse_cursor};
+use super::lease::LeaseEntry;
+use super::record::{Entry, Reason};
+use super::{AUDIT, CONCURRENT_READS, Error, Manager, layout};
+
+const PAGE: usize = 500;
+/// Room for clocks that disagree.
+const SLACK: Duration = Duration::from_secs(3600);
+/// How long a `reaping` marker keeps writers out.
+const REAPING: Duration = Duration::from_secs(30);
+/// A delete is sent only this far ahead of its marker's deadline.
+const DELETE_ALLOWANCE: Duration = Duration::from_secs(15);
+
+/// The folders that are swept, in order.
+const FOLDERS: [&str; 3] = [layout::RECORDS, layout::LEASES, layout::OBJECTS];
+
+/// One page's terms.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep {
+    pub(super) horizon: DateTime<Utc>,
+    pub(super) dry_run: bool,
+}
+
+impl Manager {
+    /// Collects one page.
+    pub(crate) async fn collect(
+        &self,
+        cursor: Option<&str>,
+        dry_run: bool,
+    ) -> Result<GcReport, Error> {
+        let after = cursor.map(parse_cursor).transpose()?;
+        let resumed = |after: &Key| {
+            let holds = |folder: &&str| after.below(&layout::name(folder)).is_some();
+            FOLDERS.iter().position(holds).ok_or_else(bad_cursor)
+        };
+        let first = after.as_ref().map_or(Ok(0), resumed)?;
+        let page = self.sweep(&FOLDERS[first..], after, dry_run).await;
+        if !dry_run {
+            self.parts.metrics.collection(&page, self.now());
+            if let Ok(report) = &page {
+                tracing::info!(target: AUDIT, action = "gc", ?report, "collected");
+            }
+        }
+        page
+    }
+
+    /// Collects everything, about once each `interval`. Replicas drift apart by chance.
+    pub(crate) async fn collect_periodically(self: Arc<Self>, interval: Duration) {
+        loop {
+            let chance = (self.parts.entropy.next() % 1000) as f64 / 1000.0;
+            tokio::time::sleep(interval.mul_f64(0.75 + chance / 2.0)).await;
+            let mut cursor = None;
+            loop {
+                match self.collect(cursor.as_deref(), false).await {
+                    Ok(GcReport { next_cursor: next @ Some(_), .. }) => cursor = next,
+                    Ok(_) => break,
+                    Err(error) => break tracing::error!(%error, "the collector failed"),
+                }
+            }
+        }
+    }
+
+    async fn sweep(
+        &self,
+        folders: &[&str],
+        mut after: Option<Key>,
+        dry_run: bool,
+    ) -> Result<GcReport, Error> {
+        let horizon = self.parts.repository.store_time().await?.min(self.now()) - SLACK;
+        let sweep = Sweep { horizon, dry_run };
+        let mut report = make!(GcReport { dry_run });
+        for &folder in folders {
+            let (name, after) = (layout::name(folder), after.take());
+            let mut entries = self.parts.repository.list(&name, after.as_ref(), PAGE).await?;
+            if folder == layout::OBJECTS {
+                // Days sort in their order, so all that follows the first day to come is to come.
+                let to_come = |entry: &pubgate_storage::Entry| {
+                    layout::end_of_object(&entry.key).is_some_and(|end| end > horizon)
+                };
+                entries.truncate(entries.iter().position(to_come).unwrap_or(PAGE));
+            }
+            let next_cursor = entries.get(PAGE - 1).map(|last| last.key.to_string());
+            let mut swept = stream::iter(entries)
+                .map(|entry| async move {
+                    match folder {
+                        layout::RECORDS => self.sweep_record(entry.key, sweep).await,
+                        layout::LEASES => self.sweep_lease(entry.key, sweep).await,
+                        _ => self.sweep_object(entry, sweep).await,
+                    }
+                })
+                .buffer_unordered(CONCURRENT_READS);
+            while let Some(counts) = swept.try_next().await? {
+                report.absorb(counts);
+            }
+            (report.dry_run, report.next_cursor) = (dry_run, next_cursor);
+            if report.next_cursor.is_some() {
+                break;
+            }
+        }
+        Ok(report)
+    }
+
+    async fn sweep_object(
+        &self,
+        object: pubgate_storage::Entry,
+        sweep: Sweep,
+    ) -> Result<GcReport, Error> {
+        if layout::end_of_object(&object.key).is_none_or(|end| end > sweep.horizon) {
+            return Ok(GcReport::default());
+        }
+        if !sweep.dry_run {
+            self.parts.repository.delete(&object.key).await?;
+        }
+        Ok(make!(GcReport { objects: 1, bytes: object.size }))
+    }
+
+    /// A shared scope's record only shrinks; an attachment's goes, as there are too many to keep.
+    async fn sweep_record(&self, name: Key, sweep: Sweep) -> Result<GcReport, Error> {
+        let (key, record) = match self.read_row(name.clone()).await? {
+            Some(Row { key, record: Ok(record), .. }) => (key, record),
+            Some(_) => return Ok(make!(GcReport { unreadable: 1 })),
+            None => return Ok(GcReport::default()),
+        };
+        let (ended, shared) = match &record.body {
+            Entry::Live(manifest) => (manifest.retain_until, manifest.identity.scope.is_some()),
+            Entry::Retired(tomb) => (tomb.retain_until, tomb.identity.scope.is_some()),
+            Entry::Reaping { until } => (*until, false),
+        };
+        if ended > sweep.horizon {
+            return Ok(GcReport::default());
+        }
+        if !shared {
+            let reaped = self.reap(&name, &record, |until| Entry::Reaping { until }, sweep).await?;
+            return Ok(make!(GcReport { records: reaped.into() }));
+        }
+        let Some(manifest) = record.body.manifest() else { return Ok(GcReport::default()) };
+        let shrunk = sweep.dry_run || self.retire(&key, manifest, &record, Reason::Expired).await?;
+        Ok(make!(GcReport { tombstoned: shrunk.into() }))
+    }
+
+    async fn sweep_lease(&self, name: Key, sweep: Sweep) -> Result<GcReport, Error> {
+        let record: Record<LeaseEntry> = match self.parts.repository.read(&name).await {
+            Err(StoreError::Unreadable(_)) => return Ok(make!(GcReport { unreadable: 1 })),
+            read => match read? {
+                Some(record) => record,
+                None => return Ok(GcReport::default()),
+            },
+        };
+        let (LeaseEntry::Held { expires_at: ended, .. }
+        | LeaseEntry::Released { released_at: ended }
+        | LeaseEntry::Reaping { until: ended }) = record.body;
+        let marker = |until| LeaseEntry::Reaping { until };
+        let reaped = ended <= sweep.horizon && self.reap(&name, &record, marker, sweep).await?;
+        Ok(make!(GcReport { leases: reaped.into() }))
+    }
+
+    /// Deletes a record unless it changes first.
+    async fn reap<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &Key,
+        record: &Record<T>,
+        marker: impl FnOnce(DateTime<Utc>) -> T,
+        sweep: Sweep,
+    ) -> Result<bool, Error> {
+        if sweep.dry_run {
+            return Ok(true);
+        }
+        let until = self.now() + REAPING;
+        let marked = self.parts.repository.commit(name, Some(record), marker(until)).await?;
+        if !matches!(marked, Commit::Won(_)) || self.now() + DELETE_ALLOWANCE > until {
+            return Ok(false);
+        }
+        self.parts.repository.delete(name).await?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,45 @@
+//! Where hashing, checking and compressing run: off the async threads, and at a lower priority,
+//! so that a warm lookup takes the processor from them at once.
+
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+
+use super::Error;
+
+/// A pool apart from the one that does file I/O, because a thread cannot take its priority back.
+static POOL: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_current_thread()
+        .thread_name("pubgate-compute")
+        .thread_stack_size(8 << 20)
+        .on_thread_start(lower_priority)
+        .build()
+        .expect("a runtime without drivers needs nothing of the system")
+});
+
+/// Runs blocking work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Compute {
+    Pool,
+    /// On the caller's thread, which keeps a simulation in one order.
+    Inline,
+}
+
+impl Compute {
+    /// A panic in `work` fails this call alone.
+    pub(crate) async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        match self {
+            Self::Pool => POOL.spawn_blocking(work).await.map_err(|_| Error::Internal),
+            Self::Inline => Ok(work()),
+        }
+    }
+}
+
+/// Only on Linux does a nice value belong to one thread. A refusal costs latency and nothing else.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    rustix::process::nice(10).ok();
+}

@@ -1,0 +1,82 @@
+//! Why the manager could not do what was asked. Each text is fit for the caller to read, and none
+//! holds a token or a signed URL.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pubgate_catalog::{Finding, Rule};
+use pubgate_openapi::InvalidIdentity;
+use pubgate_storage::StoreError;
+
+/// A refusal or a failure. Callers that shared the work share its error, so it is cheap to clone.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{0}")]
+    InvalidRequest(String),
+    #[error("nothing is published under this identity; build the catalog and publish it")]
+    NotPublished,
+    #[error("the {what} is larger than `{setting}`, {limit} bytes; publish a smaller catalog")]
+    TooLarge { what: &'static str, setting: &'static str, limit: u64 },
+    #[error("the body {0}; send it again")]
+    UploadTimeout(String),
+    #[error("the catalog is invalid: {}", summary(.0))]
+    InvalidCatalog(Arc<[Finding]>),
+    #[error("{cause}; try again shortly")]
+    Busy { cause: &'static str, retry_after: Duration },
+    #[error("{0}")]
+    FetchFailed(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the gateway failed at this request; its log has the cause")]
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn busy(cause: &'static str) -> Self {
+        Self::Busy { cause, retry_after: Duration::from_secs(1) }
+    }
+
+    /// A conditional write that lost its race on every attempt.
+    pub(super) fn contended() -> Self {
+        Self::busy("other writers keep changing this record")
+    }
+
+    pub(super) fn invalid_catalog(rule: Rule, message: String) -> Self {
+        Self::InvalidCatalog([Finding::new(rule, message)].into())
+    }
+
+    pub(super) fn unavailable(cause: String) -> Self {
+        StoreError::Unavailable(cause).into()
+    }
+
+    /// Whether the same request may succeed later.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(
+            self,
+            Self::Busy { .. }
+                | Self::Store(StoreError::Unavailable(_) | StoreError::OutcomeUnknown(_))
+        )
+    }
+}
+
+impl From<InvalidIdentity> for Error {
+    fn from(cause: InvalidIdentity) -> Self {
+        Self::InvalidRequest(cause.to_string())
+    }
+}
+
+impl From<pubgate_catalog::Invalid> for Error {
+    fn from(invalid: pubgate_catalog::Invalid) -> Self {
+        Self::InvalidCatalog(invalid.findings.into())
+    }
+}
+
+fn summary(findings: &[Finding]) -> String {
+    match findings {
+        [] => "it breaks a rule".to_owned(),
+        [only] => format!("{only}; correct it and publish again"),
+        [first, rest @ ..] => {
+            format!("{first}; correct this and {} more in `findings`, and publish again", rest.len())
+        }
+    }
+}

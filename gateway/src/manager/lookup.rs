@@ -1,0 +1,234 @@
+//! Finding the live generation of a key.
+//!
+//! A warm request waits on no store call, and one for an idle entry waits for one short read. "Not
+//! published" is said only on a read that began after the request did.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pubgate_storage::{Record, StoreError};
+
+use super::cache::{Slot, Ticket, is_within};
+use super::flight::Flight;
+use super::record::{Entry, Manifest, Reason};
+use super::{Error, Manager, Served, Target};
+
+/// A store that takes longer than this over a record counts as down.
+const SHORT_READ: Duration = Duration::from_secs(1);
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+const PROBE_INTERVAL: Duration = Duration::from_secs(60);
+/// How often a read or a conditional write starts over because another writer got in between.
+pub(super) const ATTEMPTS: usize = 5;
+
+/// How far a caller trusts the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Freshness {
+    Cached,
+    /// Record and object are looked at first.
+    Rechecked,
+}
+
+/// What the store says of a key.
+pub(super) enum State {
+    Live(Arc<Served>),
+    /// Nothing is published; a commit would replace this record.
+    Vacant(Option<Box<Record<Entry>>>),
+}
+
+impl Manager {
+    /// The verified live generation of `target`.
+    pub(crate) async fn lookup(
+        self: &Arc<Self>,
+        target: &Target,
+        freshness: Freshness,
+    ) -> Result<Arc<Served>, Error> {
+        if let Some(served) = self.fresh(target, freshness) {
+            self.parts.metrics.cache_hit();
+            return Ok(served);
+        }
+        self.parts.metrics.cache_miss();
+        Box::pin(self.lookup_in_store(target, freshness)).await?.ok_or(Error::NotPublished)
+    }
+
+    pub(super) fn fresh(&self, target: &Target, freshness: Freshness) -> Option<Arc<Served>> {
+        let now = self.now();
+        let slot = self.cache.get(&target.key, now)?;
+        let rechecked = || slot.rechecked_at.is_some_and(|at| is_within(RECHECK_INTERVAL, at, now));
+        let trusted = is_within(self.settings.revalidate, slot.read_at, now)
+            && slot.served.is_usable(now, self.settings.url_margin)
+            && (freshness == Freshness::Cached || rechecked());
+        trusted.then_some(slot.served)
+    }
+
+    async fn lookup_in_store(
+        self: &Arc<Self>,
+        target: &Target,
+        freshness: Freshness,
+    ) -> Result<Option<Arc<Served>>, Error> {
+        let usable = |served: &Arc<Served>| served.is_usable(self.now(), self.settings.url_margin);
+        let fallback = || {
+            let served = self.cache.peek(&target.key)?.served;
+            (freshness == Freshness::Cached && usable(&served)).then_some(served)
+        };
+        for attempt in 0..ATTEMPTS {
+            let flight = self.reload(target, freshness);
+            let answer = match tokio::time::timeout_at(flight.began + SHORT_READ, flight.result())
+                .await
+            {
+                Ok(answer) => answer,
+                Err(_) => match fallback() {
+                    Some(served) => return Ok(Some(served)),
+                    None => flight.result().await,
+                },
+            };
+            let found = match answer {
+                Err(error) if error.is_transient() => return fallback().map(Some).ok_or(error),
+                answer => answer?,
+            };
+            if (flight.leads || attempt > 0) && found.as_ref().is_none_or(usable) {
+                return Ok(found);
+            }
+            if let Some(served) = self.fresh(target, freshness) {
+                return Ok(Some(served));
+            }
+        }
+        Err(Error::unavailable("its URLs expire within `urls.margin`".to_owned()))
+    }
+
+    /// The shared read of a key's record, which brings the cache up to date.
+    pub(super) fn reload(
+        self: &Arc<Self>,
+        target: &Target,
+        freshness: Freshness,
+    ) -> Flight<Option<Arc<Served>>> {
+        let flights = match freshness {
+            Freshness::Cached => &self.loads,
+            Freshness::Rechecked => &self.rechecks,
+        };
+        let (this, owned) = (self.clone(), target.clone());
+        flights.join(target.key.clone(), async move {
+            let began = this.now();
+            let State::Live(served) = this.load(&owned, freshness).await? else { return Ok(None) };
+            if freshness == Freshness::Rechecked {
+                let note = |slot: &mut Slot| slot.rechecked_at = Some(began);
+                this.cache.update(&owned.key, &served.manifest.manifest_id, note);
+            }
+            Ok(Some(served))
+        })
+    }
+
+    /// Reads a key's record now, and verifies and caches what it names.
+    pub(super) async fn load(
+        self: &Arc<Self>,
+        target: &Target,
+        freshness: Freshness,
+    ) -> Result<State, Error> {
+        for _ in 0..ATTEMPTS {
+            let cached = self.cache.peek(&target.key);
+            let ticket = self.cache.ticket(self.now());
+            let loaded = self.load_once(target, cached.as_ref(), ticket, freshness).await;
+            if let (Err(error), Some(slot)) = (&loaded, &cached) {
+                let id = &slot.served.manifest.manifest_id;
+                if matches!(error, Error::Store(StoreError::Unreadable(_))) {
+                    self.cache.retire(&target.key, id);
+                } else {
+                    self.cache.update(&target.key, id, |slot| slot.read_at = ticket.at);
+                }
+            }
+            if let Some(state) = loaded? {
+                return Ok(state);
+            }
+        }
+        Err(Error::contended())
+    }
+
+    /// `None`: what was read has been overtaken since.
+    async fn load_once(
+        self: &Arc<Self>,
+        target: &Target,
+        cached: Option<&Slot>,
+        ticket: Ticket,
+        freshness: Freshness,
+    ) -> Result<Option<State>, Error> {
+        let due = |slot: &&Slot| {
+            freshness == Freshness::Rechecked
+                || !is_within(PROBE_INTERVAL, slot.probed_at, ticket.at)
+        };
+        let probe = async {
+            Some(self.is_present(&cached.filter(due)?.served.manifest.object).await)
+        };
+        let name = target.record_name();
+        let (record, present) = futures::join!(self.parts.repository.read::<Entry>(&name), probe);
+        let record = record?;
+
+        let live = self.published(record.as_ref());
+        let unchanged = cached.filter(|slot| {
+            let cached = &slot.served;
+            let unchanged = live.is_some_and(|m| m.manifest_id == cached.manifest.manifest_id);
+            if !unchanged {
+                self.cache.retire(&target.key, &cached.manifest.manifest_id);
+                self.report_regression(cached, record.as_ref());
+            }
+            unchanged
+        });
+        let (Some(manifest), Some(record)) = (live, &record) else {
+            return Ok(Some(State::Vacant(record.map(Box::new))));
+        };
+
+        let served = match unchanged {
+            Some(slot) => self.confirm(slot, record, present, ticket).await?,
+            None => {
+                manifest.target(&target.key)?;
+                let Manifest { object, contents, .. } = manifest;
+                let location = self.recover_object(target.namespace(), object, contents).await?;
+                location.map(|location| Served::new(target, manifest, record, &location, ticket.at))
+            }
+        };
+        let Some(served) = served else {
+            self.retire(&target.key, manifest, record, Reason::Damaged).await?;
+            return Ok(None);
+        };
+        Ok(self.cache.admit(&served, ticket, self.now()).then_some(State::Live(served)))
+    }
+
+    /// A cached generation that is still the live one, with a new URL if its own is spent.
+    /// `None`: its object is gone.
+    async fn confirm(
+        &self,
+        slot: &Slot,
+        record: &Record<Entry>,
+        present: Option<Result<bool, Error>>,
+        ticket: Ticket,
+    ) -> Result<Option<Arc<Served>>, Error> {
+        let Served { target, manifest, .. } = &*slot.served;
+        if let Some(present) = present {
+            if !present? {
+                return Ok(None);
+            }
+            self.cache.update(&target.key, &manifest.manifest_id, |s| s.probed_at = ticket.at);
+        }
+        if slot.served.is_usable(self.now(), self.settings.url_margin) {
+            return Ok(Some(slot.served.clone()));
+        }
+        let location = self.issue_url(&manifest.object).await?;
+        Ok(location.map(|location| Served::new(target, manifest, record, &location, ticket.at)))
+    }
+
+    /// A record only ever counts up while it is retained, unless the store broke a condition, or
+    /// someone wrote to it behind the gateway's back.
+    fn report_regression(&self, cached: &Served, found: Option<&Record<Entry>>) {
+        let went_back = found.is_none_or(|found| {
+            found.sequence <= cached.record.sequence && found.write_id != cached.record.write_id
+        });
+        if went_back && self.now() < cached.manifest.retain_until {
+            self.parts.metrics.store_regression();
+            tracing::error!(
+                namespace = cached.target.namespace(),
+                key = cached.target.key,
+                was = cached.record.sequence,
+                is = found.map(|found| found.sequence),
+                "a record went backwards: the store lost a write or ignored a condition"
+            );
+        }
+    }
+}

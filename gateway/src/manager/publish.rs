@@ -1,0 +1,229 @@
+//! The one way in: check, upload, read back, commit.
+//!
+//! Only the commit makes anything visible, so a crash at any step shows nothing or everything.
+//! Equal bytes share one check and one upload, one key shares one commit, and racing publishers all
+//! get the winner's descriptor.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use chrono::SubsecRound;
+use lru::LruCache;
+use parking_lot::Mutex;
+use pubgate_catalog::{Rule, Summary, Wire};
+use pubgate_storage::{Commit, Record};
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use super::envelope::Envelope;
+use super::flight::Flights;
+use super::lookup::{ATTEMPTS, State};
+use super::record::{Contents, Entry, Manifest};
+use super::{AUDIT, Error, Freshness, Manager, Served, Target};
+
+const REMEMBERED_VERDICTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
+type Verdict = Result<Arc<Summary>, Error>;
+
+/// What the rules said of each envelope, by digest and wire.
+pub(super) struct Verdicts {
+    known: Mutex<LruCache<(String, Wire), Verdict>>,
+    checks: Flights<(String, Wire), Arc<Summary>>,
+}
+
+impl Verdicts {
+    pub(super) fn new(tasks: &TaskTracker) -> Self {
+        Self { known: Mutex::new(LruCache::new(REMEMBERED_VERDICTS)), checks: Flights::new(tasks) }
+    }
+}
+
+/// The live generation after a publication.
+pub(crate) struct Outcome {
+    pub(crate) served: Arc<Served>,
+    /// This call's commit won.
+    pub(crate) created: bool,
+    /// The winner published other bytes.
+    pub(crate) diverged: bool,
+    /// Of this call's bytes.
+    pub(crate) summary: Arc<Summary>,
+}
+
+/// How one key's shared commit ended.
+#[derive(Clone)]
+pub(super) struct Settled {
+    served: Arc<Served>,
+    committed: bool,
+}
+
+impl Manager {
+    /// Publishes `envelope` unless `target` is published. This goes on if the caller leaves.
+    pub(crate) async fn publish(
+        self: &Arc<Self>,
+        target: &Target,
+        envelope: Arc<Envelope>,
+    ) -> Result<Outcome, Error> {
+        let (this, target) = (self.clone(), target.clone());
+        let work = async move {
+            let outcome = this.check_and_commit(&target, &envelope).await;
+            this.parts.metrics.publication(&outcome);
+            outcome
+        };
+        self.detached(work).await
+    }
+
+    async fn check_and_commit(
+        self: &Arc<Self>,
+        target: &Target,
+        envelope: &Arc<Envelope>,
+    ) -> Result<Outcome, Error> {
+        let summary = self.check(envelope, target.wire).await?;
+        let (declared, actual) = (target.identity.version, summary.catalog_version);
+        if declared != actual {
+            let message = format!("the envelope's catalog_version is {actual}, not {declared}");
+            return Err(Error::invalid_catalog(Rule::DeclaredMismatch, message));
+        }
+        let contents = Contents {
+            sha256: envelope.sha256.clone(),
+            raw_size: envelope.bytes.len() as u64,
+            catalog_version: actual,
+            etag: summary.etag.clone(),
+            counts: (&summary.counts).into(),
+            required_profiles: summary.required_profiles.clone(),
+        };
+        loop {
+            let settle = self.clone().settle(target.clone(), envelope.clone(), contents.clone());
+            let flight = self.commits.join(target.key.clone(), settle);
+            let Settled { served, committed } = match flight.result().await {
+                // That was about the leader's bytes.
+                Err(Error::TooLarge { .. }) if !flight.leads => continue,
+                settled => settled?,
+            };
+            // What the leader saw before this call began may have been invalidated since.
+            if !flight.leads && self.cache.peek(&target.key).is_none() {
+                continue;
+            }
+            let diverged = served.descriptor.sha256 != envelope.sha256;
+            if diverged {
+                self.parts.metrics.diverged(contents.raw_size);
+                tracing::warn!(
+                    identity = %target.identity,
+                    published = served.descriptor.sha256,
+                    offered = envelope.sha256,
+                    "one identity was given different bytes; its revision should have changed"
+                );
+            }
+            return Ok(Outcome { served, created: committed && flight.leads, diverged, summary });
+        }
+    }
+
+    async fn check(self: &Arc<Self>, envelope: &Arc<Envelope>, wire: Wire) -> Verdict {
+        let key = (envelope.sha256.clone(), wire);
+        if let Some(verdict) = self.verdicts.known.lock().get(&key) {
+            return verdict.clone();
+        }
+        let (this, envelope) = (self.clone(), envelope.clone());
+        let flight = self.verdicts.checks.join(key.clone(), async move {
+            // New bytes are nearly always valid and wanted, so they are compressed meanwhile.
+            let (manager, early) = (this.clone(), envelope.clone());
+            this.tasks.spawn(async move { manager.compress(&early).await.is_ok() }.in_current_span());
+
+            let _stage = this.parts.metrics.stage("check");
+            let check = move || pubgate_catalog::check(&envelope.bytes, wire);
+            let verdict = this.parts.compute.run(check).await?.map(Arc::new).map_err(Error::from);
+            this.verdicts.known.lock().put(key, verdict.clone());
+            verdict
+        });
+        flight.result().await
+    }
+
+    /// Leaves `target` with a live generation: the one that it has, a rival's, or ours.
+    async fn settle(
+        self: Arc<Self>,
+        target: Target,
+        envelope: Arc<Envelope>,
+        contents: Contents,
+    ) -> Result<Settled, Error> {
+        for _ in 0..ATTEMPTS {
+            let base = match self.load(&target, Freshness::Rechecked).await? {
+                State::Live(served) => return Ok(Settled { served, committed: false }),
+                State::Vacant(base) => base,
+            };
+            match base.as_ref().map(|base| &base.body) {
+                Some(Entry::Reaping { until }) => {
+                    if let Ok(retry_after) = (*until - self.now()).to_std() {
+                        let cause = "the collector is removing this key's expired record";
+                        return Err(Error::Busy { cause, retry_after });
+                    }
+                }
+                // Its object may be the reason why it was retired.
+                Some(Entry::Retired(_)) => {
+                    self.objects.forget_holder(target.namespace(), &contents.sha256);
+                }
+                Some(Entry::Live(_)) | None => {}
+            }
+            let ours = self.commit(&target, base.as_deref(), &envelope, &contents).await?;
+            if let Some(served) = ours {
+                return Ok(Settled { served, committed: true });
+            }
+        }
+        Err(Error::contended())
+    }
+
+    /// Stores checked bytes and commits them as the generation after `base`. `None`: another
+    /// writer came first.
+    pub(super) async fn commit(
+        self: &Arc<Self>,
+        target: &Target,
+        base: Option<&Record<Entry>>,
+        envelope: &Arc<Envelope>,
+        contents: &Contents,
+    ) -> Result<Option<Arc<Served>>, Error> {
+        let retention = match target.identity.scope {
+            Some(_) => self.settings.shared_retention,
+            None => self.settings.attachment_retention,
+        };
+        let published_at = self.now().trunc_subsecs(0);
+        let retain_until = published_at + retention;
+        let (object, location) =
+            self.store_object(target.namespace(), envelope, contents, retain_until).await?;
+        let manifest = Manifest {
+            manifest_id: self.fresh_id(),
+            identity: target.identity.clone(),
+            contents: contents.clone(),
+            object,
+            published_at,
+            retain_until,
+        };
+
+        let _stage = self.parts.metrics.stage("commit");
+        let ticket = self.cache.ticket(self.now());
+        let (name, entry) = (target.record_name(), Entry::Live(manifest.clone()));
+        let commit = self.parts.repository.commit(&name, base, entry).await?;
+        let (Commit::Won(record) | Commit::Superseded(record)) = &commit else { return Ok(None) };
+        tracing::info!(
+            target: AUDIT,
+            action = "publish",
+            identity = %target.identity,
+            key = target.key,
+            manifest_id = manifest.manifest_id,
+            sha256 = contents.sha256,
+            raw_size = contents.raw_size,
+            "published"
+        );
+        if let Some(replaced) = base.and_then(|base| base.body.manifest()) {
+            self.cache.retire(&target.key, &replaced.manifest_id);
+        }
+        let mut served = Served::new(target, &manifest, record, &location, ticket.at);
+        if !served.is_usable(self.now(), self.settings.url_margin) {
+            // The process was paused for most of a URL's life.
+            let retained = manifest.is_retained(self.now(), self.settings.url_margin);
+            let renewed = if retained { self.issue_url(&manifest.object).await? } else { None };
+            let Some(location) = renewed else { return Ok(None) };
+            served = Served::new(target, &manifest, record, &location, self.now());
+        }
+        if matches!(commit, Commit::Won(_)) {
+            self.cache.admit(&served, ticket, self.now());
+        }
+        Ok(Some(served))
+    }
+}

@@ -1,0 +1,97 @@
+//! Ending a generation. Only the generation named is ever ended, its object stays for the URLs
+//! that are out, and this replica stops serving it at once.
+
+use std::sync::Arc;
+
+use pubgate_openapi::{InvalidateReply, InvalidateRequest, is_sha256_hex, make, validate_namespace};
+use pubgate_storage::{Commit, Record, StoreError};
+
+use super::lookup::ATTEMPTS;
+use super::record::{Entry, Manifest, Reason};
+use super::{AUDIT, Error, Manager, layout};
+
+impl Manager {
+    /// Retires the generation named. Once begun, this goes on if the caller leaves.
+    pub(crate) async fn invalidate(
+        self: &Arc<Self>,
+        request: InvalidateRequest,
+    ) -> Result<InvalidateReply, Error> {
+        let InvalidateRequest { namespace, key, manifest_id, .. } = request;
+        validate_namespace(&namespace)?;
+        if !is_sha256_hex(&key) {
+            return Err(Error::InvalidRequest("`key` must be 64 hex digits".to_owned()));
+        }
+        let (this, key) = (self.clone(), key.to_ascii_lowercase());
+        self.detached(async move {
+            let invalidated = this.end_generation(&namespace, &key, &manifest_id).await?;
+            Ok(make!(InvalidateReply { invalidated }))
+        })
+        .await
+    }
+
+    /// False if `manifest_id` is not the live generation.
+    async fn end_generation(
+        &self,
+        namespace: &str,
+        key: &str,
+        manifest_id: &str,
+    ) -> Result<bool, Error> {
+        for _ in 0..ATTEMPTS {
+            let cached = self.cache.peek(key);
+            let record = self.parts.repository.read(&layout::record(namespace, key)).await?;
+            let named = record.as_ref().and_then(|record: &Record<Entry>| {
+                Some((record.body.manifest().filter(|m| m.manifest_id == manifest_id)?, record))
+            });
+            let Some((manifest, record)) = named else {
+                // Another replica may have retired it, and the caller expects that to hold here.
+                let ours = cached.is_none_or(|slot| slot.served.target.namespace() == namespace);
+                if record.is_some() && ours {
+                    self.cache.retire(key, manifest_id);
+                }
+                return Ok(false);
+            };
+            if self.retire(key, manifest, record, Reason::Invalidated).await? {
+                return Ok(true);
+            }
+        }
+        Err(Error::contended())
+    }
+
+    /// Replaces `manifest`, the body of `record`, with a tombstone. False if the record moved on.
+    pub(super) async fn retire(
+        &self,
+        key: &str,
+        manifest: &Manifest,
+        record: &Record<Entry>,
+        reason: Reason,
+    ) -> Result<bool, Error> {
+        let name = layout::record(&manifest.identity.namespace, key);
+        let tombstone = manifest.tombstone(reason, self.now());
+        let commit = self.parts.repository.commit(&name, Some(record), tombstone).await;
+        let refused = matches!(commit, Err(StoreError::Unavailable(_)));
+        if reason == Reason::Damaged {
+            self.objects.distrust(&manifest.object.name);
+        }
+        if reason == Reason::Damaged || !refused {
+            self.cache.retire(key, &manifest.manifest_id);
+        }
+        if matches!(commit?, Commit::Lost(_)) {
+            return Ok(false);
+        }
+        let action = match reason {
+            Reason::Invalidated => "invalidate",
+            Reason::Expired => "expire",
+            Reason::Damaged => "retire_damaged",
+        };
+        self.parts.metrics.retirement(action);
+        tracing::info!(
+            target: AUDIT,
+            action,
+            identity = %manifest.identity,
+            key,
+            manifest_id = manifest.manifest_id,
+            "retired"
+        );
+        Ok(true)
+    }
+}

@@ -1,0 +1,112 @@
+//! A checked identity and its key. Two identities have one key exactly when they mean the same.
+
+use pubgate_catalog::Wire;
+use pubgate_openapi::Identity;
+use pubgate_storage::Key;
+use sha2::{Digest, Sha256};
+
+use super::{Error, layout};
+
+const MAX_OWNER_BYTES: usize = 1024;
+
+/// What a request is about.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) identity: Identity,
+    pub(crate) wire: Wire,
+    /// 64 lower-case hex digits.
+    pub(crate) key: String,
+}
+
+impl Target {
+    /// Checks `identity`, which must name the owner of an attachment.
+    pub(crate) fn new(mut identity: Identity) -> Result<Self, Error> {
+        let wire = identity.validate()?;
+        if let Some(attachment) = &mut identity.attachment {
+            attachment.make_ascii_lowercase();
+            let named = |part: &Option<String>| {
+                part.as_ref().is_some_and(|text| (1..=MAX_OWNER_BYTES).contains(&text.len()))
+            };
+            if !named(&identity.issuer) || !named(&identity.subject) {
+                return Err(Error::InvalidRequest(format!(
+                    "an `attachment` needs its owner's `issuer` and `subject`, each of 1 to \
+                     {MAX_OWNER_BYTES} bytes"
+                )));
+            }
+        }
+        identity.profiles.sort_unstable();
+        identity.profiles.dedup();
+        Ok(Self { key: key_of(&identity, wire), wire, identity })
+    }
+
+    pub(crate) fn namespace(&self) -> &str {
+        &self.identity.namespace
+    }
+
+    pub(super) fn record_name(&self) -> Key {
+        layout::record(self.namespace(), &self.key)
+    }
+}
+
+/// Every part goes in behind its length. A valid part is never empty, so an absent one is.
+fn key_of(identity: &Identity, wire: Wire) -> String {
+    let Identity { namespace, revision, version, scope, attachment, issuer, subject, .. } =
+        identity;
+    let version = version.to_be_bytes();
+    let required =
+        [namespace.as_bytes(), revision.as_bytes(), &version[..], wire.as_str().as_bytes()];
+    let optional = [scope, attachment, issuer, subject]
+        .map(|part| part.as_deref().unwrap_or_default().as_bytes());
+    let profiles = identity.profiles.iter().map(String::as_bytes);
+
+    let mut hasher = Sha256::new_with_prefix("pubgate.key.1");
+    for part in required.into_iter().chain(optional).chain(profiles) {
+        hasher.update((part.len() as u32).to_be_bytes());
+        hasher.update(part);
+    }
+    hex::encode(hasher.finalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn key(identity: Identity) -> String {
+        Target::new(identity).unwrap().key
+    }
+
+    #[test]
+    fn identities_that_differ_in_any_part_have_different_keys() {
+        let wire = Wire::REFERENCE;
+        let attached = || Identity::attached("a", "bc", 1, wire, b"handle");
+        let digest = attached().attachment.unwrap();
+        let identities = [
+            Identity::shared("a", "bc", 1, wire, "d"),
+            Identity::shared("A", "bc", 1, wire, "d"),
+            Identity::shared("ab", "c", 1, wire, "d"),
+            Identity::shared("a", "b", 1, wire, "cd"),
+            Identity::shared("a", "bc", 0, wire, "d"),
+            Identity::shared("a", "bc", 1, "vgi.v3/3.0".parse().unwrap(), "d"),
+            Identity::shared("a", "bc", 1, "vgi.v3/3.1".parse().unwrap(), "d"),
+            Identity::shared("a", "bc", 1, wire, "d").with_profiles(["xy"]),
+            Identity::shared("a", "bc", 1, wire, "d").with_profiles(["x", "y"]),
+            Identity::shared("a", "bc", 1, wire, digest),
+            attached().owned_by("i", "js"),
+            attached().owned_by("ij", "s"),
+        ];
+        let count = identities.len();
+        assert_eq!(identities.map(key).into_iter().collect::<BTreeSet<_>>().len(), count);
+    }
+
+    #[test]
+    fn the_order_of_profiles_and_the_case_of_hex_digits_make_no_difference() {
+        let mut plain = Identity::attached("a", "r", 1, Wire::REFERENCE, b"h").owned_by("i", "s");
+        let mut varied = plain.clone();
+        plain.profiles = vec!["x".into(), "y".into()];
+        varied.profiles = vec!["y".into(), "x".into(), "y".into()];
+        varied.attachment = varied.attachment.map(|digest| digest.to_uppercase());
+        assert_eq!(key(plain), key(varied));
+    }
+}

@@ -1,0 +1,194 @@
+//! Prometheus metrics. Every label comes from a fixed set, never from a caller, so the number of
+//! series is bounded and no namespace, token or URL shows in one.
+
+mod store;
+
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+use pubgate_openapi::GcReport;
+
+pub(crate) use self::store::MeteredBackend;
+use crate::manager::{Error, Outcome};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+type Counters<const N: usize> = Family<Labels<N>, Counter>;
+type Timings = Family<Labels<1>, Histogram, fn() -> Histogram>;
+
+/// One replica's metrics.
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Counters<3>,
+    request_seconds: Timings,
+    cache_hits: Counter,
+    cache_misses: Counter,
+    publications: Counters<1>,
+    stage_seconds: Timings,
+    refusals: Counters<1>,
+    diverged_bytes: Counter,
+    bytes_in_flight: Gauge,
+    leases: Counters<1>,
+    retirements: Counters<1>,
+    store_calls: Counters<2>,
+    store_seconds: Timings,
+    store_regressions: Counter,
+    gc_pages: Counters<1>,
+    gc_removed: Counters<1>,
+    gc_finished: Gauge,
+    warm_failures: Counter,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        fn timings(registry: &mut Registry, name: &str, help: &str) -> Timings {
+            let buckets: fn() -> _ = || Histogram::new(exponential_buckets(0.0001, 4.0, 10));
+            let metric = Family::new_with_constructor(buckets);
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("pubgate");
+        let r = &mut registry;
+        let lookups: Counters<1> = add(r, "cache_lookups", "Descriptor lookups, by result");
+        Self {
+            requests: add(r, "requests", "Requests answered, by route, method and status"),
+            request_seconds: timings(r, "request_seconds", "Time to a reply's headers, by route"),
+            cache_hits: lookups.get_or_create_owned(&[("result", "hit")]),
+            cache_misses: lookups.get_or_create_owned(&[("result", "miss")]),
+            publications: add(r, "publications", "Envelopes offered, by outcome"),
+            stage_seconds: timings(r, "stage_seconds", "Time in each stage of publication"),
+            refusals: add(r, "refusals", "Refused envelopes, by each rule that they broke"),
+            diverged_bytes: add(r, "diverged_bytes", "Bytes offered that were not the winner's"),
+            bytes_in_flight: add(r, "in_flight_bytes", "Envelope bytes held in memory"),
+            leases: add(r, "leases", "Lease events"),
+            retirements: add(r, "retirements", "Generations ended, by reason"),
+            store_calls: add(r, "store_calls", "Attempts on the store, by call and outcome"),
+            store_seconds: timings(r, "store_seconds", "Time in each attempt on the store"),
+            store_regressions: add(r, "store_regressions", "Records seen to go backwards"),
+            gc_pages: add(r, "gc_pages", "Pages of collection, by outcome"),
+            gc_removed: add(r, "gc_removed", "Things collected, by kind"),
+            gc_finished: add(r, "gc_finished_timestamp_seconds", "When a collection last ended"),
+            warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
+            registry,
+        }
+    }
+
+    /// All metrics, as OpenMetrics text.
+    pub(crate) fn render(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("writing to a string cannot fail");
+        text
+    }
+
+    pub(crate) fn request(
+        &self,
+        route: &'static str,
+        method: &'static str,
+        status: &'static str,
+        took: Duration,
+    ) {
+        let labels = [("route", route), ("method", method), ("status", status)];
+        self.requests.get_or_create(&labels).inc();
+        self.request_seconds.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+    }
+
+    pub(crate) fn cache_hit(&self) {
+        self.cache_hits.inc();
+    }
+
+    pub(crate) fn cache_miss(&self) {
+        self.cache_misses.inc();
+    }
+
+    /// Times and traces a stage until the guard is dropped.
+    pub(crate) fn stage(&self, stage: &'static str) -> Stage {
+        Stage {
+            seconds: self.stage_seconds.get_or_create_owned(&[("stage", stage)]),
+            began: Instant::now(),
+            _span: tracing::info_span!("stage", otel.name = stage),
+        }
+    }
+
+    pub(crate) fn publication(&self, result: &Result<Outcome, Error>) {
+        let outcome = match result {
+            Ok(Outcome { created: true, .. }) => "created",
+            Ok(Outcome { diverged: true, .. }) => "diverged",
+            Ok(_) => "existing",
+            Err(Error::InvalidCatalog(findings)) => {
+                let mut rules: Vec<_> = findings.iter().map(|found| found.rule.code()).collect();
+                rules.sort_unstable();
+                rules.dedup();
+                for rule in rules {
+                    self.refusals.get_or_create(&[("rule", rule)]).inc();
+                }
+                "refused"
+            }
+            Err(_) => "failed",
+        };
+        self.publications.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub(crate) fn diverged(&self, bytes: u64) {
+        self.diverged_bytes.inc_by(bytes);
+    }
+
+    pub(crate) fn bytes_in_flight(&self, bytes: u64) {
+        self.bytes_in_flight.set(bytes.cast_signed());
+    }
+
+    pub(crate) fn lease(&self, event: &'static str) {
+        self.leases.get_or_create(&[("event", event)]).inc();
+    }
+
+    pub(crate) fn retirement(&self, reason: &'static str) {
+        self.retirements.get_or_create(&[("reason", reason)]).inc();
+    }
+
+    pub(crate) fn store_regression(&self) {
+        self.store_regressions.inc();
+    }
+
+    pub(crate) fn warm_failure(&self) {
+        self.warm_failures.inc();
+    }
+
+    pub(crate) fn collection(&self, page: &Result<GcReport, Error>, now: DateTime<Utc>) {
+        let outcome = if page.is_ok() { "ok" } else { "failed" };
+        self.gc_pages.get_or_create(&[("outcome", outcome)]).inc();
+        let Ok(report) = page else { return };
+        for (kind, count) in [
+            ("object", report.objects),
+            ("history_copy", report.history_copies),
+            ("record", report.records),
+            ("lease", report.leases),
+        ] {
+            self.gc_removed.get_or_create(&[("kind", kind)]).inc_by(count);
+        }
+        if report.next_cursor.is_none() {
+            self.gc_finished.set(now.timestamp());
+        }
+    }
+}
+
+/// A stage of publication that is under way.
+pub(crate) struct Stage {
+    seconds: Histogram,
+    began: Instant,
+    _span: tracing::Span,
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        self.seconds.observe(self.began.elapsed().as_secs_f64());
+    }
+}

@@ -1,0 +1,135 @@
+//! A running gateway: its listeners, its startup and its end.
+//!
+//! Nothing is served from a store that failed its probe, a replica is ready only after startup
+//! warming, and a shutdown lets the publications under way finish.
+
+mod replica;
+mod warming;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use futures::future::{BoxFuture, FutureExt, Shared};
+use pubgate_openapi::Identity;
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+pub use self::replica::{Replica, Surroundings};
+use crate::listen::Listener;
+use crate::{Config, http};
+
+/// A gateway that serves until it is shut down or dropped.
+pub struct Gateway {
+    replica: Replica,
+    public_url: Url,
+    internal_url: Url,
+    warmed: Shared<BoxFuture<'static, Result<Vec<Identity>, Arc<anyhow::Error>>>>,
+    listeners: JoinSet<()>,
+    /// Outlasts the listeners, since a publication that is draining still has to read back.
+    _read_back: JoinSet<()>,
+    closing: CancellationToken,
+    grace: Duration,
+}
+
+impl Gateway {
+    /// Probes the store, starts both listeners and begins startup warming.
+    pub async fn start(config: Config) -> anyhow::Result<Self> {
+        Self::start_in(Surroundings::real(&config)?, config).await
+    }
+
+    /// Checks everything that [`Self::start`] would, and serves nothing. Gives the store's warnings.
+    pub async fn check(config: &Config) -> anyhow::Result<Vec<String>> {
+        for tls in [&config.server.tls, &config.server.internal_tls].into_iter().flatten() {
+            crate::listen::Certificate::load(tls)?;
+        }
+        warming::check_files(config).await?;
+        let surroundings = Surroundings::real(config)?;
+        replica::probe(&surroundings.repository(surroundings.backend.clone())).await
+    }
+
+    #[doc(hidden)]
+    pub async fn start_in(surroundings: Surroundings, config: Config) -> anyhow::Result<Self> {
+        let server = &config.server;
+        let bind = |address, tls: &Option<_>, setting: &str| {
+            let listener = Listener::bind(address, tls.as_ref());
+            let listener = listener.with_context(|| format!("check `server.{setting}`"))?;
+            anyhow::Ok(listener.with_idle_timeout(server.idle_timeout))
+        };
+        let public = bind(server.listen, &server.tls, "listen")?;
+        let internal = bind(server.internal_listen, &server.internal_tls, "internal_listen")?;
+        // A certificate does not name the loopback address, and a draining listener accepts nothing.
+        let read_back = (config.store.is_served_by_gateway())
+            .then(|| Listener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), None))
+            .transpose()?;
+
+        let (public_url, internal_url) = (public.url(), internal.url());
+        let base = config.urls.base.as_ref().unwrap_or(&public_url);
+        let connect_to = read_back.as_ref().map(Listener::url);
+        let replica = Replica::start(surroundings, &config, base, connect_to).await?;
+
+        let closing = CancellationToken::new();
+        let mut listeners = JoinSet::new();
+        listeners.spawn(public.serve(replica.public(), closing.clone()));
+        listeners.spawn(internal.serve(replica.internal(), closing.clone()));
+        let mut own = JoinSet::new();
+        if let Some(listener) = read_back {
+            let objects = http::objects_only(&replica.app, base.path());
+            own.spawn(listener.serve(objects, CancellationToken::new()));
+        }
+
+        let (done, warmed) = oneshot::channel();
+        let grace = server.shutdown_grace;
+        replica.app.manager.in_background(warming::run(replica.app.clone(), config, done));
+        let warmed = warmed.map(|warmed| {
+            warmed.unwrap_or_else(|_| Err(anyhow!("it stopped while warming"))).map_err(Arc::new)
+        });
+        Ok(Self {
+            replica,
+            public_url,
+            internal_url,
+            warmed: warmed.boxed().shared(),
+            listeners,
+            _read_back: own,
+            closing,
+            grace,
+        })
+    }
+
+    /// Where this machine reaches the public listener.
+    pub fn public_url(&self) -> &Url {
+        &self.public_url
+    }
+
+    /// Where this machine reaches the internal listener.
+    pub fn internal_url(&self) -> &Url {
+        &self.internal_url
+    }
+
+    /// Waits for startup warming, and gives the identities of the files and sources warmed.
+    ///
+    /// Fails if a `[[warm]]` file cannot be published. A worker or a store that is down does not
+    /// hold up readiness: those entries are tried again.
+    pub async fn ready(&self) -> anyhow::Result<Vec<Identity>> {
+        self.warmed.clone().await.map_err(|cause| anyhow!("{cause:#}"))
+    }
+
+    /// Accepts nothing more, and waits up to `server.shutdown_grace` for the work under way.
+    pub async fn shutdown(mut self) {
+        let app = &self.replica.app;
+        app.ready.store(false, Ordering::Relaxed);
+        app.manager.stop();
+        self.closing.cancel();
+        let drain = async {
+            while self.listeners.join_next().await.is_some() {}
+            app.manager.finish().await;
+        };
+        if tokio::time::timeout(self.grace, drain).await.is_err() {
+            tracing::warn!("work was still under way after `server.shutdown_grace`");
+        }
+    }
+}

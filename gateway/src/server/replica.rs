@@ -1,0 +1,168 @@
+//! One replica without its sockets: settings and surroundings in, two routers out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Router;
+use pubgate_client::fetch::{FetchPolicy, Fetcher};
+use pubgate_client::pull::{Literal, Worker};
+use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEntropy};
+use serde_json::Value;
+use url::Url;
+
+use crate::auth::{Authenticator, RateLimiter};
+use crate::config::{self, Config};
+use crate::http::{self, App};
+use crate::manager::{
+    Compute, Destination, Manager, Parts, Settings, Source, Transport, UrlSigner,
+};
+use crate::metrics::{MeteredBackend, Metrics};
+
+/// The world that a replica lives in.
+#[non_exhaustive]
+pub struct Surroundings {
+    /// The store.
+    pub backend: Arc<dyn Backend>,
+    /// The time of day.
+    pub clock: Arc<dyn Clock>,
+    /// Ids and jitter.
+    pub entropy: Arc<dyn Entropy>,
+    /// In place of the network. A replica that has one also uses no threads of its own.
+    pub simulated: Option<Arc<dyn Transport>>,
+}
+
+impl Surroundings {
+    /// These three, and the real network.
+    pub fn new(backend: Arc<dyn Backend>, clock: Arc<dyn Clock>, entropy: Arc<dyn Entropy>) -> Self {
+        Self { backend, clock, entropy, simulated: None }
+    }
+
+    pub(super) fn real(config: &Config) -> anyhow::Result<Self> {
+        let backend = pubgate_storage::open(&config.store_settings())?;
+        Ok(Self::new(backend, Arc::new(SystemClock), Arc::new(SystemEntropy)))
+    }
+
+    pub(super) fn repository(&self, backend: Arc<dyn Backend>) -> Repository {
+        Repository::new(backend, self.clock.clone(), self.entropy.clone())
+    }
+}
+
+/// A manager and its routes. Its background work ends when it is dropped.
+pub struct Replica {
+    pub(super) app: Arc<App>,
+}
+
+impl Replica {
+    /// Probes the store. The URLs that it signs itself lie under `base`, which it reaches at
+    /// `connect_to`.
+    pub async fn start(
+        surroundings: Surroundings,
+        config: &Config,
+        base: &Url,
+        connect_to: Option<Url>,
+    ) -> anyhow::Result<Self> {
+        let clock = surroundings.clock.clone();
+        let authenticator = Authenticator::new(config, clock.clone())?;
+        let metrics = Arc::new(Metrics::new());
+        let inner = surroundings.backend.clone();
+        let repository =
+            surroundings.repository(Arc::new(MeteredBackend { inner, metrics: metrics.clone() }));
+        for warning in probe(&repository).await? {
+            tracing::warn!("{warning}");
+        }
+
+        let transport = |policy: FetchPolicy| match &surroundings.simulated {
+            Some(simulated) => anyhow::Ok(simulated.clone()),
+            None => Ok(Arc::new(Fetcher::new(policy)?) as Arc<dyn Transport>),
+        };
+        let parts = Parts {
+            repository,
+            clock: clock.clone(),
+            entropy: surroundings.entropy.clone(),
+            compute: if surroundings.simulated.is_some() { Compute::Inline } else { Compute::Pool },
+            metrics: metrics.clone(),
+            signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
+            objects: transport(config.object_policy())?,
+            imports: transport(config.import_policy(None))?,
+            sources: sources(config)?,
+        };
+        let manager = Manager::start(settings(config), parts);
+        if !config.gc.interval.is_zero() {
+            manager.in_background(manager.clone().collect_periodically(config.gc.interval));
+        }
+        let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
+        let app = App { manager, authenticator, rate_limiter, metrics, ready: false.into() };
+        Ok(Self { app: Arc::new(app) })
+    }
+
+    /// What the public listener serves.
+    pub fn public(&self) -> Router {
+        http::public(&self.app)
+    }
+
+    /// What the internal listener serves.
+    pub fn internal(&self) -> Router {
+        http::internal(&self.app)
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        self.app.manager.stop();
+    }
+}
+
+pub(super) async fn probe(repository: &Repository) -> anyhow::Result<Vec<String>> {
+    let remedy = "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
+    repository.probe().await.context(remedy)
+}
+
+fn settings(config: &Config) -> Settings {
+    let Config { limits, cache, urls, retention, store, .. } = config;
+    Settings {
+        raw_bytes: limits.raw_bytes,
+        stored_bytes: limits.stored_bytes,
+        in_flight_bytes: limits.in_flight_bytes,
+        upload_timeout: limits.upload_timeout,
+        upload_stall: limits.upload_stall,
+        descriptors: cache.descriptors,
+        revalidate: cache.revalidate,
+        url_lifetime: urls.lifetime,
+        url_margin: urls.margin,
+        shared_retention: retention.shared,
+        attachment_retention: retention.attachment,
+        proxy: store.proxy,
+    }
+}
+
+fn sources(config: &Config) -> anyhow::Result<BTreeMap<String, Source>> {
+    let named = |(name, worker): (&String, _)| {
+        Ok((name.clone(), source(config, worker).with_context(|| format!("workers.{name}"))?))
+    };
+    config.workers.iter().map(named).collect()
+}
+
+fn source(config: &Config, entry: &config::Worker) -> anyhow::Result<Source> {
+    let config::Worker { url, catalog, namespace, scope, wire, revision, token, options } =
+        entry.clone();
+    let mut worker = Worker::new(&url, catalog, wire)?;
+    if let Some(token) = token {
+        worker = worker.token(token);
+    }
+    for (name, value) in options {
+        let literal: Literal = match (value.as_i64(), value.as_f64(), value) {
+            (Some(integer), ..) => integer.into(),
+            (_, Some(float), _) => float.into(),
+            (.., Value::Bool(flag)) => flag.into(),
+            (.., Value::String(text)) => text.into(),
+            (.., other) => other.to_string().into(),
+        };
+        worker = worker.option(name, literal);
+    }
+    Ok(Source {
+        worker,
+        fetcher: Fetcher::new(config.import_policy(Some(&url)))?,
+        destination: Destination { namespace, scope, wire, revision, version: None },
+    })
+}
