@@ -2,8 +2,20 @@
 
 mod auth;
 mod config;
+mod http;
 mod listen;
+mod manager;
+mod metrics;
+mod server;
 mod telemetry;
 mod text_file;
 
 pub use config::{Config, ConfigError};
+pub use server::Gateway;
+
+/// Seams for this workspace's own tests. They are no part of the stable interface.
+#[doc(hidden)]
+pub mod testing {
+    pub use crate::manager::Transport;
+    pub use crate::server::{Replica, Surroundings};
+}

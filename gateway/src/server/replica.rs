@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
@@ -83,8 +84,8 @@ impl Replica {
             compute: if surroundings.simulated.is_some() { Compute::Inline } else { Compute::Pool },
             metrics: metrics.clone(),
             signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
-            objects: transport(config.object_policy())?,
-            imports: transport(config.import_policy(None))?,
+            objects: transport(object_policy(config))?,
+            imports: transport(import_policy(config, None))?,
             sources: sources(config)?,
         };
         let manager = Manager::start(settings(config), parts);
@@ -116,6 +117,19 @@ impl Drop for Replica {
 pub(super) async fn probe(repository: &Repository) -> anyhow::Result<Vec<String>> {
     let remedy = "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
     repository.probe().await.context(remedy)
+}
+
+/// Our own objects are bounded by their records, and outlive a lowering of the limits. A store that
+/// stalls has to be reported in time.
+fn object_policy(config: &Config) -> FetchPolicy {
+    let limit = config.limits.raw_bytes.max(config.limits.stored_bytes).max(4 << 30);
+    let policy = config.fetch_policy().max_stored_bytes(limit).max_decoded_bytes(limit);
+    policy.stall_timeout(Duration::from_secs(4))
+}
+
+/// Imports and pulls reach only what config names, loopback included.
+fn import_policy(config: &Config, worker: Option<&Url>) -> FetchPolicy {
+    config.fetch_policy().only_under(config.import.allowed_prefixes.iter().chain(worker).cloned())
 }
 
 fn settings(config: &Config) -> Settings {
@@ -162,7 +176,7 @@ fn source(config: &Config, entry: &config::Worker) -> anyhow::Result<Source> {
     }
     Ok(Source {
         worker,
-        fetcher: Fetcher::new(config.import_policy(Some(&url)))?,
+        fetcher: Fetcher::new(import_policy(config, Some(&url)))?,
         destination: Destination { namespace, scope, wire, revision, version: None },
     })
 }
