@@ -35,7 +35,11 @@ pub(crate) enum LoadError {
 
 /// Reads `path` as `wire`, or else as the wire that the file itself shows. No more than `max_bytes`
 /// are read or inflated. Blocks.
-pub(crate) fn load(path: &Path, wire: Option<Wire>, max_bytes: u64) -> Result<CatalogFile, LoadError> {
+pub(crate) fn load(
+    path: &Path,
+    wire: Option<Wire>,
+    max_bytes: u64,
+) -> Result<CatalogFile, LoadError> {
     let file = std::fs::File::open(path)?;
     let size = file.metadata()?.len();
     let bytes = read_at_most(file, size, max_bytes)?;

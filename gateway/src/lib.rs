@@ -1,6 +1,7 @@
 //! An HTTP gateway that validates VGI catalog snapshots and publishes each once to an object store.
 
 mod auth;
+mod catalog_file;
 mod config;
 mod http;
 mod listen;

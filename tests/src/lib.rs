@@ -1,3 +1,5 @@
 //! Harness and suites that cross the pubgate crates.
 
+pub mod fixtures;
+pub mod gateway;
 pub mod stores;

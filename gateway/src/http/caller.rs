@@ -111,5 +111,8 @@ impl FromRequestParts<Arc<App>> for Operator {
 }
 
 pub(super) fn forbidden(action: Action, what: &str) -> Refusal {
-    Refusal::new(Code::Forbidden, format!("this token has no `{action}` on {what}; ask for a grant"))
+    Refusal::new(
+        Code::Forbidden,
+        format!("this token has no `{action}` on {what}; ask for a grant"),
+    )
 }

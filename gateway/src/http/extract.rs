@@ -47,8 +47,11 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
         if percent_decode_str(query).decode_utf8().is_err() {
             return Err(Refusal::invalid("the query is not percent-encoded UTF-8"));
         }
-        let fields = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
-        serde_path_to_error::deserialize(fields).map(Self).map_err(|cause| malformed("query", cause))
+        let fields =
+            serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(fields)
+            .map(Self)
+            .map_err(|cause| malformed("query", cause))
     }
 }
 

@@ -47,8 +47,9 @@ pub(super) async fn acquire(
     Query(mut query): Query<IdentityQuery>,
 ) -> Result<Response, Refusal> {
     let target = caller.target(Action::Publish, query.take_identity(namespace))?;
-    let wait = Duration::try_from_secs_f64(query.wait.unwrap_or(DEFAULT_WAIT).clamp(-1.0, LONGEST_WAIT))
-        .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more"))?;
+    let wait =
+        Duration::try_from_secs_f64(query.wait.unwrap_or(DEFAULT_WAIT).clamp(-1.0, LONGEST_WAIT))
+            .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more"))?;
     let turn = match &query.lease {
         Some(lease) => app.manager.renew_lease(&target, lease).await?,
         None => app.manager.await_turn(&target, wait).await?,

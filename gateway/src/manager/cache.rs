@@ -153,7 +153,11 @@ impl Cache {
     pub(super) fn in_use(&self, since: DateTime<Utc>, wanted: impl Fn(&Slot) -> bool) -> Vec<Slot> {
         let state = self.state.lock();
         let latest_first = state.slots.iter().map(|(_, slot)| slot);
-        latest_first.take_while(|slot| slot.used_at > since).filter(|s| wanted(s)).cloned().collect()
+        latest_first
+            .take_while(|slot| slot.used_at > since)
+            .filter(|s| wanted(s))
+            .cloned()
+            .collect()
     }
 
     /// Caches what a read or commit begun at `ticket` showed. False if it was retired since.

@@ -76,7 +76,10 @@ fn summary(findings: &[Finding]) -> String {
         [] => "it breaks a rule".to_owned(),
         [only] => format!("{only}; correct it and publish again"),
         [first, rest @ ..] => {
-            format!("{first}; correct this and {} more in `findings`, and publish again", rest.len())
+            format!(
+                "{first}; correct this and {} more in `findings`, and publish again",
+                rest.len()
+            )
         }
     }
 }

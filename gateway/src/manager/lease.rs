@@ -142,7 +142,11 @@ impl Manager {
         self.try_lease(target, Some(id)).await
     }
 
-    async fn try_lease(self: &Arc<Self>, target: &Target, ours: Option<&str>) -> Result<Turn, Error> {
+    async fn try_lease(
+        self: &Arc<Self>,
+        target: &Target,
+        ours: Option<&str>,
+    ) -> Result<Turn, Error> {
         let basis = match self.load(target, Freshness::Cached).await? {
             State::Live(served) => return Ok(Turn::Published(served)),
             State::Vacant(record) => record.map(|record| record.write_id),
@@ -158,8 +162,10 @@ impl Manager {
         let lease = renewed.map_or_else(|| self.fresh_id(), str::to_owned);
         let expires_at = now + TERM;
         let held = LeaseEntry::Held { lease: lease.clone(), expires_at, basis };
-        if !matches!(self.parts.repository.commit(&name, record.as_ref(), held).await?, Commit::Won(_))
-        {
+        if !matches!(
+            self.parts.repository.commit(&name, record.as_ref(), held).await?,
+            Commit::Won(_)
+        ) {
             return Ok(Turn::Wait);
         }
         self.note_lease(target, if renewed.is_some() { "renewed" } else { "granted" });

@@ -72,15 +72,14 @@ impl Manager {
         };
         for attempt in 0..ATTEMPTS {
             let flight = self.reload(target, freshness);
-            let answer = match tokio::time::timeout_at(flight.began + SHORT_READ, flight.result())
-                .await
-            {
-                Ok(answer) => answer,
-                Err(_) => match fallback() {
-                    Some(served) => return Ok(Some(served)),
-                    None => flight.result().await,
-                },
-            };
+            let answer =
+                match tokio::time::timeout_at(flight.began + SHORT_READ, flight.result()).await {
+                    Ok(answer) => answer,
+                    Err(_) => match fallback() {
+                        Some(served) => return Ok(Some(served)),
+                        None => flight.result().await,
+                    },
+                };
             let found = match answer {
                 Err(error) if error.is_transient() => return fallback().map(Some).ok_or(error),
                 answer => answer?,
@@ -154,9 +153,8 @@ impl Manager {
             freshness == Freshness::Rechecked
                 || !is_within(PROBE_INTERVAL, slot.probed_at, ticket.at)
         };
-        let probe = async {
-            Some(self.is_present(&cached.filter(due)?.served.manifest.object).await)
-        };
+        let probe =
+            async { Some(self.is_present(&cached.filter(due)?.served.manifest.object).await) };
         let name = target.record_name();
         let (record, present) = futures::join!(self.parts.repository.read::<Entry>(&name), probe);
         let record = record?;

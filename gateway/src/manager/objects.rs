@@ -208,7 +208,9 @@ impl Manager {
         };
         match opened {
             Ok(bytes) => Ok(Some((Envelope::new(bytes, contents.sha256.clone(), share), location))),
-            Err(cause) if !cause.is_transient() && self.damage(object, contents).await?.is_some() => {
+            Err(cause)
+                if !cause.is_transient() && self.damage(object, contents).await?.is_some() =>
+            {
                 Ok(None)
             }
             Err(cause) => Err(unusable_url(&object.name, &cause)),

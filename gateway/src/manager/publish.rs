@@ -125,7 +125,8 @@ impl Manager {
         let flight = self.verdicts.checks.join(key.clone(), async move {
             // New bytes are nearly always valid and wanted, so they are compressed meanwhile.
             let (manager, early) = (this.clone(), envelope.clone());
-            this.tasks.spawn(async move { manager.compress(&early).await.is_ok() }.in_current_span());
+            this.tasks
+                .spawn(async move { manager.compress(&early).await.is_ok() }.in_current_span());
 
             let _stage = this.parts.metrics.stage("check");
             let check = move || pubgate_catalog::check(&envelope.bytes, wire);

@@ -17,7 +17,9 @@ pub(super) enum Entry {
     Live(Manifest),
     Retired(Tombstone),
     /// The collector is about to delete this record, so nobody may write it before `until`.
-    Reaping { until: DateTime<Utc> },
+    Reaping {
+        until: DateTime<Utc>,
+    },
 }
 
 /// One generation of a publication.

@@ -3,7 +3,9 @@
 
 use std::sync::Arc;
 
-use pubgate_openapi::{InvalidateReply, InvalidateRequest, is_sha256_hex, make, validate_namespace};
+use pubgate_openapi::{
+    InvalidateReply, InvalidateRequest, is_sha256_hex, make, validate_namespace,
+};
 use pubgate_storage::{Commit, Record, StoreError};
 
 use super::lookup::ATTEMPTS;

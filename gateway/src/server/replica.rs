@@ -35,7 +35,11 @@ pub struct Surroundings {
 
 impl Surroundings {
     /// These three, and the real network.
-    pub fn new(backend: Arc<dyn Backend>, clock: Arc<dyn Clock>, entropy: Arc<dyn Entropy>) -> Self {
+    pub fn new(
+        backend: Arc<dyn Backend>,
+        clock: Arc<dyn Clock>,
+        entropy: Arc<dyn Entropy>,
+    ) -> Self {
         Self { backend, clock, entropy, simulated: None }
     }
 

@@ -1,4 +1,5 @@
 //! The suites that cross crates, a module for each topic.
 
 mod backends;
+mod gateway;
 mod reports;

@@ -1,0 +1,93 @@
+//! What the collector removes, and when.
+
+use std::future::IntoFuture;
+
+use chrono::TimeDelta;
+use pubgate_openapi::GcReport;
+use pubgate_tests::fixtures::{attached, shared, shop, tiny};
+use pubgate_tests::gateway::{DAY, Fleet, eventually, follow};
+use pubgate_tests::on_every_store;
+use pubgate_tests::stores::{CallKind, Effect, Gate, TestStore};
+
+on_every_store!(each_thing_goes_after_its_own_time_and_a_dry_run_only_counts);
+
+/// Objects, shrunk records, deleted records and leases.
+fn counts(report: GcReport) -> [u64; 4] {
+    [report.objects, report.tombstoned, report.records, report.leases]
+}
+
+async fn each_thing_goes_after_its_own_time_and_a_dry_run_only_counts(store: &TestStore) {
+    let fleet = Fleet::on(store);
+    let node = fleet.start().await;
+    node.lease(&attached("a"), 0).await.expect(201);
+    node.publish(&attached("a"), tiny("private")).await;
+    node.publish(&shared("r1"), shop()).await;
+    assert_eq!(counts(node.collect(false).await), [0; 4]);
+
+    fleet.clock.advance(DAY * 3);
+    node.store.take_calls();
+    assert_eq!(counts(node.collect(true).await), [1, 0, 1, 1]);
+    assert!(!node.store.calls().iter().any(|call| call.is_write()));
+    assert_eq!(counts(node.collect(false).await), [1, 0, 1, 1]);
+    assert_eq!(follow(&node.get(&shared("r1")).await.expect(200).descriptor()).await, shop());
+
+    fleet.clock.advance(DAY * 29);
+    assert_eq!(counts(node.collect(false).await), [1, 1, 0, 0]);
+    assert_eq!(counts(node.collect(false).await), [0; 4]);
+    let left = ["records", "objects", "leases"].map(|folder| fleet.keys(folder));
+    let left: Vec<_> = futures::future::join_all(left).await.iter().map(Vec::len).collect();
+    assert_eq!(left, [1, 0, 0]);
+    node.publish(&shared("r1"), shop()).await;
+    node.publish(&attached("a"), tiny("private")).await;
+}
+
+#[tokio::test]
+async fn a_replica_whose_clock_runs_ahead_of_the_stores_collects_nothing_early() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    node.publish(&attached("a"), shop()).await;
+    fleet.clock.advance(DAY * 365);
+    node.store.set_store_clock(fleet.clock.skewed(TimeDelta::days(-365)));
+    assert_eq!(counts(node.collect(false).await), [0; 4]);
+}
+
+#[tokio::test]
+async fn nobody_publishes_under_a_record_that_is_being_deleted() {
+    let (fleet, identity, gate) = (Fleet::in_memory().await, attached("a"), Gate::new());
+    let (collector, node) = (fleet.start().await, fleet.start().await);
+    node.publish(&identity, shop()).await;
+    fleet.clock.advance(DAY * 3);
+    collector.store.once(|call| call.kind == CallKind::Delete, Effect::Hold(gate.clone()));
+    let collection = tokio::spawn(collector.admin("gc", serde_json::json!({})).into_future());
+    gate.reached().await;
+
+    node.put(&identity, shop()).await.refused(429, "busy");
+    gate.open();
+    collection.await.unwrap().expect(200);
+    node.publish(&identity, shop()).await;
+    node.recheck(&identity).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_large_store_is_collected_in_pages() {
+    let fleet = Fleet::in_memory().await;
+    let (node, envelope) = (fleet.start().await, tiny("a"));
+    for handle in 0..520 {
+        node.publish(&attached(&handle.to_string()), envelope.clone()).await;
+    }
+    fleet.clock.advance(DAY * 3);
+    let first: GcReport = node.admin("gc", serde_json::json!({"dry_run": true})).await.parse();
+    assert!(first.next_cursor.is_some() && first.records < 520);
+    assert_eq!(counts(node.collect(true).await), [1, 0, 520, 0]);
+    assert_eq!(counts(node.collect(false).await), [1, 0, 520, 0]);
+    assert!(fleet.is_empty().await);
+}
+
+#[tokio::test]
+async fn replicas_collect_by_themselves() {
+    let fleet = Fleet::in_memory().await.set("gc.interval = '1s'");
+    let nodes = [fleet.start().await, fleet.start().await];
+    nodes[0].publish(&attached("a"), shop()).await;
+    fleet.clock.advance(DAY * 3);
+    eventually("all is collected", async || fleet.is_empty().await).await;
+}

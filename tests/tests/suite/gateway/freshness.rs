@@ -1,0 +1,189 @@
+//! How long a cached descriptor is trusted: invalidation, URL renewal, outages and expiry.
+
+use std::future::IntoFuture;
+use std::time::Duration;
+
+use pubgate_storage::Clock;
+use pubgate_tests::fixtures::{attached, shared, shop, tiny};
+use pubgate_tests::gateway::{DAY, Fleet, HOUR, eventually, follow};
+use pubgate_tests::on_every_store;
+use pubgate_tests::stores::{CallKind, Effect, Gate, TestStore};
+
+const REVALIDATE: Duration = Duration::from_secs(5);
+
+on_every_store!(
+    an_invalidation_reaches_every_replica_and_spares_a_newer_generation,
+    a_vanished_object_is_noticed_and_uploaded_again,
+    an_outage_serves_what_is_warm_and_retires_nothing,
+);
+
+async fn an_invalidation_reaches_every_replica_and_spares_a_newer_generation(store: &TestStore) {
+    let (fleet, identity) = (Fleet::on(store), shared("r1"));
+    let (a, b) = (fleet.start().await, fleet.start().await);
+    let old = a.publish(&identity, tiny("old")).await;
+    b.get(&identity).await.expect(200);
+
+    assert_eq!(a.invalidate(&old).await.expect(200).json()["invalidated"], true);
+    a.get(&identity).await.refused(404, "not_published");
+    fleet.clock.advance(REVALIDATE);
+    b.get(&identity).await.refused(404, "not_published");
+
+    let new = b.publish(&identity, tiny("new")).await;
+    assert_eq!(a.invalidate(&old).await.expect(200).json()["invalidated"], false);
+    assert_eq!(a.get(&identity).await.expect(200).descriptor().manifest_id, new.manifest_id);
+    a.collect(false).await;
+    assert_eq!(follow(&old).await, tiny("old"));
+}
+
+async fn a_vanished_object_is_noticed_and_uploaded_again(store: &TestStore) {
+    let fleet = Fleet::on(store).quiet();
+    let node = fleet.start().await;
+    let vanish = async || store.repository().delete(&fleet.only_object().await).await.unwrap();
+
+    node.publish(&shared("asked"), shop()).await;
+    vanish().await;
+    node.recheck(&shared("asked")).await.refused(404, "not_published");
+
+    node.publish(&shared("probed"), shop()).await;
+    vanish().await;
+    fleet.clock.advance(Duration::from_secs(600));
+    node.get(&shared("probed")).await.refused(404, "not_published");
+
+    node.publish(&attached("a"), shop()).await;
+    vanish().await;
+    assert_eq!(follow(&node.publish(&attached("b"), shop()).await).await, shop());
+}
+
+async fn an_outage_serves_what_is_warm_and_retires_nothing(store: &TestStore) {
+    let (fleet, identity) = (Fleet::on(store), shared("r1"));
+    let (warm, cold) = (fleet.start().await, fleet.start().await);
+    let published = warm.publish(&identity, shop()).await;
+    warm.store.always(|_| true, Effect::denied());
+    cold.store.always(|_| true, Effect::denied());
+
+    fleet.clock.advance(HOUR / 2);
+    assert_eq!(warm.get(&identity).await.expect(200).descriptor(), published);
+    cold.get(&identity).await.refused(503, "store_unavailable");
+    warm.get(&shared("r2")).await.refused(503, "store_unavailable");
+    fleet.clock.advance(HOUR / 2 - Duration::from_secs(60));
+    warm.get(&identity).await.refused(503, "store_unavailable");
+
+    for node in [warm, cold] {
+        node.store.heal();
+        let back = async || node.get(&identity).await.status == 200;
+        eventually("service resumes", back).await;
+        assert_eq!(node.get(&identity).await.descriptor().manifest_id, published.manifest_id);
+    }
+}
+
+#[tokio::test]
+async fn a_read_begun_before_an_invalidation_cannot_bring_the_entry_back() {
+    let (fleet, identity, gate) = (Fleet::in_memory().await.quiet(), shared("r1"), Gate::new());
+    let published = fleet.start().await.publish(&identity, shop()).await;
+    let node = fleet.start().await;
+    node.store.once(|call| call.kind == CallKind::GetObject, Effect::HoldReply(gate.clone()));
+    let early = tokio::spawn(node.get(&identity).into_future());
+    gate.reached().await;
+
+    node.invalidate(&published).await.expect(200);
+    gate.open();
+    early.await.unwrap().refused(404, "not_published");
+    node.get(&identity).await.refused(404, "not_published");
+}
+
+#[tokio::test]
+async fn a_request_after_a_commit_is_not_answered_from_a_read_before_it() {
+    let (fleet, identity, gate) = (Fleet::in_memory().await, shared("r1"), Gate::new());
+    let (reader, writer) = (fleet.start().await, fleet.start().await);
+    reader.store.once(|call| call.kind == CallKind::Get, Effect::HoldReply(gate.clone()));
+    tokio::spawn(reader.get(&identity).into_future());
+    gate.reached().await;
+
+    writer.publish(&identity, shop()).await;
+    let late = tokio::spawn(reader.get(&identity).into_future());
+    let misses = r#"pubgate_cache_lookups_total{result="miss"}"#;
+    eventually("both wait", async || reader.metric(misses).await == 2.0).await;
+    gate.open();
+    late.await.unwrap().expect(200);
+}
+
+#[tokio::test]
+async fn a_url_in_use_is_renewed_ahead_of_its_margin_and_nothing_else_changes() {
+    let fleet = Fleet::in_memory().await.set("cache.revalidate = '50m'");
+    let (node, identity) = (fleet.start().await, shared("r1"));
+    let first = node.put(&identity, shop()).await.expect(201);
+    let (old, tag) = (first.descriptor(), first.header("etag").unwrap());
+
+    fleet.clock.advance(HOUR * 2 / 3);
+    let changed = async || node.get(&identity).header("if-none-match", tag).await.status == 200;
+    eventually("the URL is renewed", changed).await;
+    let mut new = node.get(&identity).await.descriptor();
+    assert!(new.expires_at > old.expires_at && new.url != old.url);
+    assert_eq!((follow(&new).await, follow(&old).await), (shop(), shop()));
+    (new.url, new.expires_at) = (old.url.clone(), old.expires_at);
+    assert_eq!(new, old);
+    assert_eq!(node.metric(r#"pubgate_cache_lookups_total{result="miss"}"#).await, 0.0);
+}
+
+#[tokio::test]
+async fn no_url_is_served_in_its_margin_or_reaches_past_retention() {
+    let (fleet, identity) = (Fleet::in_memory().await, attached("a"));
+    let node = fleet.start().await;
+    let first = node.publish(&identity, shop()).await;
+    for step in [HOUR - Duration::from_secs(59), DAY - HOUR * 3 / 2] {
+        fleet.clock.advance(step);
+        let served = node.get(&identity).await.expect(200).descriptor();
+        assert!(served.expires_at > fleet.clock.now() + Duration::from_secs(60));
+        assert!(served.expires_at <= first.retain_until);
+        follow(&served).await;
+    }
+    fleet.clock.advance(HOUR / 2);
+    node.get(&identity).await.refused(404, "not_published");
+    assert!(node.publish(&identity, shop()).await.retain_until > first.retain_until);
+}
+
+#[tokio::test]
+async fn a_recheck_reads_the_store_at_most_once_a_second() {
+    let (fleet, identity) = (Fleet::in_memory().await.quiet(), shared("r1"));
+    let node = fleet.start().await;
+    node.publish(&identity, shop()).await;
+    node.store.take_calls();
+    let began = fleet.clock.now();
+    for _ in 0..20 {
+        node.recheck(&identity).await.expect(200);
+    }
+    let allowed = 1 + (fleet.clock.now() - began).num_seconds() as usize;
+    assert!((1..=allowed).contains(&node.store.count(CallKind::Get)));
+    assert_eq!(node.store.count(CallKind::Size), node.store.count(CallKind::Get));
+}
+
+#[tokio::test]
+async fn the_cache_drops_its_least_recently_used_descriptor() {
+    let node = Fleet::in_memory().await.quiet().set("cache.descriptors = 2").start().await;
+    for revision in ["a", "b", "c"] {
+        node.publish(&shared(revision), shop()).await;
+    }
+    for (revision, reads) in [("b", 0), ("c", 0), ("a", 1), ("c", 0), ("b", 1)] {
+        node.store.take_calls();
+        node.get(&shared(revision)).await.expect(200);
+        assert_eq!(node.store.count(CallKind::Get), reads, "{revision}");
+    }
+}
+
+#[tokio::test]
+async fn a_record_of_a_newer_format_is_an_error_and_is_left_as_it_is() {
+    let (fleet, identity) = (Fleet::in_memory().await, shared("r1"));
+    let published = fleet.start().await.publish(&identity, shop()).await;
+    let (backend, record) = (fleet.store.backend(), fleet.keys("records").await.remove(0));
+    let newer = bytes::Bytes::from(r#"{"format_version": 2}"#);
+    backend.delete(&record).await.unwrap();
+    backend.put(&record, newer.clone(), &pubgate_storage::Condition::Absent).await.unwrap();
+
+    let node = fleet.start().await;
+    node.get(&identity).await.refused(503, "store_unavailable");
+    node.put(&identity, shop()).await.refused(503, "store_unavailable");
+    node.invalidate(&published).await.refused(503, "store_unavailable");
+    fleet.clock.advance(DAY * 90);
+    assert_eq!(node.collect(false).await.unreadable, 1);
+    assert_eq!(backend.get(&record, 1000).await.unwrap().unwrap().0, newer);
+}

@@ -1,0 +1,13 @@
+//! The gateway over HTTP, as its callers see it.
+
+mod access;
+mod collection;
+mod document;
+mod freshness;
+mod import;
+mod leases;
+mod limits;
+mod objects;
+mod operators;
+mod publishing;
+mod requests;
