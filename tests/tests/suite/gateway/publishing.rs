@@ -212,7 +212,7 @@ async fn the_reply_is_a_pointer_unless_the_client_holds_the_etag() {
 
     let pointer = reply::read(&reply_to("tea").await.expect(200).body).unwrap();
     let Reply::Pointer { url, sha256, .. } = pointer else { panic!("no pointer") };
-    assert_eq!((url, sha256.into()), (descriptor.url, Some(descriptor.sha256)));
+    assert_eq!((url, sha256), (descriptor.url, Some(descriptor.sha256)));
     let inline = Header::read(&reply_to("tea & cake").await.expect(200).body).unwrap();
     assert_eq!(
         (inline.not_modified, inline.etag, inline.catalog_version),
