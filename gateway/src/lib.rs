@@ -2,6 +2,7 @@
 
 mod auth;
 mod catalog_file;
+mod cli;
 mod config;
 mod http;
 mod listen;
@@ -10,7 +11,9 @@ mod metrics;
 mod server;
 mod telemetry;
 mod text_file;
+mod words;
 
+pub use cli::run_cli;
 pub use config::{Config, ConfigError};
 pub use server::Gateway;
 

@@ -1,3 +1,5 @@
 //! The `pubgate` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    pubgate::run_cli()
+}

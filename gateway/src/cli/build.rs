@@ -9,8 +9,8 @@ use serde_json::json;
 use super::Context;
 use super::failure::Usage;
 use super::findings::Remark;
-use crate::words::{size};
 use super::save::Destination;
+use crate::words::size;
 
 /// Turn a TOML description into an envelope
 #[derive(clap::Args)]
@@ -48,7 +48,10 @@ impl Args {
                 "warnings": warnings,
             });
             cx.out.result(&result, |text| {
-                text.line(format_args!("Wrote {path}: {wire}, version {version}, {}", size(file.bytes.len())));
+                text.line(format_args!(
+                    "Wrote {path}: {wire}, version {version}, {}",
+                    size(file.bytes.len())
+                ));
             })?;
         }
         Ok(ExitCode::SUCCESS)

@@ -37,7 +37,9 @@ impl Args {
         // Here the findings are the result, so they go to stdout.
         self.check(cx).or_else(|error| {
             let refusal: Refusal = error.downcast()?;
-            cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| refusal.describe(text))?;
+            cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| {
+                refusal.describe(text)
+            })?;
             Ok(ExitCode::FAILURE)
         })
     }
@@ -71,7 +73,10 @@ impl Args {
                 count => format!(", with {}", counted(count, "warning")),
             };
             let (wire, version) = (file.wire, summary.catalog_version);
-            text.line(format_args!("{name} is valid{but}: {wire}, version {version}, {}", contents(&counts)));
+            text.line(format_args!(
+                "{name} is valid{but}: {wire}, version {version}, {}",
+                contents(&counts)
+            ));
         })?;
         Ok(super::exit_status(warnings.is_empty() || !self.deny_warnings))
     }

@@ -25,7 +25,8 @@ impl Args {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "pubgate", &mut script);
         if cx.out.json {
-            let result = json!({"shell": self.shell.to_string(), "script": String::from_utf8(script)?});
+            let result =
+                json!({"shell": self.shell.to_string(), "script": String::from_utf8(script)?});
             cx.out.result(&result, |_| ())?;
         } else {
             cx.out.bytes(&script)?;

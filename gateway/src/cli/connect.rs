@@ -76,7 +76,8 @@ impl Connect {
     }
 
     fn builder(&self, cx: &Context, url: &Url, actions: &[Action]) -> anyhow::Result<Builder> {
-        let builder = Builder::new(url, self.token(cx, actions)?).fetch_policy(self.fetch_policy(cx)?);
+        let builder =
+            Builder::new(url, self.token(cx, actions)?).fetch_policy(self.fetch_policy(cx)?);
         Ok(ca_roots(cx, self.ca_file.clone())?.into_iter().fold(builder, Builder::trust_ca))
     }
 
@@ -97,18 +98,36 @@ impl Connect {
             None => config.secret_path().display().to_string(),
         });
         let everything = Pattern::everything;
-        let grants = [Grant { namespace: everything(), actions: actions.into(), scopes: vec![everything()] }];
+        let grants = [Grant {
+            namespace: everything(),
+            actions: actions.into(),
+            scopes: vec![everything()],
+        }];
         Ok(TokenSource::callback(move || {
             let now = Utc::now();
-            std::future::ready(auth::mint(&secret, OWN_SUBJECT, &grants, now, now + OWN_TOKEN_LIFETIME))
+            std::future::ready(auth::mint(
+                &secret,
+                OWN_SUBJECT,
+                &grants,
+                now,
+                now + OWN_TOKEN_LIFETIME,
+            ))
         }))
     }
 }
 
 /// The URL in a flag or, failing that, in a variable.
-pub(super) fn given_url(cx: &Context, value: Option<&str>, flag: &str, variable: &str) -> anyhow::Result<Option<Url>> {
-    let given = value.map(|value| (flag, value)).or_else(|| Some((variable, cx.variable(variable)?)));
-    let parse = |(name, value)| parse_http_url(value).map_err(|fault| super::failure::Usage(format!("{name} {fault}")));
+pub(super) fn given_url(
+    cx: &Context,
+    value: Option<&str>,
+    flag: &str,
+    variable: &str,
+) -> anyhow::Result<Option<Url>> {
+    let given =
+        value.map(|value| (flag, value)).or_else(|| Some((variable, cx.variable(variable)?)));
+    let parse = |(name, value)| {
+        parse_http_url(value).map_err(|fault| super::failure::Usage(format!("{name} {fault}")))
+    };
     Ok(given.map(parse).transpose()?)
 }
 
@@ -116,7 +135,8 @@ pub(super) fn given_url(cx: &Context, value: Option<&str>, flag: &str, variable:
 pub(super) fn ca_roots(cx: &Context, ca_file: Option<PathBuf>) -> anyhow::Result<Vec<String>> {
     let path = ca_file.or_else(|| cx.variable("PUBGATE_CA_FILE").map(Into::into));
     let read = |path: PathBuf| {
-        crate::text_file::read(&path).with_context(|| format!("cannot read the CA file {}", path.display()))
+        crate::text_file::read(&path)
+            .with_context(|| format!("cannot read the CA file {}", path.display()))
     };
     Ok(path.map(read).transpose()?.into_iter().chain(cx.config()?.fetch.ca_roots.clone()).collect())
 }

@@ -7,7 +7,7 @@ use pubgate_catalog::Wire;
 
 use super::Global;
 use super::findings::Refusal;
-use super::output::{Output};
+use super::output::Output;
 use crate::catalog_file::{self, CatalogFile};
 use crate::config::{Config, Flag, Purpose, Sources};
 
@@ -31,7 +31,12 @@ impl Context {
             variables: variables.collect(),
             flags: flag.into_iter().collect(),
         };
-        Self { out: Output { json }, sources, signed_with: OnceCell::new(), config: OnceCell::new() }
+        Self {
+            out: Output { json },
+            sources,
+            signed_with: OnceCell::new(),
+            config: OnceCell::new(),
+        }
     }
 
     /// A variable's value. An empty one counts as unset.

@@ -13,11 +13,11 @@ use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, is_live};
 use super::outline::Outline;
-use super::output::{Activity};
-use crate::words::{size};
+use super::output::Activity;
 use super::publish::without_url;
 use super::save::Destination;
 use crate::catalog_file::CatalogFile;
+use crate::words::size;
 
 /// Download a published catalog, verify it, and show or save it
 ///
@@ -45,11 +45,16 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let namespace = self.namespace.required()?;
-        let destination = self.output.as_deref().map(|path| Destination::new(cx, path)).transpose()?;
+        let destination =
+            self.output.as_deref().map(|path| Destination::new(cx, path)).transpose()?;
         let client = self.connect.client(cx)?;
         let identity = match (&self.identity.revision, self.identity.version) {
             (Some(revision), Some(version)) if self.identity.has_audience() => {
-                self.on_any_wire(&client, self.identity.complete(namespace, revision, version, Wire::REFERENCE)?).await?
+                self.on_any_wire(
+                    &client,
+                    self.identity.complete(namespace, revision, version, Wire::REFERENCE)?,
+                )
+                .await?
             }
             _ => self.newest(cx, namespace).await?,
         };
@@ -57,8 +62,9 @@ impl Args {
         let activity = Activity::new("Fetching");
         let client = activity.watch(&client);
         let fetched = activity.during(client.fetch(&identity)).await?;
-        let (descriptor, bytes) =
-            fetched.with_context(|| format!("{identity} is not published; `pubgate list` shows what is"))?;
+        let (descriptor, bytes) = fetched.with_context(|| {
+            format!("{identity} is not published; `pubgate list` shows what is")
+        })?;
         let mut result = without_url(&descriptor)?;
         let verified = format!("{} with SHA-256 {}", size(bytes.len()), descriptor.sha256);
         let Some(destination) = destination else {
@@ -79,7 +85,9 @@ impl Args {
         destination.write(cx, &bytes)?;
         if let Destination::File(path) = destination {
             result["output"] = path.display().to_string().into();
-            cx.out.result(&result, |text| text.line(format_args!("Saved {}: verified {verified}", path.display())))?;
+            cx.out.result(&result, |text| {
+                text.line(format_args!("Saved {}: verified {verified}", path.display()))
+            })?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -105,16 +113,20 @@ impl Args {
             bail!(Usage(format!("{IN_FULL}, or else --internal-url to look up the newest")));
         }
         let found = self.identity.find(&self.connect.admin(cx)?, Some(namespace)).await;
-        let found = found.with_context(|| format!("cannot look up the newest publication (or {IN_FULL})"))?;
+        let found = found
+            .with_context(|| format!("cannot look up the newest publication (or {IN_FULL})"))?;
         // An attachment is private to its owner, so it is never picked unasked.
-        let wanted = |identity: &Identity| identity.scope.is_some() || self.identity.attachment.is_some();
+        let wanted =
+            |identity: &Identity| identity.scope.is_some() || self.identity.attachment.is_some();
         let mut live = found.into_iter().filter(is_live).map(|one| one.identity).filter(wanted);
         let Some(mut newest) = live.next() else {
             bail!("nothing that matches is published in {namespace}; `pubgate list` shows what is");
         };
         if let Some(other) = live.find(|other| other.scope != newest.scope) {
             let (one, other) = (newest.scope.unwrap_or_default(), other.scope.unwrap_or_default());
-            bail!(Usage(format!("{namespace} has several scopes, such as {one:?} and {other:?}; choose with --scope")));
+            bail!(Usage(format!(
+                "{namespace} has several scopes, such as {one:?} and {other:?}; choose with --scope"
+            )));
         }
         (newest.issuer, newest.subject) = (None, None);
         Ok(newest)

@@ -7,9 +7,9 @@ use pubgate_catalog::{Finding, Invalid, Rule, Severity};
 use pubgate_openapi as api;
 use serde::Serialize;
 
-use super::output::{Text};
-use crate::words::{counted};
+use super::output::Text;
 use crate::catalog_file::LoadError;
+use crate::words::counted;
 
 /// One error or warning.
 #[derive(Debug, Serialize)]
@@ -27,7 +27,11 @@ pub(super) struct Remark {
 impl Remark {
     /// A finding as a gateway reported it, about the catalog called `name`.
     pub(super) fn reported(name: &str, severity: Severity, finding: &api::Finding) -> Self {
-        let mut rendered = format!("{severity}[{}]: {}\n  --> {name}", finding.rule, finding.message.replace('\n', " "));
+        let mut rendered = format!(
+            "{severity}[{}]: {}\n  --> {name}",
+            finding.rule,
+            finding.message.replace('\n', " ")
+        );
         if let Some(rule) = Rule::ALL.iter().find(|rule| rule.code() == finding.rule) {
             rendered += &format!("\n   = help: {}", rule.remedy());
         }
@@ -40,8 +44,10 @@ impl Remark {
 
     pub(super) fn of_diagnostics(name: &str, diagnostics: &[Diagnostic]) -> Vec<Self> {
         let remark = |diagnostic: &Diagnostic| {
-            let mut finding = diagnostic.finding.as_ref().map(api::Finding::from).unwrap_or_default();
-            (finding.rule, finding.message) = (diagnostic.code.to_string(), diagnostic.message.clone());
+            let mut finding =
+                diagnostic.finding.as_ref().map(api::Finding::from).unwrap_or_default();
+            (finding.rule, finding.message) =
+                (diagnostic.code.to_string(), diagnostic.message.clone());
             let (line, column) = (Some(diagnostic.line), Some(diagnostic.column));
             Self { finding, line, column, rendered: diagnostic.render(name) }
         };
@@ -83,7 +89,10 @@ impl Refusal {
             LoadError::Description(error) => {
                 let (errors, warnings): (Vec<_>, Vec<_>) =
                     error.diagnostics.into_iter().partition(|one| one.severity == Severity::Error);
-                let (findings, warnings) = (Remark::of_diagnostics(&name, &errors), Remark::of_diagnostics(&name, &warnings));
+                let (findings, warnings) = (
+                    Remark::of_diagnostics(&name, &errors),
+                    Remark::of_diagnostics(&name, &warnings),
+                );
                 Self { name, findings, warnings }.into()
             }
             other => anyhow::anyhow!("cannot read {name}: {other}"),

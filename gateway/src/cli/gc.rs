@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::Context;
 use super::connect::Connect;
-use super::output::{Activity};
+use super::output::Activity;
 use crate::words::{counted, size};
 
 /// Remove what has expired from the store

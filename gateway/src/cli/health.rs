@@ -37,7 +37,10 @@ impl Args {
         let (base, http) = match given_url(cx, self.url.as_deref(), "--url", "PUBGATE_URL")? {
             Some(url) if url.scheme() == "https" => {
                 let roots = ca_roots(cx, self.ca_file)?.join("\n");
-                (url, http.tls_certs_merge(reqwest::Certificate::from_pem_bundle(roots.as_bytes())?))
+                (
+                    url,
+                    http.tls_certs_merge(reqwest::Certificate::from_pem_bundle(roots.as_bytes())?),
+                )
             }
             // A minimal image has no roots to load.
             Some(url) => (url, http.tls_certs_only([])),
@@ -55,7 +58,9 @@ impl Args {
         });
         let status = reply.with_context(|| format!("{base} does not answer"))?.status();
         ensure!(status.is_success(), "{base} is not {state}: /{route} answered {status}");
-        cx.out.result(&json!({"url": base, "status": state}), |text| text.line(format_args!("{base} is {state}")))?;
+        cx.out.result(&json!({"url": base, "status": state}), |text| {
+            text.line(format_args!("{base} is {state}"))
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }

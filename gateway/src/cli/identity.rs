@@ -7,7 +7,7 @@ use pubgate_client::Admin;
 use pubgate_openapi::{Identity, Publication, PublicationState, make};
 
 use super::failure::Usage;
-use super::output::{Activity};
+use super::output::Activity;
 
 /// A namespace, as the first argument or as a flag.
 #[derive(clap::Args)]
@@ -88,12 +88,19 @@ impl IdentityArgs {
     }
 
     pub(super) fn require_audience(&self) -> Result<(), Usage> {
-        let missing = "say who may see the catalog: --scope NAME (such as public) or --attachment HEX";
+        let missing =
+            "say who may see the catalog: --scope NAME (such as public) or --attachment HEX";
         if self.has_audience() { Ok(()) } else { Err(Usage(missing.into())) }
     }
 
     /// The identity with these defaults for whatever flags were left out.
-    pub(super) fn complete(&self, namespace: &str, revision: &str, version: i64, wire: Wire) -> Result<Identity, Usage> {
+    pub(super) fn complete(
+        &self,
+        namespace: &str,
+        revision: &str,
+        version: i64,
+        wire: Wire,
+    ) -> Result<Identity, Usage> {
         self.require_audience()?;
         let identity = make!(Identity {
             namespace: namespace.into(),
@@ -120,7 +127,11 @@ impl IdentityArgs {
     }
 
     /// The matching publications, by namespace and then newest first.
-    pub(super) async fn find(&self, admin: &Admin, namespace: Option<&str>) -> anyhow::Result<Vec<Publication>> {
+    pub(super) async fn find(
+        &self,
+        admin: &Admin,
+        namespace: Option<&str>,
+    ) -> anyhow::Result<Vec<Publication>> {
         let mut found = Activity::new("Listing").during(admin.list(namespace)).await?;
         found.retain(|publication| self.matches(&publication.identity));
         found.sort_by_cached_key(|one| (one.identity.namespace.clone(), Reverse(one.published_at)));

@@ -11,7 +11,7 @@ use super::Context;
 use super::connect::Connect;
 use super::findings::Refusal;
 use super::identity::{self, IdentityArgs, Owner};
-use super::output::{Activity};
+use super::output::Activity;
 
 /// Copy in a publication that an upstream SDK made
 ///
@@ -37,11 +37,16 @@ impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let path = self.manifest.display();
         let text = read(&self.manifest).with_context(|| format!("cannot read {path}"))?;
-        let manifest: SdkManifest =
-            serde_json::from_str(&text).with_context(|| format!("{path} is not an SDK's manifest"))?;
+        let manifest: SdkManifest = serde_json::from_str(&text)
+            .with_context(|| format!("{path} is not an SDK's manifest"))?;
         let wire = format!("{}/{}", manifest.protocol_name, manifest.wire_revision).parse();
         let wire = wire.with_context(|| format!("{path}: protocol_name and wire_revision"))?;
-        let identity = self.identity.complete(&self.namespace, &manifest.sha256, manifest.catalog_version, wire)?;
+        let identity = self.identity.complete(
+            &self.namespace,
+            &manifest.sha256,
+            manifest.catalog_version,
+            wire,
+        )?;
         let identity = self.owner.of(identity)?;
 
         let name = format!("the catalog of {path}");

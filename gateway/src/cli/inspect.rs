@@ -24,7 +24,8 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let name = self.file.display().to_string();
-        let outline = Outline::of(&name, &cx.load(&self.file, self.wire)?, self.matching.as_deref())?;
+        let outline =
+            Outline::of(&name, &cx.load(&self.file, self.wire)?, self.matching.as_deref())?;
         cx.out.result(&outline, |text| outline.describe(&name, text))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -12,7 +12,7 @@ use super::Context;
 use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, is_live};
-use super::output::{Activity};
+use super::output::Activity;
 use crate::words::{counted, short};
 
 /// Retire a publication, so that it is built again
@@ -77,7 +77,8 @@ impl Args {
         cx.out.result(&json!({"results": results}), |text| {
             for Retired { key, manifest_id, invalidated, withdrawn } in &results {
                 let outcome = if *invalidated { "Invalidated" } else { "No longer live:" };
-                let withdrawn = withdrawn.map(|count| format!("; withdrew {}", counted(count, "history entry")));
+                let withdrawn = withdrawn
+                    .map(|count| format!("; withdrew {}", counted(count, "history entry")));
                 let (key, withdrawn) = (short(key), withdrawn.unwrap_or_default());
                 text.line(format_args!("{outcome} {key}, generation {manifest_id}{withdrawn}"));
             }
@@ -86,17 +87,27 @@ impl Args {
     }
 
     /// The key and the generation of each match.
-    async fn find(&self, cx: &Context, admin: &Admin, namespace: &str) -> anyhow::Result<Vec<(String, String)>> {
+    async fn find(
+        &self,
+        cx: &Context,
+        admin: &Admin,
+        namespace: &str,
+    ) -> anyhow::Result<Vec<(String, String)>> {
         let mut found = self.identity.find(admin, Some(namespace)).await?;
         let prefix = self.key.as_deref().unwrap_or_default();
         // History outlives a publication, so there may be something to withdraw of a retired one.
         found.retain(|one| one.key.starts_with(prefix) && (is_live(one) || self.withdraw));
         if found.is_empty() {
-            bail!("no live publication of {namespace} matches; `pubgate list {namespace}` shows them");
+            bail!(
+                "no live publication of {namespace} matches; `pubgate list {namespace}` shows them"
+            );
         }
         if found.len() > 1 && !self.all {
             cx.out.aside(|text| super::list::describe(&found, text));
-            bail!(Usage(format!("{} publications match; choose one with --key, or give --all", found.len())));
+            bail!(Usage(format!(
+                "{} publications match; choose one with --key, or give --all",
+                found.len()
+            )));
         }
         let generation = |id| self.manifest_id.clone().unwrap_or(id);
         Ok(found.into_iter().map(|one| (one.key, generation(one.manifest_id))).collect())
@@ -104,6 +115,7 @@ impl Args {
 }
 
 fn key(text: &str) -> Result<String, &'static str> {
-    let is_key = (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_key =
+        (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     if is_key { Ok(text.to_lowercase()) } else { Err("a key is 64 hex digits; give 4 or more") }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Context;
 use super::connect::Connect;
 use super::identity::{IdentityArgs, Namespace};
-use super::output::{Text};
+use super::output::Text;
 use crate::words::{short, size, time};
 
 /// List the publications of one namespace, or of all
@@ -24,24 +24,32 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
-        let publications = self.identity.find(&self.connect.admin(cx)?, self.namespace.get()).await?;
-        cx.out.result(&json!({"publications": publications}), |text| match publications.as_slice() {
-            [] => text.line("No publications."),
-            publications => describe(publications, text),
+        let publications =
+            self.identity.find(&self.connect.admin(cx)?, self.namespace.get()).await?;
+        cx.out.result(&json!({"publications": publications}), |text| {
+            match publications.as_slice() {
+                [] => text.line("No publications."),
+                publications => describe(publications, text),
+            }
         })?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 pub(super) fn describe(publications: &[Publication], text: &mut Text) {
-    let headings = ["KEY", "NAMESPACE", "SCOPE", "REVISION", "VERSION", "WIRE", "STATE", "SIZE", "PUBLISHED"];
+    let headings =
+        ["KEY", "NAMESPACE", "SCOPE", "REVISION", "VERSION", "WIRE", "STATE", "SIZE", "PUBLISHED"];
     let rows = publications.iter().map(|publication| {
         let Identity { namespace, revision, version, wire, .. } = &publication.identity;
         [
             short(&publication.key).into(),
             namespace.clone(),
             audience(&publication.identity),
-            if is_sha256_hex(revision) { format!("{}...", short(revision)) } else { revision.clone() },
+            if is_sha256_hex(revision) {
+                format!("{}...", short(revision))
+            } else {
+                revision.clone()
+            },
             version.to_string(),
             wire.clone(),
             publication.state.to_string(),
@@ -54,7 +62,8 @@ pub(super) fn describe(publications: &[Publication], text: &mut Text) {
 
 fn audience(Identity { scope, attachment, subject, .. }: &Identity) -> String {
     scope.clone().unwrap_or_else(|| {
-        let (attachment, subject) = (attachment.as_deref().unwrap_or_default(), subject.as_deref().unwrap_or_default());
+        let (attachment, subject) =
+            (attachment.as_deref().unwrap_or_default(), subject.as_deref().unwrap_or_default());
         format!("(attachment {} of {subject})", short(attachment))
     })
 }

@@ -18,7 +18,11 @@ pub(super) struct Output {
 
 impl Output {
     /// Prints a command's result: `value` as JSON, or else what `describe` writes for people.
-    pub(super) fn result(&self, value: &impl Serialize, describe: impl FnOnce(&mut Text)) -> anyhow::Result<()> {
+    pub(super) fn result(
+        &self,
+        value: &impl Serialize,
+        describe: impl FnOnce(&mut Text),
+    ) -> anyhow::Result<()> {
         let mut text = Text::default();
         if !self.json {
             describe(&mut text);
@@ -70,7 +74,11 @@ impl Text {
     }
 
     /// Aligned columns, each line starting with `indent`.
-    pub(super) fn table<const N: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [String; N]>) {
+    pub(super) fn table<const N: usize>(
+        &mut self,
+        indent: &str,
+        rows: impl IntoIterator<Item = [String; N]>,
+    ) {
         let rows: Vec<_> = rows.into_iter().collect();
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
         let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
@@ -86,7 +94,8 @@ pub(super) struct Activity(ProgressBar);
 
 impl Activity {
     pub(super) fn new(message: &'static str) -> Self {
-        let bar = ProgressBar::no_length().with_message(message).with_finish(ProgressFinish::AndClear);
+        let bar =
+            ProgressBar::no_length().with_message(message).with_finish(ProgressFinish::AndClear);
         bar.set_style(style("{spinner} {msg} ({elapsed})"));
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
@@ -100,7 +109,9 @@ impl Activity {
         client.with_progress(move |Progress { done, total, .. }| {
             if let Some(total) = total.filter(|&total| bar.length() != Some(total)) {
                 bar.set_length(total);
-                bar.set_style(style("{spinner} {msg} [{bar:30}] {bytes}/{total_bytes} {bytes_per_sec}"));
+                bar.set_style(style(
+                    "{spinner} {msg} [{bar:30}] {bytes}/{total_bytes} {bytes_per_sec}",
+                ));
             }
             bar.set_position(done);
         })

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, ensure};
 use pubgate_catalog::Severity;
 use pubgate_client::fetch::Fetcher;
-use pubgate_client::pull::Worker;
+use pubgate_client::pull::{Literal, Worker};
 use pubgate_openapi::{Descriptor, Identity, Published};
 use serde_json::Value;
 use url::Url;
@@ -15,10 +15,10 @@ use super::Context;
 use super::connect::Connect;
 use super::findings::{Refusal, Remark};
 use super::identity::{self, IdentityArgs};
-use super::output::{Activity};
-use crate::words::{contents, size, time};
+use super::output::Activity;
 use crate::catalog_file::CatalogFile;
 use crate::config::parse_http_url;
+use crate::words::{contents, size, time};
 
 /// Publish a catalog from a file or a live worker
 ///
@@ -55,7 +55,7 @@ struct WorkerArgs {
     catalog: Option<String>,
     /// An attach option; may be repeated. Numbers, true and false are typed, unless in "quotes"
     #[arg(long, value_name = "NAME=VALUE", value_parser = attach_option)]
-    option: Vec<(String, Value)>,
+    option: Vec<(String, Literal)>,
 }
 
 impl Args {
@@ -66,7 +66,8 @@ impl Args {
             Some(path) => (path.display().to_string(), cx.load(path, self.identity.wire)?),
             None => ("the worker's catalog".into(), self.pull(cx).await?),
         };
-        let identity = self.identity.complete(&self.namespace, &file.sha256(), file.version, file.wire)?;
+        let identity =
+            self.identity.complete(&self.namespace, &file.sha256(), file.version, file.wire)?;
         ensure!(
             identity.version == file.version,
             "{name} has version {}, not {}; leave --version out, or change the catalog",
@@ -78,20 +79,18 @@ impl Args {
         let client = activity.watch(&client);
         let published = activity.during(client.publish(&identity, file.bytes)).await;
         let published = published.map_err(|error| Refusal::of_call(&name, error))?;
-        let placed = file.diagnostics.map(|diagnostics| Remark::of_diagnostics(&name, &diagnostics));
+        let placed =
+            file.diagnostics.map(|diagnostics| Remark::of_diagnostics(&name, &diagnostics));
         report(cx, &name, &identity, &published, placed)
     }
 
     async fn pull(&self, cx: &Context) -> anyhow::Result<CatalogFile> {
         let WorkerArgs { from_worker, catalog, option } = &self.worker;
-        let (url, wire) = from_worker.as_ref().zip(self.identity.wire).context("give a file or a worker")?;
+        let (url, wire) =
+            from_worker.as_ref().zip(self.identity.wire).context("give a file or a worker")?;
         let worker = Worker::new(url, catalog.as_ref().unwrap_or(&self.namespace), wire)?;
-        let mut worker = option.iter().fold(worker, |worker, (name, value)| match value {
-            Value::Bool(value) => worker.option(name, *value),
-            Value::Number(value) if value.is_i64() => worker.option(name, value.as_i64().unwrap_or(0)),
-            Value::Number(value) => worker.option(name, value.as_f64().unwrap_or(0.0)),
-            value => worker.option(name, value.as_str().unwrap_or_default()),
-        });
+        let mut worker =
+            option.iter().cloned().fold(worker, |worker, (name, value)| worker.option(name, value));
         if let Some(token) = cx.variable("PUBGATE_WORKER_TOKEN") {
             worker = worker.token(token);
         }
@@ -103,15 +102,20 @@ impl Args {
     }
 }
 
-fn attach_option(text: &str) -> Result<(String, Value), &'static str> {
+fn attach_option(text: &str) -> Result<(String, Literal), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
-    let typed = value.parse().ok().filter(|value| matches!(value, Value::Bool(_) | Value::Number(_) | Value::String(_)));
-    Ok((name.into(), typed.unwrap_or_else(|| value.into())))
+    let literal = serde_json::from_str(value)
+        .map(Literal::Int)
+        .or_else(|_| serde_json::from_str(value).map(Literal::Float))
+        .or_else(|_| serde_json::from_str(value).map(Literal::Bool))
+        .or_else(|_| serde_json::from_str(value).map(Literal::Text));
+    Ok((name.into(), literal.unwrap_or_else(|_| value.into())))
 }
 
 /// A descriptor as JSON, less its URL: that one authorizes itself, and output ends up in logs.
 pub(super) fn without_url(descriptor: &Descriptor) -> anyhow::Result<Value> {
-    let mut json: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(descriptor)?)?;
+    let mut json: serde_json::Map<_, _> =
+        serde_json::from_value(serde_json::to_value(descriptor)?)?;
     json.remove("url");
     json.remove("expires_at");
     Ok(json.into())
@@ -138,7 +142,8 @@ pub(super) fn report(
     cx.out.result(&result, |text| {
         let outcome = if *created { "Published" } else { "Already published:" };
         text.line(format_args!("{outcome} {identity}"));
-        let sizes = format!("{}, stored as {}", size(descriptor.raw_size), size(descriptor.stored_size));
+        let sizes =
+            format!("{}, stored as {}", size(descriptor.raw_size), size(descriptor.stored_size));
         let rows = [
             ("contents", contents(&descriptor.counts)),
             ("size", sizes),

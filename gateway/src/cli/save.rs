@@ -20,7 +20,9 @@ impl<'a> Destination<'a> {
     pub(super) fn new(cx: &Context, path: &'a Path) -> Result<Self, Usage> {
         let refuse = |why: &str| Err(Usage(why.into()));
         if has_extension(path, "toml") {
-            refuse("an envelope is no description; give -o a name ending in .arrow, .arrow.zst or .arrow.gz")
+            refuse(
+                "an envelope is no description; give -o a name ending in .arrow, .arrow.zst or .arrow.gz",
+            )
         } else if path != Path::new("-") {
             Ok(Self::File(path))
         } else if cx.out.json {
@@ -66,7 +68,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return fs::write(path, bytes);
     }
     let directory = path.parent().unwrap_or(Path::new(""));
-    let mut file = tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
+    let mut file =
+        tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }

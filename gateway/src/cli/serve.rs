@@ -10,10 +10,10 @@ use pubgate_storage::SystemClock;
 use serde_json::json;
 
 use super::Context;
-use crate::words::{counted};
 use super::paste::fetch_command;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};
+use crate::words::counted;
 use crate::{Gateway, telemetry};
 
 /// Run the gateway
@@ -43,7 +43,11 @@ impl Args {
         let _telemetry = telemetry::init(&config)?;
         // The runtime starts a worker for each CPU that the affinity mask and the cgroup allow.
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        let outcome = if self.check { runtime.block_on(check(cx, &config)) } else { runtime.block_on(serve(cx, config)) };
+        let outcome = if self.check {
+            runtime.block_on(check(cx, &config))
+        } else {
+            runtime.block_on(serve(cx, config))
+        };
         runtime.shutdown_background();
         outcome.map(|()| ExitCode::SUCCESS)
     }
@@ -55,7 +59,9 @@ impl Args {
             ("--listen", "server.listen", text(self.listen)),
             ("--internal-listen", "server.internal_listen", text(self.internal_listen)),
         ];
-        let given = flags.into_iter().filter_map(|(name, setting, value)| Some(Flag { name, setting, value: value? }));
+        let given = flags
+            .into_iter()
+            .filter_map(|(name, setting, value)| Some(Flag { name, setting, value: value? }));
         let mut sources = cx.sources.clone();
         sources.flags.extend(given);
         Ok(Config::load(&sources, Purpose::Serving)?)
@@ -84,13 +90,21 @@ async fn serve(cx: &Context, config: Config) -> anyhow::Result<()> {
     }
 }
 
-fn announce(cx: &Context, config: &Config, gateway: &Gateway, warmed: &[Identity]) -> anyhow::Result<()> {
+fn announce(
+    cx: &Context,
+    config: &Config,
+    gateway: &Gateway,
+    warmed: &[Identity],
+) -> anyhow::Result<()> {
     let trimmed = |url: &url::Url| url.as_str().trim_end_matches('/').to_owned();
     let (public, internal) = (trimmed(gateway.public_url()), trimmed(gateway.internal_url()));
     let named = config.urls.base.as_ref().filter(|_| config.server.tls.is_some());
     let url = named.map_or_else(|| public.clone(), trimmed);
-    let commands: Vec<_> = warmed.iter().map(|one| (one, fetch_command(cx, config, &url, one))).collect();
-    let warmed = commands.iter().map(|(identity, command)| json!({"identity": identity, "command": command}));
+    let commands: Vec<_> =
+        warmed.iter().map(|one| (one, fetch_command(cx, config, &url, one))).collect();
+    let warmed = commands
+        .iter()
+        .map(|(identity, command)| json!({"identity": identity, "command": command}));
     let result = json!({"public_url": public, "internal_url": internal, "warmed": warmed.collect::<Vec<_>>()});
     cx.out.result(&result, |text| {
         text.line(format_args!("pubgate {} is ready", env!("CARGO_PKG_VERSION")));
@@ -108,7 +122,10 @@ fn announce(cx: &Context, config: &Config, gateway: &Gateway, warmed: &[Identity
         };
         for (identity, command) in &commands {
             text.line("");
-            text.line(format_args!("{} is published. To download, verify and show it{needs}:", identity.namespace));
+            text.line(format_args!(
+                "{} is published. To download, verify and show it{needs}:",
+                identity.namespace
+            ));
             text.line(format_args!("  {command}"));
         }
     })

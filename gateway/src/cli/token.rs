@@ -53,7 +53,8 @@ impl Args {
             });
         }
         let scopes = if self.attachments_only { Vec::new() } else { self.scope };
-        let grant = |namespace| Grant { namespace, actions: self.actions.clone(), scopes: scopes.clone() };
+        let grant =
+            |namespace| Grant { namespace, actions: self.actions.clone(), scopes: scopes.clone() };
         let grants: Vec<_> = self.namespace.into_iter().map(grant).collect();
         let now = Utc::now();
         let expires_at = (now + self.ttl).trunc_subsecs(0);

@@ -7,7 +7,7 @@ use pubgate_openapi::Damage;
 use super::Context;
 use super::connect::Connect;
 use super::identity::Namespace;
-use super::output::{Activity};
+use super::output::Activity;
 use crate::words::{counted, short};
 
 /// Read every live publication back from the store, and report damage
@@ -27,19 +27,25 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let admin = self.connect.admin(cx)?;
-        let report = Activity::new("Verifying").during(admin.verify(self.namespace.get(), self.repair)).await?;
+        let report = Activity::new("Verifying")
+            .during(admin.verify(self.namespace.get(), self.repair))
+            .await?;
         cx.out.result(&report, |text| {
-            let rows = report.damaged.iter().map(|Damage { namespace, key, detail, repaired, .. }| {
-                let state = if *repaired { "retired" } else { "damaged" };
-                [state, namespace, short(key), detail].map(String::from)
-            });
+            let rows =
+                report.damaged.iter().map(|Damage { namespace, key, detail, repaired, .. }| {
+                    let state = if *repaired { "retired" } else { "damaged" };
+                    [state, namespace, short(key), detail].map(String::from)
+                });
             text.table("", rows);
             let verdict = match report.damaged.len() {
                 0 => "no damage".into(),
                 count if self.repair => format!("{count} damaged"),
                 count => format!("{count} damaged; --repair has them built again"),
             };
-            text.line(format_args!("Checked {}: {verdict}", counted(report.checked, "publication")));
+            text.line(format_args!(
+                "Checked {}: {verdict}",
+                counted(report.checked, "publication")
+            ));
         })?;
         Ok(super::exit_status(report.damaged.iter().all(|damage| damage.repaired)))
     }

@@ -11,8 +11,8 @@ use super::Context;
 use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, Owner};
-use super::output::{Activity};
-use crate::words::{short};
+use super::output::Activity;
+use crate::words::short;
 
 /// Have a replica verify and cache publications, or pull from a worker
 ///
@@ -40,13 +40,21 @@ impl Args {
             if results.is_empty() {
                 text.line("Nothing to warm.");
             }
-            let rows = results.iter().map(|WarmResult { key, outcome, identity, detail, .. }| {
-                let what = identity.as_ref().map(ToString::to_string).unwrap_or_default();
-                [outcome.to_string(), short(key).into(), what, detail.clone().unwrap_or_default()]
-            });
+            let rows =
+                results.iter().map(|WarmResult { key, outcome, identity, detail, .. }| {
+                    let what = identity.as_ref().map(ToString::to_string).unwrap_or_default();
+                    [
+                        outcome.to_string(),
+                        short(key).into(),
+                        what,
+                        detail.clone().unwrap_or_default(),
+                    ]
+                });
             text.table("", rows);
         })?;
-        let failed = |result: &WarmResult| matches!(result.outcome, WarmOutcome::Failed | WarmOutcome::Missing);
+        let failed = |result: &WarmResult| {
+            matches!(result.outcome, WarmOutcome::Failed | WarmOutcome::Missing)
+        };
         Ok(super::exit_status(!results.iter().any(failed)))
     }
 
@@ -58,13 +66,18 @@ impl Args {
         let IdentityArgs { revision, version, wire, profiles, .. } = &self.identity;
         Ok(match (revision, version) {
             (Some(revision), Some(version)) => {
-                let identity = self.identity.complete(namespace, revision, *version, Wire::REFERENCE)?;
+                let identity =
+                    self.identity.complete(namespace, revision, *version, Wire::REFERENCE)?;
                 self.connect.admin(cx)?.warm_identity(&self.owner.of(identity)?).await?
             }
-            (None, None) if !self.identity.has_audience() && wire.is_none() && profiles.is_empty() => {
+            (None, None)
+                if !self.identity.has_audience() && wire.is_none() && profiles.is_empty() =>
+            {
                 self.connect.admin(cx)?.warm_namespace(namespace).await?
             }
-            _ => bail!(Usage("give the namespace alone, or with --scope, --revision and --version".into())),
+            _ => bail!(Usage(
+                "give the namespace alone, or with --scope, --revision and --version".into()
+            )),
         })
     }
 }

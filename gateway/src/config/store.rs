@@ -107,7 +107,7 @@ impl Config {
     /// The policy for reading objects. An address that the settings name may be plain HTTP.
     pub(crate) fn fetch_policy(&self) -> FetchPolicy {
         let store = &self.store.settings;
- let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);
+        let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);
         let listener =
             Some(crate::listen::local_url(self.server.listen, self.server.tls.is_some()));
         let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();

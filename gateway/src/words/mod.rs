@@ -46,4 +46,3 @@ pub(crate) fn short(digest: &str) -> &str {
 pub(crate) fn time(time: chrono::DateTime<chrono::Utc>) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
-

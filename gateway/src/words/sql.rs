@@ -28,7 +28,9 @@ impl Column {
     pub(crate) fn of(field: &Field, listed_not_null: bool) -> Self {
         let metadata = field.metadata();
         let expression = |key, legacy_key| match metadata.get(key) {
-            Some(encoded) => Some(SqlExpression::from_metadata(encoded).map_or("?".into(), |record| record.sql)),
+            Some(encoded) => {
+                Some(SqlExpression::from_metadata(encoded).map_or("?".into(), |record| record.sql))
+            }
             None => metadata.get(legacy_key).cloned(),
         };
         Self {
@@ -46,7 +48,11 @@ impl Column {
 /// A name, quoted unless it is one plain word.
 pub(crate) fn name(name: &str) -> String {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    if is_plain && !name.is_empty() { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    if is_plain && !name.is_empty() {
+        name.into()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
 }
 
 pub(crate) fn path(path: &[String]) -> String {
@@ -78,7 +84,11 @@ pub(crate) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
         None => paths(column_paths),
     };
     let target = definition.foreign_key.as_ref().map(|key| {
-        format!(" REFERENCES {} {}", name(&key.referenced_table.name), paths(&key.referenced_column_paths))
+        format!(
+            " REFERENCES {} {}",
+            name(&key.referenced_table.name),
+            paths(&key.referenced_column_paths)
+        )
     });
     let kind = kind.as_str().replace('_', " ");
     Some(format!("{}{kind} {subject}{}", named.unwrap_or_default(), target.unwrap_or_default()))
@@ -90,7 +100,8 @@ pub(crate) fn legacy_constraints(table: &Table) -> impl Iterator<Item = String> 
         let field = usize::try_from(position).ok().and_then(|at| table.columns.fields().get(at));
         field.map_or_else(|| format!("#{position}"), |field| name(field.name()))
     };
-    let key = move |kind: &str, group: &Vec<i32>| format!("{kind} {}", list(group.iter().map(column)));
+    let key =
+        move |kind: &str, group: &Vec<i32>| format!("{kind} {}", list(group.iter().map(column)));
     let foreign_keys = lists.foreign_keys.iter().map(|key| {
         let (own, theirs) = (names(&key.fk_columns), names(&key.pk_columns));
         format!("FOREIGN KEY {own} REFERENCES {} {theirs}", name(&key.referenced_table))
@@ -110,7 +121,8 @@ pub(crate) fn function(function: &Function) -> String {
     let typed = |field: &Field| format!("{} {}", name(field.name()), sql_type_name(field));
     let fields = |schema: &Schema| list(schema.fields().iter().map(|field| typed(field)));
     let arguments = function.arguments.as_ref().map_or_else(|| "()".into(), fields);
-    let gives_value = matches!(function.function_type, FunctionType::Scalar | FunctionType::Aggregate);
+    let gives_value =
+        matches!(function.function_type, FunctionType::Scalar | FunctionType::Aggregate);
     match function.output_schema.as_ref().map(|schema| (schema, &schema.fields()[..])) {
         None | Some((_, [])) => arguments,
         Some((_, [only])) if gives_value => format!("{arguments} -> {}", sql_type_name(only)),
@@ -122,9 +134,10 @@ pub(crate) fn overload(overload: &MacroOverload) -> String {
     let parameter = |parameter: &MacroParameter| {
         let declared = parameter.declared_type.as_ref().and_then(|schema| schema.fields().first());
         let declared = declared.map(|field| format!(" {}", sql_type_name(field)));
-        let default = parameter.default_value.as_ref().map(|row| {
-            format!(" := {}", literal(row).unwrap_or_else(|| "...".into()))
-        });
+        let default = parameter
+            .default_value
+            .as_ref()
+            .map(|row| format!(" := {}", literal(row).unwrap_or_else(|| "...".into())));
         name(&parameter.name) + &declared.unwrap_or_default() + &default.unwrap_or_default()
     };
     format!("{} AS {}", list(overload.parameters.iter().map(parameter)), overload.definition)

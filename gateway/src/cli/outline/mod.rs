@@ -62,7 +62,11 @@ struct Object {
 
 impl Outline {
     /// With `matching`, only the objects whose names contain it. The counts are always of the whole.
-    pub(super) fn of(name: &str, file: &CatalogFile, matching: Option<&str>) -> Result<Self, Refusal> {
+    pub(super) fn of(
+        name: &str,
+        file: &CatalogFile,
+        matching: Option<&str>,
+    ) -> Result<Self, Refusal> {
         let catalog = pubgate_catalog::decode(&file.bytes, file.wire)
             .map_err(|invalid| Refusal::of_invalid(name, &invalid))?;
         Ok(Self {
@@ -138,15 +142,17 @@ impl Table {
             let definition = sql::constraint(&constraint.definition)?;
             Some(Constraint { id: Some(constraint.id().into()), definition })
         });
-        let lists = sql::legacy_constraints(table).map(|definition| Constraint { id: None, definition });
+        let lists =
+            sql::legacy_constraints(table).map(|definition| Constraint { id: None, definition });
         let not_null = |position| table.legacy_constraints.not_null.contains(&position);
         let columns = (0..).zip(table.columns.fields());
         Self {
             name: table.name.clone(),
             comment: table.comment.clone(),
-            columns: columns.map(|(position, field)| Column::of(field, not_null(position))).collect(),
+            columns: columns
+                .map(|(position, field)| Column::of(field, not_null(position)))
+                .collect(),
             constraints: records.chain(lists).collect(),
         }
     }
 }
-

@@ -1,8 +1,8 @@
 //! Draws an outline, one line for each schema, object, column and constraint.
 
 use super::{Object, Outline, Schema, Table};
+use crate::cli::output::Text;
 use crate::words::sql::{self, Column};
-use crate::cli::output::{Text};
 use crate::words::{contents, size};
 
 /// Past this many characters a line is cut short; `--json` has the whole text.
@@ -26,7 +26,11 @@ impl Outline {
 
 fn draw(branches: &[Branch], indent: &str, text: &mut Text) {
     for (position, Branch { label, children }) in branches.iter().enumerate() {
-        let (fork, stem) = if position + 1 == branches.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
+        let (fork, stem) = if position + 1 == branches.len() {
+            ("└── ", "    ")
+        } else {
+            ("├── ", "│   ")
+        };
         match label.char_indices().nth(LONGEST_LINE) {
             Some((end, _)) => text.line(format_args!("{indent}{fork}{}...", &label[..end])),
             None => text.line(format_args!("{indent}{fork}{label}")),
@@ -56,8 +60,13 @@ fn table(table: &Table) -> Branch {
     let widths = table.columns.iter().map(|column| sql::name(&column.name).chars().count());
     let width = widths.max().unwrap_or(0).min(WIDEST_NAME);
     let columns = table.columns.iter().map(|one| column(one, width));
-    let constraints = table.constraints.iter().map(|one| branch(flowed(&one.definition), &None, Vec::new()));
-    branch(format!("table {}", sql::name(&table.name)), &table.comment, columns.chain(constraints).collect())
+    let constraints =
+        table.constraints.iter().map(|one| branch(flowed(&one.definition), &None, Vec::new()));
+    branch(
+        format!("table {}", sql::name(&table.name)),
+        &table.comment,
+        columns.chain(constraints).collect(),
+    )
 }
 
 fn column(column: &Column, width: usize) -> Branch {
