@@ -98,7 +98,7 @@ start_minio() {
 
 # The package is tested as it is installed from its wheel, against the real binary.
 test_python() {
-  cargo build --workspace --bins
+  cargo build --workspace --bins --examples
   "$PUBGATE_TEST_PYTHON" -m pip install --quiet --no-deps --target "$scratch/site" ./client/python
   PUBGATE_TEST_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate") PYTHONPATH=$scratch/site \
     "$PUBGATE_TEST_PYTHON" -m pytest --quiet --basetemp "$scratch/pytest" client/python "$@"

@@ -70,7 +70,8 @@ impl Admin {
         Ok(self.retire(namespace, key, manifest_id, false).await?.invalidated)
     }
 
-    /// Like [`invalidate`](Self::invalidate), and also takes those bytes out of the applied history.
+    /// Like [`invalidate`](Self::invalidate), and also takes those bytes out of the applied
+    /// history.
     pub async fn withdraw(
         &self,
         namespace: &str,
@@ -116,7 +117,8 @@ impl Admin {
         }
     }
 
-    /// Reads live publications back whole. With `repair`, damaged ones are retired, to be built again.
+    /// Reads live publications back whole. With `repair`, damaged ones are retired, to be built
+    /// again.
     pub async fn verify(
         &self,
         namespace: Option<&str>,

@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::error::printable;
 use crate::fetch::blocking;
 use crate::{Client, Error, ErrorKind, LeaseOutcome};
 
@@ -97,15 +98,16 @@ enum Turn {
 impl Client {
     /// Answers one `catalog_contents` call, building and publishing the catalog if nobody has.
     ///
-    /// - `identify` authenticates the attachment and says what it should see. It runs first on every
-    ///   call, and again after any build or wait; if its answer has moved, the call fails with
-    ///   [`ErrorKind::Conflict`].
+    /// - `identify` authenticates the attachment and says what it should see. It runs first on
+    ///   every call, and again after any build or wait; if its answer has moved, the call fails
+    ///   with [`ErrorKind::Conflict`].
     /// - `build` makes the uncompressed envelope. It runs at most once, while this call holds the
     ///   lease (or for an inline answer). Another task renews the lease meanwhile, so a long
     ///   computation belongs in `spawn_blocking`.
     /// - `if_none_match` is the caller's etag.
     ///
-    /// The callbacks' errors come back as they are. The [crate's first example](crate) shows a call.
+    /// The callbacks' errors come back as they are. The [crate's first example](crate) shows a
+    /// call.
     pub async fn answer<E, I, B, Envelope>(
         &self,
         identify: impl Fn() -> I,
@@ -191,10 +193,10 @@ impl Client {
         };
         held.keeper.abort();
         if published.diverged {
-            tracing::warn!(%identity, "another worker published other contents under this identity");
+            tracing::warn!(%identity, "another worker published other contents under it");
         }
         for warning in &published.warnings {
-            tracing::warn!(%identity, rule = warning.rule, "{}", crate::error::printable(&warning.message));
+            tracing::warn!(%identity, rule = warning.rule, "{}", printable(&warning.message));
         }
         Ok(published.descriptor)
     }

@@ -59,7 +59,8 @@ impl Builder {
         Ok(builder.trust_ca(pem))
     }
 
-    /// Trusts the certificates of a PEM bundle as well as the system's, for the gateway and for object URLs.
+    /// Trusts the certificates of a PEM bundle as well as the system's, for the gateway and for
+    /// object URLs.
     pub fn trust_ca(mut self, pem: impl Into<Vec<u8>>) -> Self {
         self.ca_bundles.push(pem.into());
         self
@@ -71,13 +72,15 @@ impl Builder {
         self
     }
 
-    /// Bounds one attempt. The default is 30 s. Uploads, lease waits and admin calls get more on top.
+    /// Bounds one attempt. The default is 30 s. Uploads, lease waits and admin calls get more on
+    /// top.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
     }
 
-    /// The policy for following pointers. Plain HTTP to the gateway's own address is always allowed.
+    /// The policy for following pointers. Plain HTTP to the gateway's own address is always
+    /// allowed.
     pub fn fetch_policy(mut self, policy: FetchPolicy) -> Self {
         self.fetch_policy = policy;
         self

@@ -1,6 +1,7 @@
 //! The public listener: reading descriptors and following them.
 //!
-//! A cached descriptor is never used without asking the gateway, so grants and invalidations hold at once.
+//! A cached descriptor is never used without asking the gateway, so grants and invalidations hold
+//! at once.
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,7 +27,8 @@ pub struct Client {
     descriptors: Arc<Mutex<LruCache<Identity, (HeaderValue, Descriptor)>>>,
 }
 
-/// How far an upload or a download has come, in bytes as they travel. A retry starts again from zero.
+/// How far an upload or a download has come, in bytes as they travel. A retry starts again from
+/// zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -68,7 +70,8 @@ impl Client {
         self.revalidate(identity, false).await
     }
 
-    /// Like [`descriptor`](Self::descriptor), after the gateway has rechecked record and object in its store.
+    /// Like [`descriptor`](Self::descriptor), after the gateway has rechecked record and object in
+    /// its store.
     pub async fn descriptor_no_cache(
         &self,
         identity: &Identity,
@@ -91,7 +94,8 @@ impl Client {
 
     /// The descriptor and the verified envelope, or `None` if nothing is published.
     ///
-    /// If the object's URL fails, the gateway is asked to recheck it, and its new answer is followed.
+    /// If the object's URL fails, the gateway is asked to recheck it, and its new answer is
+    /// followed.
     pub async fn fetch(&self, identity: &Identity) -> Result<Option<(Descriptor, Bytes)>, Error> {
         let Some(descriptor) = self.descriptor(identity).await? else { return Ok(None) };
         match self.download(&descriptor).await {
@@ -164,7 +168,8 @@ impl fmt::Debug for Client {
     }
 }
 
-/// The namespace is checked here because a URL path cannot carry `..` or an empty name to be refused.
+/// The namespace is checked here because a URL path cannot carry `..` or an empty name to be
+/// refused.
 pub(crate) fn publication_path<'a>(
     identity: &'a Identity,
     below: Option<&'a str>,

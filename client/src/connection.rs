@@ -52,7 +52,8 @@ impl Reply {
 }
 
 impl Connection {
-    /// Sends a request to the path made of `segments`, with retries. `finish` adds the rest to each attempt.
+    /// Sends a request to the path made of `segments`, with retries. `finish` adds the rest to each
+    /// attempt.
     pub(crate) async fn send(
         &self,
         method: Method,

@@ -25,9 +25,11 @@ pub enum ErrorKind {
     TooLarge,
     /// Publish first: the call needs a publication, and there is none.
     NotPublished,
-    /// Look again and start over. The identity moved during the call, or a plan is stale or blocked.
+    /// Look again and start over. The identity moved during the call, or a plan is stale or
+    /// blocked.
     Conflict,
-    /// Look at the worker or object that the message names. It failed, or is not what it was declared to be.
+    /// Look at the worker or object that the message names. It failed, or is not what it was
+    /// declared to be.
     Source,
 }
 
@@ -127,7 +129,8 @@ pub(crate) fn kind_of(status: StatusCode) -> ErrorKind {
     }
 }
 
-/// Another program's text, with control characters escaped so that it cannot steer a terminal or forge a log line.
+/// Another program's text, with control characters escaped so that it cannot steer a terminal or
+/// forge a log line.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {

@@ -34,7 +34,8 @@ pub enum LeaseOutcome {
 }
 
 impl Client {
-    /// Publishes an uncompressed envelope. If the identity is published already, that descriptor comes back.
+    /// Publishes an uncompressed envelope. If the identity is published already, that descriptor
+    /// comes back.
     pub async fn publish(
         &self,
         identity: &Identity,
@@ -43,7 +44,8 @@ impl Client {
         self.put(identity, envelope.into(), None).await
     }
 
-    /// Like [`publish`](Self::publish), and ends `lease` whether or not the gateway accepts the envelope.
+    /// Like [`publish`](Self::publish), and ends `lease` whether or not the gateway accepts the
+    /// envelope.
     pub async fn publish_leased(
         &self,
         identity: &Identity,
@@ -53,7 +55,8 @@ impl Client {
         self.put(identity, envelope.into(), Some(&lease.lease)).await
     }
 
-    /// Asks for the turn to build, waiting up to `wait` (in whole seconds) while another worker has it.
+    /// Asks for the turn to build, waiting up to `wait` (in whole seconds) while another worker has
+    /// it.
     pub async fn lease(&self, identity: &Identity, wait: Duration) -> Result<LeaseOutcome, Error> {
         let timeout = self.connection.timeout.saturating_add(wait);
         let waiting =

@@ -1,15 +1,16 @@
 //! Taking a snapshot from a live, unmodified HTTP worker.
 //!
-//! A pull attaches, asks for the contents and detaches, even after a failure. The envelope is rebuilt
-//! from the reply's one cell, so its digest does not depend on log batches, compression or a pointer.
+//! A pull attaches, asks for the contents and detaches, even after a failure. The envelope is
+//! rebuilt from the reply's one cell, so its digest does not depend on log batches, compression or
+//! a pointer.
 //!
 //! ```no_run
 //! use pubgate_client::fetch::{FetchPolicy, Fetcher};
 //! use pubgate_client::pull::Worker;
 //!
 //! # async fn pull() -> Result<(), Box<dyn std::error::Error>> {
-//! let worker = Worker::new("https://shop.example.com", "shop", "vgi.v2/2.2".parse()?)?.option("region", "eu");
-//! let envelope = worker.pull(&Fetcher::new(FetchPolicy::new())?).await?;
+//! let worker = Worker::new("https://shop.example.com", "shop", "vgi.v2/2.2".parse()?)?;
+//! let envelope = worker.option("region", "eu").pull(&Fetcher::new(FetchPolicy::new())?).await?;
 //! # Ok(()) }
 //! ```
 
@@ -32,7 +33,6 @@ pub use pubgate_catalog::rpc::Literal;
 
 const RETRIES: u32 = 2;
 const DETACH_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_MESSAGE: usize = 1000;
 
 /// One catalog of one HTTP worker.
 #[derive(Clone)]
@@ -76,7 +76,8 @@ impl Worker {
 
     /// The uncompressed envelope, of which only the outer levels have been checked.
     ///
-    /// The policy of `fetcher` gives the CAs, the size caps, the time for each call, and where a pointer may lead.
+    /// The policy of `fetcher` gives the CAs, the size caps, the time for each call, and where a
+    /// pointer may lead.
     pub async fn pull(&self, fetcher: &Fetcher) -> Result<Bytes, Error> {
         let connection = Connection {
             base: self.url.clone(),
@@ -174,7 +175,8 @@ impl Session<'_> {
             self.connection.exchange(Method::POST, &[self.wire.protocol(), method], finish).await?;
         let (status, pause) = (response.status(), retry_after(response.headers()));
         let body = self.fetcher.read_reply(response).await?;
-        // A failed method answers 200, and a refused request may have an Arrow body, so the body speaks first.
+        // A failed method answers 200, and a refused request may have an Arrow body, so the body
+        // speaks first.
         match blocking(move || body.decode().map(|body| reply::read(&body))).await? {
             Ok(Reply::Error { message, .. }) => Err(failed(method, message)),
             _ if status != StatusCode::OK => Err(self.refused(method, status).after(pause)),
@@ -198,5 +200,5 @@ impl Session<'_> {
 
 fn failed(method: &str, why: impl fmt::Display) -> Error {
     let why = printable(&why.to_string());
-    Error::new(ErrorKind::Source, format!("the worker's {method} failed: {why:.LONGEST_MESSAGE$}"))
+    Error::new(ErrorKind::Source, format!("the worker's {method} failed: {why}"))
 }

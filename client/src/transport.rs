@@ -1,8 +1,8 @@
 //! HTTP connections for the whole crate.
 //!
 //! No redirect is followed here and no body is decoded. Only HTTPS to another machine may use a
-//! proxy from the environment. The system's CA roots are loaded at the first HTTPS request, so plain
-//! HTTP works on a machine that has none.
+//! proxy from the environment. The system's CA roots are loaded at the first HTTPS request, so
+//! plain HTTP works on a machine that has none.
 
 use std::error::Error as _;
 use std::sync::OnceLock;
@@ -60,7 +60,8 @@ fn builder() -> reqwest::ClientBuilder {
         .user_agent(USER_AGENT)
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(redirect::Policy::none())
-        // HTTP/2 takes the host from the URL, and a signature may cover a `Host` that differs from it.
+        // HTTP/2 takes the host from the URL, and a signature may cover a `Host` that differs from
+        // it.
         .http1_only()
         // Another crate in the program may turn these features on, and sizes count stored bytes.
         .no_gzip()

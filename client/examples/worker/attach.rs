@@ -1,4 +1,5 @@
-//! The replies to `catalog_attach` and `catalog_detach` under `vgi.v2`, which a VGI SDK would write.
+//! The replies to `catalog_attach` and `catalog_detach` under `vgi.v2`, which a VGI SDK would
+//! write.
 
 use std::sync::Arc;
 

@@ -19,6 +19,7 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use axum::routing::{any, post};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use pubgate_client::catalog::arrow_array::cast::AsArray;
@@ -29,6 +30,10 @@ use pubgate_client::{Builder, Client, Identity, Wire};
 /// The revision that `vgi-python` 0.47 speaks.
 const WIRE: &str = "vgi.v2/2.2";
 const VERSION: i64 = 1;
+/// What VGI clients ask of an HTTP worker. Every reply here is tiny, and no request may be
+/// compressed.
+const CAPABILITIES: [(&str, &str); 2] =
+    [("vgi-accept-max-response-bytes-support", "true"), ("vgi-supported-encodings", "")];
 
 struct Shop {
     gateway: Client,
@@ -92,8 +97,10 @@ async fn main() -> Result<()> {
         handles: Mutex::default(),
     };
     let route = format!("/{}/{{method}}", shop.wire.protocol());
-    let app =
-        axum::Router::new().route(&route, axum::routing::post(serve)).with_state(Arc::new(shop));
+    let app = axum::Router::new()
+        .route("/health", any(CAPABILITIES))
+        .route(&route, post(serve))
+        .with_state(Arc::new(shop));
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:8000".to_owned());
     let listener = tokio::net::TcpListener::bind(address).await?;
     println!("serving the catalog `shop` ({WIRE}) at http://{}", listener.local_addr()?);
@@ -106,7 +113,7 @@ async fn serve(
     body: Bytes,
 ) -> impl IntoResponse {
     match shop.call(&method, &body).await {
-        Ok(reply) => Ok(([(CONTENT_TYPE, rpc::CONTENT_TYPE)], reply)),
+        Ok(reply) => Ok((CAPABILITIES, [(CONTENT_TYPE, rpc::CONTENT_TYPE)], reply)),
         Err(error) => Err((StatusCode::BAD_REQUEST, error.to_string())),
     }
 }

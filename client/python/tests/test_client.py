@@ -90,7 +90,10 @@ def test_a_rotated_token_file_is_read_again_after_a_401(gateway, tmp_path):
     assert client.descriptor(SHOP) is None
 
 
-def test_a_private_ca_is_trusted_only_when_given(stack, tmp_path):
+def test_a_private_ca_is_trusted_only_when_given_and_loopback_uses_no_proxy(stack, tmp_path, scripted, monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        for spelling in (name, name.upper()):
+            monkeypatch.setenv(spelling, "" if name == "no_proxy" else scripted.url)
     authority, ca, key = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)

@@ -13,7 +13,7 @@ import pytest
 from pubgate import Identity
 from pubgate.worker import WIRE
 from sdk import Reader, table_names, tables_in
-from servers import KEY, SECRET, Gateway, environment, http_worker
+from servers import KEY, SECRET, Gateway, environment, free_addresses, http_worker, running, setting
 
 SHOP = Identity("shop", "r1", 0, WIRE, scope="everyone")
 TABLES = ["customers", "orders"]
@@ -116,7 +116,7 @@ def test_an_unmodified_worker_is_pulled_at_startup_on_request_and_by_the_command
     assert (pulled.version, gateway.client.descriptor(pulled).etag) == (0, None)
     assert tables_in(gateway.client.fetch(pulled)) == TABLES
 
-    assert gateway.admin("invalidate", {"namespace": "shop", "key": first["key"], "manifest_id": first["manifest_id"]})
+    gateway.admin("invalidate", {"namespace": "shop", "key": first["key"], "manifest_id": first["manifest_id"]})
     _, warmed = gateway.admin("warm", {"source": "shop"})
     assert [(result["key"], result["outcome"]) for result in warmed["results"]] == [(first["key"], "published")]
 
@@ -137,7 +137,17 @@ def test_a_failed_pull_names_the_workers_error_and_still_detaches(stack, tmp_pat
     assert gateway.publications() == []
 
 
-def test_the_example_worker_runs(gateway):
+def test_the_sdk_loads_the_catalog_of_the_rust_example_worker(stack, tmp_path, gateway):
+    [address] = free_addresses(1)
+    example = Path(setting("BINARY")).parent / "examples/worker"
+    stack.enter_context(running([example, address], tmp_path, gateway.worker_variables, f"http://{address}/"))
+    reader = Reader(stack, f"http://{address}")
+    snapshot = reader.load()
+    assert (table_names(snapshot.schemas), bool(reader.followed)) == (["orders"], True)
+    assert reader.load(previous=snapshot).not_modified
+
+
+def test_the_python_example_worker_runs(gateway):
     example = Path(__file__).parents[3] / "examples/worker.py"
     token = gateway.output("token", "--subject", "example", "--namespace", "library", "--actions", "publish")
     variables = environment(PUBGATE_URL=gateway.url, PUBGATE_TOKEN=token)

@@ -1,7 +1,7 @@
 //! Stored bytes, and the check that lets their contents out.
 //!
-//! Contents are returned only once their size and SHA-256 are right. Decompression stops at the cap or
-//! the expected size, whichever is less, and does not start if the frame announces more.
+//! Contents are returned only once their size and SHA-256 are right. Decompression stops at the cap
+//! or the expected size, whichever is less, and does not start if the frame announces more.
 
 use std::fmt;
 use std::io::{self, Read};

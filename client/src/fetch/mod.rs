@@ -1,8 +1,8 @@
 //! Following an object URL under the fetch policy.
 //!
-//! Every hop is checked against the [`FetchPolicy`] before it is contacted, no credential is sent, sizes
-//! are capped while reading, and contents are handed over only after their SHA-256 has matched.
-//! No error or `Debug` output shows a URL's query, which is where a signature is.
+//! Every hop is checked against the [`FetchPolicy`] before it is contacted, no credential is sent,
+//! sizes are capped while reading, and contents are handed over only after their SHA-256 has
+//! matched. No error or `Debug` output shows a URL's query, which is where a signature is.
 //!
 //! ```no_run
 //! use pubgate_client::fetch::{Expected, FetchError, FetchPolicy, Fetcher};

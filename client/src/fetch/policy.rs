@@ -52,16 +52,19 @@ impl FetchPolicy {
         Self::default()
     }
 
-    /// Allows plain HTTP to `host`, which is a name or address for any port, or `host:port` for one.
+    /// Allows plain HTTP to `host`, which is a name or address for any port, or `host:port` for
+    /// one.
     #[must_use]
     pub fn allow_http_host(mut self, host: impl AsRef<str>) -> Self {
         self.http_hosts.push(host.as_ref().trim().to_ascii_lowercase());
         self
     }
 
-    /// Allows only URLs under `prefixes`, at every redirect and on loopback too. An empty list allows nothing.
+    /// Allows only URLs under `prefixes`, at every redirect and on loopback too. An empty list
+    /// allows nothing.
     ///
-    /// Scheme, host and port must be equal, and the path must go on at a `/`. A prefix may be `http://`.
+    /// Scheme, host and port must be equal, and the path must go on at a `/`. A prefix may be
+    /// `http://`.
     #[must_use]
     pub fn only_under(mut self, prefixes: impl IntoIterator<Item = Url>) -> Self {
         self.prefixes = Some(prefixes.into_iter().collect());
@@ -108,7 +111,8 @@ impl FetchPolicy {
         self.admit(&parse(url)?, false)
     }
 
-    /// A `rerouted` request goes to an origin that the caller named, so the URL's own scheme protects nothing.
+    /// A `rerouted` request goes to an origin that the caller named, so the URL's own scheme
+    /// protects nothing.
     pub(crate) fn admit(&self, url: &Url, rerouted: bool) -> Result<(), FetchError> {
         let refuse = |why: &str| Err(FetchError::Refused(format!("{} {why}", redacted(url))));
         if !matches!(url.scheme(), "http" | "https") {
@@ -172,7 +176,8 @@ fn is_under(url: &Url, prefix: &Url) -> bool {
     url.origin() == prefix.origin() && (rest.is_empty() || rest.starts_with('/')) && !climbs(rest)
 }
 
-/// Parsing resolves `..` segments, but a server may find more once it has undone escaped separators.
+/// Parsing resolves `..` segments, but a server may find more once it has undone escaped
+/// separators.
 fn climbs(path: &str) -> bool {
     let unescaped =
         path.to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");

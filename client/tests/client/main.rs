@@ -1,4 +1,5 @@
-//! The client against scripted servers. Its tests against a real gateway are in the `pubgate-tests` crate.
+//! The client against scripted servers. Its tests against a real gateway are in the `pubgate-tests`
+//! crate.
 
 mod answer;
 mod calls;

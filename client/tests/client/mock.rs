@@ -110,7 +110,7 @@ pub(crate) fn descriptor(url: &str, contents: &[u8]) -> Value {
         "wire": "vgi.v3/3.2", "etag": "e1", "sha256": sha256(contents), "raw_size": contents.len(),
         "stored_size": contents.len(), "content_encoding": "identity", "url": url,
         "expires_at": "2030-01-01T00:00:00Z", "retain_until": "2030-02-01T00:00:00Z",
-        "counts": {"schemas": 1, "tables": 0, "views": 0, "functions": 0, "macros": 0, "indexes": 0},
+        "counts": pubgate_client::api::Counts::default(),
         "required_profiles": [], "a_field_from_the_future": true,
     })
 }

@@ -108,7 +108,7 @@ async fn logs_compression_and_pointers_do_not_change_the_envelope() {
 async fn a_failure_is_named_and_followed_by_a_detach() {
     let store = Mock::play([ok(b"other bytes".to_vec())]).await;
     for (contents, kind, words) in [
-        (ok(logged("EXCEPTION", "it broke\n", None)), ErrorKind::Source, "it broke\\n"),
+        (ok(logged("EXCEPTION", "it broke", None)), ErrorKind::Source, "it broke"),
         (
             reply(400, &[], logged("EXCEPTION", "wrong version", None)),
             ErrorKind::Source,

@@ -3,3 +3,4 @@
 mod backends;
 mod gateway;
 mod reports;
+mod worker;

@@ -1,5 +1,6 @@
 """Connections and retries. No redirect is followed, and only HTTPS to another machine may use a proxy."""
 
+import functools
 import ipaddress
 import os
 import random
@@ -46,8 +47,7 @@ class Transport:
             pool.clear()
 
     def _pool(self, url: Url) -> urllib3.PoolManager:
-        direct = url.scheme == "http" or is_loopback(url) or urllib.request.proxy_bypass(url.netloc or "")
-        proxy = None if direct else urllib.request.getproxies().get("https")
+        proxy = None if url.scheme == "http" or is_loopback(url) else _https_proxy(url.netloc or "")
         key = (os.getpid(), proxy)
         if key not in self._pools:
             options: dict[str, Any] = {"ssl_context": self._tls, "maxsize": _IDLE_CONNECTIONS}
@@ -58,6 +58,12 @@ class Transport:
                 headers = urllib3.make_headers(proxy_basic_auth=login and unquote(login))
                 self._pools[key] = urllib3.ProxyManager(proxy, proxy_headers=headers, **options)
         return self._pools[key]
+
+
+@functools.lru_cache
+def _https_proxy(host: str) -> str | None:
+    proxy = None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get("https")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def parse_url(text: str) -> Url:
