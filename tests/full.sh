@@ -12,7 +12,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools=${PUBGATE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pubgate/test-tools}
-python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest trustme)
+python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client)
 scratch=$(mktemp -d)
 started=()
 skip=()
@@ -75,6 +75,15 @@ find_minio() {
   [[ -x $PUBGATE_TEST_MINIO_BINARY ]] || conda_install "$tools/minio" "put minio on PATH" minio-server
 }
 
+# The container tests make their MinIO image of these two.
+find_minio_and_its_client() {
+  find_minio
+  # An `mc` on PATH is as likely to be Midnight Commander.
+  export PUBGATE_TEST_MC_BINARY=${PUBGATE_TEST_MC_BINARY:-$tools/mc/bin/mc}
+  [[ -x $PUBGATE_TEST_MC_BINARY ]] ||
+    conda_install "$tools/mc" "set PUBGATE_TEST_MC_BINARY to MinIO's client" minio-client
+}
+
 start_minio() {
   [[ -z ${PUBGATE_TEST_MINIO_ENDPOINT:-} ]] || return 0
   find_minio
@@ -122,6 +131,11 @@ fi
 if ! docker info >/dev/null 2>&1; then
   say "there is no Docker engine, so the container tests are skipped"
   skip+=(--skip containers::)
+elif [[ $(uname) != Linux ]] || ! { docker compose version || docker-compose version; } >/dev/null 2>&1; then
+  say "the container tests need Linux and Docker Compose, so they are skipped"
+  skip+=(--skip containers::)
+else
+  find_minio_and_its_client
 fi
 
 packages=(--workspace)

@@ -54,7 +54,18 @@ impl Manager {
         if !dry_run {
             self.parts.metrics.collection(&page, self.now());
             if let Ok(report) = &page {
-                tracing::info!(target: AUDIT, action = "gc", ?report, "collected");
+                tracing::info!(
+                    target: AUDIT,
+                    action = "gc",
+                    objects = report.objects,
+                    history_copies = report.history_copies,
+                    bytes = report.bytes,
+                    tombstoned = report.tombstoned,
+                    records = report.records,
+                    leases = report.leases,
+                    unreadable = report.unreadable,
+                    "collected"
+                );
             }
         }
         page

@@ -10,6 +10,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
 use pubgate_openapi::GcReport;
 
@@ -58,8 +59,9 @@ impl Metrics {
         }
         let mut registry = Registry::with_prefix("pubgate");
         let r = &mut registry;
+        r.register("build", "This release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
         let lookups: Counters<1> = add(r, "cache_lookups", "Descriptor lookups, by result");
-        Self {
+        let metrics = Self {
             requests: add(r, "requests", "Requests answered, by route, method and status"),
             request_seconds: timings(r, "request_seconds", "Time to a reply's headers, by route"),
             cache_hits: lookups.get_or_create_owned(&[("result", "hit")]),
@@ -79,7 +81,18 @@ impl Metrics {
             gc_finished: add(r, "gc_finished_timestamp_seconds", "When a collection last ended"),
             warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
             registry,
+        };
+        // `increase` misses the first event of a series that did not start at zero.
+        for outcome in ["created", "existing", "diverged", "refused", "failed"] {
+            metrics.publications.get_or_create_owned(&[("outcome", outcome)]);
         }
+        for reason in ["invalidate", "expire", "retire_damaged"] {
+            metrics.retirements.get_or_create_owned(&[("reason", reason)]);
+        }
+        for outcome in ["ok", "failed"] {
+            metrics.gc_pages.get_or_create_owned(&[("outcome", outcome)]);
+        }
+        metrics
     }
 
     /// All metrics, as OpenMetrics text.

@@ -7,6 +7,7 @@ mod freshness;
 mod import;
 mod leases;
 mod limits;
+mod metrics;
 mod objects;
 mod operators;
 mod publishing;
