@@ -149,3 +149,32 @@ fn request(wire: Wire, method: &str, parameters: Vec<Parameter>) -> Vec<u8> {
         .and_then(|batch| stream::write(&batch, &metadata, stream::ALIGNMENT))
         .expect("each parameter has one value")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_attach_result_is_read_on_every_revision_and_keeps_its_handle_out_of_logs() {
+        for wire in Wire::all() {
+            let selected = (!wire.is_legacy()).then(Capabilities::served);
+            let row = Row::new()
+                .with("attach_opaque_data", vec![201u8, 202])
+                .with("supports_catalog_contents", true)
+                .with("catalog_version", 7)
+                .with("selected_capabilities", selected.as_ref().map(Capabilities::encode));
+            let cell = Writer::new(wire).record("CatalogAttachResult", row).unwrap();
+            let result = attach_result(&cell, wire).unwrap();
+            assert!(!format!("{result:?}").contains("201"));
+            let expected = AttachResult {
+                attach_opaque_data: vec![201, 202],
+                supports_catalog_contents: true,
+                catalog_version: 7,
+                supports_transactions: false,
+                catalog_capabilities: Capabilities::default(),
+                selected_capabilities: selected.unwrap_or_default(),
+            };
+            assert_eq!(result, expected);
+        }
+    }
+}

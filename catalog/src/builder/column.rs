@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::lower::Lowering;
 use crate::model::{Path, SqlExpression, keys};
+use crate::rules::columns::{is_ordinary_struct, is_row_id};
 use crate::{SqlTypeError, sql_field};
 
 /// A column of a table. It is nullable unless a NOT NULL or PRIMARY KEY constraint names it.
@@ -79,15 +80,6 @@ impl From<Column> for Field {
     }
 }
 
-/// Whether NOT NULL can reach the field's children: a struct that is neither an extension nor a logical type.
-pub(crate) fn is_ordinary_struct(field: &Field) -> bool {
-    matches!(field.data_type(), DataType::Struct(_))
-        && !field
-            .metadata()
-            .keys()
-            .any(|key| key == keys::EXTENSION || key.starts_with("vgi.logical_type."))
-}
-
 /// Puts a top-level field's raw SQL into the records of `vgi.v3`. Raw SQL beside a record stays, for the rules to find.
 pub(super) fn translate_expressions(field: &mut Field, schema: &[String], lowering: Lowering) {
     let has = |field: &Field, key| field.metadata().contains_key(key);
@@ -120,7 +112,7 @@ pub(super) fn translate_expressions(field: &mut Field, schema: &[String], loweri
 
 /// Makes a field, and those that ordinary structs hold beneath it, non-nullable exactly where its path is required.
 pub(super) fn rewrite_nullability(field: &mut Field, path: &mut Path, required: &HashSet<&Path>) {
-    if path.is_empty() && field.metadata().contains_key(keys::ROW_ID) {
+    if path.is_empty() && is_row_id(field) {
         return;
     }
     path.push(field.name().clone());

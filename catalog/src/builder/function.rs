@@ -14,7 +14,8 @@ use arrow_schema::{DataType, Field, Schema};
 use super::lower::Lowering;
 use super::{Column, Literal, default_schema};
 use crate::model::{self, FunctionType, ParameterDefaults, Value, Visibility};
-use crate::{SqlTypeError, sql_field, sql_type_name};
+use crate::report::Quoted;
+use crate::{Rule, SqlTypeError, sql_field, sql_type_name};
 
 /// One overload of a function that the worker implements.
 #[derive(Clone, Debug)]
@@ -153,12 +154,11 @@ impl Function {
             match typed(default, field.data_type()) {
                 Some(value) => defaults.push((field.name(), value, true)),
                 None => {
-                    let what = format!(
-                        "the default of parameter {:?} as a {}",
-                        field.name(),
-                        sql_type_name(field)
+                    let (name, declared) = (Quoted(field.name()), sql_type_name(field));
+                    let cause = format!(
+                        "the default of parameter {name} is not a literal of type {declared}"
                     );
-                    lowering.cannot_express(what);
+                    lowering.at.flag(Rule::Inexpressible, cause);
                 }
             }
         }

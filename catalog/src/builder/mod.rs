@@ -80,7 +80,6 @@ mod objects;
 mod table;
 
 pub use column::Column;
-pub(crate) use column::is_ordinary_struct;
 pub use constraint::{Constraint, Reference};
 pub use function::{Argument, Function};
 pub use literal::{Literal, NotALiteral};

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use sqlparser::keywords::ALL_KEYWORDS;
-
 use super::lower::Lowering;
 use super::{IntoPath, default_schema, names};
 use crate::Rule;
@@ -139,7 +137,7 @@ impl Index {
         };
         index.definition.keys.extend(self.keys.iter().map(|key| match key {
             Key::Expression(sql) => expression(sql),
-            Key::Column(name) if lowering.is_legacy() => expression(&column_in_sql(name)),
+            Key::Column(name) if lowering.is_legacy() => expression(&sql_identifier(name)),
             Key::Column(name) => {
                 IndexKey { column_path: Some(vec![name.clone()]), ..Default::default() }
             }
@@ -163,12 +161,5 @@ impl Index {
                 lowering.at.column(name).flag(Rule::IndexTarget, cause);
             }
         }
-    }
-}
-
-fn column_in_sql(name: &str) -> String {
-    match ALL_KEYWORDS.binary_search(&name.to_ascii_uppercase().as_str()) {
-        Ok(_) => format!("\"{name}\""),
-        Err(_) => sql_identifier(name).into_owned(),
     }
 }

@@ -43,7 +43,7 @@ pub use diagnostic::{DescriptionError, Diagnostic};
 
 use crate::builder::CatalogBuilder;
 use crate::{Severity, Wire};
-use diagnostic::Report;
+use diagnostic::{Report, Span};
 use node::{Entry, Node};
 use places::Places;
 
@@ -73,7 +73,12 @@ pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> 
             build_document(Entry::document(document.get_ref(), KEYS, &report), wire, &report)
         }
         Err(error) => {
-            report.error("toml", error.span().unwrap_or_default(), error.message());
+            let span = error.span().unwrap_or_default();
+            report.error(
+                "toml",
+                span.clone(),
+                &format!("{}{}", error.message(), stray_character(&text, span)),
+            );
             None
         }
     };
@@ -89,6 +94,14 @@ pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> 
         }),
         None => Err(DescriptionError { diagnostics }),
     }
+}
+
+/// Names a character at a syntax error that looks like ASCII or like nothing: a curly quote, a no-break space, a lone CR.
+fn stray_character(text: &str, span: Span) -> String {
+    let near = &text[text.floor_char_boundary(span.start.saturating_sub(1))
+        ..text.ceil_char_boundary(span.end + 1)];
+    let stray = near.chars().find(|c| !c.is_ascii() || *c == '\r');
+    stray.map(|c| format!(" (there is a U+{:04X} here)", u32::from(c))).unwrap_or_default()
 }
 
 fn build_document(

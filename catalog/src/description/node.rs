@@ -43,6 +43,8 @@ pub(super) struct Entry<'a> {
     what: &'static str,
     span: Span,
     table: &'a DeTable<'a>,
+    /// The keys that were reported as unknown.
+    unknown: Vec<&'a str>,
     report: &'a Report,
 }
 
@@ -175,8 +177,10 @@ impl<'a> Entry<'a> {
         keys: &[&str],
         report: &'a Report,
     ) -> Self {
+        let mut unknown = Vec::new();
         for key in table.keys().filter(|key| !keys.contains(&&**key.get_ref())) {
             let typed = &**key.get_ref();
+            unknown.push(typed);
             let advice = (REPLACED.iter().find(|(replaced, _)| *replaced == typed))
                 .map(|(_, advice)| format!("; {advice}"))
                 .or_else(|| did_you_mean(typed, keys.iter().copied()))
@@ -187,7 +191,7 @@ impl<'a> Entry<'a> {
                 &format!("this {what} takes no `{typed}`{advice}"),
             );
         }
-        Self { what, span, table, report }
+        Self { what, span, table, unknown, report }
     }
 
     pub(super) fn span(&self) -> Span {
@@ -205,8 +209,7 @@ impl<'a> Entry<'a> {
     /// A missing key is reported, unless a mistyped one has been reported in its place.
     pub(super) fn require(&self, key: &'a str) -> Option<Node<'a>> {
         let node = self.get(key);
-        if node.is_none()
-            && !self.table.keys().any(|typed| did_you_mean(typed.get_ref(), [key]).is_some())
+        if node.is_none() && !self.unknown.iter().any(|typed| did_you_mean(typed, [key]).is_some())
         {
             self.lacks(&format!("`{key}`"));
         }

@@ -10,6 +10,8 @@ pub(super) struct Places {
     objects: Vec<Place>,
     /// For a finding about the catalog as a whole.
     catalog: Span,
+    /// Some table is left out for want of a name, so a missing table proves nothing.
+    pub(super) has_nameless_table: bool,
 }
 
 /// An object and its parts.
@@ -75,7 +77,8 @@ impl Place {
     /// Of equal parts the last is the one that repeats.
     fn span(&self, finding: &Finding) -> Span {
         let column = finding.column_path.as_ref().and_then(|path| path.first());
-        let of_an_expression = finding.rule.code().starts_with("generated_");
+        let of_an_expression = finding.rule.code().starts_with("generated_")
+            && finding.rule != Rule::GeneratedColumnType;
         let wanted = [
             finding.constraint_id.clone().map(Part::Constraint),
             column.cloned().filter(|_| of_an_expression).map(Part::Expression),
@@ -94,7 +97,7 @@ impl Place {
 
 impl Places {
     pub(super) fn new(catalog: Span) -> Self {
-        Self { objects: Vec::new(), catalog }
+        Self { objects: Vec::new(), catalog, has_nameless_table: false }
     }
 
     pub(super) fn add(&mut self, place: Place) {
@@ -103,6 +106,11 @@ impl Places {
 
     /// Where a finding points, or `None` if it only follows from a fault that is already reported.
     pub(super) fn of(&self, finding: &Finding) -> Option<Span> {
+        if self.has_nameless_table
+            && matches!(finding.rule, Rule::ForeignKeyTarget | Rule::IndexTarget)
+        {
+            return None;
+        }
         let name = finding.object.as_deref().unwrap_or_default();
         let candidates = self
             .objects

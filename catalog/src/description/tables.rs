@@ -61,7 +61,10 @@ type Declared<'a> = Vec<(Constraint, Node<'a>)>;
 
 pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
     let entry = node.entry("table", TABLE_KEYS)?;
-    let mut place = Place::of_object("table", &entry)?;
+    let Some(mut place) = Place::of_object("table", &entry) else {
+        places.has_nameless_table = true;
+        return None;
+    };
     let mut table = described!(entry, Table::new(&place.name).in_schema(place.schema.clone()));
 
     let (mut constraints, mut primary_key) = (Declared::new(), Vec::new());
@@ -109,6 +112,10 @@ fn column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)>
     if let Some(node) = entry.get("generated") {
         place.mark(Part::Expression(name.to_owned()), node);
     }
+    let default = |node: Node| match entry.get("generated") {
+        Some(_) => node.refuse("a generated column cannot have a default"),
+        None => default(node),
+    };
     let column = entry.apply("generated", Node::text, described!(entry, column), Column::generated);
     let column = entry.apply("default", default, column, Column::default);
     Some((name, entry.switch("row_id", column, Column::row_id)))
@@ -133,7 +140,10 @@ fn default(node: Node) -> Option<String> {
     let is_bare = text.starts_with(char::is_alphabetic)
         && !text.contains(['\'', '('])
         && !DEFAULT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first_word));
-    if is_bare || text.is_empty() {
+    // To SQL, 2030-01-01 is a subtraction.
+    let is_date =
+        text.split(['-', ' ', 'T']).take(3).filter(|part| part.parse::<u16>().is_ok()).count() == 3;
+    if is_bare || is_date || text.is_empty() {
         return node
             .refuse(&format!("a default is SQL, so text stands in single quotes: \"'{text}'\""));
     }

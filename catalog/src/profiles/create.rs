@@ -1,10 +1,10 @@
 //! What a CREATE TABLE may ask for, so that a worker never accepts a promise that it would not keep.
 
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{Field, Schema};
 
 use super::{CONSTRAINT_CREATE, CONSTRAINT_ENFORCE, Capabilities, ProfileError, SCALAR_EXPRESSION};
-use crate::builder::is_ordinary_struct;
 use crate::model::{ConstraintDefinition, ConstraintKind, keys};
+use crate::rules::columns::{children, is_ordinary_struct, is_row_id};
 
 /// Lets a CREATE TABLE through under the selected profiles.
 ///
@@ -35,9 +35,10 @@ pub fn check_create_table(
 ///
 /// A map's keys, a list's items and the row id may be non-nullable: that declares no constraint.
 pub fn check_unenforced_columns(columns: &Schema) -> Result<(), ProfileError> {
-    columns.fields().iter().try_for_each(|field| {
-        check_field(field, &mut Vec::new(), !field.metadata().contains_key(keys::ROW_ID))
-    })
+    columns
+        .fields()
+        .iter()
+        .try_for_each(|field| check_field(field, &mut Vec::new(), !is_row_id(field)))
 }
 
 fn check_field<'a>(
@@ -60,18 +61,7 @@ fn check_field<'a>(
     if let Some(kind) = kind {
         return Err(ProfileError::Unenforced(format!("the {kind} column {:?}", path.join("."))));
     }
-    let children = match field.data_type() {
-        DataType::Struct(fields) => fields.iter().collect(),
-        DataType::Union(fields, _) => fields.iter().map(|(_, field)| field).collect(),
-        DataType::List(child)
-        | DataType::LargeList(child)
-        | DataType::ListView(child)
-        | DataType::LargeListView(child)
-        | DataType::FixedSizeList(child, _)
-        | DataType::Map(child, _) => vec![child],
-        _ => Vec::new(),
-    };
-    for child in children {
+    for child in children(field.data_type()) {
         check_field(child, path, constrainable && is_ordinary_struct(field))?;
     }
     path.pop();

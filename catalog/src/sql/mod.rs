@@ -9,6 +9,7 @@ mod types;
 
 use std::rc::Rc;
 
+pub(crate) use lexer::is_reserved;
 pub(crate) use tree::Node;
 pub(crate) use types::Type;
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use arrow_schema::{DataType, Field, FieldRef};
 
 use super::{EXTENSIONS, PLAIN};
+use crate::sql::is_reserved;
 
 /// The DuckDB name of a field's type, such as `DECIMAL(10,2)` or `STRUCT(city VARCHAR)[]`.
 ///
@@ -60,10 +61,13 @@ fn members<'a>(fields: impl Iterator<Item = &'a FieldRef>) -> String {
     fields.map(member).collect::<Vec<_>>().join(", ")
 }
 
-/// The name itself where it is one bare word, and otherwise in double quotes.
+/// The name itself where it is one bare word that SQL does not reserve, and otherwise in double quotes.
 pub(crate) fn sql_identifier(name: &str) -> Cow<'_, str> {
     let starts_a_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
-    if starts_a_word && name.chars().all(|c| c.is_alphabetic() || c.is_ascii_digit() || c == '_') {
+    if starts_a_word
+        && !is_reserved(&name.to_ascii_lowercase())
+        && name.chars().all(|c| c.is_alphabetic() || c.is_ascii_digit() || c == '_')
+    {
         Cow::Borrowed(name)
     } else {
         Cow::Owned(format!("\"{}\"", name.replace('"', "\"\"")))

@@ -1,0 +1,3 @@
+//! The catalog crate through its public interface, a module for each topic.
+
+mod authoring;
