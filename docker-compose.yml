@@ -63,7 +63,10 @@ services:
     <<: *gateway
     build:
       context: .
-      args: [BUILD_IMAGE, RUNTIME_IMAGE]
+      # Compose 1 passes an unset argument as empty, so the Dockerfile's defaults are repeated.
+      args:
+        BUILD_IMAGE: ${BUILD_IMAGE:-rust:1.95-bookworm}
+        RUNTIME_IMAGE: ${RUNTIME_IMAGE:-gcr.io/distroless/cc-debian12}
     ports:
       - 127.0.0.1:${GATEWAY_A_PORT:-8470}:8470
       - 127.0.0.1:${GATEWAY_A_INTERNAL_PORT:-8471}:8471
