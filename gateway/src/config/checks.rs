@@ -22,6 +22,11 @@ pub(super) fn secrets(config: &Config, log: &Log) {
         ("auth.previous_secrets", &config.auth.previous_secrets),
         ("urls.signing_keys", &config.urls.signing_keys),
     ] {
+        // Bytes that are no UTF-8 all reach us as this one character, which would gut a secret.
+        if secrets.iter().any(|secret| secret.expose_secret().contains(char::REPLACEMENT_CHARACTER))
+        {
+            log.fault(name, "is not UTF-8 text; encode it as hex or base64");
+        }
         if secrets.iter().any(|secret| secret.expose_secret().len() < MIN_SECRET_BYTES) {
             let remedy = "`openssl rand -hex 32` makes a good one";
             log.fault(

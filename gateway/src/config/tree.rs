@@ -66,8 +66,18 @@ pub(super) enum Value {
 pub(super) fn parse(text: &str, path: &Path) -> Result<Table, String> {
     let document = Document { text, path: path.into() };
     let table = DeTable::parse(text).map_err(|error| {
-        let (line, column) = document.place(error.span().map_or(0, |span| span.start));
-        format!("{}:{line}:{column}: not valid TOML: {}", path.display(), error.message())
+        let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        let (line, column) = document.place(start);
+        // Word processors and web pages leave these, and they look just like the real thing.
+        let is_lookalike = |letter: &char| "\u{a0}\u{200b}\u{3000}“”‘’".contains(*letter);
+        let cause =
+            match text[start..].lines().next().unwrap_or_default().chars().find(is_lookalike) {
+                Some(letter) => {
+                    format!("replace U+{:04X} with a plain space or quote", u32::from(letter))
+                }
+                None => error.message().to_owned(),
+            };
+        format!("{}:{line}:{column}: not valid TOML: {cause}", path.display())
     })?;
     Ok(document.table(table.into_inner()))
 }

@@ -59,7 +59,8 @@ impl Listener {
         Ok(Self { socket, address, certificate, idle_timeout: Duration::from_secs(30) })
     }
 
-    /// How long a connection may take to send its next request's headers.
+    /// How long a connection may take to send its next request's headers and, on Linux, to make
+    /// room for more of a reply.
     pub(crate) fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
     }
@@ -94,6 +95,7 @@ impl Listener {
                 }
                 accepted = socket.accept() => match accepted {
                     Ok((stream, _)) => {
+                        tune(&stream, idle_timeout);
                         let connection = Connection { http: http.clone(), router: router.clone(), stop: stop.child_token() };
                         connections.spawn(connection.run(stream, certificate.as_ref().map(Certificate::acceptor)));
                     }
@@ -123,6 +125,14 @@ pub(crate) fn local_url(mut address: SocketAddr, tls: bool) -> Url {
     Url::parse(&format!("{scheme}://{address}")).expect("an address and a port make a URL")
 }
 
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn tune(stream: &TcpStream, idle_timeout: Duration) {
+    let _ = stream.set_nodelay(true);
+    // Drops a peer that has stopped reading its reply.
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(stream).set_tcp_user_timeout(Some(idle_timeout));
+}
+
 struct Connection {
     http: http1::Builder,
     router: Router,
@@ -131,7 +141,6 @@ struct Connection {
 
 impl Connection {
     async fn run(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
-        let _ = stream.set_nodelay(true);
         match tls {
             None => self.serve(&mut stream).await,
             Some(tls) => {

@@ -53,6 +53,22 @@ async fn a_caller_that_sends_a_whole_body_before_reading_still_gets_the_refusal(
     );
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_peer_that_stops_reading_its_reply_is_dropped() {
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None).unwrap();
+    let mut peer = TcpStream::connect(listener.local_addr()).await.unwrap();
+    let stop = CancellationToken::new();
+    let stopping = stop.clone();
+    let router = Router::new().fallback(async move || {
+        stopping.cancel();
+        vec![0_u8; 64 << 20]
+    });
+    peer.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+    let drained = listener.with_idle_timeout(Duration::from_secs(1)).serve(router, stop);
+    timeout(Duration::from_secs(20), drained).await.unwrap();
+}
+
 #[test]
 fn a_wildcard_address_is_reached_on_loopback() {
     assert_eq!(local_url("0.0.0.0:1".parse().unwrap(), false).as_str(), "http://127.0.0.1:1/");

@@ -1,0 +1,11 @@
+//! The real `pubgate` binary, run as its users run it.
+#![cfg(unix)]
+
+mod admin;
+mod harness;
+mod offline;
+mod publishing;
+mod serve;
+mod telemetry;
+mod tls;
+mod workers;
