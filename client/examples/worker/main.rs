@@ -16,8 +16,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use arrow_ipc::reader::StreamReader;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::{any, post};
 use bytes::Bytes;
@@ -30,10 +30,9 @@ use pubgate_client::{Builder, Client, Identity, Wire};
 /// The revision that `vgi-python` 0.47 speaks.
 const WIRE: &str = "vgi.v2/2.2";
 const VERSION: i64 = 1;
-/// What VGI clients ask of an HTTP worker. Every reply here is tiny, and no request may be
-/// compressed.
+/// What VGI clients ask of an HTTP worker. No reply here comes near their limit on size.
 const CAPABILITIES: [(&str, &str); 2] =
-    [("vgi-accept-max-response-bytes-support", "true"), ("vgi-supported-encodings", "")];
+    [("vgi-accept-max-response-bytes-support", "true"), ("vgi-supported-encodings", "zstd")];
 
 struct Shop {
     gateway: Client,
@@ -110,10 +109,19 @@ async fn main() -> Result<()> {
 async fn serve(
     State(shop): State<Arc<Shop>>,
     Path(method): Path<String>,
+    headers: HeaderMap,
     body: Bytes,
 ) -> impl IntoResponse {
-    match shop.call(&method, &body).await {
-        Ok(reply) => Ok((CAPABILITIES, [(CONTENT_TYPE, rpc::CONTENT_TYPE)], reply)),
+    let outcome = async {
+        if headers.contains_key(CONTENT_ENCODING) {
+            shop.call(&method, &zstd::bulk::decompress(&body, 1 << 20)?).await
+        } else {
+            shop.call(&method, &body).await
+        }
+    };
+    let reply = match outcome.await {
+        Ok(reply) => Ok(([(CONTENT_TYPE, rpc::CONTENT_TYPE)], reply)),
         Err(error) => Err((StatusCode::BAD_REQUEST, error.to_string())),
-    }
+    };
+    (CAPABILITIES, reply)
 }

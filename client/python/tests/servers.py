@@ -69,7 +69,9 @@ class Minio:
         self.s3.create_bucket(Bucket=self.bucket)
 
     def store(self):
-        return f'[store]\nurl = "s3://{self.bucket}/{uuid.uuid4().hex}"\nendpoint = "{self.url}"\nregion = "us-east-1"\n'
+        return (
+            f'[store]\nurl = "s3://{self.bucket}/{uuid.uuid4().hex}"\nendpoint = "{self.url}"\nregion = "us-east-1"\n'
+        )
 
 
 def s3_client(url):

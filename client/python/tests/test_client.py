@@ -25,11 +25,16 @@ SHOP = Identity("shop", "a b&scope=c+é", 1, "vgi.v3/3.2", scope="everyone")
 
 @pytest.fixture
 def scripted():
-    """A server that answers from `script`, as (status, headers, body), and keeps each request in `seen`."""
+    """A server that answers from `script`, as (status, headers, body), and keeps each request in `seen`.
+
+    It reads uploads slowly.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            for _ in range(int(self.headers.get("Content-Length", 0)) >> 20):
+                time.sleep(0.03)
+                self.rfile.read(1 << 20)
             server.seen.append(self)
             status, headers, body = server.script.pop(0)
             self.send_response(status)
@@ -38,7 +43,7 @@ def scripted():
             self.end_headers()
             self.wfile.write(body)
 
-        do_GET = do_POST = do_DELETE = answer
+        do_GET = do_PUT = do_POST = do_DELETE = answer
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.script, server.seen, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
@@ -132,6 +137,12 @@ def test_another_servers_page_is_not_taken_for_unpublished(scripted, status):
     scripted.script = [(status, {}, b"<h1>Hello</h1>")]
     with pytest.raises(pubgate.InvalidRequest, match="pubgate"):
         Client(scripted.url, "t").descriptor(SHOP)
+
+
+def test_an_upload_that_keeps_moving_may_outlast_the_timeout(scripted):
+    scripted.script = [problem(422, "invalid_catalog")]
+    with pytest.raises(pubgate.InvalidCatalog):
+        Client(scripted.url, "t", retries=0, timeout=2).publish(SHOP, bytes(100 << 20))
 
 
 def test_the_lease_is_renewed_during_a_long_build(scripted):

@@ -31,7 +31,7 @@ class Client:
         ca_file: PEM certificates to trust as well as the system's.
         fetch_policy: Where pointers may lead. Plain HTTP to the gateway's own address is always allowed.
         retries: How often a call is repeated after an outage.
-        timeout: Seconds to wait for a reply. Lease waits get more on top.
+        timeout: Seconds to wait for a reply, or for an upload to move on. Lease waits get more on top.
         cache_size: How many descriptors are kept for revalidation.
         compress: Whether to compress an upload when that makes it markedly smaller. The default is to do so,
             except on loopback, where copying is faster.
@@ -106,7 +106,11 @@ class Client:
     def publish(self, identity: Identity, envelope: bytes, *, lease: Lease | None = None) -> Published:
         """Publishes an uncompressed envelope. If the identity is published already, that descriptor comes back."""
         headers = {"Content-Type": "application/vnd.apache.arrow.stream"}
-        if self._compress and len(envelope) >= _SMALL_BODY and len(frame := zstd.compress(envelope, 1)) <= len(envelope) * 0.9:
+        if (
+            self._compress
+            and len(envelope) >= _SMALL_BODY
+            and len(frame := zstd.compress(envelope, 1)) <= len(envelope) * 0.9
+        ):
             envelope, headers["Content-Encoding"] = frame, "zstd"
         query = {"lease": lease.lease if lease else None}
         response = self._connection.send("PUT", identity, query=query, headers=headers, body=envelope)

@@ -23,6 +23,7 @@ T = TypeVar("T")
 _CONNECT_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 30
 _IDLE_CONNECTIONS = 32
+_UPLOAD_CHUNK = 256 << 10
 
 
 class Transport:
@@ -38,8 +39,16 @@ class Transport:
                 raise InvalidRequest(f"no PEM certificate could be read from {ca_file}: {error}") from None
         self._pools: dict[tuple[int, str | None], urllib3.PoolManager] = {}
 
-    def request(self, method: str, url: Url, timeout: float, **options: Any) -> urllib3.BaseHTTPResponse:
+    def request(
+        self, method: str, url: Url, timeout: float, body: bytes | None = None, **options: Any
+    ) -> urllib3.BaseHTTPResponse:
         limits = urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
+        if body is not None:
+            # urllib3 sends under the timeout for connecting, which bounds each write as a whole.
+            limits = urllib3.Timeout(connect=timeout, read=timeout)
+            whole = memoryview(body)
+            options["body"] = (whole[start : start + _UPLOAD_CHUNK] for start in range(0, len(body), _UPLOAD_CHUNK))
+            options["headers"] = {**options["headers"], "Content-Length": str(len(body))}
         return self._pool(url).urlopen(method, url.url, redirect=False, retries=False, timeout=limits, **options)
 
     def close(self) -> None:
