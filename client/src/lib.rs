@@ -103,6 +103,7 @@ mod error;
 pub mod fetch;
 mod publish;
 pub mod pull;
+mod revisions;
 mod token;
 mod transport;
 

@@ -6,6 +6,7 @@
 
 mod admin;
 mod identity;
+mod plan;
 mod problem;
 mod publication;
 
@@ -15,6 +16,10 @@ pub use admin::{
     WarmReport, WarmRequest, WarmResult,
 };
 pub use identity::{Identity, InvalidIdentity, is_sha256_hex, validate_namespace};
+pub use plan::{
+    ApplyRequest, Blocker, Changes, Current, Dependent, History, HistoryEntry, Plan, PlanRequest,
+    Step, StepClass, StepKind,
+};
 pub use problem::{Code, Finding, Problem};
 pub use publication::{Counts, Descriptor, Lease, Published};
 

@@ -23,6 +23,9 @@ pub struct Problem {
     /// With `invalid_catalog`: every error, up to 100.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// With `stale_plan` and `plan_blocked`: everything that is in the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<crate::Blocker>,
 }
 
 /// The stable kind of a [`Problem`].

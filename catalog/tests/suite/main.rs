@@ -1,3 +1,4 @@
 //! The catalog crate through its public interface, a module for each topic.
 
 mod authoring;
+mod plan;

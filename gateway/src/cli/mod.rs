@@ -22,6 +22,7 @@ mod outline;
 mod output;
 mod paste;
 mod publish;
+mod revisions;
 mod save;
 mod serve;
 mod token;
@@ -78,6 +79,9 @@ enum Command {
     Publish(publish::Args),
     Fetch(fetch::Args),
     List(list::Args),
+    Plan(revisions::plan::Args),
+    Apply(revisions::apply::Args),
+    History(revisions::history::Args),
     Warm(warm::Args),
     Import(import::Args),
     Invalidate(invalidate::Args),
@@ -98,6 +102,9 @@ impl Command {
             Self::Publish(args) => block_on(args.run(cx)),
             Self::Fetch(args) => block_on(args.run(cx)),
             Self::List(args) => block_on(args.run(cx)),
+            Self::Plan(args) => block_on(args.run(cx)),
+            Self::Apply(args) => block_on(args.run(cx)),
+            Self::History(args) => block_on(args.run(cx)),
             Self::Warm(args) => block_on(args.run(cx)),
             Self::Import(args) => block_on(args.run(cx)),
             Self::Invalidate(args) => block_on(args.run(cx)),

@@ -13,6 +13,7 @@ mod objects;
 mod observe;
 mod publication;
 mod refusal;
+mod revisions;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -44,6 +45,11 @@ fn public_routes() -> Routes {
         .routes(routes!(publication::describe, publication::publish))
         .routes(routes!(publication::reply))
         .routes(routes!(lease::acquire, lease::release))
+        .routes(routes!(revisions::plan))
+        .routes(routes!(revisions::apply))
+        .routes(routes!(revisions::current))
+        .routes(routes!(revisions::history))
+        .routes(routes!(revisions::history_entry))
 }
 
 fn internal_routes() -> Routes {

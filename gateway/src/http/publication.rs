@@ -164,7 +164,7 @@ fn entity_tag(served: &Served) -> (HeaderName, HeaderValue) {
     (ETAG, HeaderValue::from_str(&served.entity_tag).expect("quoted hex is a header value"))
 }
 
-fn freshness(headers: &HeaderMap) -> Freshness {
+pub(super) fn freshness(headers: &HeaderMap) -> Freshness {
     let no_cache = listed(headers, CACHE_CONTROL).any(|item| item.eq_ignore_ascii_case("no-cache"));
     if no_cache { Freshness::Rechecked } else { Freshness::Cached }
 }
@@ -181,7 +181,7 @@ fn encoding(headers: &HeaderMap) -> Result<Encoding, Refusal> {
 }
 
 /// The items of a comma-separated header.
-fn listed(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
+pub(super) fn listed(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
     let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
     values.flat_map(|value| value.split(',')).map(str::trim)
 }

@@ -7,7 +7,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use pubgate_openapi::{Code, InvalidIdentity, Problem, make};
+use pubgate_openapi::{Blocker, Code, InvalidIdentity, Problem, make};
 use pubgate_storage::StoreError;
 
 use crate::auth::AuthError;
@@ -34,6 +34,12 @@ impl Refusal {
 
     pub(super) fn busy(detail: impl Into<String>, retry_after: Duration) -> Self {
         Self { retry_after, ..Self::new(Code::Busy, detail) }
+    }
+
+    fn blocked(code: Code, detail: String, blockers: &[Blocker]) -> Self {
+        let mut refusal = Self::new(code, detail);
+        refusal.problem.blockers = blockers.to_vec();
+        refusal
     }
 
     /// Whether the same request would only be refused again.
@@ -97,7 +103,11 @@ impl From<Error> for Refusal {
         let detail = error.to_string();
         let (code, advice) = match error {
             Error::InvalidRequest(_) => (Code::InvalidRequest, ""),
-            Error::NotPublished => (Code::NotPublished, ""),
+            Error::NotPublished | Error::NotApplied(_) => (Code::NotPublished, ""),
+            Error::StalePlan(blockers) => return Self::blocked(Code::StalePlan, detail, &blockers),
+            Error::PlanBlocked(blockers) => {
+                return Self::blocked(Code::PlanBlocked, detail, &blockers);
+            }
             Error::TooLarge { .. } => (Code::TooLarge, ""),
             Error::UploadTimeout(_) => (Code::UploadTimeout, ""),
             Error::InvalidCatalog(findings) => {

@@ -14,6 +14,7 @@ use pubgate_storage::{Commit, Key, Record, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::history::COPIES;
 use super::inventory::{Row, bad_cursor, parse_cursor};
 use super::lease::LeaseEntry;
 use super::record::{Entry, Reason};
@@ -21,14 +22,14 @@ use super::{AUDIT, CONCURRENT_READS, Error, Manager, layout};
 
 const PAGE: usize = 500;
 /// Room for clocks that disagree.
-const SLACK: Duration = Duration::from_secs(3600);
+pub(super) const SLACK: Duration = Duration::from_secs(3600);
 /// How long a `reaping` marker keeps writers out.
 const REAPING: Duration = Duration::from_secs(30);
 /// A delete is sent only this far ahead of its marker's deadline.
 const DELETE_ALLOWANCE: Duration = Duration::from_secs(15);
 
-/// The folders that are swept, in order.
-const FOLDERS: [&str; 3] = [layout::RECORDS, layout::LEASES, layout::OBJECTS];
+/// The folders that are swept, in order. The last lies inside the one before it.
+const FOLDERS: [&str; 4] = [layout::RECORDS, layout::LEASES, layout::OBJECTS, COPIES];
 
 /// One page's terms.
 #[derive(Clone, Copy)]
@@ -47,7 +48,7 @@ impl Manager {
         let after = cursor.map(parse_cursor).transpose()?;
         let resumed = |after: &Key| {
             let holds = |folder: &&str| after.below(&layout::name(folder)).is_some();
-            FOLDERS.iter().position(holds).ok_or_else(bad_cursor)
+            FOLDERS.iter().rposition(holds).ok_or_else(bad_cursor)
         };
         let first = after.as_ref().map_or(Ok(0), resumed)?;
         let page = self.sweep(&FOLDERS[first..], after, dry_run).await;
@@ -103,10 +104,14 @@ impl Manager {
                 // Days sort in their order, so all that follows the first day to come is to come.
                 let to_come = |entry: &pubgate_storage::Entry| {
                     layout::end_of_object(&entry.key).is_some_and(|end| end > horizon)
+                        || entry.key.below(&layout::name(COPIES)).is_some()
                 };
                 entries.truncate(entries.iter().position(to_come).unwrap_or(PAGE));
             }
             let next_cursor = entries.get(PAGE - 1).map(|last| last.key.to_string());
+            if folder == COPIES {
+                report.absorb(self.sweep_copies(&std::mem::take(&mut entries), sweep).await?);
+            }
             let mut swept = stream::iter(entries)
                 .map(|entry| async move {
                     match folder {

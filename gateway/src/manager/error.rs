@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pubgate_catalog::{Finding, Rule};
-use pubgate_openapi::InvalidIdentity;
+use pubgate_openapi::{Blocker, InvalidIdentity};
 use pubgate_storage::StoreError;
 
 /// A refusal or a failure. Callers that shared the work share its error, so it is cheap to clone.
@@ -15,6 +15,12 @@ pub(crate) enum Error {
     InvalidRequest(String),
     #[error("nothing is published under this identity; build the catalog and publish it")]
     NotPublished,
+    #[error("{0}")]
+    NotApplied(&'static str),
+    #[error("the plan no longer holds, and nothing was written; see `blockers`, and plan again")]
+    StalePlan(Arc<[Blocker]>),
+    #[error("nothing was written; to accept the steps in `blockers`, put their ids in `allow`")]
+    PlanBlocked(Arc<[Blocker]>),
     #[error("the {what} is larger than `{setting}`, {limit} bytes; publish a smaller catalog")]
     TooLarge { what: &'static str, setting: &'static str, limit: u64 },
     #[error("the body {0}; send it again")]

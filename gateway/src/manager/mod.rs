@@ -11,6 +11,7 @@ mod compute;
 mod envelope;
 mod error;
 mod flight;
+mod history;
 mod import;
 mod inventory;
 mod layout;
@@ -43,6 +44,7 @@ pub(crate) use self::compute::Compute;
 pub(crate) use self::envelope::Upload;
 pub(crate) use self::error::Error;
 use self::flight::Flights;
+pub(crate) use self::history::{Application, Line, Revision};
 pub(crate) use self::inventory::Reach;
 pub(crate) use self::lease::Turn;
 pub(crate) use self::lookup::Freshness;
@@ -67,6 +69,7 @@ pub(crate) struct Settings {
     pub(crate) url_margin: Duration,
     pub(crate) shared_retention: Duration,
     pub(crate) attachment_retention: Duration,
+    pub(crate) history_entries: usize,
     /// Serve objects from the gateway even where the store could sign.
     pub(crate) proxy: bool,
 }
@@ -94,6 +97,7 @@ pub(crate) struct Manager {
     cache: Cache,
     objects: objects::Objects,
     verdicts: publish::Verdicts,
+    histories: history::Histories,
     loads: Flights<String, Option<Arc<Served>>>,
     rechecks: Flights<String, Option<Arc<Served>>>,
     commits: Flights<String, publish::Settled>,
@@ -112,6 +116,7 @@ impl Manager {
             cache: Cache::new(&settings),
             objects: objects::Objects::new(&tasks),
             verdicts: publish::Verdicts::new(&tasks),
+            histories: history::Histories::new(&tasks),
             loads: Flights::new(&tasks),
             rechecks: Flights::new(&tasks),
             commits: Flights::new(&tasks),

@@ -18,7 +18,7 @@ impl Manager {
         self: &Arc<Self>,
         request: InvalidateRequest,
     ) -> Result<InvalidateReply, Error> {
-        let InvalidateRequest { namespace, key, manifest_id, .. } = request;
+        let InvalidateRequest { namespace, key, manifest_id, withdraw, .. } = request;
         validate_namespace(&namespace)?;
         if !is_sha256_hex(&key) {
             return Err(Error::InvalidRequest("`key` must be 64 hex digits".to_owned()));
@@ -26,7 +26,11 @@ impl Manager {
         let (this, key) = (self.clone(), key.to_ascii_lowercase());
         self.detached(async move {
             let invalidated = this.end_generation(&namespace, &key, &manifest_id).await?;
-            Ok(make!(InvalidateReply { invalidated }))
+            let withdrawn = match withdraw {
+                true => Some(this.withdraw(&namespace, &key, &manifest_id).await?),
+                false => None,
+            };
+            Ok(make!(InvalidateReply { invalidated, withdrawn }))
         })
         .await
     }

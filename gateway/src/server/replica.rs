@@ -150,6 +150,7 @@ fn settings(config: &Config) -> Settings {
         url_margin: urls.margin,
         shared_retention: retention.shared,
         attachment_retention: retention.attachment,
+        history_entries: retention.history,
         proxy: store.proxy,
     }
 }

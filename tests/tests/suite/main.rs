@@ -4,3 +4,4 @@ mod backends;
 mod gateway;
 mod reports;
 mod worker;
+mod revisions;

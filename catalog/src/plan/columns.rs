@@ -1,0 +1,240 @@
+//! Columns, and the fields of ordinary structs at any depth.
+
+use std::collections::BTreeSet;
+
+use arrow_schema::{DataType, Field, Fields, Schema};
+use foldhash::{HashMap, HashSet};
+
+use super::constraints::{ADDED, REMOVED};
+use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::pairing::Unpaired;
+use super::rules::Rules;
+use super::words::{escaped_path, excerpt, shown, shown_path, type_of};
+use super::{Class, Kind, same};
+use crate::model::{Path, SqlExpression, TextMap, keys};
+
+/// The two spellings of a default and of a generated expression: as a record, and as raw SQL.
+const DEFAULT: [&str; 2] = [keys::DEFAULT, keys::LEGACY_DEFAULT];
+const GENERATED: [&str; 2] = [keys::GENERATED, keys::LEGACY_GENERATED];
+/// Metadata that is part of a field's type.
+const TYPE_KEYS: [&str; 3] = [keys::EXTENSION, "ARROW:extension:metadata", keys::LOGICAL_TYPE];
+
+/// What became of a table's columns.
+#[derive(Default)]
+pub(super) struct ColumnChanges {
+    dropped: HashMap<Path, StepRef>,
+    added: HashMap<Path, StepRef>,
+    /// Top-level columns that come, go or change type.
+    pub(super) replaced: HashSet<String>,
+    /// Top-level columns that differ in any way, their place among the others included.
+    pub(super) edited: HashSet<String>,
+}
+
+impl ColumnChanges {
+    /// The step that drops this column or a struct around it.
+    pub(super) fn dropping(&self, path: &[String]) -> Option<StepRef> {
+        covering(&self.dropped, path)
+    }
+
+    /// The step that adds this column or a struct around it.
+    pub(super) fn adding(&self, path: &[String]) -> Option<StepRef> {
+        covering(&self.added, path)
+    }
+}
+
+fn covering(steps: &HashMap<Path, StepRef>, path: &[String]) -> Option<StepRef> {
+    (1..=path.len()).find_map(|length| steps.get(&path[..length]).copied())
+}
+
+pub(super) fn compare<'a>(
+    draft: &mut Draft<'a>,
+    table: &Place<'a>,
+    (old, new): (&Schema, &Schema),
+    rules: &(Rules<'a>, Rules<'a>),
+) -> ColumnChanges {
+    let mut comparison = Comparison { draft, rules, changes: ColumnChanges::default() };
+    comparison.fields(table, old.fields(), new.fields());
+    comparison.changes
+}
+
+struct Comparison<'a, 'c> {
+    draft: &'c mut Draft<'a>,
+    rules: &'c (Rules<'a>, Rules<'a>),
+    changes: ColumnChanges,
+}
+
+impl<'a> Comparison<'a, '_> {
+    fn fields(&mut self, parent: &Place<'a>, old: &Fields, new: &Fields) {
+        let mut fields = Unpaired::new(old.iter().enumerate(), new.iter().enumerate());
+        let kept = fields.pair_by(|(_, field)| field.name());
+        let reordered = !kept.is_sorted_by_key(|(_, (position, _))| *position);
+        if reordered {
+            let consequence = format!(
+                "Reorders the columns of {parent}. SELECT * and whatever goes by position see other values."
+            );
+            self.draft.add(Kind::ReorderColumns, Class::Breaking, parent, consequence);
+        }
+        let last_kept = kept.iter().map(|(_, (position, _))| *position).max();
+        for ((_, old), (_, new)) in kept {
+            if reordered || old != new {
+                let place = parent.column(new.name());
+                self.changes.edited.insert(place.column_path()[0].clone());
+                self.field(&place, old, new);
+            }
+        }
+        for (_, dropped) in fields.old {
+            let place = parent.column(dropped.name());
+            let consequence =
+                format!("Drops {place} ({}). Queries that use it fail.", type_of(dropped));
+            let step = self.draft.add(Kind::DropColumn, Class::Breaking, &place, consequence);
+            self.changes.dropped.insert(place.column_path().clone(), step);
+            self.note_replaced(&place);
+        }
+        for (position, added) in fields.new {
+            self.added(&parent.column(added.name()), added, Some(position) < last_kept);
+        }
+    }
+
+    fn note_replaced(&mut self, place: &Place<'a>) {
+        let column = &place.column_path()[0];
+        self.changes.replaced.insert(column.clone());
+        self.changes.edited.insert(column.clone());
+    }
+
+    fn added(&mut self, place: &Place<'a>, field: &Field, shifts_others: bool) {
+        let mut consequence = format!("Adds {place} ({}).", type_of(field));
+        if shifts_others {
+            consequence += " The columns after it move one place on.";
+        }
+        // A constraint that comes with the column raises the class later.
+        let mut class = Class::Safe;
+        if !field.is_nullable() && !self.rules.1.require(place.column_path()) {
+            class = Class::Tightening;
+            consequence += " It cannot be null, so writes that leave it out may be refused.";
+        }
+        let step = self.draft.add(Kind::AddColumn, class, place, consequence);
+        self.changes.added.insert(place.column_path().clone(), step);
+        self.note_replaced(place);
+    }
+
+    fn field(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
+        let same_for = |key: &str| old.metadata().get(key) == new.metadata().get(key);
+        let mut same_documentation = same_for(keys::COMMENT);
+        let same_logical_type = TYPE_KEYS.into_iter().all(same_for);
+        match (ordinary_struct(old), ordinary_struct(new)) {
+            (Some(old), Some(new)) => self.fields(place, old, new),
+            _ if same_logical_type && same::data_type(old.data_type(), new.data_type()) => {
+                let [old, new] =
+                    [old, new].map(|field| same::documentation(same::children(field.data_type())));
+                same_documentation &= old == new;
+            }
+            _ => self.retyped(place, old, new),
+        }
+        self.draft.comment(place, same_documentation);
+        self.draft.tags(place, &tags(old), &tags(new));
+        self.nullability(place, old, new);
+
+        let mut unexplained = Unexplained::default();
+        for (what, spellings) in [("default", DEFAULT), ("generated expression", GENERATED)] {
+            let (old, new) = (expression(old, spellings), expression(new, spellings));
+            if !same::optional(old.as_ref(), new.as_ref(), same_expression) {
+                let [old, new] =
+                    [old, new].map(|side| side.map_or("none".into(), |e| excerpt(&e.sql)));
+                unexplained.unless(false, format!("its {what} from {old} to {new}"));
+            }
+        }
+        let all_keys: BTreeSet<_> = old.metadata().keys().chain(new.metadata().keys()).collect();
+        for key in all_keys.into_iter().filter(|key| !is_explained(key, old, new)) {
+            unexplained.unless(same_for(key), format!("metadata {}", shown(key)));
+        }
+        unexplained.report(self.draft, Kind::AlterColumn, place);
+    }
+
+    fn retyped(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
+        let mut names = [old, new].map(type_of);
+        if names[0] == names[1] {
+            names = [old, new]
+                .map(|field| format!("{} (Arrow {})", names[0], excerpt(&arrow_type(field))));
+        }
+        let [old, new] = names;
+        let consequence = format!(
+            "Changes the type of {place} from {old} to {new}. What uses it may fail or see other values."
+        );
+        self.draft.add(Kind::RetypeColumn, Class::Breaking, place, consequence);
+        self.note_replaced(place);
+    }
+
+    /// A field's own flag counts only where no constraint speaks for it, which 2.2 allows.
+    fn nullability(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
+        let path = place.column_path();
+        let has_record = self.rules.0.require(path) || self.rules.1.require(path);
+        if has_record || old.is_nullable() == new.is_nullable() {
+            return;
+        }
+        let table = place.table();
+        let rule = format!("NOT NULL ({})", shown_path(path));
+        let (kind, class, consequence) = if new.is_nullable() {
+            (Kind::DropConstraint, Class::Relaxing, format!("Drops {rule} from {table}. {REMOVED}"))
+        } else {
+            (Kind::AddConstraint, Class::Tightening, format!("Adds {rule} to {table}. {ADDED}"))
+        };
+        let part = table.part(&format!("not_null:{}", escaped_path(path)), "");
+        let step = self.draft.add(kind, class, &part, consequence);
+        self.draft.step(step).column_path = Some(path.clone());
+    }
+}
+
+fn ordinary_struct(field: &Field) -> Option<&Fields> {
+    let is_special = |key: &String| TYPE_KEYS.contains(&key.as_str());
+    match field.data_type() {
+        DataType::Struct(fields) if !field.metadata().keys().any(is_special) => Some(fields),
+        _ => None,
+    }
+}
+
+fn arrow_type(field: &Field) -> String {
+    field.extension_type_name().map_or_else(|| field.data_type().to_string(), str::to_owned)
+}
+
+/// Whether some other comparison looks at this metadata key.
+fn is_explained(key: &str, old: &Field, new: &Field) -> bool {
+    let has = |field: &Field, key| field.metadata().contains_key(key);
+    let either_has_both = |spellings: [&str; 2]| {
+        [old, new]
+            .iter()
+            .any(|field| spellings.iter().all(|key| field.metadata().contains_key(key)))
+    };
+    match key {
+        keys::COMMENT | keys::TAGS | keys::DEFAULT | keys::GENERATED => true,
+        // Beside its successor, the older spelling is not what `expression` reads.
+        keys::LEGACY_DEFAULT => !either_has_both(DEFAULT),
+        keys::LEGACY_GENERATED => !either_has_both(GENERATED),
+        keys::GENERATION => has(old, keys::GENERATED) != has(new, keys::GENERATED),
+        _ => TYPE_KEYS.contains(&key),
+    }
+}
+
+/// A column's tags, whatever the order and spacing of their JSON.
+fn tags(field: &Field) -> TextMap {
+    field.metadata().get(keys::TAGS).map_or_else(TextMap::new, |json| {
+        serde_json::from_str(json).unwrap_or_else(|_| TextMap::from([(json.clone(), None)]))
+    })
+}
+
+fn expression(field: &Field, [record, raw]: [&str; 2]) -> Option<SqlExpression> {
+    let bare = |sql: &String| SqlExpression::scalar(&[], sql);
+    match field.metadata().get(record) {
+        Some(text) => Some(SqlExpression::from_metadata(text).unwrap_or_else(|_| bare(text))),
+        None => field.metadata().get(raw).map(bare),
+    }
+}
+
+/// Raw SQL names no schema, and stands for an expression in its table's.
+fn same_expression(old: &SqlExpression, new: &SqlExpression) -> bool {
+    if old.schema_path.is_empty() || new.schema_path.is_empty() {
+        let [old, new] =
+            [old, new].map(|e| SqlExpression { schema_path: Path::new(), ..e.clone() });
+        return same::expression(&old, &new);
+    }
+    same::expression(old, new)
+}

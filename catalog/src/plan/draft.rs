@@ -1,0 +1,258 @@
+//! Collects steps while the catalogs are compared, and gives them their ids, order and dependents.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use foldhash::HashMap;
+
+use super::dependents::Mentions;
+use super::words::{escaped_path, qualified, shown_path};
+use super::{Class, Kind, Plan, Step, same};
+use crate::Catalog;
+use crate::model::{Extra, Path, TextMap};
+
+/// What a step is about.
+#[derive(Clone, Default)]
+pub(super) struct Place<'a> {
+    noun: &'static str,
+    schema: &'a [String],
+    name: Option<&'a str>,
+    column_path: Path,
+    /// Tells apart what shares a name, in ids. Already escaped.
+    id_detail: String,
+    /// The same in sentences.
+    shown_detail: String,
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn catalog() -> Self {
+        Self { noun: "catalog", ..Self::default() }
+    }
+
+    pub(super) fn schema(schema: &'a [String]) -> Self {
+        Self { noun: "schema", schema, ..Self::default() }
+    }
+
+    pub(super) fn object(noun: &'static str, schema: &'a [String], name: &'a str) -> Self {
+        Self { noun, schema, name: Some(name), ..Self::default() }
+    }
+
+    /// A column of this table, or a field of this column.
+    pub(super) fn column(&self, name: &str) -> Self {
+        let mut column = Self { noun: "column", ..self.clone() };
+        column.column_path.push(name.to_owned());
+        column
+    }
+
+    /// The table that this column is in.
+    pub(super) fn table(&self) -> Self {
+        Self { noun: "table", schema: self.schema, name: self.name, ..Self::default() }
+    }
+
+    /// One constraint or overload of this object.
+    pub(super) fn part(&self, id_detail: &str, shown_detail: &str) -> Self {
+        Self {
+            id_detail: format!("{}:{id_detail}", self.id_detail),
+            shown_detail: shown_detail.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn column_path(&self) -> &Path {
+        &self.column_path
+    }
+
+    fn path(&self) -> impl Iterator<Item = &str> {
+        self.schema.iter().map(String::as_str).chain(self.name)
+    }
+
+    fn id(&self, kind: Kind) -> String {
+        let mut id = kind.to_string();
+        // A table, an index and a function may share a name, and these kinds do not say which is meant.
+        if matches!(kind, Kind::SetComment | Kind::SetTags) {
+            id = format!("{id}:{}", self.noun);
+        }
+        for path in [escaped_path(self.path()), escaped_path(&self.column_path)] {
+            if !path.is_empty() {
+                id = format!("{id}:{path}");
+            }
+        }
+        id + &self.id_detail
+    }
+
+    fn label(&self) -> String {
+        shown_path(self.path().chain(self.column_path.iter().map(String::as_str)))
+            + &self.shown_detail
+    }
+}
+
+/// `column main.orders.note`.
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.label().as_str() {
+            "" => write!(f, "the {}", self.noun),
+            label => write!(f, "{} {label}", self.noun),
+        }
+    }
+}
+
+/// A step of the draft, to which more can be attached.
+#[derive(Clone, Copy)]
+pub(super) struct StepRef(usize);
+
+struct Entry<'a> {
+    step: Step,
+    /// The objects by whose names SQL depends on this step.
+    targets: Vec<(&'a [String], &'a str)>,
+}
+
+#[derive(Default)]
+pub(super) struct Draft<'a> {
+    entries: Vec<Entry<'a>>,
+    /// The step that takes each dropped schema away.
+    dropped_schemas: HashMap<&'a [String], StepRef>,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn add(
+        &mut self,
+        kind: Kind,
+        class: Class,
+        place: &Place<'a>,
+        consequence: String,
+    ) -> StepRef {
+        let label = place.label();
+        let step = Step {
+            id: place.id(kind),
+            kind,
+            class,
+            object: if label.is_empty() { place.noun.to_owned() } else { label },
+            schema: place.schema.to_vec(),
+            name: place.name.map(str::to_owned),
+            column_path: Some(place.column_path.clone()).filter(|path| !path.is_empty()),
+            constraint_id: None,
+            consequence,
+            includes: Vec::new(),
+            dependents: Vec::new(),
+            dependents_omitted: 0,
+        };
+        self.entries.push(Entry { step, targets: target(place).into_iter().collect() });
+        StepRef(self.entries.len() - 1)
+    }
+
+    pub(super) fn step(&mut self, step: StepRef) -> &mut Step {
+        &mut self.entries[step.0].step
+    }
+
+    /// Notes that the object at `place` comes or goes with `step`.
+    pub(super) fn include(&mut self, step: StepRef, place: &Place<'a>) {
+        let entry = &mut self.entries[step.0];
+        entry.step.includes.push(place.to_string());
+        entry.targets.extend(target(place));
+    }
+
+    pub(super) fn note_dropped_schema(&mut self, path: &'a [String], step: StepRef) {
+        self.dropped_schemas.insert(path, step);
+    }
+
+    pub(super) fn dropped_schema(&self, path: &[String]) -> Option<StepRef> {
+        self.dropped_schemas.get(path).copied()
+    }
+
+    /// Adds the breaking step that drops an object, unless the object goes with its schema.
+    pub(super) fn drop_object(&mut self, kind: Kind, place: &Place<'a>) -> StepRef {
+        if let Some(step) = self.dropped_schema(place.schema) {
+            self.include(step, place);
+            return step;
+        }
+        self.add(kind, Class::Breaking, place, format!("Drops {place}. Queries that use it fail."))
+    }
+
+    pub(super) fn add_object(&mut self, kind: Kind, place: &Place<'a>) {
+        self.add(kind, Class::Safe, place, format!("Adds {place}."));
+    }
+
+    pub(super) fn comment(&mut self, place: &Place<'a>, same: bool) {
+        if !same {
+            let consequence = format!("Changes the documentation of {place}, and no behaviour.");
+            self.add(Kind::SetComment, Class::Safe, place, consequence);
+        }
+    }
+
+    pub(super) fn tags(&mut self, place: &Place<'a>, old: &TextMap, new: &TextMap) {
+        if old != new {
+            let consequence = format!("Changes the tags of {place}, and no behaviour.");
+            self.add(Kind::SetTags, Class::Safe, place, consequence);
+        }
+    }
+
+    pub(super) fn finish(self, old: &Catalog, new: &Catalog) -> Plan {
+        let mut mentions = None;
+        let mut steps = Vec::with_capacity(self.entries.len());
+        for Entry { mut step, targets } in self.entries {
+            if step.class == Class::Breaking {
+                mentions.get_or_insert_with(|| Mentions::of(old, new)).attach(&mut step, &targets);
+            }
+            step.includes.sort_unstable();
+            steps.push(step);
+        }
+        steps.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
+
+        // Only twins, such as one CHECK listed twice in 2.2, come to the same id.
+        let mut seen = HashMap::<String, usize>::default();
+        for step in &mut steps {
+            let count = seen.entry(step.id.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                step.id = format!("{}@{count}", step.id);
+            }
+        }
+        Plan { steps }
+    }
+}
+
+fn order(step: &Step) -> impl Ord {
+    (&step.schema, &step.name, &step.id, &step.consequence)
+}
+
+fn target<'a>(place: &Place<'a>) -> Option<(&'a [String], &'a str)> {
+    place.name.filter(|_| place.noun != "index").map(|name| (place.schema, name))
+}
+
+/// The differences in one object that no rule explains. Together they are one breaking step.
+#[derive(Default)]
+pub(super) struct Unexplained(Vec<String>);
+
+impl Unexplained {
+    pub(super) fn unless(&mut self, same: bool, what: impl Into<String>) {
+        if !same {
+            self.0.push(what.into());
+        }
+    }
+
+    /// Compares the contract fields that the model does not name, except those that a rule `explained`.
+    pub(super) fn extras(&mut self, old: &Extra, new: &Extra, explained: &[&str]) {
+        let names: BTreeSet<_> = old.iter().chain(new.iter()).map(|(name, _)| name).collect();
+        for name in names.into_iter().filter(|name| !explained.contains(name)) {
+            self.unless(same::extra_field(name, old, new), name);
+        }
+    }
+
+    /// Adds the step, and says whether there was one.
+    pub(super) fn report<'a>(self, draft: &mut Draft<'a>, kind: Kind, place: &Place<'a>) -> bool {
+        if self.0.is_empty() {
+            return false;
+        }
+        let consequence = format!(
+            "Changes {place}: {}. What uses it may fail or behave differently.",
+            self.0.join(", ")
+        );
+        draft.add(kind, Class::Breaking, place, consequence);
+        true
+    }
+}
+
+/// `main.orders`, for a table that some record refers to.
+pub(super) fn referred(reference: &crate::model::ObjectRef) -> String {
+    qualified(&reference.schema_path, &reference.name)
+}

@@ -1,0 +1,195 @@
+//! Indexes. A plain one changes only cost; a unique one is also a rule.
+
+use super::constraints::{ADDED, REMOVED};
+use super::draft::{Draft, Place, StepRef, Unexplained, referred};
+use super::pairing::Unpaired;
+use super::rules::ColumnNames;
+use super::tables::{TableChange, TableChanges};
+use super::words::{excerpt, joined, shown_path};
+use super::{Class, Kind, same};
+use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey};
+
+const COST: &str = "The cost of queries and writes changes.";
+const PRIMARY: &str = "It stands for the primary key, so what identifies a row changes.";
+
+pub(super) fn compare<'a>(
+    draft: &mut Draft<'a>,
+    old: &'a [Index],
+    new: &'a [Index],
+    tables: &TableChanges<'a>,
+) {
+    let mut indexes = Unpaired::new(old, new);
+    for (old, new) in indexes.pair_by(|index| (&index.schema_path, &index.name)) {
+        if old != new {
+            compare_index(draft, old, new, tables);
+        }
+    }
+    for index in indexes.old {
+        let (place, table) = (place(index), table_of(index, tables));
+        let taken_by = match table {
+            Some(TableChange::Dropped(step)) => Some(*step),
+            _ => constraint_step(index, table).or_else(|| column_step(index, table)),
+        };
+        if let Some(step) = taken_by.or_else(|| draft.dropped_schema(&index.schema_path)) {
+            draft.include(step, &place);
+            continue;
+        }
+        let (class, follows) = effect(own_rule(index), IndexConstraintType::None);
+        let consequence = format!("Drops {place} {}. {follows}", target(index));
+        draft.add(Kind::DropIndex, class, &place, consequence);
+    }
+    for index in indexes.new {
+        let (place, table) = (place(index), table_of(index, tables));
+        if let Some(step) = constraint_step(index, table) {
+            draft.include(step, &place);
+            continue;
+        }
+        let (class, follows) = effect(IndexConstraintType::None, new_rule(index, table));
+        let consequence = format!("Adds {place} {}. {follows}", target(index));
+        draft.add(Kind::AddIndex, class, &place, consequence);
+    }
+}
+
+fn place(index: &Index) -> Place<'_> {
+    Place::object("index", &index.schema_path, &index.name)
+}
+
+fn table_of<'t, 'a>(index: &'a Index, tables: &'t TableChanges<'a>) -> Option<&'t TableChange<'a>> {
+    let table = &index.definition.table;
+    tables.get(&(table.schema_path.as_slice(), table.name.to_ascii_lowercase()))
+}
+
+/// The step of the constraint that this index upholds.
+fn constraint_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef> {
+    let TableChange::Altered { constraints, .. } = table? else { return None };
+    constraints.get(index.definition.associated_constraint.as_ref()?.name.as_str()).copied()
+}
+
+/// The step that drops this index's first column, if it names only dropped ones.
+fn column_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef> {
+    let TableChange::Altered { old, columns, .. } = table? else { return None };
+    let named = index.definition.keys.iter().flat_map(|key| match &key.expression {
+        Some(expression) => ColumnNames::of(old).named_in(&expression.sql),
+        None => key.column_path.iter().cloned().collect(),
+    });
+    let steps: Option<Vec<_>> = named.map(|path| columns.dropping(&path)).collect();
+    steps?.first().copied()
+}
+
+/// What the index demands that no constraint record demands too.
+fn own_rule(index: &Index) -> IndexConstraintType {
+    match index.definition.associated_constraint {
+        Some(_) => IndexConstraintType::None,
+        None => index.definition.constraint_type,
+    }
+}
+
+/// Likewise for an index of the new catalog. A rule on a new table refuses nothing that worked.
+fn new_rule(index: &Index, table: Option<&TableChange>) -> IndexConstraintType {
+    match table {
+        Some(TableChange::Added) => IndexConstraintType::None,
+        _ => own_rule(index),
+    }
+}
+
+/// The class and consequence of one rule giving way to another.
+fn effect(old: IndexConstraintType, new: IndexConstraintType) -> (Class, String) {
+    use IndexConstraintType::{None, Primary, Unique};
+    match (old, new) {
+        (Primary, _) | (_, Primary) => (Class::Breaking, PRIMARY.to_owned()),
+        (_, Unique) => (Class::Tightening, format!("Its keys must be unique. {ADDED}")),
+        (Unique, None) => (Class::Relaxing, format!("{COST} Uniqueness goes too. {REMOVED}")),
+        (None, None) => (Class::Safe, COST.to_owned()),
+    }
+}
+
+/// `on main.orders (customer_id)`.
+fn target(index: &Index) -> String {
+    let key = |key: &IndexKey| match &key.expression {
+        Some(expression) => excerpt(&expression.sql),
+        None => shown_path(key.column_path.iter().flatten()),
+    };
+    let IndexDefinition { table, keys, .. } = &index.definition;
+    format!("on {} ({})", referred(table), joined(keys.iter().map(key), ", "))
+}
+
+fn compare_index<'a>(
+    draft: &mut Draft<'a>,
+    old: &'a Index,
+    new: &'a Index,
+    tables: &TableChanges<'a>,
+) {
+    let Index {
+        schema_path: _,
+        name: _,
+        comment,
+        tags,
+        definition,
+        options,
+        legacy_options,
+        extra,
+    } = old;
+    let IndexDefinition {
+        table,
+        algorithm,
+        keys,
+        options: effective_options,
+        constraint_type,
+        associated_constraint,
+        extra: definition_extra,
+    } = definition;
+    let place = place(new);
+    draft.comment(&place, *comment == new.comment);
+    draft.tags(&place, tags, &new.tags);
+
+    let mut unexplained = Unexplained::default();
+    let same_options = same::options(Some(options), Some(&new.options))
+        && same::named_values(Some(effective_options), Some(&new.definition.options))
+        && *legacy_options == new.legacy_options;
+    unexplained.unless(same_options, "options");
+    unexplained.extras(extra, &new.extra, &[]);
+    unexplained.extras(definition_extra, &new.definition.extra, &[]);
+    if unexplained.report(draft, Kind::AlterIndex, &place) {
+        return;
+    }
+
+    let same_keys = table.schema_path == new.definition.table.schema_path
+        && table.name.eq_ignore_ascii_case(&new.definition.table.name)
+        && same::sequence(keys, &new.definition.keys, same_key);
+    let same_rule = *constraint_type == new.definition.constraint_type
+        && *associated_constraint == new.definition.associated_constraint;
+    if same_keys && same_rule && algorithm.eq_ignore_ascii_case(&new.definition.algorithm) {
+        return;
+    }
+    let new_table = table_of(new, tables);
+    let (old_rule, new_rule) = (own_rule(old), new_rule(new, new_table));
+    let demands_the_same = same_keys && *constraint_type == new.definition.constraint_type;
+    let (class, follows) =
+        if demands_the_same { (Class::Safe, COST.to_owned()) } else { effect(old_rule, new_rule) };
+    let upheld = constraint_step(old, table_of(old, tables)).or(constraint_step(new, new_table));
+    if let (Some(step), Class::Safe) = (upheld, class) {
+        return draft.include(step, &place);
+    }
+    let shape = |index: &Index| {
+        let IndexDefinition { constraint_type, algorithm, .. } = &index.definition;
+        let unique = if *constraint_type == IndexConstraintType::None { "" } else { "unique " };
+        format!("{unique}{} {}", excerpt(algorithm), target(index))
+    };
+    let consequence = format!("Changes {place} from {} to {}. {follows}", shape(old), shape(new));
+    draft.add(Kind::AlterIndex, class, &place, consequence);
+}
+
+fn same_key(old: &IndexKey, new: &IndexKey) -> bool {
+    let IndexKey { column_path, expression, extra } = old;
+    // 2.2 spells a column as an expression.
+    let spells = |path: &Option<Vec<String>>, other: &IndexKey| {
+        (path.as_ref().zip(other.expression.as_ref()))
+            .is_some_and(|(path, expression)| *path == [expression.sql.as_str()])
+    };
+    let same_expression =
+        same::optional(expression.as_ref(), new.expression.as_ref(), same::expression);
+    *extra == new.extra
+        && (*column_path == new.column_path && same_expression
+            || spells(column_path, new)
+            || spells(&new.column_path, old))
+}

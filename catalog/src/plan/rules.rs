@@ -1,0 +1,223 @@
+//! A table's constraints in one form, whether they came as records or as the positional lists of 2.2.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use sha2::{Digest, Sha256};
+
+use super::draft::referred;
+use super::sql;
+use super::words::{escaped_path, excerpt, joined, shown, shown_path};
+use crate::model::{
+    Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, LegacyConstraints,
+    LegacyForeignKey, ObjectRef, Path, SqlExpression, Table,
+};
+
+/// One constraint.
+pub(super) struct Rule<'a> {
+    pub(super) kind: ConstraintKind,
+    /// The columns that it names; for a CHECK, those in its SQL.
+    pub(super) columns: Vec<Path>,
+    /// Equal exactly when two rules demand the same, whatever they are called.
+    pub(super) demand: String,
+    /// The fields that no rule explains.
+    pub(super) extras: Vec<Extra>,
+    /// Absent in 2.2.
+    pub(super) id: Option<&'a str>,
+    pub(super) declared_name: Option<&'a str>,
+    /// As SQL would spell it.
+    pub(super) sql: String,
+}
+
+impl Rule<'_> {
+    /// The end of a step's id: the constraint's own id or, where it has none, its kind and columns.
+    pub(super) fn id_detail(&self) -> String {
+        if let Some(id) = self.id {
+            return escaped_path(id.split('.'));
+        }
+        let kind = self.kind.as_str().to_ascii_lowercase();
+        let columns = joined(self.columns.iter().map(escaped_path), "+");
+        match self.kind {
+            ConstraintKind::Check | ConstraintKind::ForeignKey => {
+                format!("{kind}:{columns}:{}", hex::encode(&Sha256::digest(&self.demand)[..4]))
+            }
+            _ => format!("{kind}:{columns}"),
+        }
+    }
+
+    /// `one_per_email (id customers.email.uq)`, or as much of that as it has.
+    pub(super) fn names(&self) -> Option<String> {
+        let id = shown_path(self.id?.split('.'));
+        Some(match self.declared_name {
+            Some(name) => format!("{} (id {id})", shown(name)),
+            None => id,
+        })
+    }
+
+    /// Its names and what it demands, for a sentence.
+    pub(super) fn described(&self) -> String {
+        match self.names() {
+            Some(names) => format!("constraint {names}: {}", self.sql),
+            None => self.sql.clone(),
+        }
+    }
+}
+
+/// All constraints of one table.
+pub(super) struct Rules<'a> {
+    pub(super) all: Vec<Rule<'a>>,
+    required: HashSet<Path>,
+}
+
+impl<'a> Rules<'a> {
+    pub(super) fn of(table: &'a Table) -> Self {
+        let names = ColumnNames::of(table);
+        let legacy = legacy_records(table);
+        let all: Vec<_> = (table.constraints.iter())
+            .map(|record| Rule {
+                id: Some(record.id()),
+                declared_name: record.definition.declared_name.as_deref(),
+                ..anonymous(record, &names)
+            })
+            .chain(legacy.iter().map(|record| anonymous(record, &names)))
+            .collect();
+        let required = all
+            .iter()
+            .filter(|rule| {
+                matches!(rule.kind, ConstraintKind::NotNull | ConstraintKind::PrimaryKey)
+            })
+            .flat_map(|rule| rule.columns.iter().cloned())
+            .collect();
+        Self { all, required }
+    }
+
+    /// Whether a NOT NULL or the primary key names this column.
+    pub(super) fn require(&self, path: &Path) -> bool {
+        self.required.contains(path)
+    }
+}
+
+/// A table's top-level columns as SQL finds them: ignoring ASCII case.
+pub(super) struct ColumnNames<'a>(HashMap<String, &'a String>);
+
+impl<'a> ColumnNames<'a> {
+    pub(super) fn of(table: &'a Table) -> Self {
+        let fields = table.columns.fields().iter();
+        Self(fields.map(|field| (field.name().to_ascii_lowercase(), field.name())).collect())
+    }
+
+    /// The columns that an expression names, in order of name.
+    pub(super) fn named_in(&self, sql: &str) -> Vec<Path> {
+        let named: BTreeSet<_> = sql::names(sql).iter().filter_map(|w| self.0.get(w)).collect();
+        named.into_iter().map(|&name| vec![name.clone()]).collect()
+    }
+}
+
+fn anonymous<'a>(record: &Constraint, names: &ColumnNames) -> Rule<'a> {
+    // `reference` is the id and the owner. `referenced_constraint` is the key over the referenced columns, so it
+    // changes only with them or with that key's id.
+    let Constraint {
+        reference,
+        definition,
+        enforcement,
+        validation,
+        referenced_constraint: _,
+        extra,
+    } = record;
+    let ConstraintDefinition {
+        kind,
+        column_paths,
+        declared_name: _,
+        check_expression,
+        foreign_key,
+        extra: definition_extra,
+    } = definition;
+    let mut extras = vec![extra.clone(), definition_extra.clone(), reference.extra.clone()];
+    let mut columns = column_paths.clone();
+    let mut sql = format!("{} ({})", kind.as_str().replace('_', " "), list(&columns));
+    let mut demand = format!("{kind} {enforcement} {validation} ");
+
+    if let Some(check) = check_expression {
+        let SqlExpression { sql: text, profile, schema_path: _, evaluation_context, extra } = check;
+        columns = names.named_in(text);
+        sql = format!("CHECK ({})", excerpt(text));
+        demand += &format!("{profile:?} {evaluation_context:?} {}", sql::canonical(text));
+        extras.push(extra.clone());
+    } else if let Some(key) = foreign_key {
+        let ForeignKey {
+            referenced_table: table,
+            referenced_column_paths: referenced,
+            match_type,
+            on_update,
+            on_delete,
+            extra,
+        } = key;
+        let pairs: BTreeSet<_> = columns.iter().zip(referenced).collect();
+        let target = (&table.schema_path, table.name.to_ascii_lowercase());
+        sql += &format!(" REFERENCES {} ({})", referred(table), list(referenced));
+        for (event, action) in [("UPDATE", on_update), ("DELETE", on_delete)] {
+            if *action != Default::default() {
+                sql += &format!(" ON {event} {}", action.as_str().replace('_', " "));
+            }
+        }
+        demand += &format!("{target:?} {pairs:?} {match_type} {on_update} {on_delete}");
+        extras.push(extra.clone());
+    } else {
+        // The order of a primary key counts: a foreign key that names only the table pairs its columns by it.
+        if *kind != ConstraintKind::PrimaryKey {
+            columns.sort();
+        }
+        demand += &format!("{columns:?}");
+    }
+    Rule { kind: *kind, columns, demand, extras, id: None, declared_name: None, sql }
+}
+
+fn list(paths: &[Path]) -> String {
+    joined(paths.iter().map(shown_path), ", ")
+}
+
+/// The lists of 2.2 as records, with names for positions, so that a column's coming or going moves nothing.
+fn legacy_records(table: &Table) -> Vec<Constraint> {
+    let LegacyConstraints { not_null, unique, check, primary_key, foreign_keys } =
+        &table.legacy_constraints;
+    let column = |position: &i32| {
+        let field = usize::try_from(*position).ok().and_then(|at| table.columns.fields().get(at));
+        vec![field.map_or_else(|| format!("#{position}"), |field| field.name().clone())]
+    };
+    let over = |kind, positions: &[i32]| ConstraintDefinition {
+        kind,
+        column_paths: positions.iter().map(column).collect(),
+        ..ConstraintDefinition::default()
+    };
+    let paths = |names: &[String]| names.iter().map(|name| vec![name.clone()]).collect();
+
+    let mut definitions = Vec::new();
+    definitions.extend(not_null.iter().map(|&at| over(ConstraintKind::NotNull, &[at])));
+    definitions.extend(unique.iter().map(|group| over(ConstraintKind::Unique, group)));
+    definitions.extend(primary_key.iter().map(|group| over(ConstraintKind::PrimaryKey, group)));
+    definitions.extend(check.iter().map(|sql| ConstraintDefinition {
+        check_expression: Some(SqlExpression::scalar(&table.schema_path, sql)),
+        ..over(ConstraintKind::Check, &[])
+    }));
+    definitions.extend(foreign_keys.iter().map(|key| {
+        let LegacyForeignKey {
+            fk_columns,
+            pk_columns,
+            referenced_table,
+            referenced_schema_path,
+            extra,
+        } = key;
+        ConstraintDefinition {
+            column_paths: paths(fk_columns),
+            foreign_key: Some(ForeignKey {
+                referenced_table: ObjectRef::table(referenced_schema_path, referenced_table),
+                referenced_column_paths: paths(pk_columns),
+                extra: extra.clone(),
+                ..ForeignKey::default()
+            }),
+            ..over(ConstraintKind::ForeignKey, &[])
+        }
+    }));
+    let record = |definition| Constraint { definition, ..Constraint::default() };
+    definitions.into_iter().map(record).collect()
+}

@@ -1,0 +1,39 @@
+//! Schemas. A dropped one takes everything in it, as one step.
+
+use super::draft::{Draft, Place, Unexplained};
+use super::pairing::Unpaired;
+use super::{Class, Kind, same};
+use crate::model::Schema;
+
+pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Schema], new: &'a [Schema]) {
+    let mut schemas = Unpaired::new(old, new);
+    for (old, new) in schemas.pair_by(|schema| &schema.path) {
+        let Schema { path, comment, tags, estimated_object_count: _, options, extra } = old;
+        let place = Place::schema(path);
+        draft.comment(&place, *comment == new.comment);
+        draft.tags(&place, tags, &new.tags);
+        let mut unexplained = Unexplained::default();
+        unexplained.unless(same::options(options.as_ref(), new.options.as_ref()), "options");
+        unexplained.extras(extra, &new.extra, &[]);
+        unexplained.report(draft, Kind::AlterSchema, &place);
+    }
+    for added in schemas.new {
+        draft.add_object(Kind::AddSchema, &Place::schema(&added.path));
+    }
+    schemas.old.sort_by_key(|schema| schema.path.len());
+    for Schema { path, .. } in schemas.old {
+        let place = Place::schema(path);
+        let step = match path.split_last().and_then(|(_, parent)| draft.dropped_schema(parent)) {
+            Some(parent) => {
+                draft.include(parent, &place);
+                parent
+            }
+            None => {
+                let consequence =
+                    format!("Drops {place} and all that it holds. Queries that use it fail.");
+                draft.add(Kind::DropSchema, Class::Breaking, &place, consequence)
+            }
+        };
+        draft.note_dropped_schema(path, step);
+    }
+}

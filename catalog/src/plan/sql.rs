@@ -1,0 +1,55 @@
+//! SQL as a sequence of tokens.
+//!
+//! Nothing here parses: the names in a text are all among its tokens whatever its grammar, and splitting takes
+//! linear time and no recursion, whatever a publisher wrote.
+
+use sqlparser::dialect::DuckDbDialect;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+/// The tokens without spacing and comments, if the text splits into any.
+pub(super) fn tokens(sql: &str) -> Option<Vec<Token>> {
+    let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize().ok()?;
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    if tokens.last() == Some(&Token::SemiColon) {
+        tokens.pop();
+    }
+    Some(tokens)
+}
+
+/// Whether two texts differ at most in spacing and comments. Case counts, since it shapes a result's column names.
+pub(super) fn same(old: &str, new: &str) -> bool {
+    old == new || tokens(old).is_some_and(|old| Some(old) == tokens(new))
+}
+
+/// A condition in a form that ignores spacing, comments, and the case and quoting of words.
+pub(super) fn canonical(sql: &str) -> String {
+    let Some(tokens) = tokens(sql) else { return sql.to_owned() };
+    let spell = |token: &Token| match token {
+        Token::Word(word) => {
+            let name = word.value.to_ascii_lowercase();
+            let is_constant =
+                word.quote_style.is_none() && matches!(&*name, "null" | "true" | "false");
+            if is_constant { name } else { format!("{name:?}") }
+        }
+        Token::SingleQuotedString(text) => format!("'{text:?}"),
+        Token::DoubleEq => Token::Eq.to_string(),
+        other => other.to_string(),
+    };
+    tokens.iter().map(spell).collect::<Vec<_>>().join(" ")
+}
+
+/// The words of an expression that may name a column, in lower case.
+pub(super) fn names(sql: &str) -> Vec<String> {
+    let tokens = tokens(sql).unwrap_or_default();
+    let is_call = |position: usize| tokens.get(position + 1) == Some(&Token::LParen);
+    let words = tokens.iter().enumerate().filter(|(position, _)| !is_call(*position));
+    words.filter_map(|(_, token)| word(token)).collect()
+}
+
+/// A name or keyword, in lower case.
+pub(super) fn word(token: &Token) -> Option<String> {
+    match token {
+        Token::Word(word) => Some(word.value.to_ascii_lowercase()),
+        _ => None,
+    }
+}

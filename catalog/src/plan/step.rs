@@ -1,0 +1,160 @@
+//! The plan as data.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// The steps from one catalog to another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// In order of schema, name and id, whatever the order of the catalogs' rows.
+    pub steps: Vec<Step>,
+}
+
+impl Plan {
+    /// Whether `apply` accepts every step without being told to.
+    pub fn supported(&self) -> bool {
+        self.steps.iter().all(|step| step.class.is_supported())
+    }
+}
+
+/// One edit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// Such as `drop_column:main.orders:note`: unique in the plan, the same whenever the same edit is planned, and
+    /// free of spaces, commas and anything that a shell reads.
+    pub id: String,
+    /// What is done.
+    pub kind: Kind,
+    /// How much it matters.
+    pub class: Class,
+    /// What it is done to, for people: `main.orders.note`.
+    pub object: String,
+    /// The path of the schema; empty for the catalog itself.
+    pub schema: Vec<String>,
+    /// The name of the table, view, function, macro or index.
+    pub name: Option<String>,
+    /// The path of the column.
+    pub column_path: Option<Vec<String>>,
+    /// The id of the constraint.
+    pub constraint_id: Option<String>,
+    /// The edit and what follows from it, in one line. Like `object` and `includes`, it has no control characters.
+    pub consequence: String,
+    /// What comes or goes with the object and so is no step of its own, such as `index main.by_note`.
+    pub includes: Vec<String>,
+    /// For a breaking step, up to 100 views and macros of the new catalog that it may break.
+    pub dependents: Vec<Dependent>,
+    /// How many more there are.
+    pub dependents_omitted: u64,
+}
+
+/// A view or macro that a breaking step may break.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Dependent {
+    /// `view` or `macro`.
+    pub kind: &'static str,
+    /// Its qualified name, for people.
+    pub object: String,
+    /// The path of its schema.
+    pub schema: Vec<String>,
+    /// Its name.
+    pub name: String,
+    /// False if it mentions the step's object; true if its SQL could not be read, so that it may.
+    pub unreadable: bool,
+}
+
+macro_rules! named_values {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $(#[doc = concat!("`", $text, "`")] $(#[$variant_doc])* $variant,)*
+        }
+
+        impl $name {
+            /// Every value.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// Its name in text and JSON.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+    };
+}
+
+named_values! {
+    /// How much a step matters, from least to most.
+    Class {
+        /// changes nothing that readers or writers rely on.
+        Safe = "safe",
+        /// removes a rule from columns that stay.
+        Relaxing = "relaxing",
+        /// adds a rule to an existing table.
+        Tightening = "tightening",
+        /// may break what uses the object.
+        Breaking = "breaking",
+    }
+}
+
+impl Class {
+    /// Whether `apply` accepts such a step without being told to.
+    pub fn is_supported(self) -> bool {
+        self <= Self::Relaxing
+    }
+}
+
+named_values! {
+    /// What a step does.
+    Kind {
+        AlterCatalog = "alter_catalog",
+        AddSchema = "add_schema",
+        DropSchema = "drop_schema",
+        AlterSchema = "alter_schema",
+        AddTable = "add_table",
+        DropTable = "drop_table",
+        AlterTable = "alter_table",
+        UpdateStatistics = "update_statistics",
+        AddColumn = "add_column",
+        DropColumn = "drop_column",
+        RetypeColumn = "retype_column",
+        AlterColumn = "alter_column",
+        ReorderColumns = "reorder_columns",
+        AddConstraint = "add_constraint",
+        DropConstraint = "drop_constraint",
+        AlterConstraint = "alter_constraint",
+        RenameConstraint = "rename_constraint",
+        AddView = "add_view",
+        DropView = "drop_view",
+        AlterView = "alter_view",
+        AddFunction = "add_function",
+        DropFunction = "drop_function",
+        AlterFunction = "alter_function",
+        AddMacro = "add_macro",
+        DropMacro = "drop_macro",
+        AlterMacro = "alter_macro",
+        AddIndex = "add_index",
+        DropIndex = "drop_index",
+        AlterIndex = "alter_index",
+        SetComment = "set_comment",
+        SetTags = "set_tags",
+    }
+}

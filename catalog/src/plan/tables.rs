@@ -1,0 +1,216 @@
+//! Tables, apart from their columns and constraints.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{FieldRef, Schema};
+use foldhash::HashMap;
+
+use super::columns::{self, ColumnChanges};
+use super::constraints::{self, ConstraintChanges};
+use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::pairing::Unpaired;
+use super::rules::Rules;
+use super::words::counted;
+use super::{Class, Kind, same};
+use crate::model::{BindResult, Path, SortKey, Statistics, Table, TableFunction, TableLayout};
+
+/// What became of a table, as far as its indexes care.
+pub(super) enum TableChange<'a> {
+    Added,
+    Dropped(StepRef),
+    Altered { old: &'a Table, columns: ColumnChanges, constraints: ConstraintChanges<'a> },
+}
+
+/// The tables that changed, by schema and lower-case name: an index may spell its table in another case.
+pub(super) type TableChanges<'a> = HashMap<(&'a [String], String), TableChange<'a>>;
+
+pub(super) fn compare<'a>(
+    draft: &mut Draft<'a>,
+    old: &'a [Table],
+    new: &'a [Table],
+) -> TableChanges<'a> {
+    let key = |table: &'a Table| (table.schema_path.as_slice(), table.name.to_ascii_lowercase());
+    let mut changes = TableChanges::default();
+    let mut tables = Unpaired::new(old, new);
+    for (old, new) in tables.pair_by(|table| (&table.schema_path, &table.name)) {
+        if old != new {
+            changes.insert(key(old), compare_table(draft, old, new));
+        }
+    }
+    for added in tables.new {
+        let place = place(added);
+        let columns = counted(added.columns.fields().len(), "column");
+        draft.add(Kind::AddTable, Class::Safe, &place, format!("Adds {place}, with {columns}."));
+        changes.insert(key(added), TableChange::Added);
+    }
+    for dropped in tables.old {
+        let step = draft.drop_object(Kind::DropTable, &place(dropped));
+        changes.insert(key(dropped), TableChange::Dropped(step));
+    }
+    changes
+}
+
+fn place(table: &Table) -> Place<'_> {
+    Place::object("table", &table.schema_path, &table.name)
+}
+
+fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> TableChange<'a> {
+    let Table {
+        schema_path: _,
+        name: _,
+        comment,
+        tags,
+        columns: schema,
+        // Both are read by `Rules::of`.
+        constraints: _,
+        legacy_constraints: _,
+        definition_revision: _,
+        write_result_modes,
+        supports_column_statistics,
+        scan_function,
+        insert_function,
+        update_function,
+        delete_function,
+        cardinality_estimate,
+        cardinality_max,
+        column_statistics,
+        bind_result,
+        required_filters,
+        options,
+        layout,
+        scan_planning,
+        extra,
+    } = old;
+    let place = place(new);
+    draft.comment(&place, *comment == new.comment);
+    draft.tags(&place, tags, &new.tags);
+
+    let rules = (Rules::of(old), Rules::of(new));
+    let columns = columns::compare(draft, &place, (schema, &new.columns), &rules);
+    let constraints = constraints::compare(draft, &place, &rules, &columns);
+
+    let same_statistics = *supports_column_statistics == new.supports_column_statistics
+        && (*cardinality_estimate, *cardinality_max)
+            == (new.cardinality_estimate, new.cardinality_max)
+        && same_statistics(column_statistics.as_ref(), new.column_statistics.as_ref(), &columns);
+    if !same_statistics {
+        let consequence =
+            format!("Updates the statistics of {place}. The cost of queries changes.");
+        draft.add(Kind::UpdateStatistics, Class::Safe, &place, consequence);
+    }
+
+    let mut unexplained = Unexplained::default();
+    for (name, old, new) in [
+        ("scan_function", scan_function, &new.scan_function),
+        ("insert_function", insert_function, &new.insert_function),
+        ("update_function", update_function, &new.update_function),
+        ("delete_function", delete_function, &new.delete_function),
+    ] {
+        unexplained.unless(same::optional(old.as_ref(), new.as_ref(), same_call), name);
+    }
+    let same_binding = same::optional(bind_result.as_ref(), new.bind_result.as_ref(), |a, b| {
+        same_binding((a, schema), (b, &new.columns), &columns)
+    });
+    unexplained.unless(same_binding, "bind_result");
+    let same_filters =
+        filters(required_filters, &columns) == filters(&new.required_filters, &columns);
+    unexplained.unless(same_filters, "required_filters");
+    unexplained.unless(*write_result_modes == new.write_result_modes, "write_result_modes");
+    unexplained.unless(same::options(options.as_ref(), new.options.as_ref()), "options");
+    unexplained.unless(same::optional(layout.as_ref(), new.layout.as_ref(), same_layout), "layout");
+    unexplained.unless(*scan_planning == new.scan_planning, "scan_planning");
+    unexplained.unless(schema.metadata() == new.columns.metadata(), "the metadata of its schema");
+    unexplained.extras(extra, &new.extra, &[]);
+    unexplained.report(draft, Kind::AlterTable, &place);
+
+    TableChange::Altered { old, columns, constraints }
+}
+
+fn same_call(old: &TableFunction, new: &TableFunction) -> bool {
+    let TableFunction { function_name, arguments, required_extensions, schema_path, extra } = old;
+    (function_name, schema_path, extra) == (&new.function_name, &new.schema_path, &new.extra)
+        && same::named_values(arguments.as_ref(), new.arguments.as_ref())
+        && same::set(required_extensions, &new.required_extensions)
+}
+
+fn same_layout(old: &TableLayout, new: &TableLayout) -> bool {
+    let same_key = |SortKey { expression, direction, null_order, extra }: &SortKey,
+                    new: &SortKey| {
+        same::expression(expression, &new.expression)
+            && (direction, null_order, extra) == (&new.direction, &new.null_order, &new.extra)
+    };
+    let TableLayout { partition_by, sorted_by, coverage, extra } = old;
+    same::sequence(partition_by, &new.partition_by, same::expression)
+        && same::sequence(sorted_by, &new.sorted_by, same_key)
+        && (coverage, extra) == (&new.coverage, &new.extra)
+}
+
+/// The groups as sets, without the columns that are dropped.
+fn filters<'a>(groups: &'a [Vec<Path>], columns: &ColumnChanges) -> BTreeSet<BTreeSet<&'a Path>> {
+    let stays = |path: &&Path| columns.dropping(path).is_none();
+    let groups = groups.iter().map(|group| group.iter().filter(stays).collect::<BTreeSet<_>>());
+    groups.filter(|group| !group.is_empty()).collect()
+}
+
+/// Compares scan bindings, each beside its table's columns. What only repeats an edit of those does not count.
+fn same_binding(
+    (old, old_columns): (&BindResult, &Schema),
+    (new, new_columns): (&BindResult, &Schema),
+    changes: &ColumnChanges,
+) -> bool {
+    let own_fields = |output: &Schema, columns: &Schema| {
+        let columns: HashMap<_, _> = columns.fields().iter().map(|c| (c.name(), c)).collect();
+        let repeats_an_edit = |field: &FieldRef| {
+            changes.edited.contains(field.name())
+                && columns.get(field.name()).is_some_and(|column| same_shape(column, field))
+        };
+        let own = output.fields().iter().filter(|field| !repeats_an_edit(field));
+        Schema::new_with_metadata(Vec::from_iter(own.cloned()), output.metadata().clone())
+    };
+    let BindResult { output_schema, extra } = old;
+    let old_output = own_fields(output_schema, old_columns);
+    let new_output = own_fields(&new.output_schema, new_columns);
+    *extra == new.extra && same::schema(Some(&old_output), Some(&new_output))
+}
+
+/// Whether two fields have one SQL type, whatever the nullability inside.
+fn same_shape(column: &FieldRef, field: &FieldRef) -> bool {
+    crate::sql_type_name(column) == crate::sql_type_name(field)
+}
+
+/// Compares statistics by column, leaving out the columns that come, go or change type.
+fn same_statistics(
+    old: Option<&Statistics>,
+    new: Option<&Statistics>,
+    columns: &ColumnChanges,
+) -> bool {
+    let no_metadata = BTreeMap::new();
+    let [(old_cells, old_metadata), (new_cells, new_metadata)] =
+        [old, new].map(|side| match side {
+            Some(Statistics { rows, metadata }) => (cells(rows, columns), metadata),
+            None => (Vec::new(), &no_metadata),
+        });
+    (old_metadata == new_metadata || old_cells.is_empty() && old.is_some() != new.is_some())
+        && same::sequence(&old_cells, &new_cells, |(old_key, old), (new_key, new)| {
+            old_key == new_key && same::value(old, new)
+        })
+}
+
+/// Each statistic, under the names of its column and of itself, in their order.
+fn cells<'a>(rows: &'a RecordBatch, columns: &ColumnChanges) -> Vec<([&'a str; 2], ArrayRef)> {
+    let names = rows.column_by_name("column_name").and_then(|names| names.as_string_opt::<i32>());
+    let mut cells = Vec::new();
+    for row in 0..rows.num_rows() {
+        let column = names.map_or("", |names| names.value(row));
+        if !columns.replaced.contains(column) {
+            let statistics = rows.schema_ref().fields().iter().zip(rows.columns());
+            cells.extend(
+                statistics.map(|(f, all)| ([column, f.name().as_str()], all.slice(row, 1))),
+            );
+        }
+    }
+    cells.sort_by_key(|(key, _)| *key);
+    cells
+}

@@ -1,0 +1,77 @@
+//! Catalog text in ids and in sentences. Neither ever holds a control character.
+
+use std::fmt::Write;
+
+use arrow_schema::Field;
+
+use crate::sql_type_name;
+
+const MAX_EXCERPT_CHARS: usize = 120;
+
+/// A name as part of an id: anything but letters, digits, `_` and `-` is percent-encoded, so that separators are
+/// never ambiguous.
+pub(super) fn escaped(name: &str) -> String {
+    let mut id = String::with_capacity(name.len());
+    for c in name.chars() {
+        if c.is_alphanumeric() || c == '_' || c == '-' {
+            id.push(c);
+        } else {
+            for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                let _ = write!(id, "%{byte:02X}");
+            }
+        }
+    }
+    id
+}
+
+/// A path as part of an id.
+pub(super) fn escaped_path(path: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    joined(path.into_iter().map(|name| escaped(name.as_ref())), ".")
+}
+
+/// A name in a sentence: quoted unless it is one plain word.
+pub(super) fn shown(name: &str) -> String {
+    if !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        name.to_owned()
+    } else {
+        format!("{name:?}")
+    }
+}
+
+/// A path in a sentence.
+pub(super) fn shown_path(path: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    joined(path.into_iter().map(|name| shown(name.as_ref())), ".")
+}
+
+/// An object's name after that of its schema.
+pub(super) fn qualified(schema: &[String], name: &str) -> String {
+    shown_path(schema.iter().map(String::as_str).chain([name]))
+}
+
+/// SQL or other free text in a sentence: on one line, and cut short if it is long.
+pub(super) fn excerpt(text: &str) -> String {
+    let mut line = String::new();
+    let chars = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
+    for (count, c) in chars.skip(1).enumerate() {
+        match c {
+            _ if count == MAX_EXCERPT_CHARS => return line + "…",
+            '\'' | '"' | '\\' => line.push(c),
+            _ => line.extend(c.escape_debug()),
+        }
+    }
+    line
+}
+
+/// A field's SQL type in a sentence.
+pub(super) fn type_of(field: &Field) -> String {
+    excerpt(&sql_type_name(field))
+}
+
+/// `1 column`, `2 columns`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    parts.into_iter().collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,101 @@
+//! `pubgate history`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use pubgate_catalog::Wire;
+use pubgate_openapi::{History, HistoryEntry, is_sha256_hex};
+
+use super::find::{Finder, Found};
+use crate::cli::Context;
+use crate::cli::connect::Connect;
+use crate::cli::identity::Namespace;
+use crate::cli::output::{Activity, Text};
+use crate::cli::save::Destination;
+use crate::words::{short, size, time};
+
+/// List the revisions that were applied in a scope, or save one of them
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pubgate history shop --scope public
+  pubgate history shop --scope public --entry @3 -o shop-3.arrow")]
+pub(in crate::cli) struct Args {
+    #[command(flatten)]
+    namespace: Namespace,
+    /// The shared scope
+    #[arg(long)]
+    scope: Option<String>,
+    /// The wire revision [default: the only one that has a history]
+    #[arg(long)]
+    wire: Option<Wire>,
+    /// Save an entry's envelope here; .zst or .gz compresses it, and - is stdout
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The entry to save [default: the current one]
+    #[arg(long, value_name = "@N", requires = "output", value_parser = sequence)]
+    entry: Option<u64>,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl Args {
+    pub(in crate::cli) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        let finder =
+            Finder::new(cx, &self.connect, self.namespace.required()?, self.scope.as_deref())?;
+        let Some(path) = &self.output else {
+            let history = finder.history(self.wire).await?;
+            cx.out.result(&history, |text| describe(&history, text))?;
+            return Ok(ExitCode::SUCCESS);
+        };
+        let destination = Destination::new(cx, path)?;
+        let entry = finder.entry(self.entry, self.wire).await?;
+        let found = Found::Entry(entry.clone());
+        let (bytes, _) = Activity::new("Fetching").during(finder.contents(&found)).await?;
+        destination.write(cx, &bytes)?;
+        if let Destination::File(path) = destination {
+            cx.out.result(&entry, |text| {
+                let (path, size) = (path.display(), size(bytes.len()));
+                text.line(format_args!("Saved {path}: verified {size} of {}", found.name()));
+            })?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn describe(history: &History, text: &mut Text) {
+    let headings = ["ENTRY", "REVISION", "VERSION", "SHA256", "APPLIED", "BY", "CHANGES"];
+    let row = |entry: &HistoryEntry| {
+        let revision = &entry.identity.revision;
+        let mark = if history.current == Some(entry.sequence) { " (current)" } else { "" };
+        [
+            format!("@{}{mark}", entry.sequence),
+            if is_sha256_hex(revision) {
+                format!("{}...", short(revision))
+            } else {
+                revision.clone()
+            },
+            entry.identity.version.to_string(),
+            short(&entry.sha256).into(),
+            time(entry.applied_at),
+            entry.applied_by.clone(),
+            entry.changes.to_string(),
+        ]
+    };
+    if !history.entries.is_empty() {
+        text.table(
+            "",
+            [headings.map(String::from)].into_iter().chain(history.entries.iter().map(row)),
+        );
+    }
+    match (history.sequence, history.current) {
+        (0, _) => text.line("Nothing has been applied."),
+        (_, None) => {
+            text.line("The current revision was withdrawn; there is none until the next apply.")
+        }
+        (_, Some(_)) => {}
+    }
+}
+
+fn sequence(text: &str) -> Result<u64, &'static str> {
+    text.trim_start_matches('@').parse().or(Err("an entry is a number, such as @3"))
+}

@@ -1,0 +1,150 @@
+//! `pubgate plan`
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use pubgate_catalog::{Catalog, Wire};
+use pubgate_openapi::Plan;
+
+use super::find::{Finder, Found, is_file};
+use super::steps::{self, Allow};
+use crate::catalog_file::CatalogFile;
+use crate::cli::Context;
+use crate::cli::connect::Connect;
+use crate::cli::failure::Usage;
+use crate::cli::findings::Refusal;
+use crate::cli::identity::{self, IdentityArgs};
+use crate::cli::output::Activity;
+
+/// Show what changes from one catalog to another, and whether apply would accept it
+///
+/// Two files are compared offline. With --namespace and --scope, each side may also be a source
+/// revision, a history entry (@3) or `current`, and OLD defaults to what apply would compare with.
+/// Exits with 3 if a tightening or breaking step is not allowed.
+#[derive(clap::Args)]
+#[command(
+    override_usage = "pubgate plan [OPTIONS] [OLD] <NEW>",
+    after_help = "Examples:
+  pubgate plan shop-v1.arrow shop.toml
+  pubgate plan shop.toml -n shop --scope public
+  pubgate plan r41 r42 -n shop --scope public"
+)]
+pub(in crate::cli) struct Args {
+    /// OLD and NEW, or NEW alone. --revision, --version and --profiles describe NEW
+    #[arg(value_name = "CATALOG", num_args = 0..=2)]
+    catalogs: Vec<String>,
+    /// The namespace whose revisions are meant
+    #[arg(short, long, value_parser = identity::namespace)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    allow: Allow,
+    #[command(flatten)]
+    identity: IdentityArgs,
+    #[command(flatten)]
+    connect: Connect,
+}
+
+impl Args {
+    pub(in crate::cli) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        let plan = match (&self.namespace, self.catalogs.as_slice()) {
+            (_, [_, _, _, ..]) => bail!(Usage("give at most two catalogs, OLD and NEW".into())),
+            (None, [old, new]) => self.offline(cx, old, new)?,
+            (None, _) => bail!(Usage(
+                "give two files, or --namespace and --scope to compare with what is current".into()
+            )),
+            (Some(_), [old, new]) if is_file(old) && is_file(new) => self.offline(cx, old, new)?,
+            (Some(namespace), _) => {
+                Activity::new("Planning").during(self.online(cx, namespace)).await?
+            }
+        };
+        let allow = &self.allow.ids;
+        self.allow.warn_of_unused(cx, &plan);
+        cx.out.result(&plan, |text| {
+            steps::describe(&plan, allow, text);
+            steps::describe_remedy(plan.blocked(allow).map(|step| &step.id), text);
+            if let Some((sha256, sequence)) = plan.sha256.as_ref().zip(plan.expected_sequence) {
+                text.line("To apply this very plan and no other, give `pubgate apply`:");
+                text.line(format_args!("  --expected-sequence {sequence} --sha256 {sha256}"));
+            }
+        })?;
+        let is_blocked = plan.blocked(allow).next().is_some();
+        Ok(if is_blocked { super::blocked() } else { ExitCode::SUCCESS })
+    }
+
+    fn offline(&self, cx: &Context, old: &str, new: &str) -> anyhow::Result<Plan> {
+        let load = |name: &str| cx.load(Path::new(name), self.identity.wire);
+        let (old_file, new_file) = (load(old)?, load(new)?);
+        check(new, &new_file)?;
+        let old = decode(old, &old_file.bytes, old_file.wire)?;
+        Ok(pubgate_catalog::plan(&old, &decode(new, &new_file.bytes, new_file.wire)?).into())
+    }
+
+    async fn online(&self, cx: &Context, namespace: &str) -> anyhow::Result<Plan> {
+        let finder = Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
+        let (old, new) = match self.catalogs.as_slice() {
+            [old, new] => (Some(old), Some(new)),
+            other => (None, other.first()),
+        };
+        let new = finder.find(new.map(String::as_str), &self.identity).await?;
+        let old = match old {
+            Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
+            None => None,
+        };
+        Ok(match (old, new) {
+            (None, Found::Published(new)) => finder.client.plan(&new).await?,
+            (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
+            (Some(Found::Published(old)), Found::Published(new)) => {
+                finder.client.plan_between(&old, &new).await?
+            }
+            (None, Found::File { name, file }) => {
+                let history = finder.history(Some(file.wire)).await?;
+                let old = history.entries.into_iter().next().map(Found::Entry);
+                let sha256 = file.sha256();
+                let mut plan = here(&finder, old, Found::File { name, file }).await?;
+                (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(history.sequence));
+                plan
+            }
+            (old, new) => here(&finder, old, new).await?,
+        })
+    }
+
+    fn flags_of_old(&self) -> IdentityArgs {
+        let IdentityArgs { scope, wire, .. } = &self.identity;
+        IdentityArgs {
+            scope: scope.clone(),
+            attachment: None,
+            revision: None,
+            version: None,
+            wire: *wire,
+            profiles: Vec::new(),
+        }
+    }
+}
+
+/// Plans in this process, so that a file need not be published first.
+async fn here(finder: &Finder<'_>, old: Option<Found>, new: Found) -> anyhow::Result<Plan> {
+    if let Found::File { name, file } = &new {
+        check(name, file)?;
+    }
+    let read = async |found: &Found| {
+        let (bytes, wire) = finder.contents(found).await?;
+        decode(&found.name(), &bytes, wire)
+    };
+    let old = match &old {
+        Some(old) => read(old).await?,
+        None => Catalog::default(),
+    };
+    Ok(pubgate_catalog::plan(&old, &read(&new).await?).into())
+}
+
+/// A plan to a catalog that could never be published would mislead. The old side need only be read.
+fn check(name: &str, file: &CatalogFile) -> anyhow::Result<()> {
+    let checked = pubgate_catalog::check(&file.bytes, file.wire);
+    Ok(checked.map(drop).map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
+}
+
+fn decode(name: &str, bytes: &[u8], wire: Wire) -> anyhow::Result<Catalog> {
+    Ok(pubgate_catalog::decode(bytes, wire)
+        .map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
+}

@@ -1,0 +1,64 @@
+//! The `current` pointer of each namespace, scope and wire, and its bounded history.
+//!
+//! Pointer and history are one record, so an apply is one conditional write and a crash shows
+//! nothing or everything. Each entry has its own copy of the envelope, which was read back through
+//! its URL before the entry was written and outlives the publication that it came from.
+//!
+//! ```text
+//! pointers/<namespace>/<line>/current.json
+//! objects/history/<namespace>/<line>/<intended sequence>-<digest of the stored bytes>.arrow.zst
+//! ```
+
+mod apply;
+mod collect;
+pub(super) mod line;
+mod plans;
+mod pointer;
+mod revisions;
+mod serve;
+mod withdraw;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use pubgate_openapi::Plan;
+use pubgate_storage::{Key, Record};
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+pub(crate) use self::apply::Application;
+pub(super) use self::line::COPIES;
+pub(crate) use self::line::Line;
+use self::pointer::Pointer;
+pub(crate) use self::revisions::Revision;
+use super::flight::Flights;
+
+const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
+const REMEMBERED_URLS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
+/// A plan holds two decoded catalogs, which the budget of envelope bytes does not count.
+const CONCURRENT_PLANS: usize = 2;
+
+/// What this replica remembers of histories, and its work on them.
+pub(super) struct Histories {
+    reads: Flights<Key, Arc<Option<Record<Pointer>>>>,
+    urls: Mutex<LruCache<Key, serve::Issued>>,
+    issues: Flights<Key, serve::Issued>,
+    plans: Mutex<LruCache<plans::Digests, Arc<Plan>>>,
+    plannings: Flights<plans::Digests, Arc<Plan>>,
+    planners: Semaphore,
+}
+
+impl Histories {
+    pub(super) fn new(tasks: &TaskTracker) -> Self {
+        Self {
+            reads: Flights::new(tasks),
+            urls: Mutex::new(LruCache::new(REMEMBERED_URLS)),
+            issues: Flights::new(tasks),
+            plans: Mutex::new(LruCache::new(REMEMBERED_PLANS)),
+            plannings: Flights::new(tasks),
+            planners: Semaphore::new(CONCURRENT_PLANS),
+        }
+    }
+}

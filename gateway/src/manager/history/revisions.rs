@@ -1,0 +1,107 @@
+//! The catalogs that can be planned and applied: live publications, and the entries of a history.
+
+use std::sync::Arc;
+
+use pubgate_catalog::Catalog;
+use pubgate_storage::{Record, StoreError};
+
+use super::Line;
+use super::pointer::{Applied, Pointer};
+use crate::manager::envelope::Envelope;
+use crate::manager::record::{Entry, Manifest};
+use crate::manager::{Error, Freshness, Manager, Target};
+
+/// One envelope in the store, under its identity.
+#[derive(Clone)]
+pub(crate) struct Revision {
+    pub(crate) target: Target,
+    /// Of a history entry. Without one, this is a live publication.
+    pub(crate) sequence: Option<u64>,
+    pub(in crate::manager) manifest: Manifest,
+}
+
+impl Revision {
+    pub(super) fn of_entry(entry: &Applied) -> Result<Self, Error> {
+        let manifest = entry.manifest();
+        Ok(Self { target: manifest.target(&entry.key)?, sequence: Some(entry.sequence), manifest })
+    }
+
+    /// The digest of its envelope.
+    pub(crate) fn sha256(&self) -> &str {
+        &self.manifest.contents.sha256
+    }
+}
+
+impl Manager {
+    /// What `target` stands for: its live publication, or else its latest entry in `pointer`.
+    /// Where those differ, `sha256` picks one.
+    pub(super) async fn resolve(
+        &self,
+        target: &Target,
+        sha256: Option<&str>,
+        pointer: &Pointer,
+    ) -> Result<Revision, Error> {
+        let mut known = Vec::from_iter(self.live_revision(target).await?);
+        for entry in pointer.entries.iter().filter(|entry| entry.key == target.key) {
+            known.push(Revision::of_entry(entry)?);
+        }
+        let wanted = known.iter().position(|revision| Some(revision.sha256()) == sha256);
+        known.into_iter().nth(wanted.unwrap_or(0)).ok_or(Error::NotPublished)
+    }
+
+    /// The live publication of `target`, by a read of its record.
+    pub(crate) async fn live_revision(&self, target: &Target) -> Result<Option<Revision>, Error> {
+        let record: Option<Record<Entry>> =
+            self.parts.repository.read(&target.record_name()).await?;
+        let Some(manifest) = self.published(record.as_ref()) else { return Ok(None) };
+        let target = manifest.target(&target.key)?;
+        Ok(Some(Revision { target, sequence: None, manifest: manifest.clone() }))
+    }
+
+    /// A revision's catalog, without the serving rules.
+    pub(crate) async fn catalog(self: &Arc<Self>, revision: &Revision) -> Result<Catalog, Error> {
+        let (envelope, wire) = (self.envelope(revision).await?, revision.target.wire);
+        Ok(self.parts.compute.run(move || pubgate_catalog::decode(&envelope.bytes, wire)).await??)
+    }
+
+    /// A revision's bytes, checked against its digest.
+    pub(in crate::manager) async fn envelope(
+        self: &Arc<Self>,
+        revision: &Revision,
+    ) -> Result<Arc<Envelope>, Error> {
+        let Manifest { object, contents, .. } = &revision.manifest;
+        if let Some((envelope, _)) = self.fetch_object(object, contents).await? {
+            return Ok(envelope);
+        }
+        if revision.sequence.is_some() {
+            return self.restore_copy(revision).await;
+        }
+        // This retires the publication, so that the next call falls back on the history.
+        self.objects.distrust(&object.name);
+        self.cache.retire(&revision.target.key, &revision.manifest.manifest_id);
+        self.load(&revision.target, Freshness::Rechecked).await?;
+        Err(Error::busy("the publication's object was missing or damaged, and it has been retired"))
+    }
+
+    /// Writes an entry's lost copy again, from a live publication of the same identity and bytes.
+    pub(super) async fn restore_copy(&self, entry: &Revision) -> Result<Arc<Envelope>, Error> {
+        let Manifest { object: copy, contents, .. } = &entry.manifest;
+        let sequence = entry.sequence.unwrap_or_default();
+        let live = self.live_revision(&entry.target).await?;
+        if let Some(live) = live.filter(|live| live.sha256() == entry.sha256())
+            && let Some((envelope, _)) = self.fetch_object(&live.manifest.object, contents).await?
+            && let stored = self.compress(&envelope).await?
+            && Line::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
+        {
+            tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
+            self.upload(copy, &stored.bytes, contents).await?;
+            return Ok(envelope);
+        }
+        Err(StoreError::Unreadable(format!(
+            "history entry {sequence} names a copy that is missing or damaged (publishing the same \
+             bytes as {} restores it, and withdrawing the entry drops it)",
+            entry.target.identity
+        ))
+        .into())
+    }
+}

@@ -1,0 +1,146 @@
+//! Apply and `current` on a store that fails.
+
+use pubgate_tests::fixtures::shared;
+use pubgate_tests::gateway::Fleet;
+use pubgate_tests::on_every_store;
+use pubgate_tests::stores::{CallKind, Crash, Effect, Gate, TestStore};
+
+use super::*;
+
+on_every_store!(a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges);
+
+async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(store: &TestStore) {
+    let fleet = Fleet::on(store).quiet();
+    let (victim, witness) = (fleet.start().await, fleet.start().await);
+    let effects = [
+        Effect::denied(),
+        Effect::LoseReply,
+        Effect::CrashBefore(Crash::Fail),
+        Effect::CrashAfter(Crash::Fail),
+    ];
+    // A crashed replica tries for seconds, so each case has its own replica and scope, and all run at once.
+    let case = async |node: &Node, scope: String, spoil: Option<(usize, Effect)>| {
+        let at = |revision| shared(revision).in_scope(Some(&scope));
+        let read = || {
+            let call = witness.public(Method::GET, "/v1/catalogs/shop/current");
+            call.query("scope", &scope).query("wire", Wire::REFERENCE.as_str())
+        };
+        let (old, new) = (with_views(&["a"]), with_views(&["a", "b"]));
+        let mut bodies = Vec::new();
+        for (sequence, revision, bytes) in [(0, "old", &old), (1, "new", &new)] {
+            let sha256 = witness.publish(&at(revision), bytes.clone()).await.sha256;
+            bodies.push(
+                json!({"identity": at(revision), "sha256": sha256, "expected_sequence": sequence}),
+            );
+        }
+        post(&witness, "apply", &bodies[0]).await.expect(200);
+
+        spoil.into_iter().for_each(|(call, effect)| node.store.at_call(call, effect));
+        let answer = post(node, "apply", &bodies[1]).await;
+        let calls = node.store.calls().len();
+        let seen = follow(&read().await.expect(200).descriptor()).await;
+        match (answer.status, answer.json()["code"].as_str()) {
+            (200, _) => assert_eq!(seen, new, "{scope}"),
+            (503, Some("store_unavailable")) => assert_eq!(seen, old, "{scope}"),
+            (503, Some("outcome_unknown")) => assert!(seen == old || seen == new, "{scope}"),
+            _ => panic!("{scope}: {}", answer.text()),
+        }
+
+        node.store.heal();
+        let retried = post(node, "apply", &bodies[1]).await.expect(200);
+        assert_eq!(retried.json()["sequence"], 2, "{scope}");
+        let current: Current = read().await.expect(200).parse();
+        assert_eq!((current.sequence, follow(&current.descriptor).await), (2, new), "{scope}");
+        (calls, answer.status)
+    };
+    let (calls, _) = case(&victim, "unspoilt".into(), None).await;
+    assert_eq!(calls, if store.can_sign() { 8 } else { 12 });
+
+    let mut cases = Vec::new();
+    for (kind, effect) in effects.iter().enumerate() {
+        for call in 0..calls {
+            cases.push((
+                fleet.start().await,
+                format!("fault {kind} at {call}"),
+                (call, effect.clone()),
+            ));
+        }
+    }
+    let running =
+        cases.iter().map(|(node, scope, spoil)| case(node, scope.clone(), Some(spoil.clone())));
+    let outcomes = futures::future::join_all(running).await;
+    assert!(
+        outcomes[2 * calls..].iter().all(|(_, status)| *status == 503),
+        "a crash is no success"
+    );
+}
+
+#[tokio::test]
+async fn a_failing_store_is_never_no_current_and_never_a_conflict() {
+    let node = Fleet::in_memory().await.start().await;
+    deploy(&node, "r1").await;
+    node.publish(&shared("r2"), with_views(&["r2"])).await;
+    let body = planned(&node, "r2").await;
+    node.store.always(|_| true, Effect::denied());
+    for route in ["current", "history", "history/1"] {
+        get(&node, route).await.refused(503, "store_unavailable");
+    }
+    post(&node, "plan", &json!({"identity": identity("r2")}))
+        .await
+        .refused(503, "store_unavailable");
+    post(&node, "apply", &body).await.refused(503, "store_unavailable");
+    node.store.heal();
+    assert_eq!(contents(&node, "current").await, with_views(&["r1"]));
+}
+
+#[tokio::test]
+async fn a_pointer_that_cannot_be_read_is_left_as_it_is_with_its_copies() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    deploy(&node, "r1").await;
+    let body = planned(&node, "r1").await;
+    let [pointer] = fleet.keys("pointers").await.try_into().unwrap();
+    let newer = Bytes::from_static(br#"{"format_version": 2}"#);
+    fleet.store.repository().repair_object(&pointer, newer).await.unwrap();
+
+    get(&node, "current").await.refused(503, "store_unavailable");
+    post(&node, "apply", &body).await.refused(503, "store_unavailable");
+    fleet.clock.advance(pubgate_tests::gateway::DAY);
+    assert_eq!((node.collect(false).await.unreadable, copies(&fleet).await), (1, vec![1]));
+}
+
+#[tokio::test]
+async fn a_read_that_was_under_way_does_not_answer_for_one_that_began_after_an_apply() {
+    let fleet = Fleet::in_memory().await.quiet();
+    let (writer, reader) = (fleet.start().await, fleet.start().await);
+    deploy(&writer, "r1").await;
+    let gate = Gate::new();
+    reader.store.once(|call| call.kind == CallKind::Get, Effect::HoldReply(gate.clone()));
+    let early = tokio::spawn(get(&reader, "current").into_future());
+    gate.reached().await;
+    deploy(&writer, "r2").await;
+    let late = tokio::spawn(get(&reader, "current").into_future());
+    reader.public(Method::GET, "/healthz").await.expect(200);
+    gate.open();
+    early.await.unwrap().expect(200);
+    assert_eq!(late.await.unwrap().descriptor().revision, "r2");
+}
+
+#[tokio::test]
+async fn an_apply_under_way_cannot_bring_withdrawn_bytes_in() {
+    let fleet = Fleet::in_memory().await;
+    let (node, operator) = (fleet.start().await, fleet.start().await);
+    let secret = node.publish(&shared("r1"), with_views(&["secret"])).await;
+    let gate = Gate::new();
+    let body = planned(&node, "r1").await;
+    node.store.once(|call| call.kind == CallKind::Put, Effect::Hold(gate.clone()));
+    let applying = tokio::spawn(post(&node, "apply", &body).into_future());
+    gate.reached().await;
+    assert_eq!(
+        withdraw(&operator, &secret).await.json(),
+        json!({"invalidated": true, "withdrawn": 0})
+    );
+    gate.open();
+    applying.await.unwrap().refused(404, "not_published");
+    assert_eq!(history(&node).await, History::default());
+}
