@@ -42,7 +42,14 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
     document["components"]["securitySchemes"]["token"] =
         json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
     let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(add_errors);
+    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
+        add_errors(operation);
+        add_revalidation(operation);
+    }
+    // No body is `{}`, which these two accept.
+    for path in ["/internal/v1/gc", "/internal/v1/verify"] {
+        document["paths"][path]["post"]["requestBody"]["required"] = false.into();
+    }
     document.sort_all_objects();
     format!("{document:#}\n")
 });
@@ -51,6 +58,21 @@ pub(super) fn routes() -> Router<Arc<App>> {
     let json = async || ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str());
     let browser = Config::new(["../openapi.json"]).validator_url("none");
     Router::new().route("/openapi.json", get(json)).merge(SwaggerUi::new("/docs").config(browser))
+}
+
+/// Adds the request headers of every operation that can answer 304.
+fn add_revalidation(operation: &mut Value) {
+    if operation["responses"].get("304").is_none() {
+        return;
+    }
+    let Some(parameters) = operation["parameters"].as_array_mut() else { return };
+    let headers = [
+        ("If-None-Match", "The `ETag` of a descriptor that the caller holds"),
+        ("Cache-Control", "`no-cache` has the store rechecked first"),
+    ];
+    parameters.extend(headers.map(|(name, description)| {
+        json!({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
+    }));
 }
 
 /// Adds the errors that come with a token or a JSON body, and gives every error its one shape.

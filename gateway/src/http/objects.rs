@@ -53,7 +53,11 @@ pub(super) struct Signature {
     path = "/v1/objects/{name}",
     tag = "objects",
     security(()),
-    params(("name" = String, Path, description = "Several segments"), Signature),
+    params(
+        ("name" = String, Path, description = "Several segments"),
+        Signature,
+        ("Range" = Option<String>, Header, nullable = false, description = "One range, such as `bytes=0-99`"),
+    ),
     responses(
         (status = 200, description = "The envelope, with `Content-Encoding: zstd`", body = Binary,
          content_type = "application/vnd.apache.arrow.stream"),

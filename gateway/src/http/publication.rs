@@ -97,6 +97,7 @@ pub(super) async fn reply(
         Namespace,
         IdentityQuery,
         ("lease" = Option<String>, Query, description = "Passes to a waiter if this is refused"),
+        ("Content-Encoding" = Option<String>, Header, nullable = false, description = "`zstd` or `gzip`"),
     ),
     request_body(content = Binary, content_type = "application/octet-stream"),
     responses(
