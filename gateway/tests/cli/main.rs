@@ -2,6 +2,8 @@
 #![cfg(unix)]
 
 mod admin;
+mod conformance;
+mod containers;
 mod harness;
 mod offline;
 mod publishing;
