@@ -11,12 +11,13 @@ mod row;
 pub(crate) mod stream;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{ArrowError, Metadata, Schema};
+use arrow_schema::DataType::Dictionary;
+use arrow_schema::{ArrowError, Field, Metadata, Schema};
 use sha2::{Digest, Sha256};
 
 use crate::contract::{CATEGORIES, Record};
 use crate::model::{Catalog, Value};
-use crate::report::{Place, Report};
+use crate::report::{Place, Quoted, Report};
 use crate::{Invalid, Rule, Wire};
 pub(crate) use row::Row;
 use stream::Stream;
@@ -132,6 +133,11 @@ impl Writer {
     }
 
     pub(crate) fn schema_message(self, schema: &Schema) -> Encoded<Vec<u8>> {
+        // IPC has no form for one, and arrow-ipc would write a plain dictionary in its place.
+        let is_doubled = |field: &&Field| matches!(field.data_type(), Dictionary(_, values) if matches!(**values, Dictionary(..)));
+        if let Some(field) = schema.flattened_fields().into_iter().find(is_doubled) {
+            return Err(Unfit(format!("{}, a dictionary of dictionaries", Quoted(field.name()))));
+        }
         Ok(Stream::new(schema, self.alignment)?.unfinished())
     }
 

@@ -216,6 +216,20 @@ fn a_function_default_takes_its_declared_type_and_named_parameters_go_last() {
 }
 
 #[test]
+fn a_dictionary_column_is_kept_and_a_dictionary_of_dictionaries_refused() {
+    let dictionary = |values| DataType::Dictionary(Box::new(DataType::Int8), Box::new(values));
+    let catalog = |data_type| {
+        CatalogBuilder::new(1).table(Table::new("t").column(Column::new("c", data_type)))
+    };
+    let built = catalog(dictionary(DataType::Utf8)).build(Wire::REFERENCE).unwrap();
+    assert_eq!(pubgate_catalog::decode(&built.bytes, built.wire).unwrap(), built.catalog);
+    assert_eq!(
+        rules(catalog(dictionary(dictionary(DataType::Utf8))), built.wire),
+        [Rule::Inexpressible]
+    );
+}
+
+#[test]
 fn a_v2_index_quotes_the_columns_that_need_it() {
     let columns = ["sku", "order", "unit \"count\""];
     let catalog = CatalogBuilder::new(1).table(table("t", &columns.map(|name| (name, "INT"))));
