@@ -81,15 +81,14 @@ impl Admin {
         self.retire(namespace, key, manifest_id, true).await
     }
 
-    /// The publications of one namespace, or of all that the token reaches.
+    /// The live publications of one namespace, or of all that the token reaches.
     pub async fn list(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
-        let mut all = self.list_page(namespace, None).await?;
-        while let Some(cursor) = all.next_cursor {
-            let page = self.list_page(namespace, Some(&cursor)).await?;
-            all.publications.extend(page.publications);
-            all.next_cursor = page.next_cursor;
-        }
-        Ok(all.publications)
+        self.publications(namespace, false).await
+    }
+
+    /// Like [`list`](Self::list), with those that have expired or been retired as well.
+    pub async fn list_all(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
+        self.publications(namespace, true).await
     }
 
     /// One page of [`list`](Self::list), for stores that hold too many to keep in memory.
@@ -98,11 +97,7 @@ impl Admin {
         namespace: Option<&str>,
         cursor: Option<&str>,
     ) -> Result<PublicationPage, Error> {
-        let query = [("namespace", namespace), ("cursor", cursor)];
-        self.connection
-            .send(Method::GET, &route("publications"), |request| request.query(&query))
-            .await?
-            .json()
+        self.page(namespace, false, cursor).await
     }
 
     /// Runs the collector over the whole store. A `dry_run` only counts.
@@ -135,6 +130,33 @@ impl Admin {
                 return Ok(total);
             }
         }
+    }
+
+    async fn publications(
+        &self,
+        namespace: Option<&str>,
+        all: bool,
+    ) -> Result<Vec<Publication>, Error> {
+        let mut total = self.page(namespace, all, None).await?;
+        while let Some(cursor) = total.next_cursor {
+            let page = self.page(namespace, all, Some(&cursor)).await?;
+            total.publications.extend(page.publications);
+            total.next_cursor = page.next_cursor;
+        }
+        Ok(total.publications)
+    }
+
+    async fn page(
+        &self,
+        namespace: Option<&str>,
+        all: bool,
+        cursor: Option<&str>,
+    ) -> Result<PublicationPage, Error> {
+        let query = [("namespace", namespace), ("all", all.then_some("true")), ("cursor", cursor)];
+        self.connection
+            .send(Method::GET, &route("publications"), |request| request.query(&query))
+            .await?
+            .json()
     }
 
     async fn warm(&self, mut request: WarmRequest) -> Result<Vec<WarmResult>, Error> {

@@ -89,6 +89,8 @@ async fn the_client_publishes_and_fetches_and_the_admin_retires(store: &TestStor
         assert_eq!(retired.unwrap(), was_live);
     }
     assert_eq!(client.descriptor(&identity).await.unwrap(), None);
+    assert_eq!(admin.list(None).await.unwrap(), []);
+    assert_eq!(admin.list_all(None).await.unwrap()[0].state.to_string(), "invalidated");
 }
 
 #[tokio::test]
