@@ -202,7 +202,7 @@ impl Manager {
         if !matches!(marked, Commit::Won(_)) || self.now() + DELETE_ALLOWANCE > until {
             return Ok(false);
         }
-        self.parts.repository.delete(name).await?;
+        self.parts.repository.delete_once(name).await?;
         Ok(true)
     }
 }

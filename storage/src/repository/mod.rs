@@ -15,7 +15,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 
 pub(crate) use self::objects::STALL;
 pub use self::{commit::Commit, record::Record};
-use crate::{Backend, Clock, Entropy, Entry, Key, Location, StoreError};
+use crate::{Backend, Clock, Entropy, Entry, Fault, Key, Location, StoreError};
 
 /// The most keys that S3 and GCS list in one reply.
 const LIST_PAGE: usize = 1000;
@@ -44,6 +44,24 @@ impl Repository {
     /// later, so delete only names that will not be used again.
     pub async fn delete(&self, key: &Key) -> Result<(), StoreError> {
         self.retry("deleting", key, || self.backend.delete(key)).await
+    }
+
+    /// Removes a key that may be used again as soon as it is gone.
+    ///
+    /// At most one attempt takes effect, since a second could remove what was written in between.
+    /// After [`StoreError::OutcomeUnknown`] that attempt may have landed or may land later.
+    pub async fn delete_once(&self, key: &Key) -> Result<(), StoreError> {
+        let mut budget = self.budget();
+        loop {
+            match retry::until(budget.deadline, self.backend.delete(key)).await {
+                Ok(()) => return Ok(()),
+                Err(fault @ Fault::Unclear(_)) => {
+                    return Err(StoreError::OutcomeUnknown(format!("deleting {key}: {fault}")));
+                }
+                Err(fault) if budget.pause_after(&fault).await => {}
+                Err(fault) => return Err(retry::unavailable("deleting", key, &fault)),
+            }
+        }
     }
 
     /// The first `limit` keys after `after` at any depth below `prefix`, in byte order.
