@@ -123,13 +123,19 @@ struct State {
     slots: LruCache<String, Slot>,
     /// The number of each retirement, by manifest id.
     retired: LruCache<String, u64>,
+    /// For each key, the number of the latest retirement of all below a sequence, and that sequence.
+    overtaken: LruCache<String, (u64, u64)>,
 }
 
 impl Cache {
     pub(super) fn new(settings: &Settings) -> Self {
         let mut slots = LruCache::unbounded();
         slots.resize(NonZeroUsize::new(settings.descriptors).unwrap_or(NonZeroUsize::MIN));
-        let state = State { slots, retired: LruCache::new(REMEMBERED_RETIREMENTS) };
+        let state = State {
+            slots,
+            retired: LruCache::new(REMEMBERED_RETIREMENTS),
+            overtaken: LruCache::new(REMEMBERED_RETIREMENTS),
+        };
         Self { state: Mutex::new(state), retirements: AtomicU64::new(0) }
     }
 
@@ -164,7 +170,10 @@ impl Cache {
     pub(super) fn admit(&self, served: &Arc<Served>, ticket: Ticket, now: DateTime<Utc>) -> bool {
         let mut state = self.state.lock();
         let retirement = state.retired.peek(&served.manifest.manifest_id);
-        if retirement.is_some_and(|&number| number > ticket.retirements) {
+        let overtaking = (state.overtaken.peek(&served.target.key))
+            .filter(|(_, sequence)| served.record.sequence < *sequence)
+            .map(|(number, _)| number);
+        if retirement.max(overtaking).is_some_and(|&number| number > ticket.retirements) {
             return false;
         }
         match state.slots.peek_mut(&served.target.key) {
@@ -201,6 +210,17 @@ impl Cache {
         let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;
         state.retired.put(manifest_id.to_owned(), number);
         if state.slots.peek(key).is_some_and(|s| s.served.manifest.manifest_id == manifest_id) {
+            state.slots.pop(key);
+        }
+    }
+
+    /// As [`Self::retire`], for every generation that came before a record's state `sequence`.
+    pub(super) fn retire_before(&self, key: &str, sequence: u64) {
+        let mut state = self.state.lock();
+        let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;
+        let highest = state.overtaken.peek(key).map_or(sequence, |&(_, seen)| seen.max(sequence));
+        state.overtaken.put(key.to_owned(), (number, highest));
+        if state.slots.peek(key).is_some_and(|slot| slot.served.record.sequence < sequence) {
             state.slots.pop(key);
         }
     }

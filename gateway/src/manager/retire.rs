@@ -45,18 +45,15 @@ impl Manager {
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(key);
             let record = self.parts.repository.read(&layout::record(namespace, key)).await?;
-            let named = record.as_ref().and_then(|record: &Record<Entry>| {
-                Some((record.body.manifest().filter(|m| m.manifest_id == manifest_id)?, record))
-            });
-            let Some((manifest, record)) = named else {
-                // Another replica may have retired it, and the caller expects that to hold here.
-                let ours = cached.is_none_or(|slot| slot.served.target.namespace() == namespace);
-                if record.is_some() && ours {
-                    self.cache.retire(key, manifest_id);
-                }
-                return Ok(false);
-            };
-            if self.retire(key, manifest, record, Reason::Invalidated).await? {
+            let Some(record): Option<Record<Entry>> = record else { return Ok(false) };
+            // Another replica may have retired it, or renewed the same bytes as the generation
+            // named, and the caller expects neither to be served here.
+            if cached.is_none_or(|slot| slot.served.target.namespace() == namespace) {
+                self.cache.retire_before(key, record.sequence);
+            }
+            let named = record.body.manifest().filter(|m| m.manifest_id == manifest_id);
+            let Some(manifest) = named else { return Ok(false) };
+            if self.retire(key, manifest, &record, Reason::Invalidated).await? {
                 return Ok(true);
             }
         }
