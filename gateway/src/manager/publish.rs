@@ -90,6 +90,7 @@ impl Manager {
             counts: (&summary.counts).into(),
             required_profiles: summary.required_profiles.clone(),
         };
+        let mut has_waited = false;
         loop {
             let settle = self.clone().settle(target.clone(), envelope.clone(), contents.clone());
             let flight = self.commits.join(target.key.clone(), settle);
@@ -99,7 +100,12 @@ impl Manager {
                 settled => settled?,
             };
             // What the leader saw before this call began may have been invalidated since.
-            if !flight.leads && self.cache.peek(&target.key).is_none() {
+            let is_cached = || {
+                let cached = self.fresh(target, Freshness::Cached);
+                cached.is_some_and(|c| c.manifest.manifest_id == served.manifest.manifest_id)
+            };
+            if !(flight.leads || has_waited || is_cached()) {
+                has_waited = true;
                 continue;
             }
             let diverged = served.descriptor.sha256 != envelope.sha256;
