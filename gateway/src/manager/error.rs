@@ -47,6 +47,11 @@ impl Error {
         Self::busy("other writers keep changing this record")
     }
 
+    /// As when the store's credentials are about to end.
+    pub(super) fn short_lived_urls() -> Self {
+        Self::unavailable("its URLs expire within `urls.margin`".to_owned())
+    }
+
     pub(super) fn invalid_catalog(rule: Rule, message: String) -> Self {
         Self::InvalidCatalog([Finding::new(rule, message)].into())
     }

@@ -91,7 +91,7 @@ impl Manager {
                 return Ok(Some(served));
             }
         }
-        Err(Error::unavailable("its URLs expire within `urls.margin`".to_owned()))
+        Err(Error::short_lived_urls())
     }
 
     /// The shared read of a key's record, which brings the cache up to date.
@@ -122,6 +122,7 @@ impl Manager {
         target: &Target,
         freshness: Freshness,
     ) -> Result<State, Error> {
+        let mut failure = Error::contended();
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(&target.key);
             let ticket = self.cache.ticket(self.now());
@@ -134,11 +135,17 @@ impl Manager {
                     self.cache.update(&target.key, id, |slot| slot.read_at = ticket.at);
                 }
             }
-            if let Some(state) = loaded? {
-                return Ok(state);
-            }
+            failure = match loaded? {
+                Some(State::Live(served))
+                    if !served.is_usable(self.now(), self.settings.url_margin) =>
+                {
+                    Error::short_lived_urls()
+                }
+                Some(state) => return Ok(state),
+                None => Error::contended(),
+            };
         }
-        Err(Error::contended())
+        Err(failure)
     }
 
     /// `None`: what was read has been overtaken since.

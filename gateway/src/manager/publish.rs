@@ -227,6 +227,9 @@ impl Manager {
             let renewed = if retained { self.issue_url(&manifest.object).await? } else { None };
             let Some(location) = renewed else { return Ok(None) };
             served = Served::new(target, &manifest, record, &location, self.now());
+            if !served.is_usable(self.now(), self.settings.url_margin) {
+                return Err(Error::short_lived_urls());
+            }
         }
         if matches!(commit, Commit::Won(_)) {
             self.cache.admit(&served, ticket, self.now());
