@@ -107,6 +107,15 @@ pub(super) struct Slot {
     pub(super) rechecked_at: Option<DateTime<Utc>>,
 }
 
+impl Slot {
+    /// A read that began earlier but ended later does not make the slot older.
+    pub(super) fn note_read(&mut self, began: DateTime<Utc>, now: DateTime<Utc>) {
+        if !(began..=now).contains(&self.read_at) {
+            self.read_at = began;
+        }
+    }
+}
+
 /// Marks the start of a store call, in the clock's time and in the order of retirements.
 #[derive(Clone, Copy)]
 pub(super) struct Ticket {
@@ -179,7 +188,7 @@ impl Cache {
         match state.slots.peek_mut(&served.target.key) {
             Some(slot) if slot.served.manifest.manifest_id == served.manifest.manifest_id => {
                 slot.served = served.clone();
-                slot.read_at = ticket.at;
+                slot.note_read(ticket.at, now);
             }
             // A later call has already shown another generation.
             Some(slot) if slot.read_at > ticket.at => {}

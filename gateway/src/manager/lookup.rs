@@ -15,6 +15,8 @@ use super::{Error, Manager, Served, Target};
 
 /// A store that takes longer than this over a record counts as down.
 const SHORT_READ: Duration = Duration::from_secs(1);
+/// A probe that nobody asked for is given up after this long, so that the next reread is on time.
+const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often a read or a conditional write starts over because another writer got in between.
@@ -125,14 +127,14 @@ impl Manager {
         let mut failure = Error::contended();
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(&target.key);
-            let ticket = self.cache.ticket(self.now());
-            let loaded = self.load_once(target, cached.as_ref(), ticket, freshness).await;
+            let mut ticket = self.cache.ticket(self.now());
+            let loaded = self.load_once(target, cached.as_ref(), &mut ticket, freshness).await;
             if let (Err(error), Some(slot)) = (&loaded, &cached) {
                 let id = &slot.served.manifest.manifest_id;
                 if matches!(error, Error::Store(StoreError::Unreadable(_))) {
                     self.cache.retire(&target.key, id);
                 } else {
-                    self.cache.update(&target.key, id, |slot| slot.read_at = ticket.at);
+                    self.cache.update(&target.key, id, |slot| slot.note_read(ticket.at, self.now()));
                 }
             }
             failure = match loaded? {
@@ -153,33 +155,17 @@ impl Manager {
         self: &Arc<Self>,
         target: &Target,
         cached: Option<&Slot>,
-        ticket: Ticket,
+        ticket: &mut Ticket,
         freshness: Freshness,
     ) -> Result<Option<State>, Error> {
-        let due = |slot: &&Slot| {
-            freshness == Freshness::Rechecked
-                || !is_within(PROBE_INTERVAL, slot.probed_at, ticket.at)
-        };
-        let probe =
-            async { Some(self.is_present(&cached.filter(due)?.served.manifest.object).await) };
-        let name = target.record_name();
-        let (record, present) = futures::join!(self.parts.repository.read::<Entry>(&name), probe);
-        let record = record?;
-
-        let live = self.published(record.as_ref());
-        let unchanged = cached.filter(|slot| {
-            let cached = &slot.served;
-            let unchanged = live.is_some_and(|m| m.manifest_id == cached.manifest.manifest_id);
-            if !unchanged {
-                self.cache.retire(&target.key, &cached.manifest.manifest_id);
-                self.report_regression(cached, record.as_ref());
-            }
-            unchanged
-        });
-        let (Some(manifest), Some(record)) = (live, &record) else {
+        let probe = async { self.probe(cached?, freshness).await };
+        let (record, present) = futures::join!(self.reread(target, cached, ticket), probe);
+        let (record, ticket) = (record?, *ticket);
+        let (Some(manifest), Some(record)) = (self.published(record.as_ref()), &record) else {
             return Ok(Some(State::Vacant(record.map(Box::new))));
         };
 
+        let unchanged = cached.filter(|s| s.served.manifest.manifest_id == manifest.manifest_id);
         let served = match unchanged {
             Some(slot) => self.confirm(slot, record, present, ticket).await?,
             None => {
@@ -194,6 +180,36 @@ impl Manager {
             return Ok(None);
         };
         Ok(self.cache.admit(&served, ticket, self.now()).then_some(State::Live(served)))
+    }
+
+    /// Reads a record, and stops serving the `cached` generation as soon as that shows it ended.
+    async fn reread(
+        &self,
+        target: &Target,
+        cached: Option<&Slot>,
+        ticket: &mut Ticket,
+    ) -> Result<Option<Record<Entry>>, StoreError> {
+        let record = self.parts.repository.read(&target.record_name()).await;
+        let Some(Slot { served, .. }) = cached else { return record };
+        // The store counted as down until now, and the next reread has to be well under way by the
+        // time that this one is no longer trusted.
+        ticket.at = ticket.at.max(self.now() - SHORT_READ);
+        let (record, id) = (record?, &served.manifest.manifest_id);
+        if self.published(record.as_ref()).is_none_or(|live| live.manifest_id != *id) {
+            self.cache.retire(&target.key, id);
+            self.report_regression(served, record.as_ref());
+        }
+        Ok(record)
+    }
+
+    /// Whether a cached generation's object is there. `None`: it is not due, or was given up.
+    async fn probe(&self, slot: &Slot, freshness: Freshness) -> Option<Result<bool, Error>> {
+        let present = self.is_present(&slot.served.manifest.object);
+        match freshness {
+            Freshness::Rechecked => Some(present.await),
+            Freshness::Cached if is_within(PROBE_INTERVAL, slot.probed_at, self.now()) => None,
+            Freshness::Cached => tokio::time::timeout(PROBE_PATIENCE, present).await.ok(),
+        }
     }
 
     /// A cached generation that is still the live one, with a new URL if its own is spent.
