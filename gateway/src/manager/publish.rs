@@ -189,10 +189,16 @@ impl Manager {
             Some(_) => self.settings.shared_retention,
             None => self.settings.attachment_retention,
         };
+        let renews = self.published(base).is_some();
         let published_at = self.now().trunc_subsecs(0);
         let retain_until = published_at + retention;
         let (object, location) =
             self.store_object(target.namespace(), envelope, contents, retain_until).await?;
+        // What ran out meanwhile may have been invalidated and collected, and some stores let an
+        // update create a missing key.
+        if renews && self.published(base).is_none() {
+            return Ok(None);
+        }
         let manifest = Manifest {
             manifest_id: self.fresh_id(),
             identity: target.identity.clone(),

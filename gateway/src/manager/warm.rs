@@ -130,6 +130,7 @@ impl Manager {
             self.retire(&target.key, manifest, record, Reason::Damaged).await?;
             return Err(Error::NotPublished);
         };
+        self.published(Some(record)).ok_or(Error::NotPublished)?;
         Ok(self.commit(target, Some(record), &envelope, contents).await?.is_some())
     }
 }
