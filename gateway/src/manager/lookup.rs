@@ -134,7 +134,8 @@ impl Manager {
                 if matches!(error, Error::Store(StoreError::Unreadable(_))) {
                     self.cache.retire(&target.key, id);
                 } else {
-                    self.cache.update(&target.key, id, |slot| slot.note_read(ticket.at, self.now()));
+                    self.cache
+                        .update(&target.key, id, |slot| slot.note_read(ticket.at, self.now()));
                 }
             }
             failure = match loaded? {

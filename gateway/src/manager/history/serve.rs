@@ -104,7 +104,7 @@ impl Manager {
         let Issued { location, .. } = self.url_of_copy(&revision, freshness).await?;
         let now = self.now();
         if location.expires_at <= now + self.settings.url_margin {
-            return Err(Error::unavailable("its URLs expire within `urls.margin`".to_owned()));
+            return Err(Error::short_lived_urls());
         }
         // The collector's slack covers the time between the read and the signing, up to a point.
         if now > asked_at + super::collect::LONGEST_ANSWER {
