@@ -2,4 +2,5 @@
 
 pub mod fixtures;
 pub mod gateway;
+pub mod inline;
 pub mod stores;

@@ -1,7 +1,10 @@
 //! The suites that cross crates, a module for each topic.
 
 mod backends;
+mod faults;
 mod gateway;
+mod released;
 mod reports;
+mod simulation;
 mod worker;
 mod revisions;

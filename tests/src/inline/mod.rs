@@ -1,0 +1,135 @@
+//! Replicas with no socket and no thread, so that they run under tokio's paused clock.
+//!
+//! A request is a call into a replica's router, and each URL that a replica follows is one more
+//! call to its [`FaultyBackend`].
+
+mod network;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use axum::Router;
+use axum::body::Body;
+use axum::http::{Method, Request, Uri};
+use bytes::Bytes;
+use pubgate::Config;
+use pubgate::testing::{Replica, Surroundings};
+use pubgate_openapi::{Descriptor, Identity};
+use pubgate_storage::{Backend, Clock};
+use serde_json::{Value, json};
+use tower::ServiceExt;
+use url::form_urlencoded::Serializer;
+
+use self::network::Network;
+pub use self::network::object_of;
+use crate::gateway::{Answer, SECRET, almighty};
+use crate::stores::{FaultyBackend, SeededEntropy};
+
+/// Where the URLs that these replicas sign lie. Nothing connects to it.
+pub const BASE: &str = "https://pubgate.test";
+
+/// Default settings but for the periodic collector, with `settings` added.
+pub fn config(settings: &str) -> Config {
+    let toml = format!("store.url = 'memory://'\nauth.secret = '{SECRET}'\ngc.interval = '0s'");
+    Config::from_toml(&format!("{toml}\n{settings}")).unwrap_or_else(|faults| panic!("{faults}"))
+}
+
+/// A replica, and calls to it with a token that may do everything.
+pub struct Inline {
+    /// This replica's own handle on the store, which tells the time as the store does.
+    pub store: Arc<FaultyBackend>,
+    replica: Replica,
+    public: OnceLock<Router>,
+    internal: OnceLock<Router>,
+}
+
+impl Inline {
+    /// Starts a replica, and forgets the calls that this took. No two may share a `seed`.
+    pub async fn start(
+        backend: Arc<dyn Backend>,
+        clock: Arc<dyn Clock>,
+        config: &Config,
+        seed: u64,
+    ) -> Self {
+        let store = FaultyBackend::new(backend);
+        let mut surroundings = Surroundings::new(store.clone(), clock, SeededEntropy::new(seed));
+        surroundings.simulated = Some(Arc::new(Network(store.clone())));
+        let base = BASE.parse().unwrap();
+        let replica = Replica::start(surroundings, config, &base, None).await.unwrap();
+        store.take_calls();
+        Self { store, replica, public: OnceLock::new(), internal: OnceLock::new() }
+    }
+
+    /// Sends a request to the listener that has its route.
+    pub async fn send(&self, mut request: Request<Body>) -> Answer {
+        static BEARER: LazyLock<String> = LazyLock::new(|| format!("Bearer {}", almighty()));
+        request.headers_mut().insert("authorization", BEARER.parse().unwrap());
+        let router = match request.uri().path().starts_with("/v1/") {
+            true => self.public.get_or_init(|| self.replica.public()),
+            false => self.internal.get_or_init(|| self.replica.internal()),
+        };
+        let (head, body) = router.clone().oneshot(request).await.unwrap().into_parts();
+        let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+        Answer { status: head.status.as_u16(), headers: head.headers, body }
+    }
+
+    /// Gets a path, or a URL under [`BASE`].
+    pub async fn fetch(&self, url: &str) -> Answer {
+        self.send(Request::get(url).body(Body::empty()).unwrap()).await
+    }
+
+    /// Posts JSON to a path.
+    pub async fn post(&self, path: &str, body: Value) -> Answer {
+        self.send(Request::post(path).body(body.to_string().into()).unwrap()).await
+    }
+
+    /// Asks for the descriptor.
+    pub async fn get(&self, identity: &Identity) -> Answer {
+        self.send(Request::get(about(identity, "", &[])).body(Body::empty()).unwrap()).await
+    }
+
+    /// Asks for the descriptor, with record and object rechecked.
+    pub async fn recheck(&self, identity: &Identity) -> Answer {
+        let request = Request::get(about(identity, "", &[])).header("cache-control", "no-cache");
+        self.send(request.body(Body::empty()).unwrap()).await
+    }
+
+    /// Offers an envelope.
+    pub async fn put(&self, identity: &Identity, envelope: Bytes) -> Answer {
+        self.send(Request::put(about(identity, "", &[])).body(envelope.into()).unwrap()).await
+    }
+
+    /// Publishes an envelope under an identity that must be vacant.
+    pub async fn publish(&self, identity: &Identity, envelope: Bytes) -> Descriptor {
+        self.put(identity, envelope).await.expect(201).descriptor()
+    }
+
+    /// Calls the lease route, with the query field `wait` or `lease`.
+    pub async fn lease(&self, method: Method, identity: &Identity, field: (&str, &str)) -> Answer {
+        let request = Request::builder().method(method).uri(about(identity, "/lease", &[field]));
+        self.send(request.body(Body::empty()).unwrap()).await
+    }
+
+    /// Posts to `/internal/v1/{route}`.
+    pub async fn admin(&self, route: &str, body: Value) -> Answer {
+        self.post(&format!("/internal/v1/{route}"), body).await
+    }
+
+    /// Asks to retire a descriptor's generation.
+    pub async fn invalidate(&self, descriptor: &Descriptor) -> Answer {
+        let Descriptor { namespace, key, manifest_id, .. } = descriptor;
+        let body = json!({"namespace": namespace, "key": key, "manifest_id": manifest_id});
+        self.admin("invalidate", body).await
+    }
+
+    /// Imports an envelope on the reference wire, as an SDK would have published it.
+    pub async fn import(&self, identity: &Identity, envelope: &Bytes) -> Answer {
+        let manifest = network::sdk_manifest(envelope);
+        self.admin("import", json!({"identity": identity, "manifest": manifest})).await
+    }
+}
+
+fn about(identity: &Identity, suffix: &str, more: &[(&str, &str)]) -> Uri {
+    let query =
+        Serializer::new(String::new()).extend_pairs(identity.query()).extend_pairs(more).finish();
+    format!("/v1/catalogs/{}/publication{suffix}?{query}", identity.namespace).parse().unwrap()
+}

@@ -1,0 +1,132 @@
+//! Three replicas and their callers, over days of a paused clock, held to a model of the guarantees.
+//!
+//! A seed fixes everything: who calls what, every delay and fault, each crash, and each clock.
+
+mod callers;
+mod ledger;
+mod model;
+mod weather;
+mod world;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use self::model::Verdict;
+use self::world::{Sabotage, World};
+
+const SEEDS: Range<u64> = 0..200;
+const TRACE_LINES_SHOWN: usize = 80;
+
+/// What the default seeds must come upon, or they prove less than they seem to.
+const SITUATIONS: &[&str] = &[
+    "a publisher lost its race",
+    "a commit's outcome was unknown",
+    "a stale descriptor was served in time",
+    "a warm request was answered",
+    "a descriptor was served in an outage",
+    "a request was refused in an outage",
+    "a request died with its replica",
+    "a URL was renewed",
+    "a URL outlived its generation",
+    "a lease passed on",
+    "a generation was renewed",
+    "a generation was invalidated",
+    "a generation was expired",
+    "a generation was damaged",
+    "a record was reaped",
+    "an object was collected",
+    "an apply won",
+    "an apply lost its race",
+    "a copy was collected",
+];
+
+fn simulate(seed: u64, sabotage: Sabotage) -> Verdict {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(World::run(seed, sabotage))
+}
+
+/// `PUBGATE_TEST_SEEDS` is one seed, or a range such as `0..10000`.
+fn chosen_seeds() -> Option<Range<u64>> {
+    let text = std::env::var("PUBGATE_TEST_SEEDS").ok().filter(|text| !text.is_empty())?;
+    let number = |text: &str| text.trim().parse().expect("PUBGATE_TEST_SEEDS: give 7 or 0..10000");
+    Some(match text.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&text)..number(&text) + 1,
+    })
+}
+
+#[test]
+fn every_seed_keeps_the_guarantees() {
+    let seeds = chosen_seeds().unwrap_or(SEEDS);
+    assert!(!seeds.is_empty(), "PUBGATE_TEST_SEEDS names no seed");
+    let (next, seen) = (AtomicU64::new(seeds.start), Mutex::new(BTreeSet::new()));
+    let failures = Mutex::new(Vec::new());
+    let work = || {
+        while let seed = next.fetch_add(1, Ordering::Relaxed)
+            && seed < seeds.end
+        {
+            let (breach, trace) = match catch_unwind(|| simulate(seed, Sabotage::None)) {
+                Ok(Verdict { breach, trace, situations }) => {
+                    seen.lock().extend(situations);
+                    (breach, trace)
+                }
+                Err(_) => (Some("it panicked".to_owned()), Vec::new()),
+            };
+            if let Some(breach) = breach {
+                eprintln!("PUBGATE_TEST_SEEDS={seed}: {breach}");
+                failures.lock().push((seed, trace));
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        (0..std::thread::available_parallelism().unwrap().get())
+            .for_each(|_| drop(scope.spawn(work)));
+    });
+
+    let failures = failures.into_inner();
+    if let Some((seed, trace)) = failures.iter().min() {
+        let shown = if seeds.end - seeds.start == 1 { usize::MAX } else { TRACE_LINES_SHOWN };
+        let trace = trace[trace.len().saturating_sub(shown)..].join("\n");
+        panic!("{trace}\n{} of {seeds:?} failed; the first is seed {seed}", failures.len());
+    }
+    if seeds == SEEDS {
+        let seen = seen.into_inner();
+        let missed: Vec<_> = SITUATIONS.iter().filter(|&&name| !seen.contains(name)).collect();
+        assert!(missed.is_empty(), "no seed came upon {missed:?}");
+    }
+}
+
+#[test]
+fn a_seed_repeats_exactly() {
+    let trace = |seed| simulate(seed, Sabotage::None).trace;
+    for seed in 0..3 {
+        assert_eq!(trace(seed), trace(seed));
+    }
+    assert_ne!(trace(0), trace(1));
+}
+
+fn assert_caught(sabotage: Sabotage, guarantee: &str) {
+    let mut breaches = (0..40).filter_map(|seed| simulate(seed, sabotage).breach);
+    assert!(breaches.any(|breach| breach.starts_with(guarantee)), "{sabotage:?} went unnoticed");
+}
+
+#[test]
+fn a_commit_made_unconditional_is_caught() {
+    assert_caught(Sabotage::UnconditionalCommits, "guarantee 2");
+}
+
+#[test]
+fn a_collector_that_runs_early_is_caught() {
+    assert_caught(Sabotage::EarlyCollector, "guarantee 4");
+    assert_caught(Sabotage::EarlyCollector, "guarantee 5");
+}
+
+#[test]
+fn a_replica_that_trusts_its_cache_for_too_long_is_caught() {
+    assert_caught(Sabotage::SlowRevalidation, "guarantee 6");
+}
