@@ -6,7 +6,7 @@ use std::fmt;
 use foldhash::HashMap;
 
 use super::dependents::Mentions;
-use super::words::{escaped_path, qualified, shown_path};
+use super::words::{escaped_path, shown_path};
 use super::{Class, Kind, Plan, Step, same};
 use crate::Catalog;
 use crate::model::{Extra, Path, TextMap};
@@ -230,6 +230,10 @@ impl Unexplained {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Compares the contract fields that the model does not name, except those that a rule `explained`.
     pub(super) fn extras(&mut self, old: &Extra, new: &Extra, explained: &[&str]) {
         let names: BTreeSet<_> = old.iter().chain(new.iter()).map(|(name, _)| name).collect();
@@ -240,7 +244,7 @@ impl Unexplained {
 
     /// Adds the step, and says whether there was one.
     pub(super) fn report<'a>(self, draft: &mut Draft<'a>, kind: Kind, place: &Place<'a>) -> bool {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return false;
         }
         let consequence = format!(
@@ -250,9 +254,4 @@ impl Unexplained {
         draft.add(kind, Class::Breaking, place, consequence);
         true
     }
-}
-
-/// `main.orders`, for a table that some record refers to.
-pub(super) fn referred(reference: &crate::model::ObjectRef) -> String {
-    qualified(&reference.schema_path, &reference.name)
 }

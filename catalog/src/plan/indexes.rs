@@ -1,13 +1,13 @@
 //! Indexes. A plain one changes only cost; a unique one is also a rule.
 
 use super::constraints::{ADDED, REMOVED};
-use super::draft::{Draft, Place, StepRef, Unexplained, referred};
+use super::draft::{Draft, Place, StepRef, Unexplained};
 use super::pairing::Unpaired;
 use super::rules::ColumnNames;
 use super::tables::{TableChange, TableChanges};
-use super::words::{excerpt, joined, shown_path};
-use super::{Class, Kind, same};
-use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey};
+use super::words::{excerpt, joined, referred, shown_path};
+use super::{Class, Kind, same, sql};
+use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey, Path};
 
 const COST: &str = "The cost of queries and writes changes.";
 const PRIMARY: &str = "It stands for the primary key, so what identifies a row changes.";
@@ -149,16 +149,21 @@ fn compare_index<'a>(
     unexplained.unless(same_options, "options");
     unexplained.extras(extra, &new.extra, &[]);
     unexplained.extras(definition_extra, &new.definition.extra, &[]);
-    if unexplained.report(draft, Kind::AlterIndex, &place) {
-        return;
-    }
 
     let same_keys = table.schema_path == new.definition.table.schema_path
         && table.name.eq_ignore_ascii_case(&new.definition.table.name)
         && same::sequence(keys, &new.definition.keys, same_key);
     let same_rule = *constraint_type == new.definition.constraint_type
         && *associated_constraint == new.definition.associated_constraint;
-    if same_keys && same_rule && algorithm.eq_ignore_ascii_case(&new.definition.algorithm) {
+    let same_algorithm = algorithm.eq_ignore_ascii_case(&new.definition.algorithm);
+    if !unexplained.is_empty() {
+        unexplained.unless(same_keys, "its keys");
+        unexplained.unless(same_rule, "its uniqueness");
+        unexplained.unless(same_algorithm, "its algorithm");
+    }
+    if unexplained.report(draft, Kind::AlterIndex, &place)
+        || same_keys && same_rule && same_algorithm
+    {
         return;
     }
     let new_table = table_of(new, tables);
@@ -182,9 +187,10 @@ fn compare_index<'a>(
 fn same_key(old: &IndexKey, new: &IndexKey) -> bool {
     let IndexKey { column_path, expression, extra } = old;
     // 2.2 spells a column as an expression.
-    let spells = |path: &Option<Vec<String>>, other: &IndexKey| {
-        (path.as_ref().zip(other.expression.as_ref()))
-            .is_some_and(|(path, expression)| *path == [expression.sql.as_str()])
+    let spells = |path: &Option<Path>, other: &IndexKey| match (path.as_deref(), &other.expression)
+    {
+        (Some([column]), Some(expression)) => sql::is_name(&expression.sql, column),
+        _ => false,
     };
     let same_expression =
         same::optional(expression.as_ref(), new.expression.as_ref(), same::expression);

@@ -173,19 +173,13 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
     } = old;
     let family = macro_place(new);
     let place = |overload| overload_place(&family, &parameter_types(overload));
-    let mut same_documentation = *comment == new.comment;
     let mut any_altered = false;
 
     let mut overloads = Unpaired::new(overloads, &new.overloads);
     let mut kept = overloads.pair_by(parameter_types);
     kept.extend(overloads.pair_last());
-    for (old, new) in kept {
-        let altered = overload_differences(old, new).report(draft, Kind::AlterMacro, &place(old));
-        any_altered |= altered;
-        same_documentation &= altered
-            || same::sequence(&old.parameters, &new.parameters, |old, new| {
-                old.documentation == new.documentation
-            });
+    for &(old, new) in &kept {
+        any_altered |= overload_differences(old, new).report(draft, Kind::AlterMacro, &place(old));
     }
     for dropped in overloads.old {
         draft.drop_object(Kind::DropMacro, &place(dropped));
@@ -194,16 +188,35 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
         draft.add_object(Kind::AddMacro, &place(added));
     }
 
-    // In 2.2 this schema describes the parameters, so it changes with them.
-    let same_arguments = same::schema(arguments_schema.as_ref(), new.arguments_schema.as_ref());
-    same_documentation &=
-        !same_arguments || same_field_documentation(arguments_schema, &new.arguments_schema);
+    // In 2.2 this schema describes the parameters, so it changes with them. Later revisions have none.
+    let schemas = arguments_schema.as_ref().zip(new.arguments_schema.as_ref());
+    let same_arguments = schemas.is_none_or(|(old, new)| same::schema(Some(old), Some(new)));
+    let same_documentation = *comment == new.comment
+        && kept.iter().all(|(old_overload, new_overload)| {
+            let old = parameter_documentation(old, old_overload);
+            let new = parameter_documentation(new, new_overload);
+            old.iter().all(|(name, old)| new.get(name).is_none_or(|new| old == new))
+        });
     let mut unexplained = Unexplained::default();
     unexplained.unless(same_arguments || any_altered, "arguments_schema");
     unexplained.extras(extra, &new.extra, &[]);
     unexplained.report(draft, Kind::AlterMacro, &family);
     draft.comment(&family, same_documentation);
     draft.tags(&family, tags, &new.tags);
+}
+
+/// What is said of each parameter, on the parameter itself or, in 2.2, in the family's schema.
+fn parameter_documentation<'a>(
+    family: &'a Macro,
+    overload: &'a MacroOverload,
+) -> BTreeMap<&'a String, Option<&'a String>> {
+    let described: BTreeMap<_, _> = fields(family.arguments_schema.as_ref())
+        .filter_map(|field| Some((field.name(), field.metadata().get("vgi_doc")?)))
+        .collect();
+    let said = |MacroParameter { name, documentation, .. }: &'a MacroParameter| {
+        (name, documentation.as_ref().or(described.get(name).copied()))
+    };
+    overload.parameters.iter().map(said).collect()
 }
 
 fn overload_differences(old: &MacroOverload, new: &MacroOverload) -> Unexplained {

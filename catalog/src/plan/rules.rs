@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
-use super::draft::referred;
 use super::sql;
-use super::words::{escaped_path, excerpt, joined, shown, shown_path};
+use super::words::{escaped_path, excerpt, joined, referred, shown, shown_path};
 use crate::model::{
     Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, LegacyConstraints,
     LegacyForeignKey, ObjectRef, Path, SqlExpression, Table,

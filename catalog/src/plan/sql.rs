@@ -46,6 +46,11 @@ pub(super) fn names(sql: &str) -> Vec<String> {
     words.filter_map(|(_, token)| word(token)).collect()
 }
 
+/// Whether an expression is just this name, quoted or not.
+pub(super) fn is_name(sql: &str, name: &str) -> bool {
+    matches!(tokens(sql).as_deref(), Some([Token::Word(word)]) if word.value.eq_ignore_ascii_case(name))
+}
+
 /// A name or keyword, in lower case.
 pub(super) fn word(token: &Token) -> Option<String> {
     match token {

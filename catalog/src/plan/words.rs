@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use arrow_schema::Field;
 
+use crate::model::ObjectRef;
 use crate::sql_type_name;
 
 const MAX_EXCERPT_CHARS: usize = 120;
@@ -46,6 +47,11 @@ pub(super) fn shown_path(path: impl IntoIterator<Item = impl AsRef<str>>) -> Str
 /// An object's name after that of its schema.
 pub(super) fn qualified(schema: &[String], name: &str) -> String {
     shown_path(schema.iter().map(String::as_str).chain([name]))
+}
+
+/// The name of the table that a record refers to.
+pub(super) fn referred(table: &ObjectRef) -> String {
+    qualified(&table.schema_path, &table.name)
 }
 
 /// SQL or other free text in a sentence: on one line, and cut short if it is long.

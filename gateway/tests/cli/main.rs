@@ -7,6 +7,7 @@ mod containers;
 mod harness;
 mod offline;
 mod publishing;
+mod revisions;
 mod serve;
 mod telemetry;
 mod tls;

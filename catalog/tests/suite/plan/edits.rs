@@ -111,6 +111,7 @@ fn one_edit_is_one_step_each_way_on_both_protocols() {
         ("Doubles", "Multiplies by two", both("safe set_comment")),
         ("default = 0.2", "default = 0.25", both("breaking alter_macro")),
         (r#"["cents", "#, r#"["cents", "fee", "#, both("breaking alter_macro")),
+        ("default = 0.2", "default = 0.2, comment = 'VAT'", both("safe set_comment")),
         (BY_QTY, "", ["safe drop_index", "safe add_index"]),
         (r#"columns = ["qty"]"#, r#"columns = ["note"]"#, both("safe alter_index")),
         (

@@ -11,6 +11,7 @@ use crate::words::counted;
 const INDENT: &str = "            ";
 /// A step that takes more than this with it names the rest only in JSON.
 const MAX_INCLUDES: usize = 10;
+const IDS_PER_FLAG: usize = 20;
 
 /// The tightening and breaking steps to accept.
 #[derive(clap::Args)]
@@ -82,6 +83,8 @@ pub(super) fn describe_remedy<'a>(blocked: impl Iterator<Item = &'a String>, tex
             "Blocked by {}. To accept {them}, add:",
             counted(ids.len(), "step")
         ));
-        text.line(format_args!("  --allow {}", ids.join(",")));
+        // A system bounds the length of one argument.
+        let flags = ids.chunks(IDS_PER_FLAG).map(|ids| format!(" --allow {}", ids.join(",")));
+        text.line(format_args!(" {}", String::from_iter(flags)));
     }
 }
