@@ -11,7 +11,7 @@ use super::identity::{IdentityArgs, Namespace};
 use super::output::Text;
 use crate::words::{short, size, time};
 
-/// List the publications of one namespace, or of all
+/// List the live publications of one namespace, or of all
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
