@@ -44,3 +44,17 @@ impl Grammars {
             .get_or_try(sql.as_bytes(), || tree::expression(lexer::tokenize(sql)?).map(Rc::new))
     }
 }
+
+/// Runs both grammars and the type inference, without the cost of an envelope around the text.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub fn fuzz_sql(sql: &str) {
+    let mut grammars = Grammars::default();
+    assert!(grammars.check(sql).map_or(true, |parsed| parsed.columns.len() <= 2));
+    if let Ok(parsed) = grammars.expression(sql) {
+        let types = [Type::Integer(8), Type::Varchar, Type::Integer(64), Type::Boolean];
+        let columns: Vec<_> = parsed.columns.iter().map(|name| types[name.len() % types.len()]).collect();
+        let result = parsed.root.result_type(&columns);
+        assert!(!matches!(result, Ok(Type::Literal(_) | Type::StringLiteral)));
+    }
+}

@@ -1,0 +1,45 @@
+//! Seeded damage to real catalogs. `fuzz/` does the same for longer, guided by coverage.
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use pubgate_catalog::{check, decode, detect_wire, reply};
+
+use crate::support::fixture;
+
+/// Most of an envelope is padding, so the damage goes to bytes that are not zero, and to their neighbours.
+fn assert_survives_damage(envelope: &[u8]) {
+    let wire = detect_wire(envelope).unwrap();
+    let targets: Vec<_> = (0..envelope.len() - 8).filter(|&at| envelope[at] != 0).collect();
+    let byte = prop_oneof![Just(0), Just(1), Just(0x7f), Just(0x80), Just(0xff), any::<u8>()];
+    let damage = prop::collection::vec((any::<Index>(), 0..4usize, byte), 1..4);
+    let refused = std::cell::Cell::new(0);
+    let config = Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&damage, |damage| {
+        let mut bytes = envelope.to_vec();
+        for (target, offset, byte) in damage {
+            bytes[target.get(&targets) + offset] = byte;
+        }
+        let _ = reply::read(&bytes);
+        match check(&bytes, wire) {
+            Ok(summary) => prop_assert_eq!(decode(&bytes, wire)?.counts(), summary.counts),
+            Err(invalid) => {
+                prop_assert!((1..=100).contains(&invalid.findings.len()));
+                refused.set(refused.get() + 1);
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(refused.get() > 150, "only {} of the damaged envelopes were refused", refused.get());
+}
+
+#[test]
+fn a_damaged_legacy_catalog_gets_a_verdict() {
+    assert_survives_damage(&fixture("vgi.v2-2.2/multibatch.arrow"));
+}
+
+#[test]
+fn a_damaged_catalog_gets_a_verdict() {
+    assert_survives_damage(&fixture("vgi.v3-3.2/shop-v2.arrow"));
+}

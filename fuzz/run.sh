@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Fuzzes one target, starting from the test fixtures and examples. Needs cargo-fuzz and zstd.
+# usage: fuzz/run.sh envelope|sql|description [SECONDS]
+set -euo pipefail
+cd "$(dirname "$0")"
+target=${1:?name a target: envelope, sql or description}
+corpus=corpus/$target
+mkdir -p "$corpus"
+case $target in
+envelope)
+    find ../catalog/tests/fixtures -name '*.arrow.zst' | while read -r fixture; do
+        zstd -qdf "$fixture" -o "$corpus/$(basename "$fixture" .zst)"
+    done
+    ;;
+sql) split -l 1 sql.seeds "$corpus/seed-" ;;
+description) cp ../examples/shop.toml "$corpus" ;;
+esac
+# Sanitizers need a nightly toolchain, and the code under test has no unsafe.
+exec cargo fuzz run --fuzz-dir . -s none "$target" -- -max_total_time="${2:-600}" -print_final_stats=1
