@@ -1,4 +1,5 @@
-//! The field lists of one wire revision, read from its contract file. Reading and writing both go by these.
+//! The field lists of one wire revision, read from its contract file. Reading and writing both go
+//! by these.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -102,7 +103,8 @@ impl Contract {
         Contract { hash: file.contract_hash, codec_revision: file.codec_revision, records }
     }
 
-    /// `Envelope`, `Response`, a category's row such as `TableInfo`, or a nested record such as `SqlExpression`.
+    /// `Envelope`, `Response`, a category's row such as `TableInfo`, or a nested record such as
+    /// `SqlExpression`.
     pub(crate) fn record(&self, name: &str) -> Option<&Record> {
         self.records.iter().find(|record| record.name == name)
     }
@@ -119,7 +121,8 @@ impl Member {
         Field::new(self.name, self.kind.to_data_type(), self.nullable)
     }
 
-    /// What the field holds when nothing is said about it, and so what [`crate::model::Extra`] leaves out.
+    /// What the field holds when nothing is said about it, and so what [`crate::model::Extra`]
+    /// leaves out.
     pub(crate) fn blank(&self) -> Value {
         if self.nullable {
             return Value::Null;
@@ -156,7 +159,8 @@ impl Member {
         }
     }
 
-    /// An `enums` key is `Record.field`, continued into a list's struct or a map's `key` or `value`.
+    /// An `enums` key is `Record.field`, continued into a list's struct or a map's `key` or
+    /// `value`.
     fn attach_enums(&mut self, parent: &str, enums: &BTreeMap<&'static str, Vec<&'static str>>) {
         let path = format!("{parent}.{}", self.name);
         let mut inner = self;

@@ -1,4 +1,5 @@
-//! What checking a catalog gives: a summary, or the findings that refuse it. All of it is owned and bounded.
+//! What checking a catalog gives: a summary, or the findings that refuse it. All of it is owned and
+//! bounded.
 
 use std::fmt;
 

@@ -31,8 +31,8 @@ pub use model::Catalog;
 pub use plan::plan;
 pub use rule::{Rule, Severity};
 pub use rules::check;
-pub use sql_type::{SqlTypeError, sql_field, sql_type_name};
 #[cfg(fuzzing)]
 pub use sql::fuzz_sql;
+pub use sql_type::{SqlTypeError, sql_field, sql_type_name};
 pub use wire::{UnknownWire, Wire};
 pub use {arrow_array, arrow_schema};

@@ -19,7 +19,8 @@ pub(crate) const OBJECT_VALUES: usize = 1 << 20;
 pub(crate) const VALUE_STREAM_BYTES: usize = 16 * MIB;
 /// Bytes that the whole catalog stands for by reference: through dictionary keys, deltas and views.
 pub(crate) const EXPANDED_BYTES: usize = 256 * MIB;
-/// Bytes of a table's constraint records, a macro family, an index record or a generated column's record.
+/// Bytes of a table's constraint records, a macro family, an index record or a generated column's
+/// record.
 pub(crate) const RECORD_BYTES: usize = 8 * MIB;
 /// Constraints of a table, paths in a list, keys of an index and parameters of a macro.
 pub(crate) const LIST_ITEMS: usize = 1024;

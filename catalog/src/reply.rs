@@ -1,4 +1,5 @@
-//! Replies to `catalog_contents` and the other calls of a worker: writing those to relay, and reading live ones.
+//! Replies to `catalog_contents` and the other calls of a worker: writing those to relay, and
+//! reading live ones.
 
 use arrow_array::RecordBatch;
 use arrow_schema::Metadata;
@@ -22,7 +23,8 @@ pub enum Reply {
         /// The SHA-256 of the uncompressed envelope in hex, if the worker gave one.
         sha256: Option<String>,
     },
-    /// The bytes of the `result` cell. [`envelope`] makes an envelope of those that `catalog_contents` gives.
+    /// The bytes of the `result` cell. [`envelope`] makes an envelope of those that
+    /// `catalog_contents` gives.
     Result(Vec<u8>),
     /// The call failed. Each text is one line of at most 1 KiB.
     #[non_exhaustive]
@@ -57,7 +59,8 @@ impl std::fmt::Debug for Reply {
     }
 }
 
-/// The pointer to a published envelope, given the SHA-256 of its uncompressed bytes in lower-case hex.
+/// The pointer to a published envelope, given the SHA-256 of its uncompressed bytes in lower-case
+/// hex.
 pub fn pointer(url: &str, sha256: &str) -> Vec<u8> {
     let schema = &Wire::REFERENCE
         .contract()

@@ -1,4 +1,5 @@
-//! Collects findings. However many rules an input breaks, and however long its names, the result stays small.
+//! Collects findings. However many rules an input breaks, and however long its names, the result
+//! stays small.
 
 use std::cell::RefCell;
 use std::fmt::{self, Write};
@@ -15,6 +16,8 @@ const WARNINGS_PER_RULE: usize = 20;
 const TEXT_BYTES: usize = 1024;
 /// Bytes shown of one name within a message.
 const SHOWN_BYTES: usize = 120;
+/// Bytes shown of one path, which leaves room for the cause.
+const PATH_BYTES: usize = 256;
 /// Names kept of one path.
 pub(crate) const PATH_NAMES: usize = 64;
 
@@ -152,6 +155,12 @@ impl<T: AsRef<str>> fmt::Display for Dotted<'_, T> {
         if self.0.is_empty() {
             return f.write_str("(empty path)");
         }
+        f.write_str(&line(PATH_BYTES, fmt::from_fn(|f| self.write_all(f))))
+    }
+}
+
+impl<T: AsRef<str>> Dotted<'_, T> {
+    fn write_all(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, name) in self.0.iter().map(T::as_ref).enumerate() {
             f.write_str(if position == 0 { "" } else { "." })?;
             if (1..=SHOWN_BYTES).contains(&name.len())
@@ -168,11 +177,15 @@ impl<T: AsRef<str>> fmt::Display for Dotted<'_, T> {
 
 /// Formats one line of at most [`TEXT_BYTES`], and does no work for the rest.
 pub(crate) fn bounded(text: impl fmt::Display) -> String {
-    struct Line(String);
+    line(TEXT_BYTES, text)
+}
+
+fn line(bytes: usize, text: impl fmt::Display) -> String {
+    struct Line(String, usize);
     impl Write for Line {
         fn write_str(&mut self, text: &str) -> fmt::Result {
             for c in text.chars() {
-                if self.0.len() + c.len_utf8() + '…'.len_utf8() > TEXT_BYTES {
+                if self.0.len() + c.len_utf8() + '…'.len_utf8() > self.1 {
                     return Err(fmt::Error);
                 }
                 self.0.push(if c.is_control() { ' ' } else { c });
@@ -180,7 +193,7 @@ pub(crate) fn bounded(text: impl fmt::Display) -> String {
             Ok(())
         }
     }
-    let mut line = Line(String::new());
+    let mut line = Line(String::new(), bytes);
     if write!(line, "{text}").is_err() {
         line.0.push('…');
     }

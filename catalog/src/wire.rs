@@ -54,7 +54,8 @@ impl Wire {
         self.contract().codec_revision
     }
 
-    /// Whether this is `vgi.v2`, which predates constraint records, overloads and index definitions.
+    /// Whether this is `vgi.v2`, which predates constraint records, overloads and index
+    /// definitions.
     pub fn is_legacy(self) -> bool {
         self.0 == 0
     }

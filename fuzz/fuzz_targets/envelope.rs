@@ -8,8 +8,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(wire) = detect_wire(bytes) else { return };
     match check(bytes, wire) {
         Ok(summary) => {
-            assert_eq!(decode(bytes, wire).expect("a valid catalog decodes").counts(), summary.counts);
-            assert_eq!(Header::read(bytes).expect("a valid catalog has a header").etag, summary.etag);
+            assert_eq!(
+                decode(bytes, wire).expect("a valid catalog decodes").counts(),
+                summary.counts
+            );
+            assert_eq!(
+                Header::read(bytes).expect("a valid catalog has a header").etag,
+                summary.etag
+            );
         }
         Err(invalid) => {
             assert!((1..=100).contains(&invalid.findings.len()));

@@ -162,7 +162,8 @@ pub(super) fn one_row(cell: Cell<'_>, values: &Values) -> Result<RecordBatch> {
     values.one_row().cloned().ok_or_else(fault)
 }
 
-/// One row of named values. Without any, writers give zero-length bytes, a bare schema or a batch without rows.
+/// One row of named values. Without any, writers give zero-length bytes, a bare schema or a batch
+/// without rows.
 pub(super) fn named_values(reader: &mut Reader, cell: Cell<'_>) -> Result<Option<RecordBatch>> {
     let Some(values) = cell.filled().map(|cell| reader.shared_values(cell)).transpose()? else {
         return Ok(None);

@@ -1,4 +1,5 @@
-//! Tells revisions apart. An envelope carries no version, so only the schemas of its categories can.
+//! Tells revisions apart. An envelope carries no version, so only the schemas of its categories
+//! can.
 
 use super::envelope;
 use crate::contract::CATEGORIES;
@@ -7,8 +8,9 @@ use crate::{Invalid, Rule, Wire};
 
 /// A revision under which an uncompressed envelope can be read.
 ///
-/// Several revisions may write the same bytes. The answer is then [`Wire::REFERENCE`] if it is among them, and
-/// otherwise the oldest. When none fits, the findings are those of the revision that comes closest.
+/// Several revisions may write the same bytes. The answer is then [`Wire::REFERENCE`] if it is
+/// among them, and otherwise the oldest. When none fits, the findings are those of the revision
+/// that comes closest.
 pub fn detect_wire(envelope: &[u8]) -> Result<Wire, Invalid> {
     let mut closest = (usize::MAX, Wire::REFERENCE);
     for wire in [Wire::REFERENCE].into_iter().chain(Wire::all()) {

@@ -16,7 +16,8 @@ pub struct Header {
 }
 
 impl Header {
-    /// Reads the two outer levels of an uncompressed envelope, in time independent of the catalog's size.
+    /// Reads the two outer levels of an uncompressed envelope, in time independent of the catalog's
+    /// size.
     pub fn read(envelope: &[u8]) -> Result<Self, Invalid> {
         open(&mut Reader::new(Wire::REFERENCE), envelope, |_, header, _| Ok(header))
             .map_err(|fault| fault.into_invalid("envelope"))

@@ -1,7 +1,7 @@
 //! The one mapping from the wire to the model.
 //!
-//! [`walk`] hands objects to a [`Visitor`] one at a time, so that checking a catalog never holds all of it. An object
-//! that cannot be read is reported and skipped.
+//! [`walk`] hands objects to a [`Visitor`] one at a time, so that checking a catalog never holds
+//! all of it. An object that cannot be read is reported and skipped.
 
 mod common;
 mod constraint;
@@ -23,7 +23,8 @@ use crate::{Invalid, Rule, Wire, limits};
 
 /// Reads an uncompressed envelope into the model, down to every nested record.
 ///
-/// Only the bytes and the contract are judged. [`crate::check`] applies the rules for serving a catalog as well.
+/// Only the bytes and the contract are judged. [`crate::check`] applies the rules for serving a
+/// catalog as well.
 pub fn decode(envelope: &[u8], wire: Wire) -> Result<Catalog, Invalid> {
     let report = Report::default();
     let mut catalog = Catalog::default();
@@ -70,7 +71,8 @@ impl Visitor for Catalog {
     }
 }
 
-/// Visits every object and gives the response's own fields. `None` comes with an error in the report.
+/// Visits every object and gives the response's own fields. `None` comes with an error in the
+/// report.
 pub(crate) fn walk(
     envelope: &[u8],
     wire: Wire,

@@ -1,7 +1,8 @@
 //! Validates a batch's buffers in place, as strictly as Arrow's readers do.
 //!
-//! A [`Node`] exists only once every index below its length is known to be readable: bitmaps and values are long
-//! enough, offsets ascend within their data or child, text is UTF-8 and dictionary keys name an entry.
+//! A [`Node`] exists only once every index below its length is known to be readable: bitmaps and
+//! values are long enough, offsets ascend within their data or child, text is UTF-8 and dictionary
+//! keys name an entry.
 
 use std::ops::Range;
 
@@ -83,7 +84,8 @@ impl<'a> Node<'a> {
     }
 }
 
-/// The entries that a stream has sent for one dictionary id. A delta adds a chunk and copies nothing.
+/// The entries that a stream has sent for one dictionary id. A delta adds a chunk and copies
+/// nothing.
 #[derive(Clone, Default)]
 pub(super) struct Dictionary<'a> {
     /// Each chunk with the key of its first entry.

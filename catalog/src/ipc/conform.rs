@@ -1,4 +1,5 @@
-//! Compares a stream's schema with its contract: what differs is a mismatch, or one of the harmless variations.
+//! Compares a stream's schema with its contract: what differs is a mismatch, or one of the harmless
+//! variations.
 
 use std::fmt;
 

@@ -24,7 +24,8 @@ pub(crate) struct Frame<'a> {
 }
 
 impl<'a> Frames<'a> {
-    /// Gives the first message, still unverified, so that a caller who knows those bytes need not parse them.
+    /// Gives the first message, still unverified, so that a caller who knows those bytes need not
+    /// parse them.
     pub(crate) fn open(bytes: &'a [u8]) -> Result<(&'a [u8], Self)> {
         let mut frames = Self { rest: bytes, has_end_marker: false };
         match frames.next_header() {
@@ -67,7 +68,8 @@ impl<'a> Frames<'a> {
         Ok(Some(Frame { message, batch, rows: count(batch.length())?, body }))
     }
 
-    /// Whether the stream, once read to its end, closed with the marker and not merely with the input.
+    /// Whether the stream, once read to its end, closed with the marker and not merely with the
+    /// input.
     pub(crate) fn has_end_marker(&self) -> bool {
         self.has_end_marker
     }
@@ -113,40 +115,41 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// Verifies a message header. Flatbuffers can share their parts, so the limits follow the header's real size.
-pub(super) fn verify(header: &[u8]) -> Result<Message<'_>> {
-    let options = VerifierOptions {
-        // The message and schema are above the fields; a dictionary encoding and its index type below.
-        max_depth: limits::FIELD_DEPTH + 4,
-        max_tables: header.len() / 8 + 8,
-        max_apparent_size: header.len().saturating_mul(8).min(limits::HEADER_BYTES),
-        ignore_missing_null_terminator: false,
-    };
-    let message =
-        arrow_ipc::root_as_message_with_opts(&options, header).map_err(|error| match error {
-            InvalidFlatbuffer::DepthLimitReached => {
-                Fault::limit(limits::FIELD_DEPTH, "levels of nested fields")
-            }
-            InvalidFlatbuffer::TooManyTables | InvalidFlatbuffer::ApparentSizeTooLarge => {
-                Fault::limit(
-                    options.max_apparent_size,
-                    "bytes in a message header once its shared parts are expanded",
-                )
-            }
-            other => {
-                let text = other.to_string();
-                Fault::malformed(format_args!(
-                    "a message header is damaged: {}",
-                    text.lines().next().unwrap_or_default()
-                ))
-            }
-        })?;
-    match message.version() {
-        MetadataVersion::V4 | MetadataVersion::V5 => Ok(message),
+/// Flatbuffers can share their parts, so what a header may stand for follows its real size.
+pub(super) fn expansion_limit(header_bytes: usize) -> usize {
+    header_bytes.saturating_mul(8).min(limits::HEADER_BYTES)
+}
+
+#[cold]
+pub(super) fn too_expanded(header_bytes: usize) -> Fault {
+    Fault::limit(
+        expansion_limit(header_bytes),
+        "bytes in a message header once its shared parts are expanded",
+    )
+}
+
+pub(super) fn check_version(version: MetadataVersion) -> Result<()> {
+    match version {
+        MetadataVersion::V4 | MetadataVersion::V5 => Ok(()),
         other => {
             Err(Fault::malformed(format_args!("Arrow metadata version {other:?} is not supported")))
         }
     }
+}
+
+fn verify(header: &[u8]) -> Result<Message<'_>> {
+    let options = VerifierOptions {
+        max_apparent_size: expansion_limit(header.len()),
+        ..VerifierOptions::default()
+    };
+    let message =
+        arrow_ipc::root_as_message_with_opts(&options, header).map_err(|error| match error {
+            InvalidFlatbuffer::TooManyTables | InvalidFlatbuffer::ApparentSizeTooLarge => {
+                too_expanded(header.len())
+            }
+            _ => Fault::malformed("a message header is damaged"),
+        })?;
+    check_version(message.version()).map(|()| message)
 }
 
 /// A message's own metadata.

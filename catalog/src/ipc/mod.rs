@@ -1,12 +1,14 @@
 //! Reads untrusted Arrow IPC in time and memory bounded by its size and by [`crate::limits`].
 //!
-//! Streams with a contract schema are validated in place and read through [`Row`] and [`Cell`], without copying or
-//! building arrays: a catalog holds tens of thousands of them, mostly of one row. Only batches whose types the
-//! publisher chooses, such as defaults and statistics, become Arrow arrays.
+//! Streams with a contract schema are validated in place and read through [`Row`] and [`Cell`],
+//! without copying or building arrays: a catalog holds tens of thousands of them, mostly of one
+//! row. Only batches whose types the publisher chooses, such as defaults and statistics, become
+//! Arrow arrays.
 
 mod buffers;
 mod conform;
 mod fault;
+mod flat;
 mod frames;
 mod reader;
 mod schema;

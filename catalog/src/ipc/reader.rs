@@ -124,7 +124,8 @@ impl Reader {
         self.finish_values(cell, values)
     }
 
-    /// Decodes a stream that many objects may share, such as a function's signature, once for all of them.
+    /// Decodes a stream that many objects may share, such as a function's signature, once for all
+    /// of them.
     pub(crate) fn shared_values(&mut self, cell: Cell<'_>) -> Result<Values> {
         let values =
             self.shared.get_or_try(cell.bytes(), || Values::read(cell.bytes(), &mut self.budget));

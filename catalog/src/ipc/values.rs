@@ -1,6 +1,8 @@
-//! Streams whose schema the publisher chooses: schema messages, and batches of options, defaults and statistics.
+//! Streams whose schema the publisher chooses: schema messages, and batches of options, defaults
+//! and statistics.
 //!
-//! Arrow decodes these batches, with its validation on, after their frames have been checked and paid for.
+//! Arrow decodes these batches, with its validation on, after their frames have been checked and
+//! paid for.
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -76,7 +78,8 @@ impl Values {
             // Arrow walks the whole schema for each message.
             budget.spend_values(fields)?;
             pay_for(&frame, stream_bytes, budget)?;
-            // The copy is aligned, as a dense union's offsets must be, and keeps nothing of the envelope alive.
+            // The copy is aligned, as a dense union's offsets must be, and keeps nothing of the
+            // envelope alive.
             let body = Buffer::from_slice_ref(frame.body);
             let version = frame.message.version();
             if let Some(update) = frame.message.header_as_dictionary_batch() {

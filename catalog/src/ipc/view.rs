@@ -1,7 +1,8 @@
 //! Rows and cells, borrowed from a validated batch.
 //!
-//! [`Row::verify`] judges a row against its contract once; reading it afterwards cannot fail. A null, and a field that
-//! the revision lacks, read as `None` or as empty, so one mapping serves every revision.
+//! [`Row::verify`] judges a row against its contract once; reading it afterwards cannot fail. A
+//! null, and a field that the revision lacks, read as `None` or as empty, so one mapping serves
+//! every revision.
 
 use super::buffers::Node;
 use super::{Budget, Fault, Result, Stream};
@@ -179,7 +180,8 @@ impl<'a> Cell<'a> {
         self.locate().map_or(0..0, |(node, index)| node.items(index))
     }
 
-    /// Where the value is stored, after following a dictionary key. `None` when the key or its entry is null.
+    /// Where the value is stored, after following a dictionary key. `None` when the key or its
+    /// entry is null.
     #[inline]
     fn locate(self) -> Option<(&'a Node<'a>, usize)> {
         let node =

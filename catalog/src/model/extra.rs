@@ -26,8 +26,8 @@ pub enum Value {
 
 /// Values by contract field name.
 ///
-/// A blank field is left out when read and filled in when written. Blank is null where the contract allows it, and
-/// otherwise false, zero, empty, or the first value of an enumeration.
+/// A blank field is left out when read and filled in when written. Blank is null where the contract
+/// allows it, and otherwise false, zero, empty, or the first value of an enumeration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Extra(Vec<(&'static str, Value)>);
 

@@ -7,8 +7,8 @@ use super::{Extra, IndexConstraintType, ObjectRef, OptionState, Path, SqlExpress
 
 /// An index (`IndexInfo`).
 ///
-/// In 2.2, `table_name` reads as [`ObjectRef::table`] in the index's schema, `index_type` as the algorithm, and each
-/// of `expressions` as a key holding [`SqlExpression::scalar`].
+/// In 2.2, `table_name` reads as [`ObjectRef::table`] in the index's schema, `index_type` as the
+/// algorithm, and each of `expressions` as a key holding [`SqlExpression::scalar`].
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Index {

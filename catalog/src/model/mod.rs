@@ -1,7 +1,8 @@
 //! The owned, typed catalog: one model for every wire revision.
 //!
-//! The model follows the wire closely and can hold catalogs that break the rules; [`crate::check`] judges those.
-//! Start a value from `Default` and set its fields. Contract fields without a field here travel in [`Extra`].
+//! The model follows the wire closely and can hold catalogs that break the rules; [`crate::check`]
+//! judges those. Start a value from `Default` and set its fields. Contract fields without a field
+//! here travel in [`Extra`].
 
 mod constraint;
 mod enums;
@@ -179,7 +180,8 @@ impl SqlExpression {
     }
 }
 
-/// Settings that change what SQL means. `Default` gives the only context that DuckDB's client accepts.
+/// Settings that change what SQL means. `Default` gives the only context that DuckDB's client
+/// accepts.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct EvaluationContext {

@@ -23,7 +23,8 @@ pub struct Table {
     pub comment: Option<String>,
     /// Its tags.
     pub tags: TextMap,
-    /// Its columns. Comments, defaults and generated expressions are field metadata (see [`super::keys`]).
+    /// Its columns. Comments, defaults and generated expressions are field metadata (see
+    /// [`super::keys`]).
     pub columns: Schema,
     /// Its constraint records, from 3.0.
     pub constraints: Vec<Constraint>,
@@ -31,7 +32,8 @@ pub struct Table {
     pub legacy_constraints: LegacyConstraints,
     /// An opaque token that changes with the definition, from 3.0.
     pub definition_revision: Option<Vec<u8>>,
-    /// For `insert`, `update` and `delete`, where supported, the richest result: `count`, `rows` or `changes`.
+    /// For `insert`, `update` and `delete`, where supported, the richest result: `count`, `rows` or
+    /// `changes`.
     pub write_result_modes: TextMap,
     /// Whether the worker answers requests for column statistics.
     pub supports_column_statistics: bool,
@@ -51,7 +53,8 @@ pub struct Table {
     pub column_statistics: Option<Statistics>,
     /// The result of binding its scan, sent ahead of any request.
     pub bind_result: Option<BindResult>,
-    /// An AND of OR groups of columns that a query must filter on. The dotted texts of 2.2 are split at each dot.
+    /// An AND of OR groups of columns that a query must filter on. The dotted texts of 2.2 are
+    /// split at each dot.
     pub required_filters: Vec<Vec<Path>>,
     /// Its options, from 3.0.
     pub options: Option<OptionState>,
@@ -99,7 +102,8 @@ impl Default for Table {
 pub struct TableFunction {
     /// The function's name.
     pub function_name: String,
-    /// One row: `arg_0`, `arg_1` and so on are positional, other columns are named. `None` without arguments.
+    /// One row: `arg_0`, `arg_1` and so on are positional, other columns are named. `None` without
+    /// arguments.
     pub arguments: Option<RecordBatch>,
     /// DuckDB extensions to load first.
     pub required_extensions: Vec<String>,

@@ -12,7 +12,8 @@ use crate::Rule;
 use crate::model::keys;
 use crate::report::Place;
 
-/// The children of structs, by their parent's address and their name. `None` where two share a name.
+/// The children of structs, by their parent's address and their name. `None` where two share a
+/// name.
 type Children<'a> = HashMap<(*const Field, &'a str), Option<&'a Field>>;
 
 pub(super) struct Columns<'a> {

@@ -98,7 +98,8 @@ fn check_record(at: Place<'_>, table: &Table, constraint: &Constraint) {
     ensure(enforced, at, Rule::ConstraintNotEnforced, cause);
 }
 
-/// How a reference fails to be to a table of the schema or, given an owner, to a constraint of that table.
+/// How a reference fails to be to a table of the schema or, given an owner, to a constraint of that
+/// table.
 pub(super) fn misreference(
     reference: &ObjectRef,
     schema_path: &[String],

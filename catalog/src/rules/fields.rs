@@ -1,4 +1,5 @@
-//! The fields of a table at every depth: nullability that agrees with the records, and well-formed metadata.
+//! The fields of a table at every depth: nullability that agrees with the records, and well-formed
+//! metadata.
 
 use std::fmt;
 

@@ -73,7 +73,8 @@ fn check_defaults<'a>(
     }
 }
 
-/// Where functions have a visibility, every function that a table names is listed, and write functions as `table_only`.
+/// Where functions have a visibility, every function that a table names is listed, and write
+/// functions as `table_only`.
 #[derive(Default)]
 pub(super) struct Listing {
     expected: Vec<Expected>,

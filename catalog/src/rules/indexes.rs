@@ -1,4 +1,5 @@
-//! Index definitions: what the wire allows is an error to break, and what only DuckDB's client refuses a warning.
+//! Index definitions: what the wire allows is an error to break, and what only DuckDB's client
+//! refuses a warning.
 
 use foldhash::HashSet;
 

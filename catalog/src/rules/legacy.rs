@@ -1,4 +1,5 @@
-//! The constraint lists of 2.2, as far as their own table can tell. Its raw SQL is in no fixed grammar.
+//! The constraint lists of 2.2, as far as their own table can tell. Its raw SQL is in no fixed
+//! grammar.
 
 use super::columns::Columns;
 use super::ensure;

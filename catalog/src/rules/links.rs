@@ -1,7 +1,7 @@
 //! References from one object to a table: foreign keys and indexes.
 //!
-//! They are gathered as objects pass and followed at the end, grouped by the table that they lead to, so that each
-//! table's outline is unpacked at most once however many references it has.
+//! They are gathered as objects pass and followed at the end, grouped by the table that they lead
+//! to, so that each table's outline is unpacked at most once however many references it has.
 
 use std::cell::LazyCell;
 
@@ -212,7 +212,8 @@ impl Target {
     }
 }
 
-/// Moves out of a table what is needed to follow one of its foreign keys. A table has records or lists, never both.
+/// Moves out of a table what is needed to follow one of its foreign keys. A table has records or
+/// lists, never both.
 fn take_foreign_key(
     table: &mut Table,
     id: TableId,

@@ -1,7 +1,8 @@
 //! The rules for serving a catalog.
 //!
-//! Objects are judged one at a time as they are decoded, then dropped. Only their names, and an outline of each table,
-//! are kept for the rules that span objects, so time is linear and memory a fraction of the input.
+//! Objects are judged one at a time as they are decoded, then dropped. Only their names, and an
+//! outline of each table, are kept for the rules that span objects, so time is linear and memory a
+//! fraction of the input.
 
 mod check_constraint;
 pub(crate) mod columns;
@@ -34,8 +35,8 @@ use schemas::{Kind, Schemas};
 
 /// Applies every rule to an uncompressed envelope that is declared to be of revision `wire`.
 ///
-/// All errors come back together, up to 100. No input panics, and none costs more than its size and the documented
-/// limits allow.
+/// All errors come back together, up to 100. No input panics, and none costs more than its size and
+/// the documented limits allow.
 pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
     let report = Report::default();
     let mut checker = Checker {

@@ -10,7 +10,7 @@ use crate::report::Place;
 pub(super) fn check(at: Place<'_>, role: &str, name: &str) -> bool {
     let fault = match name.len() {
         0 => "is empty",
-        1..=NAME_BYTES if !name.contains('\0') => return true,
+        1..=NAME_BYTES if !has_nul(name) => return true,
         1..=NAME_BYTES => "contains NUL",
         _ => "is longer than 4096 bytes",
     };
@@ -28,6 +28,15 @@ pub(super) fn check_path(at: Place<'_>, path: &[String]) -> bool {
 
 /// The form in which names are equal ignoring ASCII case, and no other case.
 pub(super) fn fold(name: &str) -> Cow<'_, str> {
-    let has_upper_case = name.bytes().any(|byte| byte.is_ascii_uppercase());
+    let has_upper_case = any_byte(name, |byte| byte.is_ascii_uppercase());
     if has_upper_case { Cow::Owned(name.to_ascii_lowercase()) } else { Cow::Borrowed(name) }
+}
+
+pub(super) fn has_nul(name: &str) -> bool {
+    any_byte(name, |byte| byte == 0)
+}
+
+/// Names are short and nearly always pass, so a loop without a branch is the quickest.
+fn any_byte(name: &str, test: impl Fn(u8) -> bool) -> bool {
+    name.bytes().fold(false, |found, byte| found | test(byte))
 }

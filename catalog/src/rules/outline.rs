@@ -1,4 +1,5 @@
-//! What is kept of a table's columns once it has been checked: their names, packed into one allocation.
+//! What is kept of a table's columns once it has been checked: their names, packed into one
+//! allocation.
 
 use std::borrow::Cow;
 
@@ -9,7 +10,8 @@ use super::names;
 
 const ROOT: usize = 0;
 
-/// For each field reachable through structs, depth first: its depth as one character, its name, and NUL.
+/// For each field reachable through structs, depth first: its depth as one character, its name, and
+/// NUL.
 pub(super) struct Outline(Box<str>);
 
 impl Outline {
@@ -53,7 +55,7 @@ fn pack(fields: &Fields, depth: u8, packed: &mut String) {
     for field in fields {
         packed.push(depth.into());
         // A name with NUL is kept as the empty name, which no well-formed path has either.
-        packed.push_str(if field.name().contains('\0') { "" } else { field.name() });
+        packed.push_str(if names::has_nul(field.name()) { "" } else { field.name() });
         packed.push('\0');
         if let DataType::Struct(children) = field.data_type() {
             pack(children, depth + 1, packed);

@@ -1,7 +1,8 @@
 //! Splits SQL as DuckDB does, into only the tokens that the two grammars have.
 //!
-//! `sqlparser`'s own tokenizer reads `!=-` as two operators and reserves other words than DuckDB. Here every column
-//! becomes a quoted identifier and every wider spelling its plain form, so the parser never has to guess.
+//! `sqlparser`'s own tokenizer reads `!=-` as two operators and reserves other words than DuckDB.
+//! Here every column becomes a quoted identifier and every wider spelling its plain form, so the
+//! parser never has to guess.
 
 use sqlparser::tokenizer::Token;
 
@@ -50,7 +51,8 @@ pub(super) fn tokenize(sql: &str) -> Result<Lexed, String> {
         return Err("it contains NUL".into());
     }
     let mut lexer = Lexer { rest: sql, lexed: Lexed::default() };
-    // Counting what must become a node bounds the depth of the parser's tree, which is dropped recursively.
+    // Counting what must become a node bounds the depth of the parser's tree, which is dropped
+    // recursively.
     let mut nodes = 0;
     while let Some(first) = lexer.skip_blanks()? {
         let token = lexer.token(first)?;
@@ -251,8 +253,8 @@ impl<'a> Lexer<'a> {
         })
     }
 
-    /// An operator is a whole run of operator characters. Trailing signs are split off it only when the rest could be
-    /// standard SQL, so `>=-` is two operators and `!=-` is one.
+    /// An operator is a whole run of operator characters. Trailing signs are split off it only when
+    /// the rest could be standard SQL, so `>=-` is two operators and `!=-` is one.
     fn operator(&mut self) -> Result<Token, String> {
         let bytes = self.rest.as_bytes();
         let opens_comment = |at: usize| matches!(bytes[at..], [b'-', b'-', ..] | [b'/', b'*', ..]);
@@ -316,7 +318,8 @@ fn text() -> Token {
     Token::SingleQuotedString(String::new())
 }
 
-/// DuckDB takes any character beyond ASCII as part of a word, which covers the combining marks of many scripts.
+/// DuckDB takes any character beyond ASCII as part of a word, which covers the combining marks of
+/// many scripts.
 fn continues_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii() && !c.is_whitespace()
 }

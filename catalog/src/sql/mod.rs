@@ -1,7 +1,9 @@
-//! The two SQL grammars that DuckDB's client accepts: CHECK conditions and generated-column expressions.
+//! The two SQL grammars that DuckDB's client accepts: CHECK conditions and generated-column
+//! expressions.
 //!
-//! Text becomes tokens under DuckDB's lexical rules, `sqlparser` makes a tree of them, and only an allow-list of its
-//! nodes becomes a [`Node`]. Length, tokens and depth are bounded before anything recurses.
+//! Text becomes tokens under DuckDB's lexical rules, `sqlparser` makes a tree of them, and only an
+//! allow-list of its nodes becomes a [`Node`]. Length, tokens and depth are bounded before anything
+//! recurses.
 
 mod lexer;
 mod tree;
@@ -53,7 +55,8 @@ pub fn fuzz_sql(sql: &str) {
     assert!(grammars.check(sql).map_or(true, |parsed| parsed.columns.len() <= 2));
     if let Ok(parsed) = grammars.expression(sql) {
         let types = [Type::Integer(8), Type::Varchar, Type::Integer(64), Type::Boolean];
-        let columns: Vec<_> = parsed.columns.iter().map(|name| types[name.len() % types.len()]).collect();
+        let columns: Vec<_> =
+            parsed.columns.iter().map(|name| types[name.len() % types.len()]).collect();
         let result = parsed.root.result_type(&columns);
         assert!(!matches!(result, Ok(Type::Literal(_) | Type::StringLiteral)));
     }

@@ -34,8 +34,9 @@ pub(crate) enum Node {
     Cast(Box<Node>, Type),
 }
 
-/// The productions of the generated-column grammar, loosest first. An operand without parentheses must be at least as
-/// tight as its place demands, which is how `a < b < c` and `a = NOT b` are refused.
+/// The productions of the generated-column grammar, loosest first. An operand without parentheses
+/// must be at least as tight as its place demands, which is how `a < b < c` and `a = NOT b` are
+/// refused.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Level {
     Or,
@@ -111,14 +112,19 @@ impl Dialect for DuckDbPrecedence {
         false
     }
 
-    /// Columns arrive quoted, so a keyword that fails to parse is never worth a second try as a name.
+    /// Columns arrive quoted, so a keyword that fails to parse is never worth a second try as a
+    /// name.
     fn is_reserved_for_identifier(&self, _: Keyword) -> bool {
         true
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        (parser.peek_token_ref().token == Token::StringConcat)
-            .then(|| Ok(self.prec_value(Precedence::PgOther)))
+        match &parser.peek_token_ref().token {
+            Token::StringConcat => Some(Ok(self.prec_value(Precedence::PgOther))),
+            // NOT never follows an operand, though `sqlparser` reads `x NOT NULL` as a null test.
+            Token::Word(word) if word.keyword == Keyword::NOT => Some(Ok(self.prec_unknown())),
+            _ => None,
+        }
     }
 }
 

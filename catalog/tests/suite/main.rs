@@ -2,3 +2,6 @@
 
 mod authoring;
 mod plan;
+mod reading;
+mod rules;
+mod support;

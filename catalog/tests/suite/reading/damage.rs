@@ -3,7 +3,9 @@
 use arrow_buffer::OffsetBuffer;
 use pubgate_catalog::arrow_array::builder::{ListBuilder, StringBuilder};
 use pubgate_catalog::arrow_array::cast::AsArray;
-use pubgate_catalog::arrow_array::{BinaryArray, LargeStringArray, ListArray, RecordBatch, StringArray};
+use pubgate_catalog::arrow_array::{
+    BinaryArray, LargeStringArray, ListArray, RecordBatch, StringArray,
+};
 use pubgate_catalog::arrow_schema::{DataType, Field, Metadata};
 use pubgate_catalog::{Finding, Rule, decode, detect_wire, reply};
 
@@ -15,12 +17,20 @@ fn with_views(batch: RecordBatch) -> Vec<Finding> {
     with("views", &stream(&[batch]))
 }
 
-/// The findings once the stock catalog has one table, with one constraint record: this edit of its primary key.
+/// The findings once the stock catalog has one table, with one constraint record: this edit of its
+/// primary key.
 fn with_constraint(edit: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Vec<Finding> {
     let table = rows("tables").slice(0, 1);
-    let record = edit(table["constraints"].as_list::<i32>().value(0).as_binary::<i32>().value(0).to_vec());
-    let (item, records) = (Field::new_list_field(DataType::Binary, true), BinaryArray::from_vec(vec![&record]));
-    let list = ListArray::new(item.into(), OffsetBuffer::from_lengths([1]), std::sync::Arc::new(records), None);
+    let record =
+        edit(table["constraints"].as_list::<i32>().value(0).as_binary::<i32>().value(0).to_vec());
+    let (item, records) =
+        (Field::new_list_field(DataType::Binary, true), BinaryArray::from_vec(vec![&record]));
+    let list = ListArray::new(
+        item.into(),
+        OffsetBuffer::from_lengths([1]),
+        std::sync::Arc::new(records),
+        None,
+    );
     with("tables", &stream(&[with_column(&table, "constraints", list)]))
 }
 
@@ -44,35 +54,62 @@ fn what_is_no_stream_is_named_for_what_it_is() {
 #[test]
 fn an_envelope_cut_anywhere_is_refused_unless_only_its_end_marker_is_lost() {
     let envelope = reply::not_modified(1, "etag");
-    let accepted = (0..envelope.len()).filter(|&length| pubgate_catalog::Header::read(&envelope[..length]).is_ok());
+    let accepted = (0..envelope.len())
+        .filter(|&length| pubgate_catalog::Header::read(&envelope[..length]).is_ok());
     assert_eq!(accepted.collect::<Vec<_>>(), [envelope.len() - END.len()]);
 }
 
 #[test]
 fn bytes_after_a_stream_are_refused_at_every_level() {
     let padded = |bytes: &[u8]| [bytes, &[0; 8]].concat();
-    let in_cell = |field, bytes: &[u8]| findings_in(&with_cell(&STOCK, "tables", field, &padded(bytes)), WIRE);
+    let in_cell = |field, bytes: &[u8]| {
+        findings_in(&with_cell(&STOCK, "tables", field, &padded(bytes)), WIRE)
+    };
     let levels = [
         (findings_in(&padded(&STOCK), WIRE), "envelope"),
-        (findings_in(&with_response(&STOCK, &padded(&cell(&STOCK, "result"))), WIRE), "envelope: in result"),
+        (
+            findings_in(&with_response(&STOCK, &padded(&cell(&STOCK, "result"))), WIRE),
+            "envelope: in result",
+        ),
         (with("views", &padded(&category(&STOCK, "views"))), "views"),
-        (in_cell("columns", &cell(&category(&STOCK, "tables"), "columns")), "table main.stock: in columns"),
-        (in_cell("column_statistics", &stream(&[one_value("n")])), "table main.stock: in column_statistics"),
+        (in_cell("columns", &schema_stream(Vec::new())), "table main.stock: in columns"),
+        (
+            in_cell("column_statistics", &stream(&[one_value("n")])),
+            "table main.stock: in column_statistics",
+        ),
         (with_constraint(|record| padded(&record)), "table main.stock: in constraints[0]"),
         (
-            with_constraint(|record| stream(&[with_bytes(&batches(&record)[0], "definition", &padded(&cell(&record, "definition")))])),
+            with_constraint(|record| {
+                stream(&[with_bytes(
+                    &batches(&record)[0],
+                    "definition",
+                    &padded(&cell(&record, "definition")),
+                )])
+            }),
             "table main.stock, constraint \"pk\": in constraints[0].definition",
         ),
     ];
     for (found, place) in levels {
-        assert_only(&found, Rule::Malformed, &format!("{place}: 8 bytes follow the end of the stream"));
+        assert_only(
+            &found,
+            Rule::Malformed,
+            &format!("{place}: 8 bytes follow the end of the stream"),
+        );
     }
 }
 
 #[test]
 fn a_record_is_one_batch_of_one_row() {
-    assert_only(&with_constraint(|record| stream(&[batches(&record)[0].slice(0, 0)])), Rule::RecordShape, "0 rows");
-    assert_only(&with_constraint(|record| edited(&record, Vec::clear)), Rule::RecordShape, "no batch");
+    assert_only(
+        &with_constraint(|record| stream(&[batches(&record)[0].slice(0, 0)])),
+        Rule::RecordShape,
+        "0 rows",
+    );
+    assert_only(
+        &with_constraint(|record| edited(&record, Vec::clear)),
+        Rule::RecordShape,
+        "no batch",
+    );
     let twice = stream(&[batches(&STOCK), batches(&STOCK)].concat());
     assert_only(&findings_in(&twice, WIRE), Rule::RecordShape, "more batches");
     let columns_with_rows = with_cell(&STOCK, "tables", "columns", &stream(&[one_value("n")]));
@@ -85,14 +122,27 @@ fn missing_extra_reordered_and_retyped_fields_are_mismatches() {
     let views = rows("views");
     let mismatches = [
         (views.project(&[0, 1, 2, 3, 4, 5, 6]).unwrap(), "\"security\" is missing"),
-        (views.project(&[0, 1, 2, 3, 4, 5, 6, 7, 0]).unwrap(), "\"comment\" is not in the contract"),
-        (views.project(&[1, 0, 2, 3, 4, 5, 6, 7]).unwrap(), "\"tags\" stands where the contract has \"comment\""),
-        (with_column(&views, "name", LargeStringArray::from(vec!["low"])), "in name: the type is LargeUtf8"),
+        (
+            views.project(&[0, 1, 2, 3, 4, 5, 6, 7, 0]).unwrap(),
+            "\"comment\" is not in the contract",
+        ),
+        (
+            views.project(&[1, 0, 2, 3, 4, 5, 6, 7]).unwrap(),
+            "\"tags\" stands where the contract has \"comment\"",
+        ),
+        (
+            with_column(&views, "name", LargeStringArray::from(vec!["low"])),
+            "in name: the type is LargeUtf8",
+        ),
     ];
     for (batch, saying) in mismatches {
         let envelope = with_category(&STOCK, "views", &stream(&[batch]));
         assert_only(&findings_in(&envelope, WIRE), Rule::ContractMismatch, saying);
-        assert_only(&detect_wire(&envelope).unwrap_err().findings, Rule::ContractMismatch, "any other revision");
+        assert_only(
+            &detect_wire(&envelope).unwrap_err().findings,
+            Rule::ContractMismatch,
+            "any other revision",
+        );
     }
     let plain_text = stream(&[with_text(&rows("macros"), "macro_type", "SCALAR")]);
     assert_only(&with("macros", &plain_text), Rule::ContractMismatch, "in macro_type");
@@ -104,7 +154,11 @@ fn nulls_are_judged_by_the_contract_whatever_the_stream_declares() {
     assert_only(&found[..1], Rule::ForbiddenNull, "view main.low: in definition");
     let mut aliases = ListBuilder::new(StringBuilder::new());
     aliases.append_value([Some("a"), None]);
-    assert_only(&with_views(with_column(&rows("views"), "aliases", aliases.finish())), Rule::ForbiddenNull, "aliases[1]");
+    assert_only(
+        &with_views(with_column(&rows("views"), "aliases", aliases.finish())),
+        Rule::ForbiddenNull,
+        "aliases[1]",
+    );
 }
 
 #[test]
@@ -117,12 +171,27 @@ fn an_unknown_enumeration_value_is_never_taken_for_the_default() {
 
 #[test]
 fn transport_batches_are_no_catalog() {
-    assert_only(&findings_in(&reply::pointer("https://example.com/a", "00"), WIRE), Rule::TransportMetadata, "location");
-    assert_only(&decode(&reply::not_modified(1, "e"), WIRE).unwrap_err().findings, Rule::NotModified, "not_modified");
+    assert_only(
+        &findings_in(&reply::pointer("https://example.com/a", "00"), WIRE),
+        Rule::TransportMetadata,
+        "location",
+    );
+    assert_only(
+        &decode(&reply::not_modified(1, "e"), WIRE).unwrap_err().findings,
+        Rule::NotModified,
+        "not_modified",
+    );
     for key in ["vgi_rpc.location.source", "vgi_rpc.log_level", "vgi_rpc.error_code"] {
-        let mark = |bytes: &[u8]| edited(bytes, |all| all.last_mut().unwrap().metadata = Metadata::new().with(key, ""));
-        let statistics = with_cell(&STOCK, "tables", "column_statistics", &mark(&stream(&[one_value("n")])));
-        assert_only(&with("views", &mark(&category(&STOCK, "views"))), Rule::TransportMetadata, key);
+        let mark = |bytes: &[u8]| {
+            edited(bytes, |all| all.last_mut().unwrap().metadata = Metadata::new().with(key, ""))
+        };
+        let statistics =
+            with_cell(&STOCK, "tables", "column_statistics", &mark(&stream(&[one_value("n")])));
+        assert_only(
+            &with("views", &mark(&category(&STOCK, "views"))),
+            Rule::TransportMetadata,
+            key,
+        );
         assert_only(&with_constraint(|record| mark(&record)), Rule::TransportMetadata, key);
         assert_only(&findings_in(&statistics, WIRE), Rule::TransportMetadata, key);
     }
@@ -168,5 +237,9 @@ fn text_may_not_be_split_inside_a_character() {
 fn a_stream_has_one_schema() {
     let views = category(&STOCK, "views");
     let repeated = [&views[..views.len() - END.len()], &views].concat();
-    assert_only(&with("views", &repeated), Rule::Malformed, "a Schema message stands where a batch must be");
+    assert_only(
+        &with("views", &repeated),
+        Rule::Malformed,
+        "a Schema message stands where a batch must be",
+    );
 }

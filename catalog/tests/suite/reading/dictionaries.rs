@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use pubgate_catalog::arrow_array::{BinaryArray, DictionaryArray, Int16Array, Int32Array, RecordBatch, StringArray};
+use pubgate_catalog::arrow_array::{
+    BinaryArray, DictionaryArray, Int16Array, Int32Array, RecordBatch, StringArray,
+};
 use pubgate_catalog::arrow_schema::{DataType, Field};
 use pubgate_catalog::model::MacroType::{self, Scalar, Table};
 use pubgate_catalog::{Rule, decode};
@@ -13,7 +15,10 @@ use crate::support::{assert_only, findings_in};
 
 /// The stock macro, with its type as a key into these entries.
 fn macro_row(key: i16, entries: &[Option<&str>]) -> RecordBatch {
-    let column = DictionaryArray::new(Int16Array::from(vec![key]), Arc::new(StringArray::from(entries.to_vec())));
+    let column = DictionaryArray::new(
+        Int16Array::from(vec![key]),
+        Arc::new(StringArray::from(entries.to_vec())),
+    );
     with_column(&rows("macros"), "macro_type", column)
 }
 
@@ -23,7 +28,12 @@ fn two_macros() -> Vec<u8> {
 }
 
 fn types(macros: &[u8]) -> Vec<MacroType> {
-    decode(&with_category(&STOCK, "macros", macros), WIRE).unwrap().macros.iter().map(|it| it.macro_type).collect()
+    decode(&with_category(&STOCK, "macros", macros), WIRE)
+        .unwrap()
+        .macros
+        .iter()
+        .map(|it| it.macro_type)
+        .collect()
 }
 
 #[test]
@@ -44,12 +54,19 @@ fn a_delta_extends_the_dictionary() {
 
 #[test]
 fn entries_that_no_row_uses_are_not_examined() {
-    assert_eq!(with("macros", &stream(&[macro_row(2, &[None, Some("nonsense"), Some("SCALAR")])])), []);
+    assert_eq!(
+        with("macros", &stream(&[macro_row(2, &[None, Some("nonsense"), Some("SCALAR")])])),
+        []
+    );
 }
 
 #[test]
 fn a_key_to_a_null_entry_is_a_null() {
-    assert_only(&with("macros", &stream(&[macro_row(0, &[None])])), Rule::ForbiddenNull, "in macro_type");
+    assert_only(
+        &with("macros", &stream(&[macro_row(0, &[None])])),
+        Rule::ForbiddenNull,
+        "in macro_type",
+    );
 }
 
 #[test]
@@ -70,18 +87,30 @@ fn a_key_needs_an_entry_in_its_own_stream() {
 #[test]
 fn a_record_does_not_inherit_the_dictionaries_of_the_one_before() {
     let indexes = rows("indexes");
-    let without = edited(&cell(&category(&STOCK, "indexes"), "definition"), |messages| drop(messages.remove(0)));
-    let found = with("indexes", &stream(&[indexes.clone(), with_bytes(&indexes, "definition", &without)]));
-    assert_only(&found, Rule::Malformed, "in definition.constraint_type: a dictionary key names no entry");
+    let without = edited(&cell(&category(&STOCK, "indexes"), "definition"), |messages| {
+        drop(messages.remove(0))
+    });
+    let found =
+        with("indexes", &stream(&[indexes.clone(), with_bytes(&indexes, "definition", &without)]));
+    assert_only(
+        &found,
+        Rule::Malformed,
+        "in definition.constraint_type: a dictionary key names no entry",
+    );
 }
 
 #[test]
 fn many_rows_cannot_multiply_one_large_entry() {
     let entry = schema_stream(vec![Field::new("n".repeat(1 << 20), DataType::Int8, true)]);
-    let column = DictionaryArray::new(Int32Array::from(vec![0]), Arc::new(BinaryArray::from_vec(vec![&entry])));
+    let column = DictionaryArray::new(
+        Int32Array::from(vec![0]),
+        Arc::new(BinaryArray::from_vec(vec![&entry])),
+    );
     let functions = stream(&[with_column(&rows("functions"), "output_schema", column)]);
     let repeated = |rows: usize| {
-        let many = edited(&functions, |messages| messages.extend(vec![messages.last().unwrap().clone(); rows - 1]));
+        let many = edited(&functions, |messages| {
+            messages.extend(vec![messages.last().unwrap().clone(); rows - 1])
+        });
         findings_in(&with_category(&STOCK, "functions", &many), WIRE)
     };
     assert_eq!(repeated(3), []);

@@ -1,4 +1,5 @@
-//! Takes envelopes apart and puts them together with Arrow's own reader and writer, or message by message.
+//! Takes envelopes apart and puts them together with Arrow's own reader and writer, or message by
+//! message.
 
 use std::sync::Arc;
 
@@ -32,7 +33,11 @@ pub(crate) fn schema_stream(fields: Vec<Field>) -> Vec<u8> {
 }
 
 /// Replaces a column. Its field takes the column's type, and becomes nullable if it must.
-pub(crate) fn with_column(batch: &RecordBatch, name: &str, column: impl Array + 'static) -> RecordBatch {
+pub(crate) fn with_column(
+    batch: &RecordBatch,
+    name: &str,
+    column: impl Array + 'static,
+) -> RecordBatch {
     let (mut fields, mut columns) = (batch.schema().fields().to_vec(), batch.columns().to_vec());
     let position = batch.schema().index_of(name).unwrap();
     let nullable = fields[position].is_nullable() || column.null_count() > 0;
@@ -63,12 +68,19 @@ pub(crate) fn with_response(envelope: &[u8], response: &[u8]) -> Vec<u8> {
 }
 
 pub(crate) fn with_category(envelope: &[u8], name: &str, bytes: &[u8]) -> Vec<u8> {
-    with_response(envelope, &stream(&[with_bytes(&batches(&cell(envelope, "result"))[0], name, bytes)]))
+    with_response(
+        envelope,
+        &stream(&[with_bytes(&batches(&cell(envelope, "result"))[0], name, bytes)]),
+    )
 }
 
 /// Sets a binary field in every row of a category.
 pub(crate) fn with_cell(envelope: &[u8], name: &str, field: &str, bytes: &[u8]) -> Vec<u8> {
-    with_category(envelope, name, &stream(&[with_bytes(&batches(&category(envelope, name))[0], field, bytes)]))
+    with_category(
+        envelope,
+        name,
+        &stream(&[with_bytes(&batches(&category(envelope, name))[0], field, bytes)]),
+    )
 }
 
 /// A dictionary or record batch message, with every claim open to change.
@@ -95,13 +107,17 @@ impl Message {
 
     fn write(&self) -> Vec<u8> {
         let builder = &mut FlatBufferBuilder::new();
-        let nodes: Vec<_> = self.nodes.iter().map(|&(length, nulls)| ipc::FieldNode::new(length, nulls)).collect();
-        let buffers: Vec<_> = self.buffers.iter().map(|&(offset, length)| ipc::Buffer::new(offset, length)).collect();
+        let nodes: Vec<_> =
+            self.nodes.iter().map(|&(length, nulls)| ipc::FieldNode::new(length, nulls)).collect();
+        let buffers: Vec<_> =
+            self.buffers.iter().map(|&(offset, length)| ipc::Buffer::new(offset, length)).collect();
         let batch = ipc::RecordBatchArgs {
             length: self.rows,
             nodes: Some(builder.create_vector(&nodes)),
             buffers: Some(builder.create_vector(&buffers)),
-            compression: self.compressed.then(|| ipc::BodyCompression::create(builder, &Default::default())),
+            compression: self
+                .compressed
+                .then(|| ipc::BodyCompression::create(builder, &Default::default())),
             variadicBufferCounts: None,
         };
         let batch = ipc::RecordBatch::create(builder, &batch);
@@ -109,7 +125,10 @@ impl Message {
             None => (MessageHeader::RecordBatch, batch.as_union_value()),
             Some((id, delta)) => {
                 let update = ipc::DictionaryBatchArgs { id, data: Some(batch), isDelta: delta };
-                (MessageHeader::DictionaryBatch, ipc::DictionaryBatch::create(builder, &update).as_union_value())
+                (
+                    MessageHeader::DictionaryBatch,
+                    ipc::DictionaryBatch::create(builder, &update).as_union_value(),
+                )
             }
         };
         let length = self.claimed_body.unwrap_or(self.body.len() as i64);
@@ -132,7 +151,8 @@ pub(crate) fn frame(
     };
     let message = ipc::Message::create(builder, &message);
     builder.finish(message, None);
-    [&END[..4], &(builder.finished_data().len() as i32).to_le_bytes(), builder.finished_data()].concat()
+    [&END[..4], &(builder.finished_data().len() as i32).to_le_bytes(), builder.finished_data()]
+        .concat()
 }
 
 /// Rewrites the messages that follow a stream's schema.
@@ -143,14 +163,25 @@ pub(crate) fn edited(stream: &[u8], edit: impl FnOnce(&mut Vec<Message>)) -> Vec
     while rest != END {
         let message = ipc::root_as_message(&rest[8..framed(rest)]).unwrap();
         let update = message.header_as_dictionary_batch();
-        let batch = update.map_or(message.header_as_record_batch(), |update| update.data()).unwrap();
+        let batch =
+            update.map_or(message.header_as_record_batch(), |update| update.data()).unwrap();
         let body;
         (body, rest) = rest[framed(rest)..].split_at(message.bodyLength() as usize);
         messages.push(Message {
             dictionary: update.map(|update| (update.id(), update.isDelta())),
             rows: batch.length(),
-            nodes: batch.nodes().unwrap().iter().map(|node| (node.length(), node.null_count())).collect(),
-            buffers: batch.buffers().unwrap().iter().map(|buffer| (buffer.offset(), buffer.length())).collect(),
+            nodes: batch
+                .nodes()
+                .unwrap()
+                .iter()
+                .map(|node| (node.length(), node.null_count()))
+                .collect(),
+            buffers: batch
+                .buffers()
+                .unwrap()
+                .iter()
+                .map(|buffer| (buffer.offset(), buffer.length()))
+                .collect(),
             body: body.to_vec(),
             ..Message::default()
         });

@@ -15,7 +15,9 @@ fn expectations(valid: bool) -> Vec<(String, Wire, Value)> {
         let listed = std::fs::read(fixture_path(folder).join("expected.json")).unwrap();
         let listed: serde_json::Map<String, Value> = serde_json::from_slice(&listed).unwrap();
         let wanted = listed.into_iter().filter(|(_, expected)| expected["valid"] == valid);
-        all.extend(wanted.map(|(name, expected)| (format!("{folder}/{name}"), wire(&folder.replace('-', "/")), expected)));
+        all.extend(wanted.map(|(name, expected)| {
+            (format!("{folder}/{name}"), wire(&folder.replace('-', "/")), expected)
+        }));
     }
     all
 }
@@ -59,10 +61,18 @@ fn each_refused_fixture_gives_one_error_that_names_the_fault() {
         let object = ["table", "view", "macro"].iter().find_map(|kind| expected.get(kind));
         assert_eq!(
             json!([finding.schema, finding.object, finding.constraint_id, finding.column_path]),
-            json!([expected["schema_path"], object, expected["constraint_id"], expected["column_path"]]),
+            json!([
+                expected["schema_path"],
+                object,
+                expected["constraint_id"],
+                expected["column_path"]
+            ]),
             "{name}"
         );
-        assert!(finding.message.contains(expected["parameter"].as_str().unwrap_or_default()), "{name}");
+        assert!(
+            finding.message.contains(expected["parameter"].as_str().unwrap_or_default()),
+            "{name}"
+        );
     }
 }
 
@@ -83,24 +93,38 @@ fn batches_and_dictionary_replacements_do_not_change_the_catalog() {
 fn nested_records_are_opened_and_null_differs_from_empty() {
     let shop = decoded("vgi.v3-3.0/shop-v1.arrow");
     let orders = shop.tables.iter().find(|table| table.name == "orders").unwrap();
-    let key = orders.constraints.iter().find(|constraint| constraint.id() == "orders.customer.fk").unwrap();
+    let key = orders
+        .constraints
+        .iter()
+        .find(|constraint| constraint.id() == "orders.customer.fk")
+        .unwrap();
     assert_eq!(key.definition.kind, ConstraintKind::ForeignKey);
     assert_eq!(key.definition.foreign_key.as_ref().unwrap().referenced_table.name, "customers");
     assert_eq!(key.referenced_constraint.as_ref().unwrap().name, "customers.pk");
     assert_eq!(orders.columns.field_with_name("status").unwrap().data_type(), &DataType::Utf8);
 
-    let function = |name: &str| shop.functions.iter().find(|function| function.name == name).unwrap();
+    let function =
+        |name: &str| shop.functions.iter().find(|function| function.name == name).unwrap();
     assert_eq!(function("spell_price").parameter_default_values, ParameterDefaults::Empty);
     assert_eq!(function("stock_moves").output_schema, None);
-    assert!(shop.functions.iter().any(|function| function.parameter_default_values == ParameterDefaults::Null));
+    assert!(
+        shop.functions
+            .iter()
+            .any(|function| function.parameter_default_values == ParameterDefaults::Null)
+    );
 }
 
 #[test]
 fn the_schemas_tell_the_revision_as_far_as_reading_needs() {
-    let detected = Wire::all().map(|wire| detect_wire(&encode(&stock(wire), wire).unwrap()).unwrap().revision());
+    let detected = Wire::all()
+        .map(|wire| detect_wire(&encode(&stock(wire), wire).unwrap()).unwrap().revision());
     assert_eq!(detected.collect::<Vec<_>>(), ["2.2", "3.0", "3.0", "3.2", "3.3", "3.3"]);
     assert_eq!(detect_wire(&fixture("vgi.v3-3.0/empty.arrow")), Ok(Wire::REFERENCE));
-    assert_only(&detect_wire(b"[catalog]").unwrap_err().findings, Rule::Malformed, "not an Arrow IPC stream");
+    assert_only(
+        &detect_wire(b"[catalog]").unwrap_err().findings,
+        Rule::Malformed,
+        "not an Arrow IPC stream",
+    );
 }
 
 #[test]
@@ -115,7 +139,10 @@ fn bytes_of_another_revision_are_refused_with_its_name() {
 #[test]
 fn a_wire_is_its_text() {
     assert_eq!((Wire::REFERENCE.protocol(), Wire::REFERENCE.revision()), ("vgi.v3", "3.2"));
-    assert_eq!(serde_json::from_value::<Wire>(json!(Wire::REFERENCE)).unwrap().to_string(), "vgi.v3/3.2");
+    assert_eq!(
+        serde_json::from_value::<Wire>(json!(Wire::REFERENCE)).unwrap().to_string(),
+        "vgi.v3/3.2"
+    );
     assert!("3.2".parse::<Wire>().unwrap_err().to_string().contains("vgi.v2/2.2, vgi.v3/3.0"));
     assert_eq!(wire("vgi.v3/3.1").contract_hash(), wire("vgi.v3/3.0").contract_hash());
     assert_eq!(wire("vgi.v3/3.4").contract_hash(), None);

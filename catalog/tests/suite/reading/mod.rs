@@ -1,4 +1,5 @@
-//! From bytes to the model: real catalogs, harmless variations, and bytes that are damaged or hostile.
+//! From bytes to the model: real catalogs, harmless variations, and bytes that are damaged or
+//! hostile.
 
 mod damage;
 mod dictionaries;

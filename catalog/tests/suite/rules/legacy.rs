@@ -58,8 +58,14 @@ fn raw_sql_nullability_and_column_metadata_are_not_judged() {
             |c| c.macros[0].overloads[0].definition.clear(),
             |c| c.tables[0].required_filters.push(vec![path(&["size", "width"])]),
             |c| {
-                let metadata = Metadata::new().with(keys::LEGACY_GENERATED, "qty / 2").with(keys::LEGACY_DEFAULT, "now()");
-                add_column(c, Field::new("n", DataType::Float64, false).with_metadata(metadata.with(keys::TAGS, "[")));
+                let metadata = Metadata::new()
+                    .with(keys::LEGACY_GENERATED, "qty / 2")
+                    .with(keys::LEGACY_DEFAULT, "now()");
+                add_column(
+                    c,
+                    Field::new("n", DataType::Float64, false)
+                        .with_metadata(metadata.with(keys::TAGS, "[")),
+                );
             },
         ],
     );

@@ -14,7 +14,9 @@ fn record(sql: &str) -> Vec<u8> {
     let table = Table::new("t").column(Column::new("c", DataType::Int32).default("1"));
     let built = CatalogBuilder::new(1).table(table).build(Wire::REFERENCE).unwrap();
     let catalog = decode(&built.bytes, Wire::REFERENCE).unwrap();
-    let model = BASE64_STANDARD.decode(&catalog.tables[0].columns.field(0).metadata()[keys::DEFAULT]).unwrap();
+    let model = BASE64_STANDARD
+        .decode(&catalog.tables[0].columns.field(0).metadata()[keys::DEFAULT])
+        .unwrap();
     stream(&[with_text(&batches(&model)[0], "sql", sql)])
 }
 
@@ -24,7 +26,11 @@ pub(super) fn generated(name: &str, data_type: DataType, sql: &str) -> Field {
 }
 
 pub(super) fn tuple() -> Field {
-    with(Field::new_struct("pair", vec![int("element1").with_nullable(false)], true), keys::LOGICAL_TYPE, "tuple")
+    with(
+        Field::new_struct("pair", vec![int("element1").with_nullable(false)], true),
+        keys::LOGICAL_TYPE,
+        "tuple",
+    )
 }
 
 pub(super) fn variant() -> Field {
@@ -128,17 +134,36 @@ fn columns_may_use_all_that_the_rules_allow() {
         &[
             |c| edit_columns(c, |fields| fields.last_mut().unwrap().set_nullable(false)),
             |c| add_in_list(c, int("item").with_nullable(false)),
-            |c| add_with(c, Field::new_struct("e", vec![int("x").with_nullable(false)], true), keys::EXTENSION, "x"),
+            |c| {
+                add_with(
+                    c,
+                    Field::new_struct("e", vec![int("x").with_nullable(false)], true),
+                    keys::EXTENSION,
+                    "x",
+                )
+            },
             |c| add_with(c, int("n"), keys::TAGS, r#" {"a": "1", "A": ""} "#),
-            |c| add_with(c, int("n"), keys::DEFAULT, &BASE64_STANDARD.encode(record("any text at all"))),
+            |c| {
+                add_with(
+                    c,
+                    int("n"),
+                    keys::DEFAULT,
+                    &BASE64_STANDARD.encode(record("any text at all")),
+                )
+            },
             |c| ["é", "É", "a.b"].into_iter().for_each(|name| add_column(c, int(name))),
             |c| {
-                add_column(c, Field::new_struct("box", vec![int("side").with_nullable(false)], true));
+                add_column(
+                    c,
+                    Field::new_struct("box", vec![int("side").with_nullable(false)], true),
+                );
                 constraints::add(c, ConstraintKind::NotNull, "side", &["box", "side"]);
             },
             |c| {
                 let diamond = [("a", "b + c"), ("b", "twice"), ("c", "twice")];
-                diamond.into_iter().for_each(|(name, sql)| add_column(c, generated(name, DataType::Int32, sql)));
+                diamond
+                    .into_iter()
+                    .for_each(|(name, sql)| add_column(c, generated(name, DataType::Int32, sql)));
                 add_column(c, twice());
             },
         ],

@@ -21,7 +21,13 @@ fn a_pointer_is_a_batch_without_rows_that_carries_the_url_and_digest() {
     let [batch] = batches(&pointer).try_into().unwrap();
     assert_eq!((batch.num_rows(), batch.schema()), (0, batches(&STOCK)[0].schema()));
     let read = reply::read(&pointer).unwrap();
-    assert_eq!(read, Reply::Pointer { url: "https://example.com/o?signature=secret".into(), sha256: Some("ab12".into()) });
+    assert_eq!(
+        read,
+        Reply::Pointer {
+            url: "https://example.com/o?signature=secret".into(),
+            sha256: Some("ab12".into())
+        }
+    );
     assert!(!format!("{read:?}").contains("secret"));
 }
 
@@ -29,14 +35,21 @@ fn a_pointer_is_a_batch_without_rows_that_carries_the_url_and_digest() {
 fn not_modified_repeats_the_version_and_etag_with_six_null_streams() {
     let envelope = reply::not_modified(7, "tag");
     let header = Header::read(&envelope).unwrap();
-    assert_eq!((header.catalog_version, header.etag.as_deref(), header.not_modified), (7, Some("tag"), true));
+    assert_eq!(
+        (header.catalog_version, header.etag.as_deref(), header.not_modified),
+        (7, Some("tag"), true)
+    );
     let response = batches(&cell(&envelope, "result")).remove(0);
-    assert_eq!(response.columns()[3..].iter().map(|stream| stream.null_count()).collect::<Vec<_>>(), [1; 6]);
+    assert_eq!(
+        response.columns()[3..].iter().map(|stream| stream.null_count()).collect::<Vec<_>>(),
+        [1; 6]
+    );
 }
 
 #[test]
 fn log_batches_are_skipped_and_the_cell_makes_the_envelope_again() {
-    let logs = [no_rows(log("INFO")), no_rows(log("WARN").with("vgi_rpc.location", "not a pointer"))];
+    let logs =
+        [no_rows(log("INFO")), no_rows(log("WARN").with("vgi_rpc.location", "not a pointer"))];
     let live = edited(&STOCK, |messages| *messages = [&logs[..], messages].concat());
     let Reply::Result(cell) = reply::read(&live).unwrap() else { panic!("not a result") };
     assert_eq!(reply::envelope(&cell), *STOCK);
@@ -45,9 +58,16 @@ fn log_batches_are_skipped_and_the_cell_makes_the_envelope_again() {
 #[test]
 fn an_exception_is_an_error_under_any_schema() {
     let metadata = log("EXCEPTION").with("vgi_rpc.error_code", "NOT_FOUND");
-    let live = edited(&schema_stream(Vec::new()), |messages| messages.push(Message { metadata, ..Message::default() }));
-    let Reply::Error { message, code, kind, .. } = reply::read(&live).unwrap() else { panic!("not an error") };
-    assert_eq!((message.as_str(), code.as_deref(), kind), ("no such catalog", Some("NOT_FOUND"), None));
+    let live = edited(&schema_stream(Vec::new()), |messages| {
+        messages.push(Message { metadata, ..Message::default() })
+    });
+    let Reply::Error { message, code, kind, .. } = reply::read(&live).unwrap() else {
+        panic!("not an error")
+    };
+    assert_eq!(
+        (message.as_str(), code.as_deref(), kind),
+        ("no such catalog", Some("NOT_FOUND"), None)
+    );
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use pubgate_catalog::arrow_schema::{self, DataType, Field, Metadata};
 use pubgate_catalog::model::{
-    FunctionType, IndexConstraintType, IndexDefinition, IndexKey, MacroOverload, MacroParameter, MacroType, ObjectRef,
-    ParameterDefaults, ScanPlanning, Schema, SqlExpression, TableFunction, ViewSecurity, Visibility,
+    FunctionType, IndexConstraintType, IndexDefinition, IndexKey, MacroOverload, MacroParameter,
+    MacroType, ObjectRef, ParameterDefaults, ScanPlanning, Schema, SqlExpression, TableFunction,
+    ViewSecurity, Visibility,
 };
 use pubgate_catalog::{Catalog, Rule, Wire};
 
@@ -18,7 +19,10 @@ pub(super) fn add_schema(catalog: &mut Catalog, names: &[&str]) -> Vec<String> {
 }
 
 fn count(catalog: &mut Catalog, key: &str, count: i64) {
-    catalog.schemas[0].estimated_object_count.get_or_insert_default().insert(key.into(), Some(count));
+    catalog.schemas[0]
+        .estimated_object_count
+        .get_or_insert_default()
+        .insert(key.into(), Some(count));
 }
 
 fn call(name: &str) -> Option<TableFunction> {
@@ -59,7 +63,8 @@ fn associate(catalog: &mut Catalog, kind: IndexConstraintType, table: &str, id: 
 fn add_key(catalog: &mut Catalog, column: Option<&[&str]>, expression_in: Option<&str>) {
     let mut key = IndexKey::default();
     key.column_path = column.map(path);
-    key.expression = expression_in.map(|schema| SqlExpression::scalar(&path(&[schema]), "lower(label)"));
+    key.expression =
+        expression_in.map(|schema| SqlExpression::scalar(&path(&[schema]), "lower(label)"));
     index(catalog).keys.push(key);
 }
 
@@ -135,7 +140,7 @@ pub(super) const CASES: &[Case] = &[
     (Rule::IndexDefinition, "another schema", |c| add_key(c, None, Some("other"))),
     (Rule::IndexDefinition, "PRIMARY index needs", |c| index(c).constraint_type = IndexConstraintType::Primary),
     (Rule::IndexDefinition, "type NONE", |c| associate(c, IndexConstraintType::None, "stock", "uq")),
-    (Rule::IndexDefinition, "owner_table \"depots\"", |c| associate(c, IndexConstraintType::Primary, "depots", "depots_pk")),
+    (Rule::IndexDefinition, "owner_table \"depots\"", |c| associate(c, IndexConstraintType::Primary, "depots", "pk")),
     (Rule::IndexTarget, "table \"yards\"", |c| index(c).table.name = "yards".into()),
     (Rule::IndexTarget, "column ID", |c| add_key(c, Some(&["ID"]), None)),
     (Rule::IndexTarget, "column width", |c| add_key(c, Some(&["width"]), None)),
@@ -173,7 +178,8 @@ fn the_functions_that_tables_name_must_be_listed_from_3_3_on() {
     assert_harmless(
         wire("vgi.v3/3.3"),
         &[|c| {
-            (c.tables[0].scan_function, c.tables[0].insert_function) = (call("scale"), call("scale"));
+            (c.tables[0].scan_function, c.tables[0].insert_function) =
+                (call("scale"), call("scale"));
             c.functions[0].visibility = Visibility::TableOnly;
         }],
     );
@@ -193,11 +199,15 @@ fn objects_may_use_all_that_the_rules_allow() {
             |c| count(c, "table", 99),
             |c| count(c, "aggregate_function", 0),
             |c| c.tables[0].scan_planning = ScanPlanning::Filtered,
-            |c| c.tables[0].required_filters = vec![vec![path(&["id"]), path(&["size", "width"])], vec![path(&["id"])]],
+            |c| {
+                c.tables[0].required_filters =
+                    vec![vec![path(&["id"]), path(&["size", "width"])], vec![path(&["id"])]]
+            },
             |c| overload_on(c, [DataType::Int32, DataType::Int64]),
             |c| {
                 c.macros.push(c.macros[0].clone());
-                (c.macros[0].macro_type, overload(c).macro_type) = (MacroType::Table, MacroType::Table);
+                (c.macros[0].macro_type, overload(c).macro_type) =
+                    (MacroType::Table, MacroType::Table);
             },
         ],
     );

@@ -28,8 +28,8 @@ pub(crate) fn path(names: &[&str]) -> Vec<String> {
 
 /// A catalog without findings in every revision.
 ///
-/// Its first table, `stock`, has the constraints `pk`, `uq`, `nn`, `ck` and `fk` in that order. The last refers to the
-/// second table, `depots`.
+/// Its first table, `stock`, has the constraints `pk`, `uq`, `nn`, `ck` and `fk` in that order. The
+/// last refers to the second table, `depots`.
 pub(crate) fn stock(wire: Wire) -> Catalog {
     let size = DataType::Struct(vec![Field::new("width", DataType::Int32, true)].into());
     let columns = [
@@ -45,7 +45,8 @@ pub(crate) fn stock(wire: Wire) -> Catalog {
         ("size", size),
         ("depot", DataType::Int64),
     ];
-    let identified = |constraint: Constraint, id| if wire.is_legacy() { constraint } else { constraint.id(id) };
+    let identified =
+        |constraint: Constraint, id| if wire.is_legacy() { constraint } else { constraint.id(id) };
     let stock = builder::Table::new("stock")
         .columns(columns.map(|(name, data_type)| Column::new(name, data_type)))
         .column(Column::new("rid", DataType::Int64).row_id())
@@ -66,14 +67,20 @@ pub(crate) fn stock(wire: Wire) -> Catalog {
         .table(depots)
         .view(builder::View::new("low", "SELECT * FROM stock WHERE qty < 5"))
         .function(function)
-        .macro_(builder::Macro::scalar("plus", [Parameter::new("a"), Parameter::new("b").default(1)], "a + b"))
+        .macro_(builder::Macro::scalar(
+            "plus",
+            [Parameter::new("a"), Parameter::new("b").default(1)],
+            "a + b",
+        ))
         .index(builder::Index::new("by_label", "stock", ["label"]))
         .build(wire)
         .unwrap();
     assert_eq!(built.summary.warnings, []);
     let mut catalog = decode(&built.bytes, wire).unwrap();
     catalog.schemas[0].estimated_object_count = None;
-    catalog.tables[0].constraints.sort_by_key(|it| ["pk", "uq", "nn", "ck", "fk"].iter().position(|id| *id == it.id()));
+    catalog.tables[0]
+        .constraints
+        .sort_by_key(|it| ["pk", "uq", "nn", "ck", "fk"].iter().position(|id| *id == it.id()));
     catalog
 }
 
@@ -110,5 +117,8 @@ pub(crate) fn findings(catalog: &Catalog, wire: Wire) -> Vec<Finding> {
 #[track_caller]
 pub(crate) fn assert_only(findings: &[Finding], rule: Rule, saying: &str) {
     let fits = findings.first().is_some_and(|first| first.message.contains(saying));
-    assert!(fits && findings.iter().all(|it| it.rule == rule), "expected {rule} saying {saying:?}, got {findings:#?}");
+    assert!(
+        fits && findings.iter().all(|it| it.rule == rule),
+        "expected {rule} saying {saying:?}, got {findings:#?}"
+    );
 }

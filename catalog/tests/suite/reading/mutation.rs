@@ -5,16 +5,24 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use pubgate_catalog::{check, decode, detect_wire, reply};
 
+use super::raw::{category, cell};
+use super::{STOCK, WIRE};
 use crate::support::fixture;
 
-/// Most of an envelope is padding, so the damage goes to bytes that are not zero, and to their neighbours.
+/// Most of an envelope is padding, so the damage goes to bytes that are not zero, and to their
+/// neighbours.
 fn assert_survives_damage(envelope: &[u8]) {
     let wire = detect_wire(envelope).unwrap();
     let targets: Vec<_> = (0..envelope.len() - 8).filter(|&at| envelope[at] != 0).collect();
     let byte = prop_oneof![Just(0), Just(1), Just(0x7f), Just(0x80), Just(0xff), any::<u8>()];
     let damage = prop::collection::vec((any::<Index>(), 0..4usize, byte), 1..4);
     let refused = std::cell::Cell::new(0);
-    let config = Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let config = Config {
+        cases: 300,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    };
     let outcome = TestRunner::new(config).run(&damage, |damage| {
         let mut bytes = envelope.to_vec();
         for (target, offset, byte) in damage {
@@ -42,4 +50,22 @@ fn a_damaged_legacy_catalog_gets_a_verdict() {
 #[test]
 fn a_damaged_catalog_gets_a_verdict() {
     assert_survives_damage(&fixture("vgi.v3-3.2/shop-v2.arrow"));
+}
+
+#[test]
+fn a_damaged_schema_is_accepted_only_as_arrow_would_read_it() {
+    let schema = cell(&category(&STOCK, "tables"), "columns");
+    let start = STOCK.windows(schema.len()).position(|window| window == schema).unwrap();
+    let mut accepted = 0;
+    for at in start..start + schema.len() {
+        let mut damaged = STOCK.clone();
+        damaged[at] ^= 1 << (at % 5);
+        if let Ok(catalog) = decode(&damaged, WIRE) {
+            let arrows =
+                arrow_ipc::convert::try_schema_from_ipc_buffer(&damaged[start..][..schema.len()]);
+            assert_eq!(catalog.tables[0].columns, arrows.unwrap(), "byte {}", at - start);
+            accepted += 1;
+        }
+    }
+    assert!((100..schema.len() - 100).contains(&accepted), "{accepted} of {}", schema.len());
 }

@@ -1,7 +1,7 @@
 use pubgate_catalog::arrow_schema::DataType;
 use pubgate_catalog::model::{
-    Constraint, ConstraintKind, Enforcement, ForeignKey, ForeignKeyAction, ForeignKeyMatch, ObjectRef, SqlExpression,
-    Validation,
+    Constraint, ConstraintKind, Enforcement, ForeignKey, ForeignKeyAction, ForeignKeyMatch,
+    ObjectRef, SqlExpression, Validation,
 };
 use pubgate_catalog::{Catalog, Rule, Wire};
 

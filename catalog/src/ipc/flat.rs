@@ -1,0 +1,152 @@
+//! Reads a flatbuffer in one pass, checking each part as it is reached.
+//!
+//! Table columns are most of a `vgi.v2` catalog, and verifying their schemas before reading them
+//! would double the work. The checks are the verifier's: bounds, alignment, UTF-8 and terminators,
+//! and a limit on what shared parts may add up to.
+
+use std::cell::Cell;
+
+use super::frames::{expansion_limit, too_expanded};
+use super::{Fault, Result};
+
+/// What visiting a table counts for against the limit.
+const TABLE_WEIGHT: usize = 32;
+
+pub(super) struct Flatbuffer<'a> {
+    bytes: &'a [u8],
+    room: Cell<usize>,
+}
+
+impl<'a> Flatbuffer<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, room: Cell::new(expansion_limit(bytes.len())) }
+    }
+
+    pub(super) fn root(&'a self) -> Result<Table<'a>> {
+        self.table(0)
+    }
+
+    #[inline]
+    fn scalar<const N: usize>(&self, at: usize) -> Result<[u8; N]> {
+        let bytes = self.bytes.get(at..).and_then(<[u8]>::first_chunk);
+        bytes.filter(|_| at.is_multiple_of(N)).copied().ok_or_else(damaged)
+    }
+
+    /// Where the offset stored at `at` leads.
+    #[inline]
+    fn follow(&self, at: usize) -> Result<usize> {
+        Ok(at.saturating_add(u32::from_le_bytes(self.scalar(at)?) as usize))
+    }
+
+    #[inline]
+    fn slice(&self, start: usize, length: usize) -> Result<&'a [u8]> {
+        self.bytes.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(damaged)
+    }
+
+    #[inline]
+    fn spend(&self, weight: usize) -> Result<()> {
+        let room = self.room.get().checked_sub(weight);
+        self.room.set(room.ok_or_else(|| too_expanded(self.bytes.len()))?);
+        Ok(())
+    }
+
+    /// The table that the offset at `at` leads to.
+    #[inline]
+    fn table(&'a self, at: usize) -> Result<Table<'a>> {
+        self.spend(TABLE_WEIGHT)?;
+        let start = self.follow(at)?;
+        let back = i32::from_le_bytes(self.scalar(start)?) as isize;
+        let vtable = start.checked_sub_signed(back).ok_or_else(damaged)?;
+        let length = u16::from_le_bytes(self.scalar(vtable)?);
+        match self.slice(vtable, length.into())?.as_chunks() {
+            (slots, []) => Ok(Table { buffer: self, start, slots }),
+            _ => Err(damaged()),
+        }
+    }
+}
+
+/// A table, whose fields are named by the `VT_` constants of Arrow's generated code.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    buffer: &'a Flatbuffer<'a>,
+    start: usize,
+    slots: &'a [[u8; 2]],
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn byte(self, field: u16) -> Result<u8> {
+        Ok(self.scalar(field)?.map_or(0, u8::from_le_bytes))
+    }
+
+    pub(super) fn flag(self, field: u16) -> Result<bool> {
+        Ok(self.byte(field)? != 0)
+    }
+
+    pub(super) fn short(self, field: u16, default: i16) -> Result<i16> {
+        Ok(self.scalar(field)?.map_or(default, i16::from_le_bytes))
+    }
+
+    pub(super) fn int(self, field: u16, default: i32) -> Result<i32> {
+        Ok(self.scalar(field)?.map_or(default, i32::from_le_bytes))
+    }
+
+    pub(super) fn long(self, field: u16) -> Result<i64> {
+        Ok(self.scalar(field)?.map_or(0, i64::from_le_bytes))
+    }
+
+    #[inline]
+    pub(super) fn table(self, field: u16) -> Result<Option<Table<'a>>> {
+        self.position(field).map(|at| self.buffer.table(at)).transpose()
+    }
+
+    #[inline]
+    pub(super) fn text(self, field: u16) -> Result<Option<&'a str>> {
+        let Some((start, bytes)) = self.vector::<1>(field)? else { return Ok(None) };
+        let terminated = self.buffer.bytes.get(start + bytes.len()) == Some(&0);
+        str::from_utf8(bytes.as_flattened())
+            .ok()
+            .filter(|_| terminated)
+            .map(Some)
+            .ok_or_else(damaged)
+    }
+
+    /// A vector of tables; an absent one is empty.
+    #[inline]
+    pub(super) fn tables(
+        self,
+        field: u16,
+    ) -> Result<impl ExactSizeIterator<Item = Result<Table<'a>>>> {
+        let (start, offsets) = self.vector::<4>(field)?.unwrap_or_default();
+        Ok((0..offsets.len()).map(move |index| self.buffer.table(start + 4 * index)))
+    }
+
+    /// Where a vector's items start, and the items of `N` bytes each.
+    #[inline]
+    pub(super) fn vector<const N: usize>(
+        self,
+        field: u16,
+    ) -> Result<Option<(usize, &'a [[u8; N]])>> {
+        let Some(at) = self.position(field) else { return Ok(None) };
+        let at = self.buffer.follow(at)?;
+        let length = (u32::from_le_bytes(self.buffer.scalar(at)?) as usize).saturating_mul(N);
+        let items = self.buffer.slice(at + 4, length)?;
+        self.buffer.spend(length)?;
+        Ok(Some((at + 4, items.as_chunks().0)))
+    }
+
+    #[inline]
+    fn scalar<const N: usize>(self, field: u16) -> Result<Option<[u8; N]>> {
+        self.position(field).map(|at| self.buffer.scalar(at)).transpose()
+    }
+
+    #[inline]
+    fn position(self, field: u16) -> Option<usize> {
+        let offset = u16::from_le_bytes(*self.slots.get(usize::from(field / 2))?);
+        (offset != 0).then_some(self.start + usize::from(offset))
+    }
+}
+
+#[cold]
+fn damaged() -> Fault {
+    Fault::malformed("a schema message is damaged")
+}
