@@ -147,6 +147,6 @@ impl<'a> Table<'a> {
 }
 
 #[cold]
-fn damaged() -> Fault {
+pub(super) fn damaged() -> Fault {
     Fault::malformed("a schema message is damaged")
 }

@@ -13,7 +13,7 @@ use arrow_schema::{
     DataType, Field, FieldRef, IntervalUnit, Metadata, Schema, TimeUnit, UnionFields, UnionMode,
 };
 
-use super::flat::{Flatbuffer, Table};
+use super::flat::{Flatbuffer, Table, damaged};
 use super::frames::check_version;
 use super::{Fault, Result};
 use crate::limits;
@@ -48,6 +48,7 @@ pub(super) fn parse(header: &[u8]) -> Result<(Schema, Survey)> {
     // These two mean nothing here, but other readers verify them.
     survey.metadata(message, ipc::Message::VT_CUSTOM_METADATA, None)?;
     schema.vector::<8>(ipc::Schema::VT_FEATURES)?;
+    schema.vector::<4>(ipc::Schema::VT_FIELDS)?.ok_or_else(damaged)?;
     let fields = survey.fields(schema, ipc::Schema::VT_FIELDS, 1)?;
     let metadata = survey.metadata(schema, ipc::Schema::VT_CUSTOM_METADATA, None)?;
     Ok((Schema::new_with_metadata(fields, metadata), survey))
@@ -151,8 +152,8 @@ impl Survey {
         let mut metadata = Metadata::new();
         for entry in entries {
             let entry = entry?;
-            let key = entry.text(ipc::KeyValue::VT_KEY)?.unwrap_or_default();
-            let value = entry.text(ipc::KeyValue::VT_VALUE)?.unwrap_or_default();
+            let key = entry.text(ipc::KeyValue::VT_KEY)?.ok_or_else(damaged)?;
+            let value = entry.text(ipc::KeyValue::VT_VALUE)?.ok_or_else(damaged)?;
             if let (Some(_), Some(field)) = (metadata.insert(key, value), field) {
                 self.repeated_key.get_or_insert_with(|| (field.to_owned(), key.to_owned()));
             }
