@@ -126,16 +126,28 @@ impl IdentityArgs {
             && self.profiles.iter().all(|profile| identity.profiles.contains(profile))
     }
 
-    /// The matching publications, by namespace and then newest first.
+    /// The matching live publications, by namespace and then newest first.
     pub(super) async fn find(
         &self,
         admin: &Admin,
         namespace: Option<&str>,
     ) -> anyhow::Result<Vec<Publication>> {
-        let mut found = Activity::new("Listing").during(admin.list(namespace)).await?;
+        Ok(self.pick(Activity::new("Listing").during(admin.list(namespace)).await?))
+    }
+
+    /// As [`Self::find`], with those that have expired or were retired.
+    pub(super) async fn find_all(
+        &self,
+        admin: &Admin,
+        namespace: Option<&str>,
+    ) -> anyhow::Result<Vec<Publication>> {
+        Ok(self.pick(Activity::new("Listing").during(admin.list_all(namespace)).await?))
+    }
+
+    fn pick(&self, mut found: Vec<Publication>) -> Vec<Publication> {
         found.retain(|publication| self.matches(&publication.identity));
         found.sort_by_cached_key(|one| (one.identity.namespace.clone(), Reverse(one.published_at)));
-        Ok(found)
+        found
     }
 }
 

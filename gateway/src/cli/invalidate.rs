@@ -93,9 +93,10 @@ impl Args {
         admin: &Admin,
         namespace: &str,
     ) -> anyhow::Result<Vec<(String, String)>> {
-        let mut found = self.identity.find(admin, Some(namespace)).await?;
+        let mut found = self.identity.find_all(admin, Some(namespace)).await?;
         let prefix = self.key.as_deref().unwrap_or_default();
-        found.retain(|one| one.key.starts_with(prefix) && is_live(one));
+        // History outlives a publication, so there may be something to withdraw of a retired one.
+        found.retain(|one| one.key.starts_with(prefix) && (is_live(one) || self.withdraw));
         if found.is_empty() {
             bail!(
                 "no live publication of {namespace} matches; `pubgate list {namespace}` shows them"

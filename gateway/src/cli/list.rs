@@ -16,6 +16,9 @@ use crate::words::{short, size, time};
 pub(super) struct Args {
     #[command(flatten)]
     namespace: Namespace,
+    /// Also list those that have expired or were retired
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     identity: IdentityArgs,
     #[command(flatten)]
@@ -24,8 +27,12 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
-        let publications =
-            self.identity.find(&self.connect.admin(cx)?, self.namespace.get()).await?;
+        let (admin, namespace) = (self.connect.admin(cx)?, self.namespace.get());
+        let publications = if self.all {
+            self.identity.find_all(&admin, namespace).await?
+        } else {
+            self.identity.find(&admin, namespace).await?
+        };
         cx.out.result(&json!({"publications": publications}), |text| {
             match publications.as_slice() {
                 [] => text.line("No publications."),

@@ -12,7 +12,7 @@ fn publish(sandbox: &Sandbox, namespace: &str, revision: &str) -> Value {
 }
 
 fn states(sandbox: &Sandbox) -> Vec<String> {
-    let listed = sandbox.json("list");
+    let listed = sandbox.json("list --all");
     let state =
         |one: &Value| format!("{} {}", one["identity"]["revision"], one["state"]).replace('"', "");
     let mut states: Vec<_> = listed["publications"].as_array().unwrap().iter().map(state).collect();
@@ -45,13 +45,17 @@ fn invalidate_retires_exactly_what_is_named() {
     sandbox.run("invalidate shop --scope public").exits(2).says("3 publications match");
     sandbox.run("invalidate shop --revision r4").exits(1).says("no live publication");
     sandbox.run(&format!("invalidate shop --key {}", &key[..12])).exits(0).prints("Invalidated");
-    assert_eq!(states(&sandbox), ["r2 live", "r3 live", "r4 live"]);
+    assert_eq!(states(&sandbox), ["r1 invalidated", "r2 live", "r3 live", "r4 live"]);
+
+    assert_eq!(sandbox.json("list")["publications"].as_array().unwrap().len(), 3);
+    let retired = sandbox.json("invalidate shop --revision r1 --withdraw");
+    assert_eq!(retired["results"][0]["manifest_id"], id);
 
     publish(&sandbox, "shop", "r1");
     let late = sandbox.json(&format!("invalidate shop --key {key} --manifest-id {id}"));
     assert_eq!(late["results"][0]["invalidated"], false);
     sandbox.run("invalidate shop --all").exits(0);
-    assert_eq!(states(&sandbox), ["r4 live"]);
+    assert_eq!(states(&sandbox), ["r1 invalidated", "r2 invalidated", "r3 invalidated", "r4 live"]);
 }
 
 #[test]
@@ -87,5 +91,5 @@ fn verify_fails_until_damage_is_repaired_and_gc_keeps_what_is_live() {
     sandbox.run("verify shop").exits(1).prints("1 damaged; --repair");
     assert_eq!(states(&sandbox), ["r1 live"]);
     sandbox.run("verify --repair").exits(0).prints("retired");
-    sandbox.run("list").prints("No publications");
+    assert_eq!(states(&sandbox), ["r1 damaged"]);
 }
