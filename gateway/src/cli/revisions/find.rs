@@ -23,7 +23,7 @@ const SHORTEST_PREFIX: usize = 7;
 pub(super) enum Found {
     File { name: String, file: CatalogFile },
     Published(Identity),
-    Entry(HistoryEntry),
+    Entry(Box<HistoryEntry>),
 }
 
 /// Looks up revisions in one scope of one namespace.
@@ -66,9 +66,9 @@ impl<'a> Finder<'a> {
                 file: self.cx.load(Path::new(name), flags.wire)?,
             }),
             (Some(_), Some(_)) => bail!(Usage("give a revision or --revision, not both".into())),
-            (Some("current"), None) => self.entry(None, flags.wire).await.map(Found::Entry),
+            (Some("current"), None) => self.entry(None, flags.wire).await.map(Found::from),
             (Some(name), None) => match name.strip_prefix('@').and_then(|n| n.parse().ok()) {
-                Some(sequence) => self.entry(Some(sequence), flags.wire).await.map(Found::Entry),
+                Some(sequence) => self.entry(Some(sequence), flags.wire).await.map(Found::from),
                 None => self.revision(name, flags).await,
             },
             (None, Some(revision)) => self.revision(revision, flags).await,
@@ -140,7 +140,7 @@ impl<'a> Finder<'a> {
         };
         let mut meant =
             (published.into_iter().map(|identity| (identity.clone(), Found::Published(identity))))
-                .chain(entries.map(|entry| (entry.identity.clone(), Found::Entry(entry))))
+                .chain(entries.map(|entry| (entry.identity.clone(), Found::from(entry))))
                 .filter(|(identity, _)| is_meant(identity));
         let Some((identity, found)) = meant.next() else {
             if let Some(cause) = unlisted {
@@ -200,13 +200,20 @@ impl<'a> Finder<'a> {
                     self.client.fetch(identity).await?.with_context(|| gone(identity))?;
                 Ok((bytes, identity.validate()?))
             }
-            Found::Entry(HistoryEntry { identity, sequence, .. }) => {
+            Found::Entry(entry) => {
+                let HistoryEntry { identity, sequence, .. } = &**entry;
                 let wire = identity.validate()?;
                 let entry = self.client.history_entry(self.namespace, self.scope, wire, *sequence);
                 let entry = entry.await?.with_context(|| gone(identity))?;
                 Ok((self.client.download(&entry.descriptor).await?, wire))
             }
         }
+    }
+}
+
+impl From<HistoryEntry> for Found {
+    fn from(entry: HistoryEntry) -> Self {
+        Self::Entry(Box::new(entry))
     }
 }
 

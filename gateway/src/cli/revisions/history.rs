@@ -49,7 +49,7 @@ impl Args {
         };
         let destination = Destination::new(cx, path)?;
         let entry = finder.entry(self.entry, self.wire).await?;
-        let found = Found::Entry(entry.clone());
+        let found = Found::from(entry.clone());
         let (bytes, _) = Activity::new("Fetching").during(finder.contents(&found)).await?;
         destination.write(cx, &bytes)?;
         if let Destination::File(path) = destination {

@@ -99,7 +99,7 @@ impl Args {
             }
             (None, Found::File { name, file }) => {
                 let history = finder.history(Some(file.wire)).await?;
-                let old = history.entries.into_iter().next().map(Found::Entry);
+                let old = history.entries.into_iter().next().map(Found::from);
                 let sha256 = file.sha256();
                 let mut plan = here(&finder, old, Found::File { name, file }).await?;
                 (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(history.sequence));

@@ -146,6 +146,7 @@ async fn an_apply_costs_the_same_few_calls_however_long_the_history(store: &Test
     deploy(&node, "r0").await;
     for revision in ["r1", "r2", "r3"] {
         node.publish(&shared(revision), with_views(&[revision])).await;
+        let_the_pointer_rest(store).await;
         node.store.take_calls();
         let body = planned(&node, revision).await;
         assert_eq!(node.store.take_kinds(), [&[Get, Get], fetch, fetch].concat());

@@ -34,6 +34,7 @@ async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(sto
             );
         }
         post(&witness, "apply", &bodies[0]).await.expect(200);
+        let_the_pointer_rest(store).await;
 
         spoil.into_iter().for_each(|(call, effect)| node.store.at_call(call, effect));
         let answer = post(node, "apply", &bodies[1]).await;
