@@ -164,6 +164,10 @@ async fn run_faulted(kind: StoreKind, clean: &CleanRun, index: usize, fault: Fau
     clock.advance(operation.patience());
     assert!(operation.ask(survivor, &held).await, "the retry failed");
     gate.open_and_wait().await;
+    if (kind, *operation, fault) == (StoreKind::Minio, Collect, Fault::LandsAfterRetry) {
+        // Older MinIO lets an update create a missing key, so a marker comes back for the next run.
+        assert!(operation.ask(survivor, &held).await);
+    }
     let picture = scene.picture().await;
     assert_eq!(settled(picture.clone()), settled(after.clone()));
     assert_served(&scene, &picture, &Held::default()).await;
