@@ -5,6 +5,7 @@
 
 mod admin;
 mod caller;
+mod console;
 mod document;
 mod extract;
 mod health;
@@ -75,7 +76,9 @@ pub(crate) fn public(app: &Arc<App>) -> Router {
 
 /// The listener for operators.
 pub(crate) fn internal(app: &Arc<App>) -> Router {
-    finish(Router::from(internal_routes().merge(health_routes())).merge(document::routes()), app)
+    let routes = Router::from(internal_routes().merge(health_routes()));
+    finish(routes.merge(document::routes()).merge(console::routes()), app)
+        .layer(axum::middleware::from_fn(console::for_people))
 }
 
 /// Signed objects alone, for the gateway's own read-back. `base` is the path that a proxy in front

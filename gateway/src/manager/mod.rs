@@ -4,6 +4,7 @@
 //! generation, and a failure is never taken for "missing" or "conflict". It knows no HTTP types,
 //! and draws only on the [`Parts`] that it is given, so a simulation of it repeats exactly.
 
+mod browse;
 mod budget;
 mod cache;
 mod collect;
@@ -36,6 +37,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Position, Search};
 use self::budget::Budget;
 pub(crate) use self::budget::Payer;
 use self::cache::Cache;
@@ -98,6 +100,7 @@ pub(crate) struct Manager {
     objects: objects::Objects,
     verdicts: publish::Verdicts,
     histories: history::Histories,
+    shelf: browse::Shelf,
     loads: Flights<String, Option<Arc<Served>>>,
     rechecks: Flights<String, Option<Arc<Served>>>,
     commits: Flights<String, publish::Settled>,
@@ -117,6 +120,7 @@ impl Manager {
             objects: objects::Objects::new(&tasks),
             verdicts: publish::Verdicts::new(&tasks),
             histories: history::Histories::new(&tasks),
+            shelf: browse::Shelf::new(&tasks),
             loads: Flights::new(&tasks),
             rechecks: Flights::new(&tasks),
             commits: Flights::new(&tasks),

@@ -13,7 +13,7 @@ pub(crate) fn is_hazardous(letter: char) -> bool {
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match (count.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
         (1, _) => format!("1 {noun}"),
-        (count, Some(stem)) if !stem.ends_with('e') => format!("{count} {stem}ies"),
+        (count, Some(stem)) if !stem.ends_with(['a', 'e']) => format!("{count} {stem}ies"),
         (count, None) if noun.ends_with('x') => format!("{count} {noun}es"),
         (count, _) => format!("{count} {noun}s"),
     }

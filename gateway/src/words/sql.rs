@@ -63,7 +63,7 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
     format!("({})", items.into_iter().collect::<Vec<_>>().join(", "))
 }
 
-fn paths(paths: &[Path]) -> String {
+pub(crate) fn paths(paths: &[Path]) -> String {
     list(paths.iter().map(|one| path(one)))
 }
 

@@ -2,6 +2,7 @@
 
 mod backends;
 mod faults;
+mod console;
 mod gateway;
 mod released;
 mod reports;

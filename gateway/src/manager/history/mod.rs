@@ -29,7 +29,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::apply::Application;
-pub(super) use self::line::COPIES;
+pub(super) use self::line::{COPIES, pointers_of};
 pub(crate) use self::line::Line;
 use self::pointer::Pointer;
 pub(crate) use self::revisions::Revision;

@@ -1,0 +1,111 @@
+//! Signing in. A browser sends a Basic password with every request to this listener, so only these
+//! pages, which change nothing, accept one.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, Path};
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use axum::response::Redirect;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pubgate_openapi::Code;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use super::links::{self, Href};
+use super::page::Frame;
+use crate::http::caller::{Caller, Operator};
+use crate::http::extract::Query;
+use crate::http::{App, Refusal};
+use crate::manager::Manager;
+
+/// An operator who has signed in.
+pub(super) struct Visitor {
+    pub(super) operator: Operator,
+    pub(super) manager: Arc<Manager>,
+}
+
+/// A visit to the namespace in the path, which the visitor's token reaches.
+pub(super) struct Visit {
+    pub(super) manager: Arc<Manager>,
+    pub(super) namespace: String,
+    /// The `{revision}` of the path; empty where there is none.
+    pub(super) revision: String,
+    /// The frame of the namespace's own page.
+    pub(super) frame: Frame,
+}
+
+impl Visitor {
+    pub(super) fn frame(&self) -> Frame {
+        Frame::signed_in(&self.operator.0.0.subject, self.manager.time())
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Visitor {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        let token = token(&parts.headers).ok_or_else(sign_in)?;
+        let operator = Operator::new(Caller::with_token(app, &token).await?)?;
+        Ok(Self { operator, manager: app.manager.clone() })
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Visit {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        struct Segments {
+            namespace: String,
+            #[serde(default)]
+            revision: String,
+        }
+        let visitor = Visitor::from_request_parts(parts, app).await?;
+        let path = Path::from_request_parts(parts, app).await;
+        let Path(Segments { namespace, revision }) =
+            path.map_err(|_| Refusal::invalid("the path is not UTF-8"))?;
+        visitor.operator.require(&namespace)?;
+        let frame = visitor.frame().enter(&namespace, links::namespace(&namespace));
+        Ok(Self { manager: visitor.manager, namespace, revision, frame })
+    }
+}
+
+/// A bearer token, or the password of a Basic pair whatever its user name.
+fn token(headers: &HeaderMap) -> Option<String> {
+    let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let token = match scheme.to_ascii_lowercase().as_str() {
+        "bearer" => credentials.to_owned(),
+        "basic" => {
+            let pair = BASE64_STANDARD.decode(credentials.trim()).ok()?;
+            String::from_utf8_lossy(&pair).rsplit_once(':')?.1.to_owned()
+        }
+        _ => return None,
+    };
+    Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+fn sign_in() -> Refusal {
+    Refusal::new(Code::Unauthenticated, "these pages need a token that has the `admin` action")
+}
+
+#[derive(Deserialize)]
+pub(super) struct Switch {
+    from: Option<String>,
+}
+
+/// A browser asks for a password again only after a 401, so this refuses the one that it came with,
+/// known by the first digits of its hash, until it brings another.
+pub(super) async fn switch(
+    headers: HeaderMap,
+    Query(Switch { from }): Query<Switch>,
+) -> Result<Redirect, Refusal> {
+    let sent = headers.get(AUTHORIZATION).ok_or_else(sign_in)?;
+    let mark = hex::encode(&Sha256::digest(sent)[..4]);
+    match from {
+        None => Ok(Redirect::to(&Href::new(links::SWITCH).with("from", mark).to_string())),
+        Some(from) if from == mark => Err(sign_in()),
+        Some(_) => Ok(Redirect::to(links::HOME)),
+    }
+}

@@ -1,0 +1,244 @@
+//! The browser of one revision: its objects by category, schema and search, a page at a time.
+
+use askama::Template;
+use axum::response::Html;
+use pubgate_catalog::Finding;
+use pubgate_openapi::Identity;
+use serde::Deserialize;
+
+use super::access::Visit;
+use super::links::{self, Href, Reference};
+use super::page::{self, Frame, Link, Moment, Pager, Tab};
+use super::revision::{Notice, Opened};
+use crate::http::Refusal;
+use crate::http::extract::Query;
+use crate::manager::{Category, Facts, Item, Search};
+use crate::words::{self, sql};
+
+const PAGE: usize = 100;
+/// Letters of a comment or definition in a row.
+const EXCERPT: usize = 160;
+/// Matching columns that a row names.
+const COLUMNS_NAMED: usize = 6;
+const CATEGORY_LABELS: [&str; 5] = ["Tables", "Views", "Functions", "Macros", "Indexes"];
+
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    #[serde(default)]
+    q: String,
+    /// A category, `schema` or `warning`.
+    #[serde(default)]
+    kind: String,
+    /// A place in the catalog's list, which a form carries unchanged as it would not every name.
+    schema: Option<usize>,
+    page: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "catalog.html")]
+struct Page {
+    frame: Frame,
+    about: About,
+    browse: Href,
+    wanted: Wanted,
+    /// The schema that the list is narrowed to, and the way out of it.
+    within: Option<Link>,
+    tabs: Vec<Tab>,
+    rows: Vec<Row>,
+    notices: Vec<Notice>,
+    pager: Pager,
+}
+
+/// The revision itself.
+struct About {
+    identity: Identity,
+    sequence: Option<u64>,
+    key: String,
+    sha256: String,
+    etag: Option<String>,
+    facts: Facts,
+    audience: String,
+    size: String,
+    stored_size: String,
+    since: Moment,
+    until: Option<Moment>,
+    history: Option<Href>,
+    plan: Href,
+}
+
+#[derive(Default)]
+struct Row {
+    kind: &'static str,
+    schema: String,
+    name: String,
+    href: String,
+    shape: String,
+    comment: String,
+    columns: Vec<String>,
+    more_columns: usize,
+    warnings: usize,
+}
+
+pub(super) async fn show(
+    visit: Visit,
+    Query(wanted): Query<Wanted>,
+) -> Result<Html<String>, Refusal> {
+    let opened = visit.open().await?;
+    Ok(visit.manager.compute(move || page::render(&Page::new(&opened, wanted))).await?)
+}
+
+impl Page {
+    fn new(opened: &Opened, mut wanted: Wanted) -> Self {
+        let Opened { directory, links, .. } = opened;
+        let all_schemas = &directory.catalog.schemas;
+        wanted.schema = wanted.schema.filter(|&schema| schema < all_schemas.len());
+        let within = wanted.schema.map(|schema| &all_schemas[schema].path);
+        let search = Search::new(&wanted.q);
+
+        let mut items = directory.find(&search, wanted.schema);
+        let schemas: Vec<_> = (0..all_schemas.len())
+            .filter(|&at| within.is_none() && search.is_met_by(&[&all_schemas[at].path.join(".")]))
+            .collect();
+        let findings: Vec<_> = (directory.findings.iter())
+            .filter(|finding| within.is_none() || finding.schema.as_ref() == within)
+            .filter(|finding| search.is_met_by(&[&finding.message, finding.rule.code()]))
+            .collect();
+
+        let searched = links.browse().with_some("q", Some(&wanted.q));
+        let list = |kind: &str| {
+            searched.clone().with_some("schema", wanted.schema).with_some("kind", Some(kind))
+        };
+        let mut counts = vec![("All", "", items.len())];
+        counts.extend(CATEGORY_LABELS.into_iter().zip(Category::ALL).map(|(label, category)| {
+            (label, category.noun(), items.iter().filter(|item| item.category == category).count())
+        }));
+        counts.extend([
+            ("Schemas", "schema", schemas.len()),
+            ("Warnings", "warning", findings.len()),
+        ]);
+        let (_, open, total) =
+            *counts.iter().find(|tab| tab.1 == wanted.kind).unwrap_or(&counts[0]);
+        let tabs = (counts.into_iter())
+            .filter(|&(_, kind, count)| count > 0 || kind == open || kind.is_empty())
+            .map(|(label, kind, count)| Tab {
+                label,
+                tone: kind,
+                count: page::number(count),
+                href: list(kind),
+                is_open: kind == open,
+            });
+
+        let pager = Pager::new(total, PAGE, wanted.page, &list(open));
+        let (mut rows, mut notices) = (Vec::new(), Vec::new());
+        match open {
+            "warning" => notices.extend(pager.of(&findings).iter().map(|one| notice(opened, one))),
+            "schema" => {
+                rows.extend(pager.of(&schemas).iter().map(|&at| Row::of_schema(opened, at)))
+            }
+            _ => {
+                items.retain(|item| open.is_empty() || item.category.noun() == open);
+                rows.extend(
+                    pager.of(&items).iter().map(|item| Row::of_item(opened, item, &search)),
+                );
+            }
+        }
+        Self {
+            frame: opened.frame.clone(),
+            about: About::new(opened),
+            browse: links.browse(),
+            within: within.map(|path| Link { text: sql::path(path), href: searched.clone() }),
+            tabs: tabs.collect(),
+            rows,
+            notices,
+            pager,
+            wanted,
+        }
+    }
+}
+
+fn notice(opened: &Opened, finding: &Finding) -> Notice {
+    let place = finding.schema.as_ref().zip(finding.object.as_ref());
+    let href = place.map(|(schema, name)| opened.links.object(schema, name));
+    Notice { finding: finding.clone(), href }
+}
+
+impl About {
+    fn new(Opened { revision, directory, frame, .. }: &Opened) -> Self {
+        let (identity, facts) = (&revision.target.identity, revision.facts());
+        let Identity { namespace, scope, wire, .. } = identity;
+        Self {
+            identity: identity.clone(),
+            sequence: revision.sequence,
+            key: revision.target.key.clone(),
+            sha256: revision.sha256().to_owned(),
+            etag: directory.catalog.etag.clone(),
+            audience: page::audience(identity),
+            size: words::size(facts.raw_size),
+            stored_size: words::size(facts.stored_size),
+            since: frame.moment(facts.since),
+            until: facts.until.map(|until| frame.moment(until)),
+            history: scope.as_ref().map(|scope| links::history(namespace, scope, wire)),
+            plan: links::plans(namespace).with("to", Reference::from(revision)),
+            facts,
+        }
+    }
+}
+
+impl Row {
+    fn of_schema(Opened { directory, links, .. }: &Opened, at: usize) -> Self {
+        let schema = &directory.catalog.schemas[at];
+        Self {
+            kind: "schema",
+            name: sql::path(&schema.path),
+            href: links.browse().with("schema", at).to_string(),
+            shape: page::counted(directory.in_schema(at).len(), "object"),
+            comment: page::clipped(schema.comment.as_deref().unwrap_or_default(), EXCERPT),
+            ..Self::default()
+        }
+    }
+
+    fn of_item(Opened { directory, links, .. }: &Opened, item: &Item, search: &Search) -> Self {
+        let (catalog, row) = (&directory.catalog, item.row);
+        let (shape, comment) = match item.category {
+            Category::Table => {
+                let table = &catalog.tables[row];
+                let fields = table.columns.fields();
+                let names: Vec<_> =
+                    fields.iter().take(EXCERPT / 2).map(|field| sql::name(field.name())).collect();
+                let count = page::counted(fields.len(), "column");
+                (format!("{count}: {}", names.join(", ")), table.comment.as_ref())
+            }
+            Category::View => (sql::view(&catalog.views[row]), catalog.views[row].comment.as_ref()),
+            Category::Function => {
+                let function = &catalog.functions[row];
+                (sql::function(function), function.comment.as_ref().or(Some(&function.description)))
+            }
+            Category::Macro => {
+                let family = &catalog.macros[row];
+                let shape = match &family.overloads[..] {
+                    [only] => sql::overload(only),
+                    overloads => page::counted(overloads.len(), "overload"),
+                };
+                (shape, family.comment.as_ref())
+            }
+            Category::Index => {
+                let index = &catalog.indexes[row];
+                (sql::index(&index.definition), index.comment.as_ref())
+            }
+        };
+        let mut columns = directory.matching_columns(search, item);
+        let more_columns = columns.len().saturating_sub(COLUMNS_NAMED);
+        columns.truncate(COLUMNS_NAMED);
+        Self {
+            kind: item.category.noun(),
+            schema: sql::path(directory.path_of(item)) + ".",
+            name: sql::name(&item.name),
+            href: links.object(directory.path_of(item), &item.name).to_string(),
+            shape: page::clipped(&shape, EXCERPT),
+            comment: page::clipped(comment.map_or("", String::as_str), EXCERPT),
+            columns,
+            more_columns,
+            warnings: directory.findings_about(item).count(),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The retained applies of one scope and wire.
+
+use askama::Template;
+use axum::response::Html;
+use pubgate_openapi::{History, HistoryEntry};
+use serde::Deserialize;
+
+use super::access::Visit;
+use super::links::{self, CatalogLinks, Href, Reference};
+use super::page::{self, Frame, Moment};
+use crate::http::Refusal;
+use crate::http::extract::Query;
+use crate::manager::Line;
+use crate::words;
+
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    scope: String,
+    wire: String,
+}
+
+#[derive(Template)]
+#[template(path = "history.html")]
+struct Page {
+    frame: Frame,
+    line: Line,
+    plans: Href,
+    is_withdrawn: bool,
+    entries: Vec<Applied>,
+}
+
+/// One entry of a history.
+pub(super) struct Applied {
+    pub(super) entry: HistoryEntry,
+    pub(super) revision: String,
+    pub(super) browse: Href,
+    pub(super) when: Moment,
+    pub(super) classes: Vec<(&'static str, u64)>,
+    /// The plan that it was applied with, while the entry before it is retained.
+    pub(super) plan: Option<Href>,
+    is_current: bool,
+    size: String,
+    /// The plan to it from what is current.
+    rollback: Option<Href>,
+}
+
+impl Applied {
+    pub(super) fn new(frame: &Frame, history: &History, position: usize) -> Self {
+        let entry = &history.entries[position];
+        let (namespace, reference) = (&entry.identity.namespace, Reference::from(entry));
+        let plan_from = |from: Option<&HistoryEntry>| {
+            links::plan(namespace, from.map(Reference::from).as_ref(), &reference)
+        };
+        let before = history.entries.get(position + 1);
+        let follows = before.map_or(0, |before| before.sequence) + 1 == entry.sequence;
+        Self {
+            revision: page::revision_label(&entry.identity),
+            browse: CatalogLinks::new(namespace, &reference).browse(),
+            when: frame.moment(entry.applied_at),
+            classes: page::classes(&entry.changes),
+            plan: follows.then(|| plan_from(before)),
+            is_current: history.current == Some(entry.sequence),
+            size: words::size(entry.raw_size),
+            rollback: (position > 0).then(|| plan_from(history.entries.first())),
+            entry: entry.clone(),
+        }
+    }
+}
+
+pub(super) async fn show(
+    Visit { manager, namespace, frame, .. }: Visit,
+    Query(Wanted { scope, wire }): Query<Wanted>,
+) -> Result<Html<String>, Refusal> {
+    let line = Line::new(&namespace, &scope, &wire)?;
+    let history = manager.history(&line).await?;
+    let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
+    Ok(page::render(&Page {
+        entries: entries.collect(),
+        is_withdrawn: history.current.is_none() && history.sequence > 0,
+        frame: frame.enter("History", links::history(&namespace, &scope, wire)),
+        plans: links::plans(&namespace),
+        line,
+    }))
+}

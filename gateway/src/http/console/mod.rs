@@ -1,0 +1,116 @@
+//! Read-only pages for operators, whole as the server sends them: no script and no outside asset.
+//!
+//! A page reaches only the namespaces on which its token has `admin`, and refuses before it touches
+//! the store. Callers' text is escaped by the templates and percent-encoded by [`links`], and the
+//! Content-Security-Policy lets nothing run or load even so. No page is given a signed URL.
+
+mod access;
+mod catalog;
+mod history;
+mod links;
+mod namespace;
+mod namespaces;
+mod object;
+mod page;
+mod plan;
+mod revision;
+mod table;
+
+use std::sync::{Arc, LazyLock};
+
+use askama::Template;
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY,
+    WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderValue, StatusCode};
+use axum::middleware::Next;
+use axum::response::{Redirect, Response};
+use axum::routing::get;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use pubgate_openapi::{Code, Problem};
+use sha2::{Digest, Sha256};
+
+use self::page::Frame;
+use super::App;
+use super::refusal::PROBLEM_JSON;
+
+static POLICY: LazyLock<HeaderValue> = LazyLock::new(|| {
+    let style = BASE64_STANDARD.encode(Sha256::digest(page::STYLE.replace("\r\n", "\n")));
+    let policy = format!(
+        "default-src 'none'; style-src 'sha256-{style}'; img-src data:; form-action 'self'; \
+         base-uri 'none'; frame-ancestors 'none'"
+    );
+    policy.try_into().expect("base64 is a header value")
+});
+
+pub(super) fn routes() -> Router<Arc<App>> {
+    Router::new()
+        .route(links::HOME, get(namespaces::show))
+        .route("/console/", get(async || Redirect::to(links::HOME)))
+        .route(links::SWITCH, get(access::switch))
+        .route("/console/{namespace}", get(namespace::show))
+        .route("/console/{namespace}/history", get(history::show))
+        .route("/console/{namespace}/plan", get(plan::show))
+        .route("/console/{namespace}/catalogs/{revision}", get(catalog::show))
+        .route("/console/{namespace}/catalogs/{revision}/object", get(object::show))
+}
+
+/// Gives every answer below `/console` its headers, and makes a page of every problem. It goes
+/// outside the layer that gives a problem its request id.
+pub(super) async fn for_people(request: Request, next: Next) -> Response {
+    let below = request.uri().path().strip_prefix(links::HOME);
+    let is_console = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let mut response = next.run(request).await;
+    if !is_console {
+        return response;
+    }
+    if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROBLEM_JSON) {
+        explain(&mut response).await;
+    }
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_SECURITY_POLICY, POLICY.clone());
+    headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    headers.insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct ProblemPage {
+    frame: Frame,
+    problem: Problem,
+}
+
+async fn explain(response: &mut Response) {
+    let json = axum::body::to_bytes(std::mem::take(response.body_mut()), usize::MAX).await;
+    let mut problem: Problem =
+        json.ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+    let heading = match problem.code {
+        Code::Unauthenticated => "Sign in",
+        Code::Forbidden => "This token does not reach that",
+        Code::NotFound => "No such page",
+        Code::NotPublished => "Nothing is here",
+        Code::InvalidRequest | Code::MethodNotAllowed => "That request cannot be answered",
+        Code::Busy => "The gateway is busy",
+        Code::StoreUnavailable => "The store cannot be read",
+        _ => "The page could not be made",
+    };
+    if problem.code == Code::NotFound {
+        problem.detail = "the console has no page at this address".to_owned();
+    }
+    let html = page::render(&ProblemPage { frame: Frame::anonymous(heading), problem }).0;
+    let must_sign_in = response.status() == StatusCode::UNAUTHORIZED;
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
+    headers.insert(CONTENT_LENGTH, html.len().into());
+    if must_sign_in {
+        let challenge = r#"Basic realm="pubgate console", charset="UTF-8""#;
+        headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+    }
+    *response.body_mut() = Body::from(html);
+}

@@ -1,0 +1,215 @@
+//! All that has one name in one schema: a table or view, the overloads of a function, a macro, an
+//! index. Findings and the steps of a plan name an object in just this way.
+
+use askama::Template;
+use axum::response::Html;
+use pubgate_catalog::model::{
+    Function, Index, IndexConstraintType, Macro, TextMap, Value, View, ViewSecurity, Visibility,
+};
+use pubgate_openapi::Code;
+
+use super::access::Visit;
+use super::links::{CatalogLinks, Href};
+use super::page::{self, Frame, Link, Pager};
+use super::revision::{Notice, Opened};
+use super::table::TableView;
+use crate::http::Refusal;
+use crate::http::extract::Query;
+use crate::manager::{Category, Item};
+use crate::words::sql;
+
+/// Objects of one name on a page.
+const PAGE: usize = 50;
+/// Objects listed before this one, and after it.
+const NEIGHBOURS: usize = 12;
+
+#[derive(Template)]
+#[template(path = "object.html")]
+struct Page {
+    frame: Frame,
+    browse: Href,
+    schema: Link,
+    in_schema: String,
+    name: String,
+    neighbours: Vec<Neighbour>,
+    notices: Vec<Notice>,
+    sections: Vec<Section>,
+    pager: Pager,
+}
+
+struct Neighbour {
+    kind: &'static str,
+    link: Link,
+    is_open: bool,
+}
+
+/// One object.
+#[derive(Default)]
+struct Section {
+    kind: &'static str,
+    /// Words that qualify the kind, such as `unique`.
+    traits: Vec<String>,
+    comments: Vec<String>,
+    tags: TextMap,
+    table: Option<TableView>,
+    /// The table of an index.
+    on: Option<Link>,
+    definitions: Vec<String>,
+    /// Columns, parameters or examples, with what is said of each.
+    notes: Vec<(String, String)>,
+}
+
+pub(super) async fn show(
+    visit: Visit,
+    Query(fields): Query<Vec<(String, String)>>,
+) -> Result<Html<String>, Refusal> {
+    let opened = visit.open().await?;
+    let make = move || Page::new(&opened, &fields).map(|page| page::render(&page));
+    visit.manager.compute(make).await?.ok_or_else(|| {
+        Refusal::new(Code::NotPublished, "this revision has no object of that schema and name")
+    })
+}
+
+impl Page {
+    fn new(opened: &Opened, query: &[(String, String)]) -> Option<Self> {
+        let Opened { directory, links, .. } = opened;
+        let values = |field: &'static str| {
+            query.iter().filter(move |(name, _)| name == field).map(|(_, value)| value.clone())
+        };
+        let (path, name) = (Vec::from_iter(values("schema")), values("name").next()?);
+        let page_number = values("page").find_map(|number| number.parse().ok());
+
+        let schema = directory.schema_at(&path)?;
+        let (siblings, named) = (directory.in_schema(schema), directory.named(schema, &name));
+        // A reference may spell a name in another case; an exact match goes first.
+        let alike = &siblings[named.clone()];
+        let first = alike.iter().find(|item| item.name == name).or(alike.first())?;
+        let items: Vec<_> = alike.iter().filter(|item| item.name == first.name).collect();
+        let path = directory.path_of(first);
+        let here = links.object(path, &first.name);
+
+        let before = named.start.saturating_sub(NEIGHBOURS);
+        let nearby = siblings[before..].chunk_by(|a, b| a.name == b.name).map(|same| &same[0]);
+        let neighbours = nearby.take(2 * NEIGHBOURS + 1).map(|item| Neighbour {
+            kind: item.category.noun(),
+            link: Link { text: sql::name(&item.name), href: links.object(path, &item.name) },
+            is_open: item.name == first.name,
+        });
+        let pager = Pager::new(items.len(), PAGE, page_number, &here);
+        let section = |item: &&Item| Section::new(opened, item, page_number);
+        let notice = |finding| Notice { finding, href: None };
+        let name = sql::name(&first.name);
+        Some(Self {
+            frame: opened.frame.clone().enter(&page::clipped(&name, 64), here),
+            browse: links.browse(),
+            schema: Link { text: sql::path(path), href: links.browse().with("schema", schema) },
+            in_schema: page::counted(siblings.len(), "object"),
+            name,
+            neighbours: neighbours.collect(),
+            notices: directory.findings_about(first).cloned().map(notice).collect(),
+            sections: pager.of(&items).iter().map(section).collect(),
+            pager,
+        })
+    }
+}
+
+impl Section {
+    fn new(opened: &Opened, item: &Item, page: Option<usize>) -> Self {
+        let catalog = &opened.directory.catalog;
+        let section = match item.category {
+            Category::Table => {
+                let table = &catalog.tables[item.row];
+                let view = TableView::new(opened, table, page);
+                Self { table: Some(view), ..Self::noted(&table.comment, &table.tags) }
+            }
+            Category::View => Self::view(&catalog.views[item.row]),
+            Category::Function => Self::function(&catalog.functions[item.row]),
+            Category::Macro => Self::family(&catalog.macros[item.row]),
+            Category::Index => Self::index(&catalog.indexes[item.row], &opened.links),
+        };
+        Self { kind: item.category.noun(), ..section }
+    }
+
+    fn noted(comment: &Option<String>, tags: &TextMap) -> Self {
+        Self { comments: Vec::from_iter(comment.clone()), tags: tags.clone(), ..Self::default() }
+    }
+
+    fn view(view: &View) -> Self {
+        let is_barrier = view.security == ViewSecurity::Barrier;
+        let comments = view.column_comments.iter();
+        Self {
+            traits: Vec::from_iter(is_barrier.then(|| "security barrier".into())),
+            definitions: vec![format!("{} {}", sql::name(&view.name), sql::view(view))],
+            notes: comments
+                .filter_map(|(name, text)| Some((sql::name(name), text.clone()?)))
+                .collect(),
+            ..Self::noted(&view.comment, &view.tags)
+        }
+    }
+
+    fn function(function: &Function) -> Self {
+        let mut section = Self::noted(&function.comment, &function.tags);
+        let description = &function.description;
+        if !description.is_empty() && !section.comments.contains(description) {
+            section.comments.push(description.clone());
+        }
+        section.traits.push(lower(function.function_type.as_str()));
+        section.traits.extend(function.extra.get("stability").and_then(text).map(lower));
+        if function.visibility != Visibility::Public {
+            section.traits.push(lower(function.visibility.as_str()));
+        }
+        section.definitions.push(sql::name(&function.name) + &sql::function(function));
+        for field in function.arguments.iter().flat_map(|arguments| arguments.fields()) {
+            let said = field.metadata().get("vgi_doc");
+            section.notes.extend(said.map(|said| (sql::name(field.name()), said.clone())));
+        }
+        if let Some(Value::List(examples)) = function.extra.get("examples") {
+            section.notes.extend(examples.iter().filter_map(example));
+        }
+        section
+    }
+
+    fn family(family: &Macro) -> Self {
+        let (name, overloads) = (sql::name(&family.name), family.overloads.iter());
+        let parameters = overloads.clone().flat_map(|overload| &overload.parameters);
+        Self {
+            traits: vec![lower(family.macro_type.as_str())],
+            definitions: overloads.map(|one| format!("{name}{}", sql::overload(one))).collect(),
+            notes: parameters
+                .filter_map(|one| Some((sql::name(&one.name), one.documentation.clone()?)))
+                .collect(),
+            ..Self::noted(&family.comment, &family.tags)
+        }
+    }
+
+    fn index(index: &Index, links: &CatalogLinks) -> Self {
+        let (definition, table) = (&index.definition, &index.definition.table);
+        let upholds =
+            Some(definition.constraint_type).filter(|kind| *kind != IndexConstraintType::None);
+        let algorithm = Some(definition.algorithm.clone()).filter(|name| !name.is_empty());
+        let href = links.object(&table.schema_path, &table.name);
+        Self {
+            traits: upholds.map(|kind| lower(kind.as_str())).into_iter().chain(algorithm).collect(),
+            on: Some(Link { text: sql::name(&table.name), href }),
+            definitions: vec![format!("{} {}", sql::name(&index.name), sql::index(definition))],
+            ..Self::noted(&index.comment, &index.tags)
+        }
+    }
+}
+
+/// `table buffering` for `TABLE_BUFFERING`.
+fn lower(word: &str) -> String {
+    word.to_lowercase().replace('_', " ")
+}
+
+fn text(value: &Value) -> Option<&str> {
+    if let Value::Text(text) = value { Some(text) } else { None }
+}
+
+/// An example's SQL and description.
+fn example(value: &Value) -> Option<(String, String)> {
+    let Value::Struct(fields) = value else { return None };
+    let field =
+        |wanted| text(&fields.iter().find(|(name, _)| *name == wanted)?.1).map(String::from);
+    Some((field("sql")?, field("description").unwrap_or_default()))
+}

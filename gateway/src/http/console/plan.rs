@@ -1,0 +1,216 @@
+//! The plan between any two revisions of a namespace, the gravest steps first.
+
+use std::cmp::Reverse;
+
+use askama::Template;
+use axum::response::Html;
+use pubgate_catalog::plan::{Class, Kind};
+use pubgate_openapi::{Changes, Identity, Plan, PublicationState, Step};
+use serde::Deserialize;
+
+use super::access::Visit;
+use super::links::{self, CatalogLinks, Href, Reference};
+use super::page::{self, Frame, Link, Pager, Tab};
+use super::revision::label;
+use crate::http::Refusal;
+use crate::http::extract::Query;
+use crate::manager::{Line, Position, Revision};
+
+const PAGE: usize = 100;
+/// Live publications that the form offers, and likewise history entries.
+const CHOICES: usize = 100;
+
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    /// Empty for an empty catalog; absent for what is current in the scope of `to`.
+    from: Option<String>,
+    to: Option<String>,
+    #[serde(default)]
+    class: String,
+    page: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "plan.html")]
+struct Page {
+    frame: Frame,
+    namespace: String,
+    form: Href,
+    groups: Vec<Group>,
+    from: String,
+    to: String,
+    outcome: Option<Outcome>,
+}
+
+/// Revisions to choose from, as their references and labels.
+struct Group {
+    label: String,
+    choices: Vec<(String, String)>,
+}
+
+struct Outcome {
+    old: Option<Link>,
+    new: Link,
+    reversed: Option<Href>,
+    /// The style of the gravest step.
+    tone: &'static str,
+    verdict: String,
+    tabs: Vec<Tab>,
+    steps: Vec<StepRow>,
+    pager: Pager,
+}
+
+struct StepRow {
+    step: Step,
+    href: Option<Href>,
+    /// With whether its SQL could not be read.
+    dependents: Vec<(Link, bool)>,
+}
+
+pub(super) async fn show(
+    visit: Visit,
+    Query(wanted): Query<Wanted>,
+) -> Result<Html<String>, Refusal> {
+    let form = links::plans(&visit.namespace);
+    let mut page = Page {
+        frame: visit.frame.clone().enter("Plan", form.clone()),
+        namespace: visit.namespace.clone(),
+        form,
+        groups: choices(&visit).await?,
+        from: String::new(),
+        to: String::new(),
+        outcome: None,
+    };
+    let Some(to) = &wanted.to else { return Ok(page::render(&page)) };
+    let new = visit.find(to).await?;
+    let old = match (wanted.from.as_deref(), Line::of(&new.target)) {
+        (Some(""), _) | (None, Err(_)) => None,
+        (Some(from), _) => Some(visit.find(from).await?),
+        (None, Ok(line)) => visit.manager.applied(&line, None).await?,
+    };
+    let plan = visit.manager.plan_between(old.as_ref(), &new).await?;
+    page.from = old.as_ref().map(|old| page.offer(old)).unwrap_or_default();
+    page.to = page.offer(&new);
+    let make = move || {
+        page.outcome = Some(Outcome::new(&plan, old.as_ref(), &new, &wanted));
+        page::render(&page)
+    };
+    Ok(visit.manager.compute(make).await?)
+}
+
+async fn choices(Visit { manager, namespace, .. }: &Visit) -> Result<Vec<Group>, Refusal> {
+    let newest = Position::default();
+    let live =
+        manager.recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
+    let (live, lines) = tokio::try_join!(live, manager.lines(namespace))?;
+
+    let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));
+    let mut groups = vec![Group { label: "Published".into(), choices: published.collect() }];
+    let mut room = CHOICES;
+    for (line, history) in lines {
+        let entries = history.entries.iter().take(room).map(|entry| {
+            let current = if history.current == Some(entry.sequence) { ", current" } else { "" };
+            let revision = page::revision_label(&entry.identity);
+            (
+                Reference::from(entry).to_string(),
+                format!("{revision} (@{}{current})", entry.sequence),
+            )
+        });
+        let label = format!("History of {} · {}", page::clipped(&line.scope, 64), line.wire);
+        groups.push(Group { label, choices: entries.collect() });
+        room = room.saturating_sub(history.entries.len());
+    }
+    groups.retain(|group| !group.choices.is_empty());
+    Ok(groups)
+}
+
+fn described(identity: &Identity) -> String {
+    let (revision, audience) = (page::revision_label(identity), page::audience(identity));
+    format!(
+        "{revision} · v{} · {} · {}",
+        identity.version,
+        page::clipped(&audience, 64),
+        identity.wire
+    )
+}
+
+impl Page {
+    /// The reference of `revision`, which the form offers from now on.
+    fn offer(&mut self, revision: &Revision) -> String {
+        let reference = Reference::from(revision).to_string();
+        let mut offered = self.groups.iter().flat_map(|group| &group.choices);
+        if !offered.any(|(value, _)| *value == reference) {
+            let choices = vec![(reference.clone(), label(revision))];
+            self.groups.push(Group { label: "Older".into(), choices });
+        }
+        reference
+    }
+}
+
+impl Outcome {
+    fn new(plan: &Plan, old: Option<&Revision>, new: &Revision, wanted: &Wanted) -> Self {
+        let namespace = new.target.namespace();
+        let (from, to) = (old.map(Reference::from), Reference::from(new));
+        let list = |class: &str| {
+            links::plan(namespace, from.as_ref(), &to).with_some("class", Some(class))
+        };
+
+        let classes = page::classes(&Changes::from(plan));
+        let open = classes.iter().map(|&(class, _)| class).find(|class| *class == wanted.class);
+        let tab = |label, class: Option<&'static str>, count| Tab {
+            label,
+            tone: class.unwrap_or_default(),
+            count: page::number(count),
+            href: list(class.unwrap_or_default()),
+            is_open: class == open,
+        };
+        let mut tabs = vec![tab("All", None, plan.steps.len())];
+        tabs.extend(classes.iter().map(|&(class, count)| tab(class, Some(class), count as usize)));
+
+        let is_listed = |step: &&Step| open.is_none_or(|class| step.class.as_str() == class);
+        let mut steps: Vec<_> = plan.steps.iter().filter(is_listed).collect();
+        steps.sort_by_cached_key(|step| Reverse(step.class.known().unwrap_or(Class::Breaking)));
+        let pager = Pager::new(steps.len(), PAGE, wanted.page, &list(open.unwrap_or_default()));
+        let link =
+            |revision| Link { text: label(revision), href: CatalogLinks::of(revision).browse() };
+        Self {
+            old: old.map(link),
+            new: link(new),
+            reversed: from.as_ref().map(|from| links::plan(namespace, Some(&to), from)),
+            tone: classes.first().map_or("", |&(class, _)| class),
+            verdict: verdict(plan),
+            tabs,
+            steps: pager.of(&steps).iter().map(|step| StepRow::new(step, old, new)).collect(),
+            pager,
+        }
+    }
+}
+
+fn verdict(plan: &Plan) -> String {
+    let steps = page::counted(plan.steps.len(), "step");
+    match plan.blocked(&[]).count() {
+        0 if plan.steps.is_empty() => "No changes: both mean the same.".to_owned(),
+        0 => format!("{steps}, which apply accepts."),
+        blocked => format!("{steps}, of which {} must be allowed by name.", page::number(blocked)),
+    }
+}
+
+impl StepRow {
+    fn new(step: &Step, old: Option<&Revision>, new: &Revision) -> Self {
+        use Kind::{DropFunction, DropIndex, DropMacro, DropTable, DropView};
+        let is_gone = matches!(
+            step.kind.known(),
+            Some(DropTable | DropView | DropFunction | DropMacro | DropIndex)
+        );
+        let holder = CatalogLinks::of(old.filter(|_| is_gone).unwrap_or(new));
+        let dependents = step.dependents.iter().map(|dependent| {
+            let href = CatalogLinks::of(new).object(&dependent.schema, &dependent.name);
+            (Link { text: dependent.object.clone(), href }, dependent.unreadable)
+        });
+        Self {
+            href: step.name.as_ref().map(|name| holder.object(&step.schema, name)),
+            dependents: dependents.collect(),
+            step: step.clone(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! From a revision in an address to its decoded catalog.
+
+use std::sync::Arc;
+
+use pubgate_catalog::Finding;
+use pubgate_openapi::Code;
+
+use super::access::Visit;
+use super::links::{CatalogLinks, Href, Reference};
+use super::page::{self, Frame};
+use crate::http::Refusal;
+use crate::manager::{Directory, Revision};
+
+/// The revision that a page is about.
+pub(super) struct Opened {
+    pub(super) revision: Revision,
+    pub(super) directory: Arc<Directory>,
+    pub(super) links: CatalogLinks,
+    /// The frame of the catalog's own page.
+    pub(super) frame: Frame,
+}
+
+/// A finding, with the way to its object.
+pub(super) struct Notice {
+    pub(super) finding: Finding,
+    pub(super) href: Option<Href>,
+}
+
+impl Visit {
+    /// The revision of this namespace that `reference` names.
+    pub(super) async fn find(&self, reference: &str) -> Result<Revision, Refusal> {
+        let found = match Reference::parse(reference) {
+            Some(Reference { key, sequence }) => {
+                self.manager.revision_at(&self.namespace, &key, sequence).await?
+            }
+            None => None,
+        };
+        found.ok_or_else(|| {
+            let detail = "this revision has expired, was invalidated, has left the history, or \
+                          never was; the namespace's page lists those that can be read";
+            Refusal::new(Code::NotPublished, detail)
+        })
+    }
+
+    /// The revision in the path.
+    pub(super) async fn open(&self) -> Result<Opened, Refusal> {
+        let revision = self.find(&self.revision).await?;
+        let directory = self.manager.directory(&revision).await?;
+        let links = CatalogLinks::of(&revision);
+        let frame = self.frame.clone().enter(&label(&revision), links.browse());
+        Ok(Opened { revision, directory, links, frame })
+    }
+}
+
+/// `r42`, or for a history entry, `r42 (@3)`.
+pub(super) fn label(revision: &Revision) -> String {
+    let entry = revision.sequence.map(|sequence| format!(" (@{sequence})"));
+    page::revision_label(&revision.target.identity) + &entry.unwrap_or_default()
+}
