@@ -64,7 +64,7 @@ impl Manager {
     ) -> Result<Outcome, Error> {
         let (this, target) = (self.clone(), target.clone());
         let work = async move {
-            let outcome = this.check_and_commit(&target, &envelope).await;
+            let outcome = this.check_and_commit(&target, envelope).await;
             this.parts.metrics.publication(&outcome);
             outcome
         };
@@ -74,9 +74,9 @@ impl Manager {
     async fn check_and_commit(
         self: &Arc<Self>,
         target: &Target,
-        envelope: &Arc<Envelope>,
+        envelope: Arc<Envelope>,
     ) -> Result<Outcome, Error> {
-        let summary = self.check(envelope, target.wire).await?;
+        let summary = self.check(&envelope, target.wire).await?;
         let (declared, actual) = (target.identity.version, summary.catalog_version);
         if declared != actual {
             let message = format!("the envelope's catalog_version is {actual}, not {declared}");
@@ -90,6 +90,27 @@ impl Manager {
             counts: (&summary.counts).into(),
             required_profiles: summary.required_profiles.clone(),
         };
+        let Settled { served, committed } = self.share_commit(target, envelope, &contents).await?;
+        let diverged = served.descriptor.sha256 != contents.sha256;
+        if diverged {
+            self.parts.metrics.diverged(contents.raw_size);
+            tracing::warn!(
+                identity = %target.identity,
+                published = served.descriptor.sha256,
+                offered = contents.sha256,
+                "one identity was given different bytes; its revision should have changed"
+            );
+        }
+        Ok(Outcome { served, created: committed, diverged, summary })
+    }
+
+    /// Leads or joins this replica's one commit of the key.
+    async fn share_commit(
+        self: &Arc<Self>,
+        target: &Target,
+        envelope: Arc<Envelope>,
+        contents: &Contents,
+    ) -> Result<Settled, Error> {
         let mut has_waited = false;
         loop {
             let settle = self.clone().settle(target.clone(), envelope.clone(), contents.clone());
@@ -97,6 +118,12 @@ impl Manager {
             let Settled { served, committed } = match flight.result().await {
                 // That was about the leader's bytes.
                 Err(Error::TooLarge { .. }) if !flight.leads => continue,
+                // The winner's object has to be verified, and may need the room that this holds.
+                Err(busy @ Error::Busy { .. }) => {
+                    drop(envelope);
+                    let served = self.lookup(target, Freshness::Cached).await.map_err(|_| busy)?;
+                    return Ok(Settled { served, committed: false });
+                }
                 settled => settled?,
             };
             // What the leader saw before this call began may have been invalidated since.
@@ -104,21 +131,10 @@ impl Manager {
                 let cached = self.fresh(target, Freshness::Cached);
                 cached.is_some_and(|c| c.manifest.manifest_id == served.manifest.manifest_id)
             };
-            if !(flight.leads || has_waited || is_cached()) {
-                has_waited = true;
-                continue;
+            if flight.leads || has_waited || is_cached() {
+                return Ok(Settled { served, committed: committed && flight.leads });
             }
-            let diverged = served.descriptor.sha256 != envelope.sha256;
-            if diverged {
-                self.parts.metrics.diverged(contents.raw_size);
-                tracing::warn!(
-                    identity = %target.identity,
-                    published = served.descriptor.sha256,
-                    offered = envelope.sha256,
-                    "one identity was given different bytes; its revision should have changed"
-                );
-            }
-            return Ok(Outcome { served, created: committed && flight.leads, diverged, summary });
+            has_waited = true;
         }
     }
 

@@ -112,3 +112,15 @@ async fn a_stalled_upload_times_out_and_gives_its_share_back() {
     assert_eq!(status_of(stalled).await, "408");
     assert_eq!(node.metric(IN_FLIGHT).await, 0.0);
 }
+
+#[tokio::test]
+async fn a_publisher_that_fills_the_budget_makes_room_to_verify_the_winner() {
+    let size = shop().len();
+    let limits = format!(
+        "limits = {{ raw_bytes = {size}, stored_bytes = {size}, in_flight_bytes = {size} }}"
+    );
+    let fleet = Fleet::in_memory().await.set(&limits);
+    let winner = fleet.start().await.publish(&shared("r"), shop()).await;
+    let late = fleet.start().await.put(&shared("r"), shop()).await.expect(200);
+    assert_eq!(late.descriptor().manifest_id, winner.manifest_id);
+}
