@@ -93,9 +93,6 @@ impl Exchange {
             span = tracing::error_span!(
                 "request",
                 request_id = id.to_str().ok(),
-                method,
-                route,
-                status = Empty,
                 issuer = Empty,
                 subject = Empty,
             );
@@ -109,7 +106,7 @@ impl Exchange {
         let (status, took) = (response.status(), began.elapsed());
         let request_id = id.to_str().unwrap_or_default();
         metrics.request(route, method, label(status.as_str()), took);
-        span.record("status", status.as_u16());
+        telemetry::describe_request(&span, method, route, status);
 
         macro_rules! log {
             ($level:ident, $($rest:tt)*) => {

@@ -12,7 +12,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
-pub(crate) use self::traces::{adopt_parent, traces_enabled};
+pub(crate) use self::traces::{adopt_parent, describe_request, traces_enabled};
 use crate::config::{Config, LogFormat};
 
 /// A prefix of the target of every event from this workspace.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use opentelemetry::KeyValue;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::TracerProvider;
@@ -33,6 +33,23 @@ pub(crate) fn adopt_parent(span: &Span, headers: &HeaderMap) {
     let carried: HashMap<_, _> =
         ["traceparent", "tracestate"].into_iter().filter_map(header).collect();
     let _ = span.set_parent(TraceContextPropagator::new().extract(&carried));
+}
+
+/// Gives a request's span the attributes that OpenTelemetry names. They stay out of log lines.
+pub(crate) fn describe_request(
+    span: &Span,
+    method: &'static str,
+    route: &'static str,
+    status: StatusCode,
+) {
+    if traces_enabled() {
+        span.set_attribute("http.request.method", method);
+        span.set_attribute("http.route", route);
+        span.set_attribute("http.response.status_code", i64::from(status.as_u16()));
+        if status.is_server_error() {
+            span.set_status(opentelemetry::trace::Status::error(status.to_string()));
+        }
+    }
 }
 
 pub(super) struct Exporter(SdkTracerProvider);

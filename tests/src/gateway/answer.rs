@@ -116,7 +116,8 @@ impl Answer {
     /// The body as a `T`.
     #[track_caller]
     pub fn parse<T: DeserializeOwned>(&self) -> T {
-        serde_json::from_slice(&self.body).unwrap_or_else(|cause| panic!("{cause}: {}", self.text()))
+        serde_json::from_slice(&self.body)
+            .unwrap_or_else(|cause| panic!("{cause}: {}", self.text()))
     }
 
     /// The body as JSON.

@@ -1,11 +1,11 @@
 //! The suites that cross crates, a module for each topic.
 
 mod backends;
-mod faults;
 mod console;
+mod faults;
 mod gateway;
 mod released;
 mod reports;
+mod revisions;
 mod simulation;
 mod worker;
-mod revisions;

@@ -29,8 +29,8 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::apply::Application;
-pub(super) use self::line::{COPIES, pointers_of};
 pub(crate) use self::line::Line;
+pub(super) use self::line::{COPIES, pointers_of};
 use self::pointer::Pointer;
 pub(crate) use self::revisions::Revision;
 use super::flight::Flights;
