@@ -26,6 +26,10 @@ pub(crate) const RECORD_BYTES: usize = 8 * MIB;
 pub(crate) const LIST_ITEMS: usize = 1024;
 /// Bytes in a name.
 pub(crate) const NAME_BYTES: usize = 4096;
+/// Bytes in the full names of one table's fields, each spelled out from its schema down.
+pub(crate) const TABLE_PATH_BYTES: usize = 32 * MIB;
+/// The same for all tables together.
+pub(crate) const CATALOG_PATH_BYTES: usize = 256 * MIB;
 /// Bytes of SQL in one expression or definition.
 pub(crate) const SQL_BYTES: usize = MIB;
 /// Nodes in an expression's tree.

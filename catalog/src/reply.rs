@@ -136,7 +136,7 @@ fn read_frames(body: &[u8]) -> Result<Reply> {
             return Err(not_one_answer());
         }
     }
-    answer.ok_or_else(not_one_answer)
+    answer.ok_or_else(|| Fault::new(Rule::RecordShape, "it holds no result, pointer or error"))
 }
 
 fn not_one_answer() -> Fault {

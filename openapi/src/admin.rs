@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Counts, Identity};
+use crate::{Counts, Identity, strict};
 
 /// What to warm: exactly one of `namespace`, `identity` and `source`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -17,6 +17,7 @@ pub struct WarmRequest {
     pub namespace: Option<String>,
     /// One publication.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "strict::optional_identity")]
     pub identity: Option<Identity>,
     /// A worker named in the gateway's config, to pull from.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +81,7 @@ pub enum WarmOutcome {
 #[non_exhaustive]
 pub struct ImportRequest {
     /// What to publish it as. The operator vouches for this.
+    #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
     /// The manifest as the SDK wrote it.
     pub manifest: SdkManifest,

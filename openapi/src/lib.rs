@@ -9,6 +9,7 @@ mod identity;
 mod plan;
 mod problem;
 mod publication;
+mod strict;
 
 pub use admin::{
     Damage, GcReport, GcRequest, ImportRequest, InvalidateReply, InvalidateRequest, Publication,

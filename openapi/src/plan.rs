@@ -5,10 +5,10 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 use pubgate_catalog::plan as catalog;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Counts, Descriptor, Identity};
+use crate::{Counts, Descriptor, Identity, strict};
 
 /// Asks what would change if a publication were applied.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -16,11 +16,11 @@ use crate::{Counts, Descriptor, Identity};
 #[non_exhaustive]
 pub struct PlanRequest {
     /// A publication or history entry, in a shared scope. Its `namespace` may be left out.
-    #[serde(deserialize_with = "namespace_optional")]
+    #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
     /// What to compare it with, in place of `current`. Such a plan is for reading, not for `apply`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "optional_namespace_optional")]
+    #[serde(deserialize_with = "strict::optional_identity")]
     pub from: Option<Identity>,
     /// Picks the contents, where the identity has had several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -207,7 +207,7 @@ pub struct Dependent {
 #[non_exhaustive]
 pub struct ApplyRequest {
     /// A publication or history entry, in a shared scope. Its `namespace` may be left out.
-    #[serde(deserialize_with = "namespace_optional")]
+    #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
     /// As the plan gave it.
     #[schema(pattern = "^[0-9a-fA-F]{64}$")]
@@ -327,49 +327,6 @@ pub struct Current {
 
 fn is_zero(count: &u64) -> bool {
     *count == 0
-}
-
-/// An [`Identity`] whose namespace is empty where the path alone gives it.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PathIdentity {
-    #[serde(default)]
-    namespace: String,
-    revision: String,
-    version: i64,
-    wire: String,
-    scope: Option<String>,
-    attachment: Option<String>,
-    issuer: Option<String>,
-    subject: Option<String>,
-    #[serde(default)]
-    profiles: Vec<String>,
-}
-
-impl From<PathIdentity> for Identity {
-    fn from(given: PathIdentity) -> Self {
-        Self {
-            namespace: given.namespace,
-            revision: given.revision,
-            version: given.version,
-            wire: given.wire,
-            scope: given.scope,
-            attachment: given.attachment,
-            issuer: given.issuer,
-            subject: given.subject,
-            profiles: given.profiles,
-        }
-    }
-}
-
-fn namespace_optional<'de, D: Deserializer<'de>>(json: D) -> Result<Identity, D::Error> {
-    PathIdentity::deserialize(json).map(Identity::from)
-}
-
-fn optional_namespace_optional<'de, D: Deserializer<'de>>(
-    json: D,
-) -> Result<Option<Identity>, D::Error> {
-    Ok(Option::<PathIdentity>::deserialize(json)?.map(Identity::from))
 }
 
 #[cfg(test)]

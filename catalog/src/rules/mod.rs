@@ -16,6 +16,7 @@ mod links;
 mod macros;
 mod names;
 mod outline;
+mod paths;
 mod schemas;
 mod tables;
 
@@ -46,6 +47,7 @@ pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
             reader: Reader::new(wire),
             grammars: Grammars::default(),
             profiles: BTreeSet::new(),
+            path_bytes: 0,
         },
         counts: Counts::default(),
         schemas: Schemas::default(),
@@ -78,6 +80,8 @@ struct Context {
     reader: Reader,
     grammars: Grammars,
     profiles: BTreeSet<&'static str>,
+    /// The full names of the fields of the tables so far.
+    path_bytes: usize,
 }
 
 impl Context {

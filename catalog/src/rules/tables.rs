@@ -5,7 +5,7 @@ use arrow_schema::{DataType, UnionMode};
 use foldhash::HashSet;
 
 use super::columns::Columns;
-use super::{Context, constraints, ensure, fields, generated, legacy};
+use super::{Context, constraints, ensure, fields, generated, legacy, paths};
 use crate::Rule;
 use crate::limits::KIB;
 use crate::model::{ScanPlanning, Table};
@@ -15,6 +15,7 @@ const DEFINITION_REVISION_BYTES: usize = 64 * KIB;
 
 /// Gives the positions of the foreign keys whose targets are worth looking up.
 pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) -> Vec<usize> {
+    paths::check(at, table, context);
     let columns = Columns::of(at, table.columns.fields());
     let sound_foreign_keys = if context.wire.is_legacy() {
         legacy::check_constraints(at, &table.legacy_constraints, &columns)

@@ -1,8 +1,12 @@
-//! What stays bounded: cost as identities multiply, and memory under a flood of uploads.
+//! What stays bounded: cost as identities multiply, memory under a flood of uploads, and the time
+//! that a bomb takes.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::time::{Duration, Instant};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -90,5 +94,20 @@ pub(crate) async fn report_flood(large: &Input) -> anyhow::Result<()> {
         lookups.len(),
         median(lookups)
     );
+    Ok(())
+}
+
+/// Bodies that inflate to 4 GiB of zeros, in frames that do not announce their size.
+pub(crate) async fn report_bombs() -> anyhow::Result<()> {
+    let (input, zeros) = (Input::generate(1, "vgi.v3/3.2")?, vec![0; 64 << 20]);
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(&zeros)?;
+    let server = Server::start("memory://").await?;
+    for (encoding, frame) in [("zstd", zstd::encode_all(&zeros[..], 1)?), ("gzip", gzip.finish()?)]
+    {
+        let put = server.put_unsized(&server.token, &input, 1).header("content-encoding", encoding);
+        let millis = timed(put.body(frame.repeat(64)), 413).await? * 1e3;
+        println!("A {encoding} bomb gets 413 in {millis:.0} ms");
+    }
     Ok(())
 }

@@ -5,6 +5,7 @@
 //! what each part measures.
 
 mod bounds;
+mod console;
 mod input;
 mod process;
 mod publication;
@@ -14,7 +15,8 @@ use anyhow::Context;
 
 use self::input::Input;
 
-const PARTS: [&str; 5] = ["publication", "warm", "scaling", "identities", "flood"];
+const PARTS: [&str; 7] =
+    ["publication", "warm", "scaling", "identities", "flood", "bombs", "console"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -34,7 +36,9 @@ async fn main() -> anyhow::Result<()> {
             "warm" => warm::report(largest).await?,
             "scaling" => publication::report_scaling().await?,
             "identities" => bounds::report_identities().await?,
-            _ => bounds::report_flood(largest).await?,
+            "flood" => bounds::report_flood(largest).await?,
+            "bombs" => bounds::report_bombs().await?,
+            _ => console::report(&inputs).await?,
         }
     }
     Ok(())

@@ -78,8 +78,20 @@ impl Server {
     }
 
     pub(crate) fn put_as(&self, token: &str, input: &Input, attachment: u32) -> RequestBuilder {
-        let request = self.http.put(self.publication(input, attachment)).bearer_auth(token);
-        request.header("content-length", input.bytes.len())
+        self.put_unsized(token, input, attachment).header("content-length", input.bytes.len())
+    }
+
+    pub(crate) fn put_unsized(
+        &self,
+        token: &str,
+        input: &Input,
+        attachment: u32,
+    ) -> RequestBuilder {
+        self.http.put(self.publication(input, attachment)).bearer_auth(token)
+    }
+
+    pub(crate) fn console(&self, page: &str) -> RequestBuilder {
+        self.http.get(format!("{}/console/{page}", self.internal_url)).bearer_auth(&self.token)
     }
 
     pub(crate) fn admin(&self, method: Method, route: &str) -> RequestBuilder {

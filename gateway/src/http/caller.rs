@@ -11,6 +11,7 @@ use pubgate_openapi::{Code, Identity, validate_namespace};
 use super::{App, Refusal};
 use crate::auth::{Action, Principal};
 use crate::manager::{Payer, Target};
+use crate::words::echo;
 
 /// An authenticated caller who is within their rate. It comes first among a handler's arguments.
 pub(super) struct Caller(pub(super) Arc<Principal>);
@@ -43,7 +44,9 @@ impl Caller {
             None if self.0.may(action, namespace) => Ok(()),
             Some(scope) if self.0.may_in_scope(action, namespace, scope) => Ok(()),
             None => Err(forbidden(action, &format!("namespace {namespace}"))),
-            Some(scope) => Err(forbidden(action, &format!("scope {scope:.512?} of {namespace}"))),
+            Some(scope) => {
+                Err(forbidden(action, &format!("scope {:?} of {namespace}", echo(scope))))
+            }
         }
     }
 

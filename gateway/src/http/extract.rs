@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::Refusal;
+use crate::words::echo;
 
 const MAX_JSON_BYTES: usize = 1 << 20;
 const JSON_TIMEOUT: Duration = Duration::from_secs(10);
@@ -89,7 +90,7 @@ fn malformed(part: &str, cause: impl ToString) -> Refusal {
         (Some((before, _)), Some((_, after))) => format!("{}{after}", before.trim_end()),
         _ => cause,
     };
-    Refusal::invalid(format!("the {part} is malformed: {cause:.400}"))
+    Refusal::invalid(format!("the {part} is malformed: {}", echo(&cause)))
 }
 
 /// The identity in a query. Unknown fields are refused, as a misspelt one would change the key.

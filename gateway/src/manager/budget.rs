@@ -1,7 +1,8 @@
 //! The budget of envelope bytes in memory.
 //!
 //! The total is never exceeded, and one subject gets at most half of it (or room for one envelope,
-//! if that is more). A share comes back when it is dropped, however its holder ends.
+//! if that is more). Uploads together leave room for recovery, so slow senders stall no reader.
+//! A share comes back when it is dropped, however its holder ends.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -27,6 +28,8 @@ pub(crate) enum Payer {
 pub(super) struct Budget {
     total: u64,
     per_payer: u64,
+    /// What all subjects together may hold.
+    for_subjects: u64,
     ledger: Mutex<Ledger>,
     freed: Notify,
     metrics: Arc<Metrics>,
@@ -49,7 +52,15 @@ impl Budget {
     pub(super) fn new(settings: &Settings, metrics: Arc<Metrics>) -> Arc<Self> {
         let total = settings.in_flight_bytes;
         let per_payer = (total / 2).max(settings.raw_bytes).min(total);
-        Arc::new(Self { total, per_payer, ledger: Mutex::default(), freed: Notify::new(), metrics })
+        let for_subjects = total - settings.raw_bytes.min((total - per_payer) / 2);
+        Arc::new(Self {
+            total,
+            per_payer,
+            for_subjects,
+            ledger: Mutex::default(),
+            freed: Notify::new(),
+            metrics,
+        })
     }
 
     /// Takes room for `bytes`, waiting a little for it.
@@ -74,7 +85,9 @@ impl Share {
         }
         let mut ledger = self.budget.ledger.lock();
         let own = ledger.held_by.get(&self.payer).copied().unwrap_or(0);
-        if ledger.held + more > self.budget.total {
+        let of_subjects = ledger.held - ledger.held_by.get(&Payer::Gateway).unwrap_or(&0);
+        let crowds = self.payer != Payer::Gateway && of_subjects + more > self.budget.for_subjects;
+        if crowds || ledger.held + more > self.budget.total {
             return Err(Error::busy("the gateway holds as many bytes in flight as it may"));
         }
         if own + more > self.budget.per_payer {

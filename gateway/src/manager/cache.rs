@@ -187,7 +187,10 @@ impl Cache {
         }
         match state.slots.peek_mut(&served.target.key) {
             Some(slot) if slot.served.manifest.manifest_id == served.manifest.manifest_id => {
-                slot.served = served.clone();
+                // The URL may have been renewed while the record was being read.
+                if served.descriptor.expires_at >= slot.served.descriptor.expires_at {
+                    slot.served = served.clone();
+                }
                 slot.note_read(ticket.at, now);
             }
             // A later call has already shown another generation.

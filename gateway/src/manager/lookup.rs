@@ -22,6 +22,10 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often a read or a conditional write starts over because another writer got in between.
 pub(super) const ATTEMPTS: usize = 5;
 
+/// A key, and the generation that is cached for it. The reread of that generation must not wait
+/// behind the recovery of an earlier one.
+pub(super) type Reading = (String, Option<String>);
+
 /// How far a caller trusts the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Freshness {
@@ -107,7 +111,8 @@ impl Manager {
             Freshness::Rechecked => &self.rechecks,
         };
         let (this, owned) = (self.clone(), target.clone());
-        flights.join(target.key.clone(), async move {
+        let cached = self.cache.peek(&target.key).map(|s| s.served.manifest.manifest_id.clone());
+        flights.join((target.key.clone(), cached), async move {
             let began = this.now();
             let State::Live(served) = this.load(&owned, freshness).await? else { return Ok(None) };
             if freshness == Freshness::Rechecked {

@@ -101,8 +101,8 @@ pub(crate) struct Manager {
     verdicts: publish::Verdicts,
     histories: history::Histories,
     shelf: browse::Shelf,
-    loads: Flights<String, Option<Arc<Served>>>,
-    rechecks: Flights<String, Option<Arc<Served>>>,
+    loads: Flights<lookup::Reading, Option<Arc<Served>>>,
+    rechecks: Flights<lookup::Reading, Option<Arc<Served>>>,
     commits: Flights<String, publish::Settled>,
     lease_polls: Flights<String, lease::Poll>,
     /// Work that outlives the request that began it.

@@ -25,9 +25,10 @@ impl Manager {
         }
         let (this, key) = (self.clone(), key.to_ascii_lowercase());
         self.detached(async move {
-            let invalidated = this.end_generation(&namespace, &key, &manifest_id).await?;
+            let ended = this.end_generation(&namespace, &key, &manifest_id).await?;
+            let invalidated = ended.is_some();
             let withdrawn = match withdraw {
-                true => Some(this.withdraw(&namespace, &key, &manifest_id).await?),
+                true => Some(this.withdraw(&namespace, &key, &manifest_id, ended).await?),
                 false => None,
             };
             Ok(make!(InvalidateReply { invalidated, withdrawn }))
@@ -35,26 +36,26 @@ impl Manager {
         .await
     }
 
-    /// False if `manifest_id` is not the live generation.
+    /// The digest of what was ended, or `None` if `manifest_id` is not the live generation.
     async fn end_generation(
         &self,
         namespace: &str,
         key: &str,
         manifest_id: &str,
-    ) -> Result<bool, Error> {
+    ) -> Result<Option<String>, Error> {
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(key);
             let record = self.parts.repository.read(&layout::record(namespace, key)).await?;
-            let Some(record): Option<Record<Entry>> = record else { return Ok(false) };
+            let Some(record): Option<Record<Entry>> = record else { return Ok(None) };
             // Another replica may have retired it, or renewed the same bytes as the generation
             // named, and the caller expects neither to be served here.
             if cached.is_none_or(|slot| slot.served.target.namespace() == namespace) {
                 self.cache.retire_before(key, record.sequence);
             }
             let named = record.body.manifest().filter(|m| m.manifest_id == manifest_id);
-            let Some(manifest) = named else { return Ok(false) };
+            let Some(manifest) = named else { return Ok(None) };
             if self.retire(key, manifest, &record, Reason::Invalidated).await? {
-                return Ok(true);
+                return Ok(Some(manifest.contents.sha256.clone()));
             }
         }
         Err(Error::contended())

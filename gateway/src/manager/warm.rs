@@ -16,6 +16,7 @@ use super::inventory::Row;
 use super::lookup::State;
 use super::record::{Manifest, Reason};
 use super::{CONCURRENT_READS, Error, Freshness, Manager, Reach, Served, Target};
+use crate::words::echo;
 
 /// Where an envelope that comes without an identity is published.
 #[derive(Clone, Debug)]
@@ -79,7 +80,8 @@ impl Manager {
 
     /// Pulls a snapshot from the worker called `name`, and publishes it.
     pub(crate) async fn warm_source(self: &Arc<Self>, name: &str) -> Result<WarmResult, Error> {
-        let unknown = || Error::InvalidRequest(format!("config has no `[workers]` entry {name:?}"));
+        let unknown =
+            || Error::InvalidRequest(format!("config has no `[workers]` entry {:?}", echo(name)));
         let source = self.parts.sources.get(name).ok_or_else(unknown)?;
         let unpulled = |cause| Error::FetchFailed(format!("pulling from worker {name:?}: {cause}"));
         let pulled = source.worker.pull(&source.fetcher).await.map_err(unpulled)?;

@@ -9,6 +9,13 @@ pub(crate) fn is_hazardous(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A caller's text, fit for an error or a log: 400 characters at most, and no word that is long
+/// enough to be a token or a signed URL.
+pub(crate) fn echo(text: &str) -> String {
+    let words = text.split(' ').take(400).map(|word| if word.len() > 80 { "…" } else { word });
+    format!("{:.400}", words.collect::<Vec<_>>().join(" "))
+}
+
 /// `1 table`, `2 tables`, `2 indexes`, `2 copies`.
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match (count.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {

@@ -66,8 +66,23 @@ fn add_table_of(catalog: &mut Catalog, schema_path: Vec<String>, fields: Vec<Fie
     catalog.tables.push(table);
 }
 
+/// A small struct whose fields' full names come to a little over `mebibytes`.
+fn long_paths(mebibytes: usize) -> Field {
+    let leaves: Vec<_> = (0..mebibytes * 4).map(|n| int(&format!("f{n}"))).collect();
+    Field::new_struct("outer", vec![Field::new_struct("n".repeat(256 << 10), leaves, true)], true)
+}
+
+fn add_tables_of_long_paths(catalog: &mut Catalog) {
+    for n in 0..9 {
+        add_table_of(catalog, catalog.tables[0].schema_path.clone(), vec![long_paths(30)]);
+        catalog.tables.last_mut().unwrap().name = format!("t{n}");
+    }
+}
+
 #[rustfmt::skip]
 pub(super) const CASES: &[Case] = &[
+    (Rule::LimitExceeded, "full names of its fields", |c| add_column(c, long_paths(32))),
+    (Rule::LimitExceeded, "t8: the full names of the catalog's fields", add_tables_of_long_paths),
     (Rule::InvalidName, "its name is empty", |c| add_column(c, int(""))),
     (Rule::DuplicateName, "column QTY", |c| add_column(c, int("QTY"))),
     (Rule::Nullability, "column id: it is nullable", |c| edit_columns(c, |fields| fields[0].set_nullable(true))),

@@ -46,7 +46,7 @@ pub(super) struct Histories {
     urls: Mutex<LruCache<Key, serve::Issued>>,
     issues: Flights<Key, serve::Issued>,
     plans: Mutex<LruCache<plans::Digests, Arc<Plan>>>,
-    plannings: Flights<plans::Digests, Arc<Plan>>,
+    plannings: Flights<(String, plans::Digests), Arc<Plan>>,
     planners: Semaphore,
 }
 

@@ -58,15 +58,10 @@ impl Manager {
         if let Some(plan) = self.histories.plans.lock().get(&digests) {
             return Ok(plan.clone());
         }
-        loop {
-            let work = self.clone().make_plan(old.cloned(), new.clone(), digests.clone());
-            let flight = self.histories.plannings.join(digests.clone(), work);
-            match flight.result().await {
-                // That was about the leader's objects, which may be another namespace's.
-                Err(_) if !flight.leads => {}
-                made => return made,
-            }
-        }
+        // A failure is about the leader's objects, so it is shared only within their namespace.
+        let planning = (new.target.namespace().to_owned(), digests.clone());
+        let work = self.clone().make_plan(old.cloned(), new.clone(), digests);
+        self.histories.plannings.join(planning, work).result().await
     }
 
     async fn make_plan(

@@ -11,12 +11,14 @@ use crate::manager::{AUDIT, Error, Manager, Target, layout};
 
 impl Manager {
     /// Removes every entry with the bytes of generation `manifest_id` from the history of its scope
-    /// and wire, and counts them. The generation has been retired first.
+    /// and wire, and counts them. The generation has been retired first: `ended` is its digest if
+    /// that was done just now, since the record may already name its successor.
     pub(in crate::manager) async fn withdraw(
         &self,
         namespace: &str,
         key: &str,
         manifest_id: &str,
+        ended: Option<String>,
     ) -> Result<u64, Error> {
         let record: Option<Record<Entry>> =
             self.parts.repository.read(&layout::record(namespace, key)).await?;
@@ -26,7 +28,7 @@ impl Manager {
             Some(Entry::Reaping { .. }) | None => return Ok(0),
         };
         let Ok(line) = Line::of(&Target::new(identity)?) else { return Ok(0) };
-        let recorded = (generation == manifest_id).then_some(sha256);
+        let recorded = ended.or((generation == manifest_id).then_some(sha256));
 
         for _ in 0..ATTEMPTS {
             let base = self.parts.repository.read(&line.pointer_name()).await?;

@@ -126,6 +126,22 @@ async fn a_url_in_use_is_renewed_ahead_of_its_margin_and_nothing_else_changes() 
 }
 
 #[tokio::test]
+async fn a_slow_reread_does_not_bring_back_the_url_from_before_a_renewal() {
+    let fleet = Fleet::in_memory().await.set("cache.revalidate = '50m'");
+    let (node, identity, gate) = (fleet.start().await, shared("r1"), Gate::new());
+    let old = node.publish(&identity, shop()).await;
+    node.store.once(|call| call.kind == CallKind::Get, Effect::HoldReply(gate.clone()));
+    fleet.clock.advance(HOUR * 2 / 3);
+    let is_renewed = async || node.get(&identity).await.descriptor().url != old.url;
+    eventually("the URL is renewed", is_renewed).await;
+
+    gate.reached().await;
+    node.store.always(|call| call.kind == CallKind::Sign, Effect::Hang);
+    gate.open_and_wait().await;
+    assert!(is_renewed().await);
+}
+
+#[tokio::test]
 async fn no_url_is_served_in_its_margin_or_reaches_past_retention() {
     let (fleet, identity) = (Fleet::in_memory().await, attached("a"));
     let node = fleet.start().await;

@@ -106,6 +106,21 @@ async fn one_subject_cannot_hold_the_whole_budget_and_a_leaver_gives_its_share_b
 }
 
 #[tokio::test]
+async fn slow_uploads_leave_room_to_recover_what_is_published() {
+    let limits = "limits = { raw_bytes = '1MiB', stored_bytes = '1MiB', in_flight_bytes = '4MiB' }";
+    let fleet = Fleet::in_memory().await.set(limits);
+    let published = fleet.start().await.publish(&shared("cold"), shop()).await;
+    let (node, mut slow) = (fleet.start().await, Vec::new());
+    for subject in ["a", "b", "c"] {
+        slow.push(begin_upload(&node, subject, "content-length: 1048576", b"x").await);
+    }
+    eventually("they are admitted", async || node.metric(IN_FLIGHT).await == 3_145_728.0).await;
+    let last = begin_upload(&node, "d", "content-length: 1048576", b"x").await;
+    assert_eq!(status_of(last).await, "429");
+    assert_eq!(node.get(&shared("cold")).await.descriptor().manifest_id, published.manifest_id);
+}
+
+#[tokio::test]
 async fn a_stalled_upload_times_out_and_gives_its_share_back() {
     let node = Fleet::in_memory().await.set("limits.upload_stall = '100ms'").start().await;
     let stalled = begin_upload(&node, "a", "content-length: 1000000", b"x").await;

@@ -46,7 +46,13 @@ async fn profiles_name_one_publication_in_any_order() {
 #[tokio::test]
 async fn a_malformed_body_is_refused_without_repeating_its_values() {
     let node = Fleet::in_memory().await.start().await;
+    let (secret, mut misspelt) = ("hush".repeat(30), json!(shared("r")));
+    misspelt["profile"] = json!(["a"]);
     for (route, body, named) in [
+        ("gc", json!({&secret: true}), "unknown field"),
+        ("warm", json!({"source": secret}), "[workers]"),
+        ("warm", json!({"identity": misspelt}), "`profile`"),
+        ("import", json!({"identity": misspelt}), "`profile`"),
         ("gc", json!({"dryrun": true}), "dryrun"),
         ("gc", json!({"dry_run": "yes"}), "dry_run"),
         ("gc", json!({"cursor": "nonsense"}), "cursor"),

@@ -128,6 +128,21 @@ async fn a_read_that_was_under_way_does_not_answer_for_one_that_began_after_an_a
 }
 
 #[tokio::test]
+async fn a_withdrawal_finds_its_bytes_though_the_key_is_published_again_meanwhile() {
+    let fleet = Fleet::in_memory().await;
+    let (node, operator, gate) = (fleet.start().await, fleet.start().await, Gate::new());
+    let applied = deploy(&node, "r1").await;
+    node.invalidate(&applied).await.expect(200);
+    let same_bytes = node.publish(&shared("r1"), with_views(&["r1"])).await;
+    operator.store.once(|call| call.kind == CallKind::Put, Effect::HoldReply(gate.clone()));
+    let withdrawing = tokio::spawn(withdraw(&operator, &same_bytes).into_future());
+    gate.reached().await;
+    node.publish(&shared("r1"), with_views(&["mended"])).await;
+    gate.open();
+    assert_eq!(withdrawing.await.unwrap().json(), json!({"invalidated": true, "withdrawn": 1}));
+}
+
+#[tokio::test]
 async fn an_apply_under_way_cannot_bring_withdrawn_bytes_in() {
     let fleet = Fleet::in_memory().await;
     let (node, operator) = (fleet.start().await, fleet.start().await);

@@ -1,0 +1,49 @@
+//! An [`Identity`] in a request refuses unknown fields, since a misspelt one would change the key.
+//! In replies and records it tolerates them.
+
+use serde::{Deserialize, Deserializer};
+
+use crate::Identity;
+
+/// The namespace is empty where the path alone gives it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Given {
+    #[serde(default)]
+    namespace: String,
+    revision: String,
+    version: i64,
+    wire: String,
+    scope: Option<String>,
+    attachment: Option<String>,
+    issuer: Option<String>,
+    subject: Option<String>,
+    #[serde(default)]
+    profiles: Vec<String>,
+}
+
+impl From<Given> for Identity {
+    fn from(given: Given) -> Self {
+        Self {
+            namespace: given.namespace,
+            revision: given.revision,
+            version: given.version,
+            wire: given.wire,
+            scope: given.scope,
+            attachment: given.attachment,
+            issuer: given.issuer,
+            subject: given.subject,
+            profiles: given.profiles,
+        }
+    }
+}
+
+pub(crate) fn identity<'de, D: Deserializer<'de>>(json: D) -> Result<Identity, D::Error> {
+    Given::deserialize(json).map(Identity::from)
+}
+
+pub(crate) fn optional_identity<'de, D: Deserializer<'de>>(
+    json: D,
+) -> Result<Option<Identity>, D::Error> {
+    Ok(Option::<Given>::deserialize(json)?.map(Identity::from))
+}
