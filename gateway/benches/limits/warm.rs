@@ -2,8 +2,10 @@
 
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Instant;
 
 use anyhow::{Context, ensure};
+use futures::FutureExt;
 use tokio::process::{Child, Command};
 
 use crate::input::Input;
@@ -11,6 +13,7 @@ use crate::median;
 use crate::process::{Server, await_url, free_addresses, on_core, timed};
 
 const ROUNDS: usize = 3;
+const SECONDS: u64 = 3;
 
 struct Load {
     per_second: f64,
@@ -56,10 +59,18 @@ async fn tail(small: &Input, large: &Input) -> anyhow::Result<()> {
     timed(server.put(small, 0), 201).await?;
     let url = server.publication(small, 0);
     let mut mark = 0;
-    println!("| Connections | Idle p99, µs | While publishing, µs | Ratio | Publications |");
-    println!("|--:|--:|--:|--:|--:|");
-    for connections in [1, 16] {
-        let lookups = || wrk(Command::new("wrk"), connections, &url, &server.token);
+    println!("| Load | Idle p99, µs | While publishing, µs | Ratio | Publications |");
+    println!("|---|--:|--:|--:|--:|");
+    let loads = [
+        ("One request after another", None),
+        ("wrk, 1 connection", Some(1)),
+        ("wrk, 16", Some(16)),
+    ];
+    for (name, connections) in loads {
+        let lookups = || match connections {
+            Some(connections) => wrk(Command::new("wrk"), connections, &url, &server.token).boxed(),
+            None => one_after_another(url.clone(), server.token.clone()).boxed(),
+        };
         let ([mut idle, mut busy], mut published) = ([const { Vec::new() }; 2], 0);
         for _ in 0..ROUNDS {
             idle.push(lookups().await?.p99_micros);
@@ -73,9 +84,27 @@ async fn tail(small: &Input, large: &Input) -> anyhow::Result<()> {
             busy.push((&mut load).await??.p99_micros);
         }
         let (idle, busy) = (median(idle), median(busy));
-        println!("| {connections} | {idle:.0} | {busy:.0} | {:.1} | {published} |", busy / idle);
+        println!("| {name} | {idle:.0} | {busy:.0} | {:.1} | {published} |", busy / idle);
     }
     Ok(())
+}
+
+/// Times each request, on a thread of its own. wrk also counts those that a stall kept from being
+/// sent, which makes its tail the longer.
+async fn one_after_another(url: String, token: String) -> anyhow::Result<Load> {
+    let lookups = async move {
+        let (http, began) = (reqwest::Client::builder().no_proxy().build()?, Instant::now());
+        let mut times = Vec::new();
+        while began.elapsed().as_secs() < SECONDS {
+            times.push(timed(http.get(&url).bearer_auth(&token), 200).await? * 1e6);
+        }
+        times.sort_by(f64::total_cmp);
+        let per_second = times.len() as f64 / SECONDS as f64;
+        Ok(Load { per_second, p99_micros: times[times.len() * 99 / 100] })
+    };
+    let run =
+        || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(lookups);
+    tokio::task::spawn_blocking(run).await?
 }
 
 fn wrk(
@@ -84,7 +113,7 @@ fn wrk(
     url: &str,
     token: &str,
 ) -> impl Future<Output = anyhow::Result<Load>> + use<> {
-    command.args(["-t1", &format!("-c{connections}"), "-d5s", "--latency", "-H"]);
+    command.args(["-t1", &format!("-c{connections}"), &format!("-d{SECONDS}s"), "--latency", "-H"]);
     command.args([&format!("Authorization: Bearer {token}"), url]).kill_on_drop(true);
     async move {
         let report = String::from_utf8(command.output().await?.stdout)?;
