@@ -131,12 +131,15 @@ impl Backend for MemoryBackend {
 
     async fn list_folders(&self, prefix: &Key) -> Result<Vec<String>, Fault> {
         let state = self.state.lock();
-        let mut names: Vec<&str> = state
-            .after(&format!("{prefix}/"), prefix)
-            .filter_map(|entry| Some(entry.key.below(prefix)?.split_once('/')?.0))
-            .collect();
-        names.dedup();
-        Ok(names.into_iter().map(str::to_owned).collect())
+        let folder_after = |start: String| {
+            state
+                .after(&start, prefix)
+                .find_map(|entry| Some(entry.key.below(prefix)?.split_once('/')?.0))
+        };
+        let first = folder_after(format!("{prefix}/"));
+        // `0` is the character after `/`.
+        let next = |name: &&str| folder_after(format!("{prefix}/{name}0"));
+        Ok(std::iter::successors(first, next).map(str::to_owned).collect())
     }
 
     async fn time(&self) -> Result<DateTime<Utc>, Fault> {

@@ -12,10 +12,12 @@ use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use memmap2::MmapMut;
 use pubgate_catalog::Rule;
-use pubgate_client::fetch::Encoding;
+use pubgate_client::fetch::{Download, Encoding, Expected};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
+use zstd::bulk::compress_to_buffer;
+use zstd::zstd_safe::compress_bound;
 
 use super::budget::Share;
 use super::{Error, Manager, Payer};
@@ -32,7 +34,8 @@ pub(crate) struct Envelope {
     _share: Share,
 }
 
-/// An envelope as it is stored: one zstd frame with its content size.
+/// An envelope as it is stored: one zstd frame with its content size, which a client's fetcher has
+/// been seen to open to the envelope's size and digest.
 pub(super) struct Compressed {
     pub(super) bytes: Bytes,
     pub(super) sha256: String,
@@ -49,6 +52,18 @@ impl Envelope {
     /// Wraps bytes whose digest is known.
     pub(super) fn new(bytes: Bytes, sha256: String, share: Share) -> Arc<Self> {
         Arc::new(Self { bytes, sha256, compressed: OnceCell::new(), _share: share })
+    }
+}
+
+impl Compressed {
+    fn of(raw: &[u8], sha256: String) -> Result<Self, Error> {
+        let mut room = MmapMut::map_anon(compress_bound(raw.len())).map_err(out_of_memory)?;
+        let size = compress_to_buffer(raw, &mut room, ZSTD_LEVEL).map_err(out_of_memory)?;
+        let (bytes, raw_size) = (Bytes::from_owner(room).slice(..size), raw.len() as u64);
+        Download::new(bytes.clone(), Encoding::Zstd, raw_size)
+            .verify(&Expected::new(sha256).raw_size(raw_size))
+            .map_err(|_| Error::Internal)?;
+        Ok(Self { sha256: hex::encode(Sha256::digest(&bytes)), bytes })
     }
 }
 
@@ -127,13 +142,8 @@ impl Manager {
     ) -> Result<&'a Compressed, Error> {
         let compress = || async {
             let _stage = self.parts.metrics.stage("compress");
-            let raw = envelope.bytes.clone();
-            let work = move || {
-                let mut bytes = zstd::bulk::compress(&raw, ZSTD_LEVEL).map_err(out_of_memory)?;
-                bytes.shrink_to_fit();
-                Ok(Compressed { sha256: hex::encode(Sha256::digest(&bytes)), bytes: bytes.into() })
-            };
-            self.parts.compute.run(work).await?
+            let (raw, sha256) = (envelope.bytes.clone(), envelope.sha256.clone());
+            self.parts.compute.run(move || Compressed::of(&raw, sha256)).await?
         };
         envelope.compressed.get_or_try_init(compress).await
     }

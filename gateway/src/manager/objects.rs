@@ -6,7 +6,6 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use chrono::{DateTime, NaiveDate, Utc};
 use futures::TryStreamExt;
 use lru::LruCache;
@@ -17,7 +16,7 @@ use pubgate_storage::{Key, Location, StoreError};
 use secrecy::ExposeSecret;
 use tokio_util::task::TaskTracker;
 
-use super::envelope::Envelope;
+use super::envelope::{Compressed, Envelope};
 use super::flight::Flights;
 use super::record::{Contents, StoredObject};
 use super::urls::unusable_url;
@@ -112,7 +111,7 @@ impl Manager {
             this.admit_sent(Encoding::Zstd, size)?;
             let name = layout::object(&namespace, last_day, &compressed.sha256);
             let object = StoredObject { name, size };
-            let location = this.upload(&object, &compressed.bytes, &contents).await?;
+            let location = this.upload(&object, compressed, &contents).await?;
             this.objects.remember(&namespace, &object, (&contents).into());
             Ok((object, location))
         };
@@ -123,7 +122,7 @@ impl Manager {
     pub(super) async fn upload(
         &self,
         object: &StoredObject,
-        stored: &Bytes,
+        Compressed { bytes: stored, .. }: &Compressed,
         contents: &Contents,
     ) -> Result<Location, Error> {
         let StoredObject { name, .. } = object;
@@ -134,9 +133,14 @@ impl Manager {
         let _stage = self.parts.metrics.stage("read_back");
         let location = self.locate(name).await?;
         let read_back = || async {
-            let expected = expectation(object, contents);
+            let (expected, sent) = (expectation(object, contents), stored.clone());
+            // The frame that was sent has been opened already, while the rules were being checked.
+            let verify = move |got: Download| match got.encoding() {
+                Encoding::Zstd if *got.stored() == sent => Ok(()),
+                _ => got.verify(&expected),
+            };
             Ok::<_, Error>(match self.download(&location).await {
-                Ok(download) => self.parts.compute.run(move || download.verify(&expected)).await?,
+                Ok(download) => self.parts.compute.run(move || verify(download)).await?,
                 Err(cause) => Err(cause),
             })
         };

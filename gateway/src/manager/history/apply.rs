@@ -118,7 +118,7 @@ impl Manager {
         let stored = self.compress(&envelope).await?;
         let name = line.copy_name(sequence, &stored.sha256);
         let copy = StoredObject { name, size: stored.bytes.len() as u64 };
-        self.upload(&copy, &stored.bytes, &revision.manifest.contents).await?;
+        self.upload(&copy, stored, &revision.manifest.contents).await?;
         Ok(copy)
     }
 }

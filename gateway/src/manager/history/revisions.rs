@@ -94,7 +94,7 @@ impl Manager {
             && Line::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
         {
             tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
-            self.upload(copy, &stored.bytes, contents).await?;
+            self.upload(copy, stored, contents).await?;
             return Ok(envelope);
         }
         Err(StoreError::Unreadable(format!(
