@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use pubgate_catalog::Wire;
 use pubgate_client::Admin;
-use pubgate_openapi::{Identity, Publication, PublicationState, make};
+use pubgate_openapi::{Identity, Publication, PublicationState, is_sha256_hex, make};
 
 use super::failure::Usage;
 use super::output::Activity;
@@ -120,7 +120,7 @@ impl IdentityArgs {
         let attachment = self.attachment.as_deref().map(str::to_lowercase);
         (self.scope.is_none() || self.scope == identity.scope)
             && (attachment.is_none() || attachment == identity.attachment)
-            && self.revision.as_ref().is_none_or(|revision| *revision == identity.revision)
+            && self.revision.as_ref().is_none_or(|revision| names_revision(revision, identity))
             && self.version.is_none_or(|version| version == identity.version)
             && self.wire.is_none_or(|wire| wire.as_str() == identity.wire)
             && self.profiles.iter().all(|profile| identity.profiles.contains(profile))
@@ -149,6 +149,13 @@ impl IdentityArgs {
         found.sort_by_cached_key(|one| (one.identity.namespace.clone(), Reverse(one.published_at)));
         found
     }
+}
+
+/// Whether `given` is the revision or, if that is a digest, seven or more of its first digits.
+pub(super) fn names_revision(given: &str, identity: &Identity) -> bool {
+    let digits = given.trim_end_matches("...");
+    let abbreviates = digits.len() >= 7 && is_sha256_hex(&identity.revision);
+    given == identity.revision || (abbreviates && identity.revision.starts_with(digits))
 }
 
 pub(super) fn is_live(publication: &Publication) -> bool {

@@ -60,7 +60,7 @@ pub(super) fn describe(publications: &[Publication], text: &mut Text) {
             version.to_string(),
             wire.clone(),
             publication.state.to_string(),
-            size(publication.raw_size),
+            if publication.raw_size == 0 { "-".to_owned() } else { size(publication.raw_size) },
             time(publication.published_at),
         ]
     });

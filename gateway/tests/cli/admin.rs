@@ -93,3 +93,15 @@ fn verify_fails_until_damage_is_repaired_and_gc_keeps_what_is_live() {
     sandbox.run("verify --repair").exits(0).prints("retired");
     assert_eq!(states(&sandbox), ["r1 damaged"]);
 }
+
+#[test]
+fn only_a_revision_that_is_a_digest_may_be_abbreviated() {
+    let mut sandbox = Sandbox::new();
+    let _server = sandbox.serve("");
+    publish(&sandbox, "shop", &"0123456789abcdef".repeat(4));
+    publish(&sandbox, "shop", "release-42");
+    sandbox.run("fetch shop --revision 0123456789ab...").exits(0).prints("customers");
+    for too_little in ["012345", "release-4"] {
+        sandbox.run(&format!("list shop --revision {too_little}")).prints("No publications");
+    }
+}

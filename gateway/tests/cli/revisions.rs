@@ -87,6 +87,7 @@ fn a_file_is_planned_published_applied_and_rolled_back() {
     let unique = "add_constraint:main.customers:customers_email_key";
     assert_eq!(run("apply @1 --json").exits(3).json()["blockers"][0]["id"], unique);
     run(&format!("apply @1 --allow {unique}")).exits(0).prints("Applied as @3");
+    run(&format!("apply next.toml {binding} --allow {DROP_STATUS}")).exits(1).says("applied as @2");
     let stale = run("apply next.toml --expected-sequence 2").exits(1).says("stale");
     stale.prints("sequence 3, not 2").prints(DROP_STATUS);
 

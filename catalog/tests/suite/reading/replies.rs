@@ -76,7 +76,7 @@ fn a_reply_holds_exactly_one_answer() {
     assert_eq!(reply::read(&empty), Ok(Reply::Empty));
     let only_logs = edited(&STOCK, |messages| *messages = vec![no_rows(log("INFO"))]);
     let two_results = edited(&STOCK, |messages| messages.push(messages[0].clone()));
-    for live in [only_logs, two_results] {
-        assert_only(&reply::read(&live).unwrap_err().findings, Rule::RecordShape, "exactly one");
+    for (live, saying) in [(only_logs, "no result"), (two_results, "exactly one")] {
+        assert_only(&reply::read(&live).unwrap_err().findings, Rule::RecordShape, saying);
     }
 }

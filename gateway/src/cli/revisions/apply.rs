@@ -69,6 +69,12 @@ impl Args {
         self.allow.warn_of_unused(cx, &plan);
         let applying = finder.client.apply(&identity, &plan, &self.allow.ids);
         match Activity::new("Applying").during(applying).await {
+            // The gateway answers a repeated apply with the entry that it made the first time.
+            Ok(entry) if entry.sequence < history.sequence => bail!(
+                "nothing was applied: this plan was applied as @{}, and the history has moved on \
+                 since; plan again",
+                entry.sequence
+            ),
             Ok(entry) => self.report(cx, &entry, &plan, true),
             Err(error) => match error.problem().filter(|problem| !problem.blockers.is_empty()) {
                 Some(problem) => report_refusal(cx, problem),

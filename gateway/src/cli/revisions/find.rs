@@ -7,17 +7,15 @@ use bytes::Bytes;
 use futures::future::try_join_all;
 use pubgate_catalog::Wire;
 use pubgate_client::Client;
-use pubgate_openapi::{History, HistoryEntry, Identity, is_sha256_hex};
+use pubgate_openapi::{History, HistoryEntry, Identity};
 
 use crate::catalog_file::CatalogFile;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
-use crate::cli::identity::{IdentityArgs, is_live};
+use crate::cli::identity::{IdentityArgs, is_live, names_revision};
 
 const EXTENSIONS: [&str; 4] = [".toml", ".arrow", ".arrow.zst", ".arrow.gz"];
-/// The fewest digits that may stand for a revision which is a digest.
-const SHORTEST_PREFIX: usize = 7;
 
 /// What an argument names.
 pub(super) enum Found {
@@ -132,12 +130,8 @@ impl<'a> Finder<'a> {
             Ok(published) => (published, None),
             Err(cause) => (Vec::new(), Some(cause)),
         };
-        let is_meant = |identity: &Identity| {
-            let abbreviates = revision.len() >= SHORTEST_PREFIX
-                && is_sha256_hex(&identity.revision)
-                && identity.revision.starts_with(revision.trim_end_matches("..."));
-            (identity.revision == revision || abbreviates) && flags.matches(identity)
-        };
+        let is_meant =
+            |identity: &Identity| names_revision(revision, identity) && flags.matches(identity);
         let mut meant =
             (published.into_iter().map(|identity| (identity.clone(), Found::Published(identity))))
                 .chain(entries.map(|entry| (entry.identity.clone(), Found::from(entry))))
