@@ -71,11 +71,13 @@ impl Manager {
     ) -> Result<bool, Error> {
         let name = layout::record(&manifest.identity.namespace, key);
         let tombstone = manifest.tombstone(reason, self.now());
+        if reason == Reason::Damaged {
+            // Its URL is dead already, however long the tombstone takes.
+            self.objects.distrust(&manifest.object.name);
+            self.cache.retire(key, &manifest.manifest_id);
+        }
         let commit = self.parts.repository.commit(&name, Some(record), tombstone).await;
         let refused = matches!(commit, Err(StoreError::Unavailable(_)));
-        if reason == Reason::Damaged {
-            self.objects.distrust(&manifest.object.name);
-        }
         if reason == Reason::Damaged || !refused {
             self.cache.retire(key, &manifest.manifest_id);
         }

@@ -81,7 +81,8 @@ pub(super) async fn show(
     Ok(page::render(&Page {
         rows: shown.map(|publication| Row::new(&frame, publication, &lines)).collect(),
         lines: (is_first && search.is_empty()).then(|| {
-            lines.iter().map(|(line, history)| LineRow::new(&frame, line, history)).collect()
+            let applied = lines.iter().filter(|(_, history)| history.sequence > 0);
+            applied.map(|(line, history)| LineRow::new(&frame, line, history)).collect()
         }),
         unreadable: recent.unreadable,
         in_runs: recent.in_runs,

@@ -47,6 +47,8 @@ async fn a_vanished_object_is_noticed_and_uploaded_again(store: &TestStore) {
     node.publish(&shared("probed"), shop()).await;
     vanish().await;
     fleet.clock.advance(Duration::from_secs(600));
+    let slow_tombstone = Effect::Delay(Duration::from_millis(1100));
+    node.store.once(|call| call.kind == CallKind::Put, slow_tombstone);
     node.get(&shared("probed")).await.refused(404, "not_published");
 
     node.publish(&attached("a"), shop()).await;
