@@ -73,6 +73,9 @@ pub(super) struct Table<'a> {
     slots: &'a [[u8; 2]],
 }
 
+/// Where a vector's items start, and the items of `N` bytes each.
+type Items<'a, const N: usize> = (usize, &'a [[u8; N]]);
+
 impl<'a> Table<'a> {
     pub(super) fn byte(self, field: u16) -> Result<u8> {
         Ok(self.scalar(field)?.map_or(0, u8::from_le_bytes))
@@ -120,12 +123,8 @@ impl<'a> Table<'a> {
         Ok((0..offsets.len()).map(move |index| self.buffer.table(start + 4 * index)))
     }
 
-    /// Where a vector's items start, and the items of `N` bytes each.
     #[inline]
-    pub(super) fn vector<const N: usize>(
-        self,
-        field: u16,
-    ) -> Result<Option<(usize, &'a [[u8; N]])>> {
+    pub(super) fn vector<const N: usize>(self, field: u16) -> Result<Option<Items<'a, N>>> {
         let Some(at) = self.position(field) else { return Ok(None) };
         let at = self.buffer.follow(at)?;
         let length = (u32::from_le_bytes(self.buffer.scalar(at)?) as usize).saturating_mul(N);

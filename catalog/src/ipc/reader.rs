@@ -18,10 +18,13 @@ const KNOWN_SCHEMAS: usize = 32;
 /// Larger schema messages are parsed each time.
 const KNOWN_SCHEMA_BYTES: usize = 64 * KIB;
 
+/// A record, the bytes of a schema message that conforms to it, and their layout.
+type KnownSchema = (&'static Record, Box<[u8]>, Rc<Layout>);
+
 pub(crate) struct Reader {
     pub(crate) wire: Wire,
     pub(crate) budget: Budget,
-    known: VecDeque<(&'static Record, Box<[u8]>, Rc<Layout>)>,
+    known: VecDeque<KnownSchema>,
     shared: Memo<Values>,
     /// Findings that did not stop the current object from being read: the first for each rule.
     remarks: Vec<(Rule, String)>,
