@@ -49,7 +49,8 @@ impl Gateway {
         }
         warming::check_files(config).await?;
         let surroundings = Surroundings::real(config)?;
-        replica::probe(&surroundings.repository(surroundings.backend.clone())).await
+        let repository = surroundings.repository(surroundings.backend.clone());
+        replica::probe(&repository, config, &*surroundings.clock).await
     }
 
     #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum::Router;
 use pubgate_client::fetch::{FetchPolicy, Fetcher};
 use pubgate_client::pull::{Literal, Worker};
@@ -73,7 +73,7 @@ impl Replica {
         let inner = surroundings.backend.clone();
         let repository =
             surroundings.repository(Arc::new(MeteredBackend { inner, metrics: metrics.clone() }));
-        for warning in probe(&repository).await? {
+        for warning in probe(&repository, config, &*clock).await? {
             tracing::warn!("{warning}");
         }
 
@@ -118,9 +118,27 @@ impl Drop for Replica {
     }
 }
 
-pub(super) async fn probe(repository: &Repository) -> anyhow::Result<Vec<String>> {
+/// Refuses a store that ignores conditions, or whose URLs could never be handed out.
+pub(super) async fn probe(
+    repository: &Repository,
+    config: &Config,
+    clock: &dyn Clock,
+) -> anyhow::Result<Vec<String>> {
     let remedy = "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
-    repository.probe().await.context(remedy)
+    let warnings = repository.probe().await.context(remedy)?;
+    if config.store.proxy {
+        return Ok(warnings);
+    }
+    let signed = repository.sign(&"probe/url".parse()?, config.urls.lifetime).await;
+    if let Some(location) = signed.context(remedy)? {
+        let left = (location.expires_at - clock.now()).num_seconds();
+        ensure!(
+            location.expires_at > clock.now() + config.urls.margin,
+            "with these credentials the store's URLs last {left}s, which is within `urls.margin`. \
+             Lower that, turn on `store.proxy`, or give credentials that last longer"
+        );
+    }
+    Ok(warnings)
 }
 
 /// Our own objects are bounded by their records, and outlive a lowering of the limits. A store that

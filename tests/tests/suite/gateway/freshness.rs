@@ -7,7 +7,7 @@ use pubgate_storage::Clock;
 use pubgate_tests::fixtures::{attached, shared, shop, tiny};
 use pubgate_tests::gateway::{DAY, Fleet, HOUR, eventually, follow};
 use pubgate_tests::on_every_store;
-use pubgate_tests::stores::{CallKind, Effect, Gate, TestStore};
+use pubgate_tests::stores::{CallKind, Effect, Gate, StoreKind, TestStore};
 
 const REVALIDATE: Duration = Duration::from_secs(5);
 
@@ -91,6 +91,34 @@ async fn a_read_begun_before_an_invalidation_cannot_bring_the_entry_back() {
     gate.open();
     early.await.unwrap().refused(404, "not_published");
     node.get(&identity).await.refused(404, "not_published");
+}
+
+#[tokio::test]
+async fn the_recovery_of_an_older_generation_does_not_hide_the_end_of_a_newer_one() {
+    let (fleet, identity, gate) = (Fleet::in_memory().await, shared("r1"), Gate::new());
+    let (node, operator) = (fleet.start().await, fleet.start().await);
+    let old = operator.publish(&identity, tiny("old")).await;
+    node.store.once(|call| call.kind == CallKind::GetObject, Effect::HoldReply(gate.clone()));
+    tokio::spawn(node.get(&identity).into_future());
+    gate.reached().await;
+
+    operator.invalidate(&old).await.expect(200);
+    let new = node.publish(&identity, tiny("new")).await;
+    operator.invalidate(&new).await.expect(200);
+    fleet.clock.advance(REVALIDATE);
+    node.get(&identity).await.refused(404, "not_published");
+}
+
+#[tokio::test]
+async fn a_store_whose_urls_end_within_the_margin_is_refused_at_startup() {
+    let store = TestStore::new(StoreKind::FakeS3).await;
+    let temporary = store.with(|settings| settings.credentials.session_token = Some("t".into()));
+    let fleet = Fleet::on(&temporary).set("urls.margin = '10m'");
+    let refusal = fleet.try_start().await.err().unwrap().to_string();
+    assert!(refusal.contains("within `urls.margin`"), "{refusal}");
+
+    let node = fleet.set("store.proxy = true").start().await;
+    assert_eq!(follow(&node.publish(&shared("r1"), shop()).await).await, shop());
 }
 
 #[tokio::test]
