@@ -95,6 +95,24 @@ async fn a_failing_store_is_never_no_current_and_never_a_conflict() {
 }
 
 #[tokio::test]
+async fn a_plan_does_not_wait_for_the_objects_of_another_namespace() {
+    let (node, gate) = (Fleet::in_memory().await.start().await, Gate::new());
+    let mut elsewhere = shared("r1");
+    elsewhere.namespace = "other".into();
+    for identity in [shared("r1"), elsewhere] {
+        node.publish(&identity, with_views(&["a"])).await;
+    }
+    let body = json!({"identity": identity("r1")});
+    node.store.once(|call| call.kind == CallKind::GetObject, Effect::Hold(gate.clone()));
+    tokio::spawn(post(&node, "plan", &body).into_future());
+    gate.reached().await;
+    node.store.always(|call| call.key.contains("/shop."), Effect::denied());
+
+    let other = node.public(Method::POST, "/v1/catalogs/other/plan").body(body.to_string());
+    assert!(!other.await.expect(200).parse::<Plan>().steps.is_empty());
+}
+
+#[tokio::test]
 async fn a_pointer_that_cannot_be_read_is_left_as_it_is_with_its_copies() {
     let fleet = Fleet::in_memory().await;
     let node = fleet.start().await;
