@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::bail;
+use clap::ArgGroup;
 use pubgate_client::Admin;
 use pubgate_openapi::is_sha256_hex;
 use serde::Serialize;
@@ -20,6 +21,7 @@ use crate::words::{counted, short};
 /// Only the generation that is live now is retired, never a newer one. URLs that were handed out
 /// keep working until they expire.
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("which").args(["key", "scope", "attachment", "revision", "version", "wire", "profiles", "all"]).multiple(true).required(true))]
 #[command(after_help = "Examples:
   pubgate invalidate shop --key 3f9a1c
   pubgate invalidate shop --scope public --revision r42
@@ -28,7 +30,7 @@ pub(super) struct Args {
     #[command(flatten)]
     namespace: Namespace,
     /// The publication's key, or its first digits, as `pubgate list` shows
-    #[arg(long, value_name = "HEX", value_parser = key, required_unless_present_any = ["identity", "all"])]
+    #[arg(long, value_name = "HEX", value_parser = key)]
     key: Option<String>,
     /// Retire only this generation [default: the live one]
     #[arg(long, value_name = "ID", requires = "key")]

@@ -25,10 +25,13 @@ struct Entries {
 impl Log {
     /// Records a fault in the setting with this full name.
     pub(super) fn fault(&self, name: &str, message: impl AsRef<str>) {
-        let mut entries = self.0.borrow_mut();
-        let place = entries.known.get(name).and_then(Option::as_ref);
+        let origin = self.0.borrow().known.get(name).cloned().flatten();
+        self.fault_at(name, origin.as_ref(), message);
+    }
+
+    fn fault_at(&self, name: &str, place: Option<&Origin>, message: impl AsRef<str>) {
         let place = place.map(|origin| format!(" ({origin})")).unwrap_or_default();
-        entries.faults.push(format!("{name}{place}: {}", message.as_ref()));
+        self.0.borrow_mut().faults.push(format!("{name}{place}: {}", message.as_ref()));
     }
 
     #[cfg(test)]
@@ -93,13 +96,15 @@ fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a String> + Clone) -> O
 pub(super) struct Section<'a> {
     prefix: String,
     table: Option<&'a Table>,
+    /// Where the table begins.
+    origin: Option<&'a Origin>,
     log: &'a Log,
 }
 
 impl<'a> Section<'a> {
     /// Reads the whole tree with `read`.
     pub(super) fn root<T>(table: &'a Table, log: &'a Log, read: impl FnOnce(&Self) -> T) -> T {
-        Self { prefix: String::new(), table: Some(table), log }.read_all(read)
+        Self { prefix: String::new(), table: Some(table), origin: None, log }.read_all(read)
     }
 
     fn read_all<T>(self, read: impl FnOnce(&Self) -> T) -> T {
@@ -157,7 +162,7 @@ impl<'a> Section<'a> {
     /// A setting without a default; `what` tells someone who left it out what to give.
     pub(super) fn required<T: Setting>(&self, key: &str, what: &str) -> Option<T> {
         if !self.has(key) {
-            self.fault(key, format!("is missing; give {what}"));
+            self.log.fault_at(&self.name(key), self.origin, format!("is missing; give {what}"));
         }
         self.optional(key)
     }
@@ -231,7 +236,8 @@ impl<'a> Section<'a> {
             }
             None => None,
         };
-        Self { prefix: format!("{name}."), table, log: self.log }.read_all(read)
+        let origin = node.map(|node| &node.origin);
+        Self { prefix: format!("{name}."), table, origin, log: self.log }.read_all(read)
     }
 
     /// The tables `[[key]]`.

@@ -71,30 +71,33 @@ fn health_routes() -> Routes {
 /// The listener for workers and readers.
 pub(crate) fn public(app: &Arc<App>) -> Router {
     let routes = Router::from(public_routes().merge(health_routes()));
-    finish(routes.merge(objects::routes()).merge(document::routes()), app)
+    let unknown =
+        "the public listener has no such route; see /docs. Operators use the internal one";
+    finish(routes.merge(objects::routes()).merge(document::routes()), unknown, app)
 }
 
 /// The listener for operators.
 pub(crate) fn internal(app: &Arc<App>) -> Router {
     let routes = Router::from(internal_routes().merge(health_routes()));
-    finish(routes.merge(document::routes()).merge(console::routes()), app)
+    let unknown = "the internal listener has no such route; see /docs. Workers use the public one";
+    finish(routes.merge(document::routes()).merge(console::routes()), unknown, app)
         .layer(axum::middleware::from_fn(console::for_people))
 }
 
 /// Signed objects alone, for the gateway's own read-back. `base` is the path that a proxy in front
 /// would strip.
 pub(crate) fn objects_only(app: &Arc<App>, base: &str) -> Router {
-    match base.trim_end_matches('/') {
-        "" => finish(objects::routes(), app),
-        base => finish(Router::new().nest(base, objects::routes()), app),
-    }
+    let routes = match base.trim_end_matches('/') {
+        "" => objects::routes(),
+        base => Router::new().nest(base, objects::routes()),
+    };
+    finish(routes, "this listener serves only objects", app)
 }
 
-fn finish(routes: Router<Arc<App>>, app: &Arc<App>) -> Router {
-    let unknown = || Refusal::new(Code::NotFound, "this listener has no such route; see /docs");
+fn finish(routes: Router<Arc<App>>, unknown: &'static str, app: &Arc<App>) -> Router {
     let wrong = || Refusal::new(Code::MethodNotAllowed, "this route takes the methods in `Allow`");
     routes
-        .fallback(async move || unknown())
+        .fallback(async move || Refusal::new(Code::NotFound, unknown))
         .method_not_allowed_fallback(async move || wrong())
         .layer(Observe::new(app.metrics.clone()))
         .with_state(app.clone())

@@ -197,7 +197,7 @@ fn usage_errors_exit_with_2() {
         ("publish --from-worker http://127.0.0.1:0 -n shop --scope s", "--wire"),
         ("fetch", "name a namespace"),
         ("fetch shop --url 127.0.0.1:0", "--url is not a URL"),
-        ("invalidate shop", "--key"),
+        ("invalidate shop", "--key <HEX>|--scope"),
         ("warm shop --scope s", "--revision and --version"),
     ] {
         assert_eq!(sandbox.run(command).exits(2).says(says).stdout, "", "{command}");
