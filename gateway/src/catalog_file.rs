@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use pubgate_catalog::description::{self, DescriptionError, Diagnostic};
 use pubgate_catalog::{Header, Invalid, Wire};
-use sha2::{Digest, Sha256};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -72,7 +72,7 @@ impl CatalogFile {
 
     /// The envelope's digest in hex, which is also the source revision when none is given.
     pub(crate) fn sha256(&self) -> String {
-        hex::encode(Sha256::digest(&self.bytes))
+        hex::encode(digest(&SHA256, &self.bytes))
     }
 }
 

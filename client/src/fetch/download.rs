@@ -6,8 +6,8 @@
 use std::fmt;
 use std::io::{self, Read};
 
+use aws_lc_rs::digest::{self, Digest, SHA256};
 use bytes::Bytes;
-use sha2::{Digest, Sha256};
 use zstd::zstd_safe;
 
 use super::FetchError;
@@ -67,7 +67,7 @@ impl Expected {
         self
     }
 
-    fn confirm(&self, size: u64, digest: &[u8]) -> Result<(), FetchError> {
+    fn confirm(&self, size: u64, digest: Digest) -> Result<(), FetchError> {
         same_size("decoded", size, self.raw_size)?;
         let found = hex::encode(digest);
         if found.eq_ignore_ascii_case(&self.sha256) {
@@ -109,7 +109,7 @@ impl Download {
         let limit = self.limit(expected)?;
         let mut contents = self.reader(limit)?;
         let mut block = vec![0; BLOCK];
-        let mut hasher = Sha256::new();
+        let mut hasher = digest::Context::new(&SHA256);
         let mut size = 0;
         loop {
             let filled = contents.read(&mut block).map_err(undecodable)?;
@@ -120,13 +120,13 @@ impl Download {
             size += filled as u64;
         }
         limit.admit(size)?;
-        expected.confirm(size, &hasher.finalize())
+        expected.confirm(size, hasher.finish())
     }
 
     /// Checks sizes and hash, and returns the contents. This blocks, so keep it off async threads.
     pub fn open(&self, expected: &Expected) -> Result<Bytes, FetchError> {
         let contents = self.inflate(self.limit(expected)?)?;
-        expected.confirm(contents.len() as u64, &Sha256::digest(&contents))?;
+        expected.confirm(contents.len() as u64, digest::digest(&SHA256, &contents))?;
         Ok(contents)
     }
 

@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::time::Instant;
 
 use anyhow::Context;
+use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use pubgate_catalog::{Header, Wire, synthetic};
-use sha2::{Digest, Sha256};
 
 const MARK_BYTES: usize = 8;
 
@@ -50,7 +50,7 @@ impl Input {
     /// The seconds that one SHA-256 over it takes now: one pass.
     pub(crate) fn pass(&self) -> f64 {
         let began = Instant::now();
-        std::hint::black_box(Sha256::digest(&self.bytes));
+        std::hint::black_box(digest(&SHA256, &self.bytes));
         began.elapsed().as_secs_f64()
     }
 

@@ -8,12 +8,12 @@ use std::io::{self, Write};
 use std::pin::pin;
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{self, SHA256};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use memmap2::MmapMut;
 use pubgate_catalog::Rule;
 use pubgate_client::fetch::{Download, Encoding, Expected};
-use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use zstd::bulk::compress_to_buffer;
@@ -63,7 +63,7 @@ impl Compressed {
         Download::new(bytes.clone(), Encoding::Zstd, raw_size)
             .verify(&Expected::new(sha256).raw_size(raw_size))
             .map_err(|_| Error::Internal)?;
-        Ok(Self { sha256: hex::encode(Sha256::digest(&bytes)), bytes })
+        Ok(Self { sha256: sha256_hex(&bytes), bytes })
     }
 }
 
@@ -131,7 +131,7 @@ impl Manager {
         let share = self.budget.admit(Payer::Gateway, bytes.len() as u64).await?;
         self.parts
             .compute
-            .run(move || Envelope::new(bytes.clone(), hex::encode(Sha256::digest(&bytes)), share))
+            .run(move || Envelope::new(bytes.clone(), sha256_hex(&bytes), share))
             .await
     }
 
@@ -206,7 +206,7 @@ impl Intake {
         };
         let Sink { room, filled, hasher, share, .. } = sink.map_err(refusal)?;
         let bytes = Bytes::from_owner(room).slice(..filled);
-        Ok(Envelope::new(bytes, hex::encode(hasher.finalize()), share))
+        Ok(Envelope::new(bytes, hex::encode(hasher.finish()), share))
     }
 }
 
@@ -215,7 +215,7 @@ impl Intake {
 struct Sink {
     room: MmapMut,
     filled: usize,
-    hasher: Sha256,
+    hasher: digest::Context,
     share: Share,
     overflow: Error,
 }
@@ -228,7 +228,7 @@ impl Sink {
         if let Some(rest) = room.len().checked_sub(1 << 20) {
             room.advise_range(memmap2::Advice::HugePage, 1 << 20, rest).ok();
         }
-        Ok(Self { room, filled: 0, hasher: Sha256::new(), share, overflow })
+        Ok(Self { room, filled: 0, hasher: digest::Context::new(&SHA256), share, overflow })
     }
 }
 
@@ -248,6 +248,10 @@ impl Write for Sink {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+fn sha256_hex(bytes: &[u8]) -> String {
+    hex::encode(digest::digest(&SHA256, bytes))
 }
 
 /// The sink's own refusal, or else the decoder's.
