@@ -206,8 +206,9 @@ impl Manager {
             None => self.settings.attachment_retention,
         };
         let renews = self.published(base).is_some();
-        let published_at = self.now().trunc_subsecs(0);
-        let retain_until = published_at + retention;
+        // Finer than a second, since it also says which of two publications is the newer.
+        let published_at = self.now().trunc_subsecs(6);
+        let retain_until = published_at.trunc_subsecs(0) + retention;
         let (object, location) =
             self.store_object(target.namespace(), envelope, contents, retain_until).await?;
         // What ran out meanwhile may have been invalidated and collected, and some stores let an

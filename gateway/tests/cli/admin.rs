@@ -26,6 +26,19 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+fn publications_within_one_second_are_listed_newest_first() {
+    let mut sandbox = Sandbox::new();
+    let _server = sandbox.serve("");
+    for revision in 0..8 {
+        publish(&sandbox, "shop", &revision.to_string());
+    }
+    let listed = sandbox.json("list shop");
+    let revisions = listed["publications"].as_array().unwrap().iter();
+    let revisions = revisions.map(|one| one["identity"]["revision"].as_str().unwrap());
+    assert_eq!(String::from_iter(revisions), "76543210");
+}
+
+#[test]
 fn invalidate_retires_exactly_what_is_named() {
     let mut sandbox = Sandbox::new();
     let _server = sandbox.serve("--store memory://");
