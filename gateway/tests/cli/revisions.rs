@@ -72,7 +72,9 @@ fn a_file_is_planned_published_applied_and_rolled_back() {
     run("history").exits(0).prints("Nothing has been applied");
     run("apply shop.toml").exits(1).says("pubgate publish");
     run("publish shop.toml").exits(0);
-    run("apply shop.toml").exits(0).prints("Applied as @1");
+    run("apply shop.toml").exits(0).prints("Applied as @1").says("with an empty catalog");
+    run("plan next.toml --wire vgi.v3/3.3").exits(0).says("not with the history on vgi.v3/3.2");
+    assert_eq!(run("plan shop.toml").exits(0).stderr, "");
     run("apply shop.toml").exits(0).prints("Already current as @1");
 
     let reviewed = run("plan next.toml").exits(3).prints("--expected-sequence 1").stdout;
@@ -122,6 +124,7 @@ fn revisions_are_found_by_name_on_any_wire_and_a_reader_gives_the_version() {
     sandbox.run(&format!("plan r1 {PUBLIC}")).exits(0).prints("No changes.");
     sandbox.run(&format!("plan r2 {PUBLIC}")).exits(1).says("give --version");
     sandbox.run(&format!("plan r2 --version 1 {PUBLIC}")).exits(3);
+    sandbox.run(&format!("plan 95417ee --version 1 {PUBLIC}")).exits(1).says("given whole");
     sandbox.run(&format!("apply r2 --version 2 {PUBLIC}")).exits(1).says("`apply`");
     assert_eq!(
         sandbox.json("history shop --scope public")["entries"][0]["identity"]["revision"],

@@ -66,6 +66,9 @@ impl Args {
             return self.report(cx, entry, &plan, false);
         }
 
+        if let Some(warning) = finder.first_plan_warning(identity.validate()?).await? {
+            cx.out.aside(|text| text.line(warning));
+        }
         self.allow.warn_of_unused(cx, &plan);
         let applying = finder.client.apply(&identity, &plan, &self.allow.ids);
         match Activity::new("Applying").during(applying).await {

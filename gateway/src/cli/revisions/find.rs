@@ -96,6 +96,23 @@ impl<'a> Finder<'a> {
         Ok(used.pop().map(|(_, history)| history).unwrap_or_default())
     }
 
+    /// A warning, if a plan on `wire` would start from an empty catalog. Every step is safe then,
+    /// which a mistyped scope or a change of wire would otherwise hide.
+    pub(super) async fn first_plan_warning(&self, wire: Wire) -> anyhow::Result<Option<String>> {
+        let mut used = self.histories(None).await?;
+        used.retain(|(_, history)| !history.entries.is_empty());
+        let elsewhere = match used.first() {
+            _ if used.iter().any(|(other, _)| *other == wire) => return Ok(None),
+            Some((other, _)) => format!(", not with the history on {other}"),
+            None => String::new(),
+        };
+        let Self { namespace, scope, .. } = self;
+        Ok(Some(format!(
+            "warning: scope {scope:?} of {namespace} has no history on {wire}, so this compares \
+             with an empty catalog{elsewhere}"
+        )))
+    }
+
     async fn histories(&self, wire: Option<Wire>) -> anyhow::Result<Vec<(Wire, History)>> {
         let read = async |wire| {
             anyhow::Ok((wire, self.client.history(self.namespace, self.scope, wire).await?))
@@ -169,7 +186,13 @@ impl<'a> Finder<'a> {
             if !found.is_empty() {
                 return Ok(found);
             }
-            return Ok(self.listed(flags).await.unwrap_or_default());
+            let advice = || {
+                format!(
+                    "version {version} has no revision {revision:?}, and without a listing a \
+                     digest has to be given whole"
+                )
+            };
+            return self.listed(flags).await.with_context(advice);
         }
         let advice =
             || format!("cannot look up the version of revision {revision:?}; give --version");

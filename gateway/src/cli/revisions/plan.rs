@@ -55,7 +55,10 @@ impl Args {
             )),
             (Some(_), [old, new]) if is_file(old) && is_file(new) => self.offline(cx, old, new)?,
             (Some(namespace), _) => {
-                Activity::new("Planning").during(self.online(cx, namespace)).await?
+                let planning = self.online(cx, namespace);
+                let (plan, warning) = Activity::new("Planning").during(planning).await?;
+                cx.out.aside(|text| warning.iter().for_each(|warning| text.line(warning)));
+                plan
             }
         };
         let allow = &self.allow.ids;
@@ -80,7 +83,12 @@ impl Args {
         Ok(pubgate_catalog::plan(&old, &decode(new, &new_file.bytes, new_file.wire)?).into())
     }
 
-    async fn online(&self, cx: &Context, namespace: &str) -> anyhow::Result<Plan> {
+    /// The plan, and a warning to go with it.
+    async fn online(
+        &self,
+        cx: &Context,
+        namespace: &str,
+    ) -> anyhow::Result<(Plan, Option<String>)> {
         let finder = Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
         let (old, new) = match self.catalogs.as_slice() {
             [old, new] => (Some(old), Some(new)),
@@ -91,7 +99,9 @@ impl Args {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,
         };
-        Ok(match (old, new) {
+        let wire = finder.identity(&new, &self.identity)?.validate()?;
+        let warning = if old.is_none() { finder.first_plan_warning(wire).await? } else { None };
+        let plan = match (old, new) {
             (None, Found::Published(new)) => finder.client.plan(&new).await?,
             (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
             (Some(Found::Published(old)), Found::Published(new)) => {
@@ -106,7 +116,8 @@ impl Args {
                 plan
             }
             (old, new) => here(&finder, old, new).await?,
-        })
+        };
+        Ok((plan, warning))
     }
 
     fn flags_of_old(&self) -> IdentityArgs {
