@@ -10,6 +10,7 @@ use crate::Rule;
 use crate::model::{
     self, ConstraintKind, ForeignKeyAction, LegacyConstraints, ObjectRef, Path, SqlExpression,
 };
+use crate::plan::sql::canonical;
 use crate::report::{Dotted, Quoted};
 
 /// Leaves room for the suffix in a name of 4096 bytes.
@@ -140,7 +141,7 @@ impl Constraint {
             ConstraintKind::Unique => (&self.columns[..], "key".to_owned()),
             ConstraintKind::ForeignKey => (&self.columns[..], "fkey".to_owned()),
             ConstraintKind::Check => {
-                let digest = Sha256::digest(self.sql.as_deref().unwrap_or_default());
+                let digest = Sha256::digest(canonical(self.sql.as_deref().unwrap_or_default()));
                 (&[][..], format!("{}_check", hex::encode(&digest[..4])))
             }
         };

@@ -24,6 +24,9 @@ pub(super) fn view(node: Node, places: &mut Places) -> Option<View> {
     let entry = node.entry("view", VIEW_KEYS)?;
     let query = entry.require("sql").and_then(|sql| match sql.text()?.trim() {
         "" => sql.refuse("`sql` is blank"),
+        query if query.get(..6).is_some_and(|word| word.eq_ignore_ascii_case("create")) => {
+            sql.refuse("`sql` is the query alone; remove CREATE VIEW ... AS")
+        }
         query => Some(query),
     });
     let mut place = Place::of_object("view", &entry)?;

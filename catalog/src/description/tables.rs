@@ -7,6 +7,7 @@ use super::places::{Part, Place, Places};
 use crate::Rule;
 use crate::builder::{Call, Column, Constraint, Reference, Table};
 use crate::model::ForeignKeyAction;
+use crate::plan::sql::tokens;
 
 const TABLE_KEYS: &[&str] = &[
     "name",
@@ -146,6 +147,9 @@ fn default(node: Node) -> Option<String> {
     if is_bare || is_date || text.is_empty() {
         return node
             .refuse(&format!("a default is SQL, so text stands in single quotes: \"'{text}'\""));
+    }
+    if tokens(text).is_none() {
+        return node.refuse("a quote or a comment in this default is not closed");
     }
     Some(sql)
 }

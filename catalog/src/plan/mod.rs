@@ -17,7 +17,7 @@ mod routines;
 mod rules;
 mod same;
 mod schemas;
-mod sql;
+pub(crate) mod sql;
 mod step;
 mod tables;
 mod views;

@@ -7,7 +7,7 @@ use sqlparser::dialect::DuckDbDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 /// The tokens without spacing and comments, if the text splits into any.
-pub(super) fn tokens(sql: &str) -> Option<Vec<Token>> {
+pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
     let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize().ok()?;
     tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
     if tokens.last() == Some(&Token::SemiColon) {
@@ -22,7 +22,7 @@ pub(super) fn same(old: &str, new: &str) -> bool {
 }
 
 /// A condition in a form that ignores spacing, comments, and the case and quoting of words.
-pub(super) fn canonical(sql: &str) -> String {
+pub(crate) fn canonical(sql: &str) -> String {
     let Some(tokens) = tokens(sql) else { return sql.to_owned() };
     let spell = |token: &Token| match token {
         Token::Word(word) => {

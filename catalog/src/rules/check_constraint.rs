@@ -44,7 +44,8 @@ pub(super) fn check(
         } else if is_extension(field) {
             at.flag(Rule::CheckColumn, format_args!("{sql} compares an extension type"));
         } else if !is_number {
-            at.flag(Rule::CheckColumn, format_args!("{sql} compares a column of type {data_type}"));
+            let name = crate::sql_type_name(field);
+            at.flag(Rule::CheckColumn, format_args!("{sql} compares a column of type {name}"));
         } else if is_generated(field) {
             at.flag(Rule::ConstraintOnGenerated, format_args!("{sql} compares a generated column"));
         }

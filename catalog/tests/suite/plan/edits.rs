@@ -136,9 +136,9 @@ fn the_layout_of_sql_is_no_change() {
     for wire in [Wire::REFERENCE, legacy()] {
         let edits = [("WHERE qty > 9", "/* large */ WHERE  qty>9"), ("(1 + rate)", "(1+rate)")];
         assert_eq!(edited(&edits, wire), [Plan::default(), Plan::default()]);
+        let respelt = edited(&[(r#""qty > 0""#, r#""QTY>0""#)], wire);
+        assert_eq!(respelt, [Plan::default(), Plan::default()]);
     }
-    let respelt = edited(&[(r#""qty > 0""#, r#""QTY>0""#)], legacy());
-    assert_eq!(respelt, [Plan::default(), Plan::default()]);
 }
 
 #[test]
