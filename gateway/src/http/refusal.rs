@@ -121,7 +121,7 @@ impl From<Error> for Refusal {
                 (Code::OutcomeUnknown, "; send the same request again")
             }
             Error::Store(StoreError::Unreadable(_)) => {
-                (Code::StoreUnavailable, "; an operator has to upgrade this replica or mend it")
+                (Code::StoreUnavailable, "; an operator has to see to it")
             }
             Error::Store(_) => (Code::StoreUnavailable, "; try again shortly"),
             Error::Internal => (Code::Internal, ""),

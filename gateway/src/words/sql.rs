@@ -2,11 +2,11 @@
 
 use pubgate_catalog::arrow_array::cast::AsArray;
 use pubgate_catalog::arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type};
-use pubgate_catalog::arrow_array::{Array, RecordBatch};
+use pubgate_catalog::arrow_array::{Array, ArrayRef};
 use pubgate_catalog::arrow_schema::{DataType, Field, Schema};
 use pubgate_catalog::model::{
     ConstraintDefinition, ConstraintKind, Function, FunctionType, IndexDefinition, MacroOverload,
-    MacroParameter, Path, SqlExpression, Table, View, keys,
+    MacroParameter, ParameterDefaults, Path, SqlExpression, Table, View, keys,
 };
 use pubgate_catalog::sql_type_name;
 use serde::Serialize;
@@ -120,7 +120,12 @@ pub(crate) fn view(view: &View) -> String {
 pub(crate) fn function(function: &Function) -> String {
     let typed = |field: &Field| format!("{} {}", name(field.name()), sql_type_name(field));
     let fields = |schema: &Schema| list(schema.fields().iter().map(|field| typed(field)));
-    let arguments = function.arguments.as_ref().map_or_else(|| "()".into(), fields);
+    let default = |field: &Field| match &function.parameter_default_values {
+        ParameterDefaults::Values(row) => row.column_by_name(field.name()),
+        _ => None,
+    };
+    let parameters = function.arguments.iter().flat_map(|schema| schema.fields());
+    let arguments = list(parameters.map(|field| typed(field) + &default_clause(default(field))));
     let gives_value =
         matches!(function.function_type, FunctionType::Scalar | FunctionType::Aggregate);
     match function.output_schema.as_ref().map(|schema| (schema, &schema.fields()[..])) {
@@ -134,19 +139,21 @@ pub(crate) fn overload(overload: &MacroOverload) -> String {
     let parameter = |parameter: &MacroParameter| {
         let declared = parameter.declared_type.as_ref().and_then(|schema| schema.fields().first());
         let declared = declared.map(|field| format!(" {}", sql_type_name(field)));
-        let default = parameter
-            .default_value
-            .as_ref()
-            .map(|row| format!(" := {}", literal(row).unwrap_or_else(|| "...".into())));
-        name(&parameter.name) + &declared.unwrap_or_default() + &default.unwrap_or_default()
+        let default = parameter.default_value.as_ref().and_then(|row| row.columns().first());
+        name(&parameter.name) + &declared.unwrap_or_default() + &default_clause(default)
     };
     format!("{} AS {}", list(overload.parameters.iter().map(parameter)), overload.definition)
 }
 
-/// The first value of `row`, if it is of a type that literals usually have.
-fn literal(row: &RecordBatch) -> Option<String> {
-    let value = row.columns().first().filter(|column| !column.is_empty())?;
+fn default_clause(default: Option<&ArrayRef>) -> String {
+    let clause = |value| format!(" := {}", literal(value).unwrap_or_else(|| "...".into()));
+    default.map(clause).unwrap_or_default()
+}
+
+/// The first value, if it is of a type that literals usually have.
+fn literal(value: &ArrayRef) -> Option<String> {
     Some(match value.data_type() {
+        _ if value.is_empty() => return None,
         _ if value.logical_null_count() > 0 => "NULL".into(),
         DataType::Boolean => value.as_boolean().value(0).to_string(),
         DataType::Int32 => value.as_primitive::<Int32Type>().value(0).to_string(),

@@ -205,6 +205,29 @@ fn usage_errors_exit_with_2() {
 }
 
 #[test]
+fn inspect_shows_the_defaults_of_a_function() {
+    let sandbox = Sandbox::new();
+    let parameters = "[{ name = 'a', type = 'INT' }, { name = 'b', type = 'INT', default = 2 }]";
+    let function = format!("[[function]]\nname = 'f'\nreturns = 'INT'\nparameters = {parameters}");
+    sandbox.write("f.toml", function);
+    sandbox.run("inspect f.toml").exits(0).prints("(a INTEGER, b INTEGER := 2)");
+}
+
+#[test]
+fn sql_that_cannot_be_meant_is_refused_in_sql_terms() {
+    let sandbox = Sandbox::new();
+    let table = |column| format!("[[table]]\nname = 't'\ncolumns = [{{ name = 'c', {column} }}]");
+    for (text, says) in [
+        (table(r#"type = 'TEXT', default = "'abc""#), "is not closed"),
+        (table("type = 'DECIMAL(12,2)', check = 'c >= 0'"), "of type DECIMAL(12,2)"),
+        ("[[view]]\nname = 'v'\nsql = 'create view v AS SELECT 1'".into(), "the query alone"),
+    ] {
+        sandbox.write("wrong.toml", text);
+        sandbox.run("inspect wrong.toml").exits(1).says(says);
+    }
+}
+
+#[test]
 fn bash_completes_commands_from_the_script() {
     let sandbox = Sandbox::new();
     sandbox.write("script", sandbox.run("completions bash").exits(0).stdout);

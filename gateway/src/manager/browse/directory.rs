@@ -136,7 +136,14 @@ impl Directory {
         fn descend(fields: &Fields, visit: &mut dyn FnMut(&str)) {
             for field in fields {
                 visit(field.name());
-                if let DataType::Struct(children) = field.data_type() {
+                let mut inner = field.data_type();
+                while let DataType::List(item)
+                | DataType::LargeList(item)
+                | DataType::FixedSizeList(item, _) = inner
+                {
+                    inner = item.data_type();
+                }
+                if let DataType::Struct(children) = inner {
                     descend(children, visit);
                 }
             }

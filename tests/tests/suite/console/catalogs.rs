@@ -136,6 +136,14 @@ async fn a_search_finds_names_before_columns_in_any_case() {
 }
 
 #[tokio::test]
+async fn a_search_finds_the_fields_of_a_list_of_structs() {
+    let carts =
+        "[[table]]\nname = 'carts'\ncolumns = [{ name = 'c', type = 'STRUCT(sku TEXT)[]' }]";
+    let (node, catalog) = serving(built(carts)).await;
+    assert_eq!(names(&Page::open(&node, &format!("{catalog}?q=sku")).await), ["main.carts"]);
+}
+
+#[tokio::test]
 async fn paging_shows_each_table_once() {
     let (node, catalog) = serving(synthetic::catalog(230, Wire::REFERENCE)).await;
     let first = Page::open(&node, &catalog).await.follow("Tables 230").await;
