@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use pubgate_storage::{Record, StoreError};
 
 use super::cache::{Slot, Ticket, is_within};
@@ -22,9 +23,9 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often a read or a conditional write starts over because another writer got in between.
 pub(super) const ATTEMPTS: usize = 5;
 
-/// A key, and the generation that is cached for it. The reread of that generation must not wait
-/// behind the recovery of an earlier one.
-pub(super) type Reading = (String, Option<String>);
+/// A key, with the generation that is cached for it and the end of its URL. A reread must not wait
+/// behind the recovery of an earlier generation, or the renewal of an earlier URL.
+pub(super) type Reading = (String, Option<(String, DateTime<Utc>)>);
 
 /// How far a caller trusts the cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +112,9 @@ impl Manager {
             Freshness::Rechecked => &self.rechecks,
         };
         let (this, owned) = (self.clone(), target.clone());
-        let cached = self.cache.peek(&target.key).map(|s| s.served.manifest.manifest_id.clone());
+        let cached = self.cache.peek(&target.key).map(|Slot { served, .. }| {
+            (served.manifest.manifest_id.clone(), served.descriptor.expires_at)
+        });
         flights.join((target.key.clone(), cached), async move {
             let began = this.now();
             let State::Live(served) = this.load(&owned, freshness).await? else { return Ok(None) };

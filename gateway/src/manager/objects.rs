@@ -19,7 +19,7 @@ use tokio_util::task::TaskTracker;
 use super::envelope::{Compressed, Envelope};
 use super::flight::Flights;
 use super::record::{Contents, StoredObject};
-use super::urls::unusable_url;
+use super::urls::{blames_object, unusable_url};
 use super::{Error, Manager, Payer, layout};
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
@@ -145,7 +145,9 @@ impl Manager {
             })
         };
         let mut verdict = read_back().await?;
-        if let Err(cause @ (FetchError::Damaged(_) | FetchError::Status(404))) = &verdict {
+        if let Err(cause) = &verdict
+            && blames_object(cause)
+        {
             tracing::warn!(object = %name, %cause, "overwriting an object that did not read back");
             self.parts.repository.repair_object(name, stored.clone()).await?;
             verdict = read_back().await?;
@@ -205,20 +207,25 @@ impl Manager {
     ) -> Result<Option<(Arc<Envelope>, Location)>, Error> {
         let share = self.budget.admit(Payer::Gateway, contents.raw_size).await?;
         let location = self.locate(&object.name).await?;
-        let expected = expectation(object, contents);
-        let opened = match self.download(&location).await {
-            Ok(download) => self.parts.compute.run(move || download.open(&expected)).await?,
-            Err(cause) => Err(cause),
+        let open = || async {
+            let expected = expectation(object, contents);
+            Ok::<_, Error>(match self.download(&location).await {
+                Ok(download) => self.parts.compute.run(move || download.open(&expected)).await?,
+                Err(cause) => Err(cause),
+            })
         };
-        match opened {
-            Ok(bytes) => Ok(Some((Envelope::new(bytes, contents.sha256.clone(), share), location))),
-            Err(cause)
-                if !cause.is_transient() && self.damage(object, contents).await?.is_some() =>
-            {
-                Ok(None)
-            }
-            Err(cause) => Err(unusable_url(&object.name, &cause)),
+        let mut opened = open().await?;
+        if opened.as_ref().is_err_and(|cause| !cause.is_transient())
+            && self.damage(object, contents).await?.is_some()
+        {
+            return Ok(None);
         }
+        if opened.as_ref().is_err_and(blames_object) {
+            // Another replica may have restored it in between.
+            opened = open().await?;
+        }
+        let bytes = opened.map_err(|cause| unusable_url(&object.name, &cause))?;
+        Ok(Some((Envelope::new(bytes, contents.sha256.clone(), share), location)))
     }
 
     /// What is wrong with an object, going by the store's own copy of it.

@@ -118,17 +118,25 @@ impl Manager {
     /// object to be missing or of another size.
     pub(super) async fn issue_url(&self, object: &StoredObject) -> Result<Option<Location>, Error> {
         let location = self.locate(&object.name).await?;
-        let probe =
-            self.parts.objects.probe(location.url.expose_secret(), location.connect_to.as_ref());
-        let cause = match probe.await {
-            Ok(size) if size == object.size => return Ok(Some(location)),
-            Ok(size) => FetchError::Damaged(format!("it is {size} bytes, not {}", object.size)),
-            Err(cause) => cause,
+        let Location { url, connect_to, .. } = &location;
+        let probe = || async {
+            match self.parts.objects.probe(url.expose_secret(), connect_to.as_ref()).await? {
+                size if size == object.size => Ok(()),
+                size => {
+                    Err(FetchError::Damaged(format!("it is {size} bytes, not {}", object.size)))
+                }
+            }
         };
-        if !cause.is_transient() && !self.is_present(object).await? {
+        let mut verdict = probe().await;
+        if verdict.as_ref().is_err_and(|c| !c.is_transient()) && !self.is_present(object).await? {
             return Ok(None);
         }
-        Err(unusable_url(&object.name, &cause))
+        if verdict.as_ref().is_err_and(blames_object) {
+            // Another replica may have restored it in between.
+            verdict = probe().await;
+        }
+        verdict.map_err(|cause| unusable_url(&object.name, &cause))?;
+        Ok(Some(location))
     }
 
     /// The object at `path` below `/v1/objects/`, if the signature is ours and still in date.
@@ -155,6 +163,11 @@ impl Manager {
     ) -> Result<Option<ObjectBody>, Error> {
         Ok(self.parts.repository.read_object(&name.0, range).await?)
     }
+}
+
+/// Whether a failure is one that writing the object again could cure.
+pub(super) fn blames_object(cause: &FetchError) -> bool {
+    matches!(cause, FetchError::Damaged(_) | FetchError::Status(404))
 }
 
 pub(super) fn unusable_url(name: &Key, cause: &FetchError) -> Error {

@@ -110,6 +110,47 @@ async fn the_recovery_of_an_older_generation_does_not_hide_the_end_of_a_newer_on
 }
 
 #[tokio::test]
+async fn a_renewal_that_hangs_and_is_overtaken_does_not_hide_an_invalidation() {
+    let (fleet, identity, gate) = (Fleet::in_memory().await, shared("r1"), Gate::new());
+    let (node, operator) = (fleet.start().await, fleet.start().await);
+    let published = node.publish(&identity, shop()).await;
+    fleet.clock.advance(HOUR);
+    node.store.once(|call| call.kind == CallKind::GetObject, Effect::Hold(gate.clone()));
+    tokio::spawn(node.get(&identity).into_future());
+    gate.reached().await;
+
+    node.recheck(&identity).await.expect(200);
+    operator.invalidate(&published).await.expect(200);
+    fleet.clock.advance(REVALIDATE);
+    node.get(&identity).await.refused(404, "not_published");
+}
+
+#[tokio::test]
+async fn an_object_that_is_restored_just_after_its_url_failed_is_served() {
+    for was_verified in [false, true] {
+        let (fleet, gate) = (Fleet::in_memory().await.quiet(), Gate::new());
+        let (node, restorer) = (fleet.start().await, fleet.start().await);
+        for revision in ["known", "asked"] {
+            restorer.publish(&shared(revision), shop()).await;
+        }
+        if was_verified {
+            node.get(&shared("known")).await.expect(200);
+        }
+        fleet.store.repository().delete(&fleet.only_object().await).await.unwrap();
+        node.store.once(
+            |call| call.key.starts_with("objects") && call.kind != CallKind::Sign,
+            Effect::HoldReply(gate.clone()),
+        );
+        let asking = tokio::spawn(node.get(&shared("asked")).into_future());
+        gate.reached().await;
+
+        restorer.publish(&shared("restoring"), shop()).await;
+        gate.open();
+        assert_eq!(follow(&asking.await.unwrap().expect(200).descriptor()).await, shop());
+    }
+}
+
+#[tokio::test]
 async fn a_store_whose_urls_end_within_the_margin_is_refused_at_startup() {
     let store = TestStore::new(StoreKind::FakeS3).await;
     let temporary = store.with(|settings| settings.credentials.session_token = Some("t".into()));
