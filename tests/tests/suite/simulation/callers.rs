@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use bytes::Bytes;
 use pubgate_catalog::Wire;
@@ -16,6 +17,8 @@ use super::model::Request;
 use super::world::{Process, REPLICAS, World};
 
 const CALLS_PER_ROUND: usize = 3;
+/// A failed delete leaves its `reaping` marker for 30 s, by clocks that are up to 10 s apart.
+const LONGEST_MARKER: Duration = Duration::from_secs(40);
 const STEADY_READS: usize = 8;
 
 /// So few that callers collide. The model knows each by its revision.
@@ -94,7 +97,11 @@ impl World {
     pub(super) async fn converge(&self) {
         for identity in IDENTITIES.iter() {
             for index in 0..REPLICAS {
-                let answer = self.put(&self.replica(index), identity).await;
+                let mut answer = self.put(&self.replica(index), identity).await;
+                if answer.as_ref().is_some_and(|answer| answer.text().contains("the collector")) {
+                    tokio::time::sleep(LONGEST_MARKER).await;
+                    answer = self.put(&self.replica(index), identity).await;
+                }
                 self.model.lock().should_have_resumed(answer.as_ref());
             }
         }
