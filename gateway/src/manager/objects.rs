@@ -132,17 +132,14 @@ impl Manager {
 
         let _stage = self.parts.metrics.stage("read_back");
         let location = self.locate(name).await?;
-        let read_back = || async {
+        let read_back = || {
             let (expected, sent) = (expectation(object, contents), stored.clone());
             // The frame that was sent has been opened already, while the rules were being checked.
             let verify = move |got: Download| match got.encoding() {
                 Encoding::Zstd if *got.stored() == sent => Ok(()),
                 _ => got.verify(&expected),
             };
-            Ok::<_, Error>(match self.download(&location).await {
-                Ok(download) => self.parts.compute.run(move || verify(download)).await?,
-                Err(cause) => Err(cause),
-            })
+            self.download(&location, verify)
         };
         let mut verdict = read_back().await?;
         if let Err(cause) = &verdict
@@ -207,12 +204,9 @@ impl Manager {
     ) -> Result<Option<(Arc<Envelope>, Location)>, Error> {
         let share = self.budget.admit(Payer::Gateway, contents.raw_size).await?;
         let location = self.locate(&object.name).await?;
-        let open = || async {
+        let open = || {
             let expected = expectation(object, contents);
-            Ok::<_, Error>(match self.download(&location).await {
-                Ok(download) => self.parts.compute.run(move || download.open(&expected)).await?,
-                Err(cause) => Err(cause),
-            })
+            self.download(&location, move |download| download.open(&expected))
         };
         let mut opened = open().await?;
         if opened.as_ref().is_err_and(|cause| !cause.is_transient())
@@ -259,9 +253,17 @@ impl Manager {
         Ok(self.parts.repository.object_size(&object.name).await? == Some(object.size))
     }
 
-    async fn download(&self, location: &Location) -> Result<Download, FetchError> {
+    /// Follows a URL, and has `check` judge what came, off the async threads.
+    async fn download<T: Send + 'static>(
+        &self,
+        location: &Location,
+        check: impl FnOnce(Download) -> Result<T, FetchError> + Send + 'static,
+    ) -> Result<Result<T, FetchError>, Error> {
         let Location { url, connect_to, .. } = location;
-        self.parts.objects.download(url.expose_secret(), connect_to.as_ref()).await
+        match self.parts.objects.download(url.expose_secret(), connect_to.as_ref()).await {
+            Ok(download) => self.parts.compute.run(move || check(download)).await,
+            Err(cause) => Ok(Err(cause)),
+        }
     }
 }
 

@@ -55,7 +55,8 @@ impl Args {
         plan.expected_sequence = self.expected_sequence.or(plan.expected_sequence);
 
         // A deploy that runs twice must not push older entries out of the history.
-        let history = finder.history(Some(identity.validate()?)).await?;
+        let wire = identity.validate()?;
+        let history = finder.history(Some(wire)).await?;
         let current = history.entries.iter().find(|entry| Some(entry.sequence) == history.current);
         let is_as_expected = |entry: &&HistoryEntry| {
             entry.identity == identity
@@ -66,7 +67,9 @@ impl Args {
             return self.report(cx, entry, &plan, false);
         }
 
-        if let Some(warning) = finder.first_plan_warning(identity.validate()?).await? {
+        if history.entries.is_empty()
+            && let Some(warning) = finder.first_plan_warning(wire).await?
+        {
             cx.out.aside(|text| text.line(warning));
         }
         self.allow.warn_of_unused(cx, &plan);

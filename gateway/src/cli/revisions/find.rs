@@ -210,16 +210,16 @@ impl<'a> Finder<'a> {
     /// The envelope of what was found, and its wire.
     pub(super) async fn contents(&self, found: &Found) -> anyhow::Result<(Bytes, Wire)> {
         let gone = |identity: &Identity| format!("{identity} is no longer there");
+        let wire = found.wire()?;
         match found {
-            Found::File { file, .. } => Ok((file.bytes.clone(), file.wire)),
+            Found::File { file, .. } => Ok((file.bytes.clone(), wire)),
             Found::Published(identity) => {
                 let (_, bytes) =
                     self.client.fetch(identity).await?.with_context(|| gone(identity))?;
-                Ok((bytes, identity.validate()?))
+                Ok((bytes, wire))
             }
             Found::Entry(entry) => {
                 let HistoryEntry { identity, sequence, .. } = &**entry;
-                let wire = identity.validate()?;
                 let entry = self.client.history_entry(self.namespace, self.scope, wire, *sequence);
                 let entry = entry.await?.with_context(|| gone(identity))?;
                 Ok((self.client.download(&entry.descriptor).await?, wire))
@@ -235,6 +235,14 @@ impl From<HistoryEntry> for Found {
 }
 
 impl Found {
+    pub(super) fn wire(&self) -> anyhow::Result<Wire> {
+        Ok(match self {
+            Self::File { file, .. } => file.wire,
+            Self::Published(identity) => identity.validate()?,
+            Self::Entry(entry) => entry.identity.validate()?,
+        })
+    }
+
     /// For a heading or an error.
     pub(super) fn name(&self) -> String {
         match self {

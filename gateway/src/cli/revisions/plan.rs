@@ -99,8 +99,8 @@ impl Args {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,
         };
-        let wire = finder.identity(&new, &self.identity)?.validate()?;
-        let warning = if old.is_none() { finder.first_plan_warning(wire).await? } else { None };
+        let warning =
+            if old.is_none() { finder.first_plan_warning(new.wire()?).await? } else { None };
         let plan = match (old, new) {
             (None, Found::Published(new)) => finder.client.plan(&new).await?,
             (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
