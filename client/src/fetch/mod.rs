@@ -99,6 +99,20 @@ impl Fetcher {
         self.transfer(url, connect_to, Limit::Cap(self.policy.max_stored_bytes), &|_, _| ()).await
     }
 
+    /// Like [`download`](Self::download), for an object that was recorded at `stored_size` bytes.
+    ///
+    /// The transfer stops with [`FetchError::Damaged`] as soon as the reply announces or sends more
+    /// than that. A shorter object is returned, and fails [`Download::verify`] or
+    /// [`Download::open`] when they are given its [`Expected::stored_size`].
+    pub async fn download_sized(
+        &self,
+        url: &str,
+        connect_to: Option<&Url>,
+        stored_size: u64,
+    ) -> Result<Download, FetchError> {
+        self.transfer(url, connect_to, self.stored_limit(Some(stored_size))?, &|_, _| ()).await
+    }
+
     /// Shows that a URL works by asking for its first byte, and gives the object's stored size.
     pub async fn probe(&self, url: &str, connect_to: Option<&Url>) -> Result<u64, FetchError> {
         within(self.policy.timeout, async {
@@ -127,11 +141,7 @@ impl Fetcher {
         expected: &Expected,
         progress: &(dyn Fn(u64, Option<u64>) + Sync),
     ) -> Result<Bytes, FetchError> {
-        let cap = Limit::Cap(self.policy.max_stored_bytes);
-        let limit = match expected.stored_size {
-            Some(size) => cap.admit(size).map(|()| Limit::Expected(size))?,
-            None => cap,
-        };
+        let limit = self.stored_limit(expected.stored_size)?;
         let download = self.transfer(url, None, limit, progress).await?;
         let expected = expected.clone();
         blocking(move || download.open(&expected)).await
@@ -142,6 +152,12 @@ impl Fetcher {
         // A worker need not compress, so only the larger cap can apply to what it sends.
         let cap = self.policy.max_stored_bytes.max(self.policy.max_decoded_bytes);
         self.read_body(response, Limit::Cap(cap), &|_, _| ()).await
+    }
+
+    /// The most that a transfer may take: the expected size if there is one, or the policy's cap.
+    fn stored_limit(&self, expected: Option<u64>) -> Result<Limit, FetchError> {
+        let cap = Limit::Cap(self.policy.max_stored_bytes);
+        expected.map_or(Ok(cap), |size| cap.admit(size).map(|()| Limit::Expected(size)))
     }
 
     async fn transfer(

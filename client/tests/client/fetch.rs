@@ -186,6 +186,21 @@ async fn an_endless_body_is_cut_off_at_the_cap() {
 }
 
 #[tokio::test]
+async fn a_sized_download_stops_at_the_recorded_size_and_blames_the_object() {
+    let endless = Body::from_stream(stream::repeat(Ok::<_, Infallible>(Bytes::from_static(b"o"))));
+    let bodies = [Body::from("object"), Body::from("object!"), endless];
+    let mock = Mock::play(bodies.map(|body| reply(200, &[], body))).await;
+    let fetcher = fetcher(FetchPolicy::new().max_stored_bytes(100));
+    assert_eq!(fetcher.download_sized(&mock.url, None, 6).await.unwrap().stored(), "object");
+    for _ in ["announced", "endless"] {
+        let error = fetcher.download_sized(&mock.url, None, 6).await.unwrap_err();
+        assert_eq!(error, FetchError::Damaged("it is longer than the expected 6 bytes".into()));
+    }
+    let over_the_cap = fetcher.download_sized(&mock.url, None, 101).await.unwrap_err();
+    assert_eq!((over_the_cap, mock.seen().len()), (FetchError::TooLarge { limit: 100 }, 3));
+}
+
+#[tokio::test]
 async fn a_failed_transfer_is_never_damage_and_never_shows_the_query() {
     let start = || stream::iter([Ok(Bytes::from_static(b"ob"))]);
     let stalled = Body::from_stream(start().chain(stream::pending()));
