@@ -24,6 +24,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 pub(crate) use self::tls::Certificate;
@@ -77,27 +78,24 @@ impl Listener {
     /// Serves until `stop`, and then until the requests under way are answered. Dropping the future
     /// cuts them off.
     pub(crate) async fn serve(self, router: Router, stop: CancellationToken) {
-        let Self { socket, mut certificate, idle_timeout, .. } = self;
+        let Self { socket, certificate, idle_timeout, .. } = self;
+        let acceptor = certificate.as_ref().map(Certificate::acceptor);
+        let _reloading =
+            certificate.map(|it| AbortOnDropHandle::new(tokio::spawn(it.keep_current())));
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new())
             .header_read_timeout(idle_timeout)
             .max_header_size(MAX_HEADER_BYTES);
         let mut connections = JoinSet::new();
-        let mut reload = tokio::time::interval(tls::RELOAD_INTERVAL);
         loop {
             tokio::select! {
                 () = stop.cancelled() => break,
                 Some(_) = connections.join_next() => {}
-                _ = reload.tick(), if certificate.is_some() => {
-                    if let Some(certificate) = &mut certificate {
-                        certificate.reload().await;
-                    }
-                }
                 accepted = socket.accept() => match accepted {
                     Ok((stream, _)) => {
                         tune(&stream, idle_timeout);
                         let connection = Connection { http: http.clone(), router: router.clone(), stop: stop.child_token() };
-                        connections.spawn(connection.run(stream, certificate.as_ref().map(Certificate::acceptor)));
+                        connections.spawn(connection.run(stream, acceptor.as_ref().map(|latest| latest.borrow().clone())));
                     }
                     Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {

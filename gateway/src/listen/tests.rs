@@ -74,3 +74,26 @@ fn a_wildcard_address_is_reached_on_loopback() {
     assert_eq!(local_url("0.0.0.0:1".parse().unwrap(), false).as_str(), "http://127.0.0.1:1/");
     assert_eq!(local_url("[::]:1".parse().unwrap(), true).as_str(), "https://[::1]:1/");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn connections_are_accepted_while_a_certificate_file_cannot_be_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let tls = Tls { cert_file: folder.path().join("crt"), key_file: folder.path().join("key") };
+    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    std::fs::write(&tls.cert_file, issued.cert.pem()).unwrap();
+    std::fs::write(&tls.key_file, issued.signing_key.serialize_pem()).unwrap();
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), Some(&tls)).unwrap();
+    let url = listener.url();
+
+    // Reading a named pipe blocks until its writer closes it, as a read on a hung mount does.
+    std::fs::remove_file(&tls.cert_file).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(&tls.cert_file).status().unwrap().success());
+    tokio::spawn(listener.serve(Router::new(), CancellationToken::new()));
+    let _writer = tokio::fs::OpenOptions::new().write(true).open(&tls.cert_file).await.unwrap();
+
+    let root = reqwest::Certificate::from_der(issued.cert.der()).unwrap();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
+    let reply = timeout(Duration::from_secs(10), client.get(url).send()).await;
+    assert_eq!(reply.expect("the listener accepts").unwrap().status(), StatusCode::NOT_FOUND);
+}

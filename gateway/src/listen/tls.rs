@@ -9,15 +9,16 @@ use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use sha2::{Digest, Sha256};
+use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
 use crate::config::Tls;
 
-pub(super) const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
+const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(crate) struct Certificate {
     files: Tls,
-    acceptor: TlsAcceptor,
+    acceptor: watch::Sender<TlsAcceptor>,
     /// Of the files as last seen, usable or not, so that each fault is logged once.
     seen: Option<[u8; 32]>,
 }
@@ -25,14 +26,24 @@ pub(crate) struct Certificate {
 impl Certificate {
     pub(crate) fn load(files: &Tls) -> anyhow::Result<Self> {
         let pem = Pem::read(files)?;
-        Ok(Self { files: files.clone(), acceptor: pem.acceptor(files)?, seen: Some(pem.digest()) })
+        let acceptor = watch::Sender::new(pem.acceptor(files)?);
+        Ok(Self { files: files.clone(), acceptor, seen: Some(pem.digest()) })
     }
 
-    pub(super) fn acceptor(&self) -> TlsAcceptor {
-        self.acceptor.clone()
+    /// The acceptor for the latest certificate that loaded.
+    pub(super) fn acceptor(&self) -> watch::Receiver<TlsAcceptor> {
+        self.acceptor.subscribe()
     }
 
-    pub(super) async fn reload(&mut self) {
+    /// Rereads the files for ever. A read can block, so this runs apart from the accept loop.
+    pub(super) async fn keep_current(mut self) {
+        loop {
+            self.reload().await;
+            tokio::time::sleep(RELOAD_INTERVAL).await;
+        }
+    }
+
+    async fn reload(&mut self) {
         let files = self.files.clone();
         let Ok(pem) = tokio::task::spawn_blocking(move || Pem::read(&files)).await else { return };
         let seen = pem.as_ref().ok().map(Pem::digest);
@@ -41,7 +52,7 @@ impl Certificate {
         }
         match pem.and_then(|pem| pem.acceptor(&self.files)) {
             Ok(acceptor) => {
-                self.acceptor = acceptor;
+                self.acceptor.send_replace(acceptor);
                 tracing::info!(file = %self.files.cert_file.display(), "loaded a new TLS certificate");
             }
             Err(cause) => tracing::warn!("keeping the TLS certificate in use: {cause:#}"),
