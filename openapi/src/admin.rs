@@ -237,6 +237,13 @@ pub struct GcReport {
     pub leases: u64,
     /// Records that could not be understood, and were left as they are.
     pub unreadable: u64,
+    /// Keys that the store would not list, read, write or delete. The run goes on past them, and
+    /// then answers its last page with 503.
+    #[serde(default)]
+    pub failed: u64,
+    /// The errors of the first ten of those keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
     /// Null on the last page.
     pub next_cursor: Option<String>,
 }
@@ -252,6 +259,9 @@ impl GcReport {
         self.records += page.records;
         self.leases += page.leases;
         self.unreadable += page.unreadable;
+        self.failed += page.failed;
+        self.failures.extend(page.failures);
+        self.failures.truncate(10);
         self.next_cursor = page.next_cursor;
     }
 }

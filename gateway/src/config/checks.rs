@@ -10,8 +10,8 @@ use super::reader::Log;
 use crate::auth::OWN_ISSUER;
 
 const MIN_SECRET_BYTES: usize = 32;
-/// S3 and GCS sign for no longer.
-const MAX_URL_LIFETIME: Duration = Duration::from_hours(7 * 24);
+/// The longest that S3 and GCS sign for, and so the longest `urls.lifetime`.
+pub(crate) const MAX_URL_LIFETIME: Duration = Duration::from_hours(7 * 24);
 /// A history is one record, and a record has a bounded size.
 const MAX_HISTORY: usize = 100;
 

@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::auth::{Auth, Issuer, KeySource, SubjectGrant, is_tamper_proof};
 pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
+pub(crate) use self::checks::MAX_URL_LIFETIME;
 use self::reader::Section;
 pub(crate) use self::sections::{
     Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls,

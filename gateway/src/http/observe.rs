@@ -65,7 +65,7 @@ where
         Box::pin(async move {
             let response = match answer.instrument(exchange.span.clone()).await {
                 Ok(Ok(response)) => response,
-                Err(_) => Refusal::from(Error::Internal).into_response(),
+                Err(_) => Refusal::from(Error::internal("a handler panicked")).into_response(),
             };
             Ok(exchange.end(response, &metrics))
         })

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
 
 use super::{Error, Settings};
 use crate::metrics::Metrics;
@@ -66,17 +67,24 @@ impl Budget {
     /// Takes room for `bytes`, waiting a little for it.
     pub(super) async fn admit(self: &Arc<Self>, payer: Payer, bytes: u64) -> Result<Share, Error> {
         let mut share = Share { budget: self.clone(), payer, bytes: 0 };
-        let deadline = tokio::time::Instant::now() + PATIENCE;
-        loop {
-            let freed = self.freed.notified();
-            let Err(busy) = share.grow_to(bytes) else { return Ok(share) };
-            tokio::time::timeout_at(deadline, freed).await.map_err(|_| busy)?;
-        }
+        share.wait_for(bytes).await?;
+        Ok(share)
     }
 }
 
 impl Share {
-    /// Makes this share `bytes` large. It never waits, since two growing shares could deadlock.
+    /// Grows to `bytes`, waiting for room. The wait is short, because two reservations that both
+    /// grow may be waiting for each other.
+    pub(super) async fn wait_for(&mut self, bytes: u64) -> Result<(), Error> {
+        let (budget, deadline) = (self.budget.clone(), Instant::now() + PATIENCE);
+        loop {
+            let freed = budget.freed.notified();
+            let Err(busy) = self.grow_to(bytes) else { return Ok(()) };
+            timeout_at(deadline, freed).await.map_err(|_| busy)?;
+        }
+    }
+
+    /// Grows to `bytes` if there is room now.
     pub(super) fn grow_to(&mut self, bytes: u64) -> Result<(), Error> {
         // What was published under higher limits can still be recovered.
         let more = bytes.min(self.budget.per_payer).saturating_sub(self.bytes);
@@ -99,21 +107,28 @@ impl Share {
         self.budget.metrics.bytes_in_flight(ledger.held);
         Ok(())
     }
-}
 
-impl Drop for Share {
-    fn drop(&mut self) {
-        if self.bytes == 0 {
+    /// Gives back all but `bytes`.
+    pub(super) fn shrink_to(&mut self, bytes: u64) {
+        let surplus = self.bytes.saturating_sub(bytes);
+        if surplus == 0 {
             return;
         }
+        self.bytes = bytes;
         let mut ledger = self.budget.ledger.lock();
-        ledger.held -= self.bytes;
-        let own = ledger.held_by.remove(&self.payer).unwrap_or(self.bytes) - self.bytes;
+        ledger.held -= surplus;
+        let own = ledger.held_by.remove(&self.payer).unwrap_or(surplus) - surplus;
         if own > 0 {
             ledger.held_by.insert(self.payer.clone(), own);
         }
         self.budget.metrics.bytes_in_flight(ledger.held);
         drop(ledger);
         self.budget.freed.notify_waiters();
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.shrink_to(0);
     }
 }

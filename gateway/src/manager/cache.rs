@@ -123,7 +123,16 @@ pub(super) struct Ticket {
     retirements: u64,
 }
 
+/// Whether a descriptor may push another out of a full cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Admission {
+    Always,
+    /// For warming, which displaces only descriptors that are idle.
+    IfRoom,
+}
+
 pub(super) struct Cache {
+    idle_after: Duration,
     state: Mutex<State>,
     retirements: AtomicU64,
 }
@@ -145,7 +154,11 @@ impl Cache {
             retired: LruCache::new(REMEMBERED_RETIREMENTS),
             overtaken: LruCache::new(REMEMBERED_RETIREMENTS),
         };
-        Self { state: Mutex::new(state), retirements: AtomicU64::new(0) }
+        Self {
+            idle_after: settings.revalidate,
+            state: Mutex::new(state),
+            retirements: AtomicU64::new(0),
+        }
     }
 
     pub(super) fn ticket(&self, now: DateTime<Utc>) -> Ticket {
@@ -176,8 +189,16 @@ impl Cache {
     }
 
     /// Caches what a read or commit begun at `ticket` showed. False if it was retired since.
-    pub(super) fn admit(&self, served: &Arc<Served>, ticket: Ticket, now: DateTime<Utc>) -> bool {
+    pub(super) fn admit(
+        &self,
+        served: &Arc<Served>,
+        ticket: Ticket,
+        admission: Admission,
+        now: DateTime<Utc>,
+    ) -> bool {
         let mut state = self.state.lock();
+        let is_full_of_used = state.slots.len() == state.slots.cap().get()
+            && state.slots.peek_lru().is_some_and(|(_, slot)| now < slot.used_at + self.idle_after);
         let retirement = state.retired.peek(&served.manifest.manifest_id);
         let overtaking = (state.overtaken.peek(&served.target.key))
             .filter(|(_, sequence)| served.record.sequence < *sequence)
@@ -195,6 +216,7 @@ impl Cache {
             }
             // A later call has already shown another generation.
             Some(slot) if slot.read_at > ticket.at => {}
+            None if admission == Admission::IfRoom && is_full_of_used => {}
             _ => {
                 let slot = Slot {
                     served: served.clone(),

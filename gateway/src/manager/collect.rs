@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use pubgate_openapi::{GcReport, make};
 use pubgate_storage::{Commit, Key, Record, StoreError};
 use serde::Serialize;
@@ -19,6 +19,7 @@ use super::inventory::{Row, bad_cursor, parse_cursor};
 use super::lease::LeaseEntry;
 use super::record::{Entry, Reason};
 use super::{AUDIT, CONCURRENT_READS, Error, Manager, layout};
+use crate::words::counted;
 
 const PAGE: usize = 500;
 /// Room for clocks that disagree.
@@ -45,7 +46,7 @@ impl Manager {
         cursor: Option<&str>,
         dry_run: bool,
     ) -> Result<GcReport, Error> {
-        let after = cursor.map(parse_cursor).transpose()?;
+        let (after, failed_before) = cursor.map(split_cursor).transpose()?.unzip();
         let resumed = |after: &Key| {
             let holds = |folder: &&str| after.below(&layout::name(folder)).is_some();
             FOLDERS.iter().rposition(holds).ok_or_else(bad_cursor)
@@ -56,20 +57,21 @@ impl Manager {
             self.parts.metrics.collection(&page, self.now());
             if let Ok(report) = &page {
                 tracing::info!(
-                    target: AUDIT,
-                    action = "gc",
-                    objects = report.objects,
-                    history_copies = report.history_copies,
-                    bytes = report.bytes,
-                    tombstoned = report.tombstoned,
-                    records = report.records,
-                    leases = report.leases,
-                    unreadable = report.unreadable,
-                    "collected"
-                );
+                                    target: AUDIT,
+                                    action = "gc",
+                                    objects = report.objects,
+                                    history_copies = report.history_copies,
+                                    bytes = report.bytes,
+                                    tombstoned = report.tombstoned,
+                                    records = report.records,
+                                    leases = report.leases,
+                                    unreadable = report.unreadable,
+                failed = report.failed,
+                                    "collected"
+                                );
             }
         }
-        page
+        carry_failures(page?, failed_before.unwrap_or(0))
     }
 
     /// Collects everything, about once each `interval`. Replicas drift apart by chance.
@@ -99,7 +101,10 @@ impl Manager {
         let mut report = make!(GcReport { dry_run });
         for &folder in folders {
             let (name, after) = (layout::name(folder), after.take());
-            let mut entries = self.parts.repository.list(&name, after.as_ref(), PAGE).await?;
+            let list = async { Ok(self.parts.repository.list(&name, after.as_ref(), PAGE).await?) };
+            let (mut listed, failures) = self.past_failures(vec![list]).await?;
+            report.absorb(failures);
+            let mut entries = listed.pop().unwrap_or_default();
             if folder == layout::OBJECTS {
                 // Days sort in their order, so all that follows the first day to come is to come.
                 let to_come = |entry: &pubgate_storage::Entry| {
@@ -112,23 +117,61 @@ impl Manager {
             if folder == COPIES {
                 report.absorb(self.sweep_copies(&std::mem::take(&mut entries), sweep).await?);
             }
-            let mut swept = stream::iter(entries)
-                .map(|entry| async move {
-                    match folder {
-                        layout::RECORDS => self.sweep_record(entry.key, sweep).await,
-                        layout::LEASES => self.sweep_lease(entry.key, sweep).await,
-                        _ => self.sweep_object(entry, sweep).await,
-                    }
-                })
-                .buffer_unordered(CONCURRENT_READS);
-            while let Some(counts) = swept.try_next().await? {
-                report.absorb(counts);
-            }
+            let swept = entries.into_iter().map(|entry| async move {
+                match folder {
+                    layout::RECORDS => self.sweep_record(entry.key, sweep).await,
+                    layout::LEASES => self.sweep_lease(entry.key, sweep).await,
+                    _ => self.sweep_object(entry, sweep).await,
+                }
+            });
+            report.absorb(self.sum_past_failures(swept.collect()).await?);
             (report.dry_run, report.next_cursor) = (dry_run, next_cursor);
             if report.next_cursor.is_some() {
                 break;
             }
         }
+        Ok(report)
+    }
+
+    /// Runs `steps` side by side, and returns the results of those that succeed with a report of
+    /// those that fail. It fails as a whole only if the store is down, since then every step would.
+    pub(super) async fn past_failures<T>(
+        &self,
+        steps: Vec<impl Future<Output = Result<T, Error>>>,
+    ) -> Result<(Vec<T>, GcReport), Error> {
+        let checked = steps.into_iter().map(|step| async {
+            let result = step.await;
+            if result.as_ref().is_err_and(Error::is_transient) {
+                self.parts.repository.store_time().await?;
+            }
+            Ok::<_, Error>(result)
+        });
+        let mut running = stream::iter(Vec::from_iter(checked)).buffer_unordered(CONCURRENT_READS);
+        let (mut results, mut report) = (Vec::new(), GcReport::default());
+        while let Some(result) = running.next().await {
+            match result? {
+                Ok(result) => results.push(result),
+                Err(Error::Store(StoreError::Unreadable(_))) => report.unreadable += 1,
+                Err(error) => {
+                    tracing::warn!(%error, "the collector skipped a key");
+                    let cause = match error {
+                        Error::Store(StoreError::Unavailable(cause)) => cause,
+                        other => other.to_string(),
+                    };
+                    report.absorb(make!(GcReport { failed: 1, failures: vec![cause] }));
+                }
+            }
+        }
+        Ok((results, report))
+    }
+
+    /// As [`Self::past_failures`], for steps that each count what they removed.
+    pub(super) async fn sum_past_failures(
+        &self,
+        steps: Vec<impl Future<Output = Result<GcReport, Error>>>,
+    ) -> Result<GcReport, Error> {
+        let (counts, mut report) = self.past_failures(steps).await?;
+        counts.into_iter().for_each(|counts| report.absorb(counts));
         Ok(report)
     }
 
@@ -171,12 +214,8 @@ impl Manager {
     }
 
     async fn sweep_lease(&self, name: Key, sweep: Sweep) -> Result<GcReport, Error> {
-        let record: Record<LeaseEntry> = match self.parts.repository.read(&name).await {
-            Err(StoreError::Unreadable(_)) => return Ok(make!(GcReport { unreadable: 1 })),
-            read => match read? {
-                Some(record) => record,
-                None => return Ok(GcReport::default()),
-            },
+        let Some(record) = self.parts.repository.read::<LeaseEntry>(&name).await? else {
+            return Ok(GcReport::default());
         };
         let (LeaseEntry::Held { expires_at: ended, .. }
         | LeaseEntry::Released { released_at: ended }
@@ -205,4 +244,27 @@ impl Manager {
         self.parts.repository.delete_once(name).await?;
         Ok(true)
     }
+}
+
+/// A cursor is the last key swept, followed by `!N` once N keys of the run have failed.
+fn split_cursor(cursor: &str) -> Result<(Key, u64), Error> {
+    let (key, failed) = cursor.split_once('!').unwrap_or((cursor, "0"));
+    Ok((parse_cursor(key)?, failed.parse().map_err(|_| bad_cursor())?))
+}
+
+/// Lets a run go on past its failures, and fails its last page, so that no caller can miss them.
+fn carry_failures(mut page: GcReport, failed_before: u64) -> Result<GcReport, Error> {
+    let failed = failed_before.saturating_add(page.failed);
+    match &mut page.next_cursor {
+        _ if failed == 0 => {}
+        Some(cursor) => *cursor = format!("{cursor}!{failed}"),
+        None => {
+            let examples: String = page.failures.iter().map(|error| format!("; {error}")).collect();
+            return Err(Error::unavailable(format!(
+                "the collector failed on {}, which the log lists, and removed all else{examples}",
+                counted(failed, "key")
+            )));
+        }
+    }
+    Ok(page)
 }

@@ -1,8 +1,10 @@
 //! Where hashing, checking and compressing run: off the async threads, and at a lower priority,
 //! so that a warm lookup takes the processor from them at once.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
+use pubgate_storage::Entropy;
 use tokio::runtime::{Builder, Runtime};
 
 use super::Error;
@@ -18,22 +20,32 @@ static POOL: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// Runs blocking work.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub(crate) enum Compute {
     Pool,
-    /// On the caller's thread, which keeps a simulation in one order.
-    Inline,
+    /// Runs on the caller's thread after a seeded delay of up to `longest`, so that a simulation
+    /// repeats exactly and other tasks still get to run meanwhile.
+    Inline {
+        entropy: Arc<dyn Entropy>,
+        longest: Duration,
+    },
 }
 
 impl Compute {
-    /// A panic in `work` fails this call alone.
+    /// Runs `work`. A panic in it fails only this call.
     pub(crate) async fn run<T: Send + 'static>(
-        self,
+        &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
         match self {
-            Self::Pool => POOL.spawn_blocking(work).await.map_err(|_| Error::Internal),
-            Self::Inline => Ok(work()),
+            Self::Pool => POOL.spawn_blocking(work).await.map_err(Error::internal),
+            Self::Inline { entropy, longest } => {
+                tokio::task::yield_now().await;
+                if !longest.is_zero() {
+                    tokio::time::sleep(*longest * (entropy.next() % 256) as u32 / 256).await;
+                }
+                Ok(work())
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Why the manager could not do what was asked. Each text is fit for the caller to read, and none
 //! holds a token or a signed URL.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -40,6 +41,18 @@ pub(crate) enum Error {
 impl Error {
     pub(crate) fn busy(cause: &'static str) -> Self {
         Self::Busy { cause, retry_after: Duration::from_secs(1) }
+    }
+
+    /// Logs `cause`, which the caller is not shown.
+    pub(crate) fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "an internal error");
+        Self::Internal
+    }
+
+    /// Logs the system's reason for refusing an allocation.
+    pub(super) fn out_of_memory(cause: std::io::Error) -> Self {
+        tracing::error!(%cause, "cannot allocate memory for an envelope");
+        Self::busy("the gateway is short of memory")
     }
 
     /// A conditional write that lost its race on every attempt.

@@ -37,7 +37,7 @@ pub(super) struct Flight<V> {
 
 impl<V: Clone> Flight<V> {
     pub(super) async fn result(&self) -> Result<V, Error> {
-        self.result.clone().await.unwrap_or(Err(Error::Internal))
+        self.result.clone().await.map_err(|_| Error::internal("a shared task panicked"))?
     }
 }
 

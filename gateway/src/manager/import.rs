@@ -20,9 +20,14 @@ impl Manager {
         check_manifest(target, &manifest).map_err(Error::InvalidRequest)?;
         self.admit_sent(Encoding::Identity, manifest.raw_size)?;
         self.admit_sent(Encoding::Zstd, manifest.stored_size)?;
-        let share = self.budget.admit(payer, manifest.raw_size).await?;
+        let mut share = self.budget.admit(payer, manifest.raw_size + manifest.stored_size).await?;
 
-        let download = self.parts.imports.download(&manifest.url, None).await.map_err(unfetched)?;
+        let download = self
+            .parts
+            .imports
+            .download(&manifest.url, None, manifest.stored_size)
+            .await
+            .map_err(unfetched)?;
         let open = move || {
             let expected = Expected::new(&manifest.sha256)
                 .raw_size(manifest.raw_size)
@@ -35,6 +40,7 @@ impl Manager {
                      its manifest; import the manifest as the SDK wrote it"
                 )));
             }
+            share.shrink_to(manifest.raw_size);
             Ok(Envelope::new(bytes, manifest.sha256.to_ascii_lowercase(), share))
         };
         self.publish(target, self.parts.compute.run(open).await??).await

@@ -9,7 +9,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use pubgate_storage::{Record, StoreError};
 
-use super::cache::{Slot, Ticket, is_within};
+use super::cache::{Admission, Slot, Ticket, is_within};
 use super::flight::Flight;
 use super::record::{Entry, Manifest, Reason};
 use super::{Error, Manager, Served, Target};
@@ -33,6 +33,8 @@ pub(crate) enum Freshness {
     Cached,
     /// Record and object are looked at first.
     Rechecked,
+    /// As `Rechecked`, but the result displaces no descriptor that is in use.
+    Warming,
 }
 
 /// What the store says of a key.
@@ -109,7 +111,7 @@ impl Manager {
     ) -> Flight<Option<Arc<Served>>> {
         let flights = match freshness {
             Freshness::Cached => &self.loads,
-            Freshness::Rechecked => &self.rechecks,
+            Freshness::Rechecked | Freshness::Warming => &self.rechecks,
         };
         let (this, owned) = (self.clone(), target.clone());
         let cached = self.cache.peek(&target.key).map(|Slot { served, .. }| {
@@ -188,7 +190,11 @@ impl Manager {
             self.retire(&target.key, manifest, record, Reason::Damaged).await?;
             return Ok(None);
         };
-        Ok(self.cache.admit(&served, ticket, self.now()).then_some(State::Live(served)))
+        let admission = match freshness {
+            Freshness::Warming => Admission::IfRoom,
+            Freshness::Cached | Freshness::Rechecked => Admission::Always,
+        };
+        Ok(self.cache.admit(&served, ticket, admission, self.now()).then_some(State::Live(served)))
     }
 
     /// Reads a record, and stops serving the `cached` generation as soon as that shows it ended.
@@ -215,7 +221,7 @@ impl Manager {
     async fn probe(&self, slot: &Slot, freshness: Freshness) -> Option<Result<bool, Error>> {
         let present = self.is_present(&slot.served.manifest.object);
         match freshness {
-            Freshness::Rechecked => Some(present.await),
+            Freshness::Rechecked | Freshness::Warming => Some(present.await),
             Freshness::Cached if is_within(PROBE_INTERVAL, slot.probed_at, self.now()) => None,
             Freshness::Cached => tokio::time::timeout(PROBE_PATIENCE, present).await.ok(),
         }

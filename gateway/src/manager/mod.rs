@@ -155,7 +155,7 @@ impl Manager {
         &self,
         work: impl Future<Output = Result<T, Error>> + Send + 'static,
     ) -> Result<T, Error> {
-        self.tasks.spawn(work.in_current_span()).await.unwrap_or(Err(Error::Internal))
+        self.tasks.spawn(work.in_current_span()).await.map_err(Error::internal)?
     }
 
     fn now(&self) -> DateTime<Utc> {

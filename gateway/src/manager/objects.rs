@@ -139,7 +139,7 @@ impl Manager {
                 Encoding::Zstd if *got.stored() == sent => Ok(()),
                 _ => got.verify(&expected),
             };
-            self.download(&location, verify)
+            self.download(object, &location, verify)
         };
         let mut verdict = read_back().await?;
         if let Err(cause) = &verdict
@@ -202,11 +202,11 @@ impl Manager {
         object: &StoredObject,
         contents: &Contents,
     ) -> Result<Option<(Arc<Envelope>, Location)>, Error> {
-        let share = self.budget.admit(Payer::Gateway, contents.raw_size).await?;
+        let mut share = self.budget.admit(Payer::Gateway, contents.raw_size + object.size).await?;
         let location = self.locate(&object.name).await?;
         let open = || {
             let expected = expectation(object, contents);
-            self.download(&location, move |download| download.open(&expected))
+            self.download(object, &location, move |download| download.open(&expected))
         };
         let mut opened = open().await?;
         if opened.as_ref().is_err_and(|cause| !cause.is_transient())
@@ -219,6 +219,7 @@ impl Manager {
             opened = open().await?;
         }
         let bytes = opened.map_err(|cause| unusable_url(&object.name, &cause))?;
+        share.shrink_to(contents.raw_size);
         Ok(Some((Envelope::new(bytes, contents.sha256.clone(), share), location)))
     }
 
@@ -256,11 +257,17 @@ impl Manager {
     /// Follows a URL, and has `check` judge what came, off the async threads.
     async fn download<T: Send + 'static>(
         &self,
+        object: &StoredObject,
         location: &Location,
         check: impl FnOnce(Download) -> Result<T, FetchError> + Send + 'static,
     ) -> Result<Result<T, FetchError>, Error> {
         let Location { url, connect_to, .. } = location;
-        match self.parts.objects.download(url.expose_secret(), connect_to.as_ref()).await {
+        match self
+            .parts
+            .objects
+            .download(url.expose_secret(), connect_to.as_ref(), object.size)
+            .await
+        {
             Ok(download) => self.parts.compute.run(move || check(download)).await,
             Err(cause) => Ok(Err(cause)),
         }

@@ -15,6 +15,7 @@ use pubgate_storage::{Commit, Record};
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+use super::cache::Admission;
 use super::envelope::Envelope;
 use super::flight::Flights;
 use super::lookup::{ATTEMPTS, State};
@@ -121,8 +122,10 @@ impl Manager {
                 // The winner's object has to be verified, and may need the room that this holds.
                 Err(busy @ Error::Busy { .. }) => {
                     drop(envelope);
-                    let served = self.lookup(target, Freshness::Cached).await.map_err(|_| busy)?;
-                    return Ok(Settled { served, committed: false });
+                    return match self.lookup(target, Freshness::Cached).await {
+                        Err(Error::NotPublished) => Err(busy),
+                        found => found.map(|served| Settled { served, committed: false }),
+                    };
                 }
                 settled => settled?,
             };
@@ -184,7 +187,9 @@ impl Manager {
                 }
                 Some(Entry::Live(_)) | None => {}
             }
-            let ours = self.commit(&target, base.as_deref(), &envelope, &contents).await?;
+            let ours = self
+                .commit(&target, base.as_deref(), &envelope, &contents, Admission::Always)
+                .await?;
             if let Some(served) = ours {
                 return Ok(Settled { served, committed: true });
             }
@@ -200,6 +205,7 @@ impl Manager {
         base: Option<&Record<Entry>>,
         envelope: &Arc<Envelope>,
         contents: &Contents,
+        admission: Admission,
     ) -> Result<Option<Arc<Served>>, Error> {
         let retention = match target.identity.scope {
             Some(_) => self.settings.shared_retention,
@@ -255,7 +261,7 @@ impl Manager {
             }
         }
         if matches!(commit, Commit::Won(_)) {
-            self.cache.admit(&served, ticket, self.now());
+            self.cache.admit(&served, ticket, admission, self.now());
         }
         Ok(Some(served))
     }

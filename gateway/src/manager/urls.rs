@@ -19,8 +19,13 @@ use super::{Error, Manager, layout};
 /// How the gateway follows a URL. Outside simulations, this is the client's own [`Fetcher`].
 #[async_trait]
 pub trait Transport: Send + Sync {
-    /// As [`Fetcher::download`].
-    async fn download(&self, url: &str, connect_to: Option<&Url>) -> Result<Download, FetchError>;
+    /// As [`Fetcher::download_sized`].
+    async fn download(
+        &self,
+        url: &str,
+        connect_to: Option<&Url>,
+        size: u64,
+    ) -> Result<Download, FetchError>;
 
     /// As [`Fetcher::probe`].
     async fn probe(&self, url: &str, connect_to: Option<&Url>) -> Result<u64, FetchError>;
@@ -28,8 +33,13 @@ pub trait Transport: Send + Sync {
 
 #[async_trait]
 impl Transport for Fetcher {
-    async fn download(&self, url: &str, connect_to: Option<&Url>) -> Result<Download, FetchError> {
-        persistently(|| Fetcher::download(self, url, connect_to)).await
+    async fn download(
+        &self,
+        url: &str,
+        connect_to: Option<&Url>,
+        size: u64,
+    ) -> Result<Download, FetchError> {
+        persistently(|| self.download_sized(url, connect_to, size)).await
     }
 
     async fn probe(&self, url: &str, connect_to: Option<&Url>) -> Result<u64, FetchError> {

@@ -12,6 +12,7 @@ use pubgate_client::fetch::Fetcher;
 use pubgate_client::pull::Worker;
 use pubgate_openapi::{Identity, WarmOutcome, WarmReport, WarmResult, make};
 
+use super::cache::Admission;
 use super::inventory::Row;
 use super::lookup::State;
 use super::record::{Manifest, Reason};
@@ -114,7 +115,7 @@ impl Manager {
 
     async fn warm(self: &Arc<Self>, target: &Target, prolong: bool) -> Result<WarmOutcome, Error> {
         let was_cached = self.cache.get(&target.key, self.now()).is_some();
-        let State::Live(served) = self.load(target, Freshness::Rechecked).await? else {
+        let State::Live(served) = self.load(target, Freshness::Warming).await? else {
             return Ok(WarmOutcome::Missing);
         };
         Ok(outcome(prolong && self.prolong(&served).await?, was_cached))
@@ -133,7 +134,10 @@ impl Manager {
             return Err(Error::NotPublished);
         };
         self.published(Some(record)).ok_or(Error::NotPublished)?;
-        Ok(self.commit(target, Some(record), &envelope, contents).await?.is_some())
+        Ok(self
+            .commit(target, Some(record), &envelope, contents, Admission::IfRoom)
+            .await?
+            .is_some())
     }
 }
 

@@ -176,7 +176,8 @@ impl Metrics {
     }
 
     pub(crate) fn collection(&self, page: &Result<GcReport, Error>, now: DateTime<Utc>) {
-        let outcome = if page.is_ok() { "ok" } else { "failed" };
+        let outcome =
+            if page.as_ref().is_ok_and(|report| report.failed == 0) { "ok" } else { "failed" };
         self.gc_pages.get_or_create(&[("outcome", outcome)]).inc();
         let Ok(report) = page else { return };
         for (kind, count) in [

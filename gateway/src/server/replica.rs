@@ -31,6 +31,8 @@ pub struct Surroundings {
     pub entropy: Arc<dyn Entropy>,
     /// In place of the network. A replica that has one also uses no threads of its own.
     pub simulated: Option<Arc<dyn Transport>>,
+    /// With `simulated`: the longest time that one hash, check or compression appears to take.
+    pub compute_time: Duration,
 }
 
 impl Surroundings {
@@ -40,7 +42,7 @@ impl Surroundings {
         clock: Arc<dyn Clock>,
         entropy: Arc<dyn Entropy>,
     ) -> Self {
-        Self { backend, clock, entropy, simulated: None }
+        Self { backend, clock, entropy, simulated: None, compute_time: Duration::ZERO }
     }
 
     pub(super) fn real(config: &Config) -> anyhow::Result<Self> {
@@ -85,7 +87,13 @@ impl Replica {
             repository,
             clock: clock.clone(),
             entropy: surroundings.entropy.clone(),
-            compute: if surroundings.simulated.is_some() { Compute::Inline } else { Compute::Pool },
+            compute: match surroundings.simulated {
+                Some(_) => Compute::Inline {
+                    entropy: surroundings.entropy.clone(),
+                    longest: surroundings.compute_time,
+                },
+                None => Compute::Pool,
+            },
             metrics: metrics.clone(),
             signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
             objects: transport(object_policy(config))?,

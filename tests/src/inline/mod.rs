@@ -6,6 +6,7 @@
 mod network;
 
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -50,9 +51,21 @@ impl Inline {
         config: &Config,
         seed: u64,
     ) -> Self {
+        Self::start_computing_for(Duration::ZERO, backend, clock, config, seed).await
+    }
+
+    /// As [`Self::start`], with each hash, check and compression taking up to `compute_time`.
+    pub async fn start_computing_for(
+        compute_time: Duration,
+        backend: Arc<dyn Backend>,
+        clock: Arc<dyn Clock>,
+        config: &Config,
+        seed: u64,
+    ) -> Self {
         let store = FaultyBackend::new(backend);
         let mut surroundings = Surroundings::new(store.clone(), clock, SeededEntropy::new(seed));
         surroundings.simulated = Some(Arc::new(Network(store.clone())));
+        surroundings.compute_time = compute_time;
         let base = BASE.parse().unwrap();
         let replica = Replica::start(surroundings, config, &base, None).await.unwrap();
         store.take_calls();

@@ -56,7 +56,7 @@ impl Network {
 
 #[async_trait]
 impl Transport for Network {
-    async fn download(&self, url: &str, _: Option<&Url>) -> Result<Download, FetchError> {
+    async fn download(&self, url: &str, _: Option<&Url>, _: u64) -> Result<Download, FetchError> {
         let stored = match url.strip_prefix(SDK) {
             Some(spelt) => BASE64_URL_SAFE_NO_PAD.decode(spelt).unwrap(),
             None => {

@@ -5,14 +5,14 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt, stream};
 use pubgate_openapi::{GcReport, make};
-use pubgate_storage::{Entry, StoreError};
+use pubgate_storage::{Entry, Record};
 
 use super::line::{parse_copy, pointer_in};
 use super::pointer::Pointer;
+use crate::config::MAX_URL_LIFETIME;
 use crate::manager::collect::{SLACK, Sweep};
-use crate::manager::{CONCURRENT_READS, Error, Manager};
+use crate::manager::{Error, Manager};
 
 /// No URL is handed out longer than this after the read that showed its entry.
 pub(super) const LONGEST_ANSWER: Duration = Duration::from_secs(SLACK.as_secs() / 4);
@@ -20,10 +20,10 @@ pub(super) const LONGEST_ANSWER: Duration = Duration::from_secs(SLACK.as_secs() 
 impl Manager {
     /// Begins the state after `pointer`, which has just been read.
     pub(super) fn next_state(&self, pointer: Pointer) -> Pointer {
-        pointer.next(self.now(), self.settings.url_lifetime + SLACK)
+        pointer.next(self.now(), MAX_URL_LIFETIME + SLACK)
     }
 
-    /// Sweeps one page of copies, in the order of their names.
+    /// Sweeps one page of copies, which are in the order of their names.
     pub(in crate::manager) async fn sweep_copies(
         &self,
         copies: &[Entry],
@@ -32,54 +32,48 @@ impl Manager {
         fn folder(copy: &Entry) -> Option<&str> {
             parse_copy(&copy.key).map(|(folder, _)| folder)
         }
-        let lines: Vec<_> = (copies.chunk_by(|a, b| folder(a) == folder(b)))
-            .filter_map(|copies| Some(self.sweep_line(folder(&copies[0])?, copies, sweep)))
-            .collect();
-        let mut swept = stream::iter(lines).buffer_unordered(CONCURRENT_READS);
-        let mut report = GcReport::default();
-        while let Some(counts) = swept.try_next().await? {
-            report.absorb(counts);
-        }
+        let histories = copies.chunk_by(|a, b| folder(a) == folder(b));
+        let judged = histories
+            .filter_map(|copies| Some(self.expired_copies(folder(&copies[0])?, copies, sweep)));
+        let (expired, mut report) = self.past_failures(judged.collect()).await?;
+        let deletes = expired.into_iter().flatten().map(|copy| async move {
+            if !sweep.dry_run {
+                self.parts.repository.delete(&copy.key).await?;
+            }
+            Ok(make!(GcReport { history_copies: 1, bytes: copy.size }))
+        });
+        report.absorb(self.sum_past_failures(deletes.collect()).await?);
         Ok(report)
     }
 
-    async fn sweep_line(
+    /// Those of one history's `copies` that can be deleted.
+    async fn expired_copies(
         &self,
         folder: &str,
         copies: &[Entry],
         sweep: Sweep,
-    ) -> Result<GcReport, Error> {
+    ) -> Result<Vec<Entry>, Error> {
         let repository = &self.parts.repository;
         let (pointer_folder, name) = pointer_in(folder);
-        let pointer: Pointer = match repository.read(&name).await {
-            Err(StoreError::Unreadable(_)) => return Ok(make!(GcReport { unreadable: 1 })),
-            read => match read? {
-                Some(record) => record.body,
-                None => return Ok(GcReport::default()),
-            },
+        let Some(Record::<Pointer> { body: pointer, .. }) = repository.read(&name).await? else {
+            return Ok(Vec::new());
         };
         let unnamed: Vec<_> = (copies.iter())
             .filter(|copy| !pointer.entries.iter().any(|entry| entry.copy.name == copy.key))
             .filter_map(|copy| Some((copy, parse_copy(&copy.key)?.1)))
             .filter(|(_, sequence)| *sequence <= pointer.last_sequence)
             .collect();
-        let mut report = GcReport::default();
         if unnamed.is_empty() {
-            return Ok(report);
+            return Ok(Vec::new());
         }
         let listed = repository.list(&pointer_folder, None, 1).await?;
-        let Some(record) = listed.first() else { return Ok(report) };
+        let Some(record) = listed.first() else { return Ok(Vec::new()) };
         let written_at = record.modified.max(pointer.written_at);
-        for (copy, sequence) in unnamed {
+        let expired = unnamed.into_iter().filter(|&(_, sequence)| {
             let left_by = left_by(&pointer, sequence, written_at);
-            if left_by.is_none_or(|left_by| left_by + self.settings.url_lifetime <= sweep.horizon) {
-                if !sweep.dry_run {
-                    repository.delete(&copy.key).await?;
-                }
-                report.absorb(make!(GcReport { history_copies: 1, bytes: copy.size }));
-            }
-        }
-        Ok(report)
+            left_by.is_none_or(|left_by| left_by + MAX_URL_LIFETIME <= sweep.horizon)
+        });
+        Ok(expired.map(|(copy, _)| copy.clone()).collect())
     }
 }
 

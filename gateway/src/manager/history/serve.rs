@@ -128,7 +128,7 @@ impl Manager {
             known.filter(|known| now + self.settings.url_margin < known.location.expires_at);
         let interval = match freshness {
             Freshness::Cached => PROBE_INTERVAL,
-            Freshness::Rechecked => RECHECK_INTERVAL,
+            Freshness::Rechecked | Freshness::Warming => RECHECK_INTERVAL,
         };
         if let Some(known) = known.as_ref().filter(|k| is_within(interval, k.probed_at, now)) {
             return Ok(known.clone());

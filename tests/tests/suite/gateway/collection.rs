@@ -7,7 +7,7 @@ use pubgate_openapi::GcReport;
 use pubgate_tests::fixtures::{attached, shared, shop, tiny};
 use pubgate_tests::gateway::{DAY, Fleet, eventually, follow};
 use pubgate_tests::on_every_store;
-use pubgate_tests::stores::{CallKind, Effect, Gate, TestStore};
+use pubgate_tests::stores::{Call, CallKind, Effect, Gate, TestStore};
 
 on_every_store!(each_thing_goes_after_its_own_time_and_a_dry_run_only_counts);
 
@@ -90,4 +90,52 @@ async fn replicas_collect_by_themselves() {
     nodes[0].publish(&attached("a"), shop()).await;
     fleet.clock.advance(DAY * 3);
     eventually("all is collected", async || fleet.is_empty().await).await;
+}
+
+#[tokio::test]
+async fn a_key_that_cannot_be_deleted_is_reported_and_the_keys_after_it_still_go() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    for handle in ["a", "b", "c"] {
+        node.publish(&attached(handle), tiny(handle)).await;
+    }
+    fleet.clock.advance(DAY * 3);
+    let stuck = [fleet.keys("records").await.remove(0), fleet.keys("objects").await.remove(0)];
+    for key in stuck.clone() {
+        let is_its_delete =
+            move |call: &Call| call.kind == CallKind::Delete && call.key == key.as_str();
+        node.store.always(is_its_delete, Effect::denied());
+    }
+
+    let problem = node.admin("gc", serde_json::json!({})).await.refused(503, "store_unavailable");
+    assert!(stuck.iter().all(|key| problem.detail.contains(key.as_str())), "{}", problem.detail);
+    assert_eq!([fleet.keys("records").await, fleet.keys("objects").await].concat(), stuck);
+    assert_eq!(node.metric(r#"pubgate_gc_pages_total{outcome="failed"}"#).await, 1.0);
+}
+
+#[tokio::test]
+async fn a_folder_that_cannot_be_listed_does_not_hide_the_others() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    node.publish(&attached("a"), shop()).await;
+    fleet.clock.advance(DAY * 3);
+    node.store.always(|call| call.key == "records", Effect::denied());
+    node.admin("gc", serde_json::json!({})).await.refused(503, "store_unavailable");
+    assert_eq!(fleet.keys("objects").await, []);
+}
+
+#[tokio::test]
+async fn a_failure_on_one_page_lets_the_run_go_on_and_fails_its_end() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    for number in 0..520 {
+        let name = format!("objects/2020-01-01/shop.0/{number:03}.arrow.zst").parse().unwrap();
+        fleet.store.repository().create_object(&name, "x".into()).await.unwrap();
+    }
+    node.store.always(|call| call.key.ends_with("/007.arrow.zst"), Effect::denied());
+    let first: GcReport = node.admin("gc", serde_json::json!({})).await.expect(200).parse();
+    assert_eq!((first.objects, first.failed), (499, 1));
+    let last = node.admin("gc", serde_json::json!({"cursor": first.next_cursor})).await;
+    assert!(last.refused(503, "store_unavailable").detail.contains("failed on 1 key"));
+    assert!(fleet.only_object().await.as_str().ends_with("/007.arrow.zst"));
 }

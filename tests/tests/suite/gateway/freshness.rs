@@ -3,6 +3,8 @@
 use std::future::IntoFuture;
 use std::time::Duration;
 
+use pubgate_catalog::Wire;
+use pubgate_openapi::Identity;
 use pubgate_storage::Clock;
 use pubgate_tests::fixtures::{attached, shared, shop, tiny};
 use pubgate_tests::gateway::{DAY, Fleet, HOUR, eventually, follow};
@@ -254,6 +256,27 @@ async fn the_cache_drops_its_least_recently_used_descriptor() {
         node.store.take_calls();
         node.get(&shared(revision)).await.expect(200);
         assert_eq!(node.store.count(CallKind::Get), reads, "{revision}");
+    }
+}
+
+#[tokio::test]
+async fn warming_more_than_the_cache_holds_leaves_the_descriptors_in_use() {
+    let fleet = Fleet::in_memory().await.quiet();
+    let publisher = fleet.start().await;
+    for revision in 0..8 {
+        publisher.publish(&shared(&revision.to_string()), shop()).await;
+    }
+    let hot = Identity::shared("hot", "r1", 1, Wire::REFERENCE, "public");
+    // After 16 days, warming also commits a new generation of each publication.
+    for (days, outcome) in [(0, "recovered"), (16, "published")] {
+        fleet.clock.advance(DAY * days);
+        let node = fleet.clone().set("cache.descriptors = 2").start().await;
+        node.put(&hot, shop()).await.descriptor();
+        let report = node.admin("warm", serde_json::json!({"namespace": "shop"})).await.json();
+        assert_eq!(report["results"][7]["outcome"], outcome);
+        node.store.take_calls();
+        node.get(&hot).await.expect(200);
+        assert_eq!(node.store.take_calls(), []);
     }
 }
 

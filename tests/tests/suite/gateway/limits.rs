@@ -4,6 +4,7 @@ use std::io::Write;
 
 use pubgate_tests::fixtures::{shared, shop, tiny};
 use pubgate_tests::gateway::{Fleet, Node, eventually, token};
+use pubgate_tests::stores::{CallKind, Effect};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -20,6 +21,11 @@ async fn begin_upload(node: &Node, subject: &str, headers: &str, start: &[u8]) -
     );
     stream.write_all(&[head.as_bytes(), start].concat()).await.unwrap();
     stream
+}
+
+/// Begins an upload of 1 MiB, and holds its last byte back.
+async fn hold_a_mebibyte(node: &Node, subject: &str) -> TcpStream {
+    begin_upload(node, subject, "content-length: 1048576", &vec![0; (1 << 20) - 1]).await
 }
 
 async fn status_of(mut stream: TcpStream) -> String {
@@ -94,7 +100,7 @@ async fn one_subject_cannot_hold_the_whole_budget_and_a_leaver_gives_its_share_b
     let limits = "limits = { raw_bytes = '1MiB', stored_bytes = '1MiB', in_flight_bytes = '2MiB' }";
     let node = Fleet::in_memory().await.set(limits).start().await;
     node.publish(&shared("warm"), shop()).await;
-    let slow = begin_upload(&node, "slow", "content-length: 1048576", b"x").await;
+    let slow = hold_a_mebibyte(&node, "slow").await;
     eventually("it is admitted", async || node.metric(IN_FLIGHT).await == 1_048_576.0).await;
 
     let again = || node.put(&shared("a"), tiny("a")).token(token("slow", "shop", &["publish"]));
@@ -112,7 +118,7 @@ async fn slow_uploads_leave_room_to_recover_what_is_published() {
     let published = fleet.start().await.publish(&shared("cold"), shop()).await;
     let (node, mut slow) = (fleet.start().await, Vec::new());
     for subject in ["a", "b", "c"] {
-        slow.push(begin_upload(&node, subject, "content-length: 1048576", b"x").await);
+        slow.push(hold_a_mebibyte(&node, subject).await);
     }
     eventually("they are admitted", async || node.metric(IN_FLIGHT).await == 3_145_728.0).await;
     let last = begin_upload(&node, "d", "content-length: 1048576", b"x").await;
@@ -138,4 +144,36 @@ async fn a_publisher_that_fills_the_budget_makes_room_to_verify_the_winner() {
     let winner = fleet.start().await.publish(&shared("r"), shop()).await;
     let late = fleet.start().await.put(&shared("r"), shop()).await.expect(200);
     assert_eq!(late.descriptor().manifest_id, winner.manifest_id);
+}
+
+#[tokio::test]
+async fn slow_senders_lose_the_room_that_they_have_not_filled_and_can_still_finish() {
+    let (node, mut slow) = (Fleet::in_memory().await.start().await, Vec::new());
+    for subject in ["a", "a", "b"] {
+        slow.push(begin_upload(&node, subject, "content-length: 134217728", b"x").await);
+    }
+    eventually("they are admitted", async || node.metric(IN_FLIGHT).await > 0.0).await;
+    node.publish(&shared("small"), shop()).await;
+
+    drop(slow);
+    let envelope = shop();
+    let length = format!("content-length: {}", envelope.len());
+    let mut upload = begin_upload(&node, "c", &length, &envelope[..100]).await;
+    eventually("it forfeits", async || node.metric(IN_FLIGHT).await == 100.0).await;
+    upload.write_all(&envelope[100..]).await.unwrap();
+    assert_eq!(status_of(upload).await, "201");
+}
+
+#[tokio::test]
+async fn a_publisher_is_told_when_the_store_fails_while_the_winner_is_verified() {
+    let size = shop().len();
+    let limits = format!(
+        "limits = {{ raw_bytes = {size}, stored_bytes = {size}, in_flight_bytes = {size} }}"
+    );
+    let fleet = Fleet::in_memory().await.set(&limits);
+    fleet.start().await.publish(&shared("r"), shop()).await;
+    let late = fleet.start().await;
+    late.store.always(|call| call.kind == CallKind::GetObject, Effect::denied());
+    let problem = late.put(&shared("r"), shop()).await.refused(503, "store_unavailable");
+    assert!(problem.detail.contains("objects/"), "{}", problem.detail);
 }

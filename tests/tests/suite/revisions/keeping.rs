@@ -13,6 +13,7 @@ use super::*;
 on_every_store!(
     older_revisions_outlive_their_publications_and_can_be_applied,
     a_copy_goes_only_after_its_last_url,
+    lowering_the_url_lifetime_does_not_shorten_the_urls_that_are_out,
     the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken,
     withdrawn_bytes_leave_the_history_and_current_does_not_move_by_itself,
     a_lost_copy_is_never_missing_and_comes_back_from_its_publication,
@@ -43,7 +44,8 @@ async fn older_revisions_outlive_their_publications_and_can_be_applied(store: &T
 }
 
 async fn a_copy_goes_only_after_its_last_url(store: &TestStore) {
-    let fleet = through_time(store).set("retention.history = 2\nurls.lifetime = '6h'");
+    let fleet = through_time(store)
+        .set("retention = { history = 2, attachment = '8d' }\nurls.lifetime = '7d'");
     let node = fleet.start().await;
     deploy(&node, "r1").await;
     deploy(&node, "r2").await;
@@ -53,7 +55,7 @@ async fn a_copy_goes_only_after_its_last_url(store: &TestStore) {
     assert_eq!(revisions(&node).await, ["r3", "r2"]);
     get(&node, "history/1").await.refused(404, "not_published");
 
-    fleet.clock.advance(6 * HOUR - 5 * MINUTE);
+    fleet.clock.advance(7 * DAY - 5 * MINUTE);
     assert_eq!(node.collect(false).await.history_copies, 0);
     assert_eq!(follow(&last_url).await, with_views(&["r1"]));
 
@@ -63,6 +65,22 @@ async fn a_copy_goes_only_after_its_last_url(store: &TestStore) {
     assert_eq!((collected.history_copies, collected.bytes), (1, last_url.stored_size));
     assert_eq!(copies(&fleet).await, [2, 3]);
     assert_eq!(contents(&node, "history/2").await, with_views(&["r2"]));
+}
+
+async fn lowering_the_url_lifetime_does_not_shorten_the_urls_that_are_out(store: &TestStore) {
+    let fleet = through_time(store).set("retention = { history = 1, attachment = '8d' }");
+    let signer = fleet.clone().set("urls.lifetime = '7d'").start().await;
+    deploy(&signer, "r1").await;
+    let long_lived = current(&signer).await.descriptor;
+
+    let node = fleet.set("urls.lifetime = '1h'");
+    let (clock, node) = (node.clock.clone(), node.start().await);
+    for revision in ["r2", "r3", "r4"] {
+        deploy(&node, revision).await;
+        clock.advance(2 * DAY);
+        node.collect(false).await;
+        assert_eq!(follow(&long_lived).await, with_views(&["r1"]));
+    }
 }
 
 async fn the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken(store: &TestStore) {
@@ -106,7 +124,7 @@ async fn withdrawn_bytes_leave_the_history_and_current_does_not_move_by_itself(s
 
     post(&node, "apply", &planned_before).await.refused(409, "stale_plan");
     assert_eq!(apply(&node, "r2").await.changes.to_string(), "no changes");
-    fleet.clock.advance(DAY);
+    fleet.clock.advance(8 * DAY);
     node.collect(false).await;
     assert_eq!(copies(&fleet).await, [2, 5]);
 }

@@ -39,6 +39,7 @@ const SITUATIONS: &[&str] = &[
     "a generation was damaged",
     "a record was reaped",
     "an object was collected",
+    "a generation was invalidated during a check",
     "an apply won",
     "an apply lost its race",
     "a copy was collected",

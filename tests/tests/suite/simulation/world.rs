@@ -28,6 +28,7 @@ use super::weather::{LATEST_LANDING, Weather};
 pub(super) const REPLICAS: usize = 3;
 const ROUNDS: usize = 5;
 const CALLERS: usize = 5;
+const LONGEST_COMPUTATION: Duration = Duration::from_millis(200);
 
 /// A fault that is beyond what the gateway can bear, and that the model has to notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,7 +122,9 @@ impl World {
     async fn start_process(&self, weather: Weather) -> Rc<Process> {
         let skew = SKEW * self.pick(-1000..=1000) / 1000;
         let (clock, seed) = (self.clock.skewed(skew), self.pick(0..u64::MAX));
-        let node = Inline::start(self.ledger.clone(), clock, self.config, seed).await;
+        let (store, config) = (self.ledger.clone(), self.config);
+        let node =
+            Inline::start_computing_for(LONGEST_COMPUTATION, store, clock, config, seed).await;
         let id = self.model.lock().process_started(skew);
         let weather = Arc::new(Mutex::new(weather));
         let (model, rng, current) = (self.model.clone(), self.rng.clone(), weather.clone());
@@ -215,11 +218,12 @@ impl World {
         let midnight = now.date_naive().succ_opt().unwrap().and_time(Default::default()).and_utc();
         let ends = self.model.lock().coming_ends();
         let shortly = TimeDelta::milliseconds(self.pick(0..8000));
-        let to = match self.pick(0..8) {
+        let to = match self.pick(0..9) {
             0 => minutes(0..2),
             1 => minutes(25..58),
             2 | 3 if !ends.is_empty() => self.one_of(&ends) - MARGIN - shortly,
             4 => midnight + TimeDelta::hours(self.pick(0..2)) - shortly,
+            5 => minutes(6 * 24 * 60..8 * 24 * 60),
             _ => minutes(12 * 60..60 * 60),
         };
         let expiring = self.model.lock().take_urls_expiring_by(to);

@@ -113,9 +113,14 @@ impl Model {
                 let is_stored = self.granted.contains(&answer.parse::<Lease>().lease);
                 self.require(is_stored, 3, "a lease was granted that is not stored");
             }
-            (Request::Lease, 202 | 204)
-            | (Request::Warm | Request::Collect, 200)
-            | (Request::PublishJunk, 422) => {}
+            (Request::Lease, 202 | 204) | (Request::Warm | Request::Collect, 200) => {}
+            // Refusing junk takes no store call, so all of the request's time went into computing.
+            (Request::PublishJunk, 422) => {
+                let meanwhile = |end: Moment| began.at < end.at && end.at < ended.at;
+                if self.generations.iter().any(|g| g.condemned && g.ended.is_some_and(meanwhile)) {
+                    self.came_upon("a generation was invalidated during a check");
+                }
+            }
             (_, 429 | 503) => self.check_failure(sent, &problem.unwrap()),
             _ => self.require(false, 4, "this request has no such answer"),
         }
