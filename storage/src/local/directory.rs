@@ -1,38 +1,43 @@
 //! The files of a local store, and the blocking steps that change them.
 //!
-//! A key changes only under its lock, by the rename of a synced file. Locks are the kernel's, so
-//! they end with the process that held them, and lock files are never removed.
+//! A key changes only under its lock, by the rename of a synced file or by an unlink. The change is
+//! visible at once, but is on disk only after its folders are synced. So a writer syncs them before
+//! it reports success, and a reader calls [`Directory::ensure_synced`] before it reports anything.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use chrono::{DateTime, Utc};
-use sha2::{Digest, Sha256};
 
+use super::{
+    if_present,
+    lock::{Lock, LockFile},
+};
 use crate::{Entropy, Fault, Key, SystemEntropy};
 
 /// Holds the store's random id. Without it, an unmounted volume would look like an empty store.
 const MARKER: &str = ".pubgate-store";
-/// At most 256 files, each the lock of every key whose SHA-256 starts with its name.
 const LOCKS: &str = ".locks";
 /// Files being written, each locked by its writer.
 const STAGING: &str = ".staging";
 const CLOCK: &str = ".clock";
 
-/// A stopped process keeps its locks, and must not pile up our threads behind them.
+/// The wait is bounded because a suspended process keeps its locks, and each waiter takes a thread.
 const LOCK_WAIT: Duration = Duration::from_millis(1500);
-const LOCK_POLL: Duration = Duration::from_micros(500);
-/// How often a rename may lose its folder to someone who is removing empty ones.
+/// How often a rename is tried while others keep removing its folder for being empty.
 const RENAME_ATTEMPTS: usize = 32;
+
+/// Flushes the entries of a folder to the disk. Tests pass one that fails or stalls.
+pub(super) type SyncFolder = Box<dyn Fn(&Path) -> io::Result<()> + Send + Sync>;
 
 pub(super) struct Directory {
     root: PathBuf,
     id: Vec<u8>,
+    sync: SyncFolder,
 }
 
 /// A synced file that has no key yet. It is removed when dropped.
@@ -47,40 +52,40 @@ impl Drop for Staged {
     }
 }
 
-/// Turns "no such file" into `None`.
-pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
-}
-
 fn random_name() -> String {
     format!("{:032x}", SystemEntropy.next())
 }
 
+/// `EIO`, the one error after which POSIX does not say whether a rename or an unlink took effect.
+fn is_device_error(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(5)
+}
+
 impl Directory {
     /// Makes `root` a store if it is not one, and removes what crashed writers left in it.
-    pub(super) fn open(root: &Path) -> io::Result<Self> {
+    pub(super) fn open(root: &Path, sync: SyncFolder) -> io::Result<Self> {
         for folder in [LOCKS, STAGING] {
             fs::create_dir_all(root.join(folder))?;
         }
-        let mut directory = Self { root: root.to_owned(), id: Vec::new() };
+        let mut directory = Self { root: root.to_owned(), id: Vec::new(), sync };
         let opening = File::create(root.join(LOCKS).join("open"))?;
         opening.lock()?;
         directory.remove_abandoned_files()?;
         let marker = root.join(MARKER);
         if !marker.try_exists()? {
+            // The marker comes last, so that a start which fails here is repeated in full.
+            directory.sync_path_to_root()?;
             fs::rename(&directory.stage(random_name().as_bytes())?.path, &marker)?;
-            // Folders further up may be closed to us; those were not made just now.
-            for folder in root.ancestors().map_while(|folder| File::open(folder).ok()) {
-                folder.sync_all().ok();
-            }
         }
         directory.id = fs::read(marker)?;
         Ok(directory)
+    }
+
+    /// Syncs the root and the folders above it, any of which may be new. Only a device error counts:
+    /// a folder that we may not open, or whose file system cannot sync, is not one that we created.
+    fn sync_path_to_root(&self) -> io::Result<()> {
+        let mut errors = self.root.ancestors().filter_map(|folder| (self.sync)(folder).err());
+        errors.find(is_device_error).map_or(Ok(()), Err)
     }
 
     fn remove_abandoned_files(&self) -> io::Result<()> {
@@ -129,7 +134,7 @@ impl Directory {
         Ok(metadata.is_file().then_some((file, metadata.len())))
     }
 
-    /// Replaces the key's file if `allowed`, which is asked under the key's lock.
+    /// Replaces the key's file if `allowed`, which is called under the key's lock.
     pub(super) fn write_if(
         &self,
         key: &Key,
@@ -138,19 +143,22 @@ impl Directory {
     ) -> Result<bool, Fault> {
         let fault = |error| self.fault(&error);
         let staged = self.stage(body).map_err(fault)?;
-        let _lock = self.lock(key).map_err(fault)?;
+        let mut lock = self.lock(key).map_err(fault)?;
         if !allowed().map_err(fault)? {
             return Ok(false);
         }
-        self.rename(&staged.path, key).map_err(fault)?;
-        self.sync_folders(key).map(|()| true)
+        lock.mark_unsynced(key).map_err(fault)?;
+        self.finish_change(&lock, key, self.rename(&staged.path, key)).map(|()| true)
     }
 
-    /// Removes the key and the folders that this empties. A power cut may bring it back.
-    pub(super) fn remove(&self, key: &Key) -> io::Result<()> {
-        let _lock = self.lock(key)?;
-        if self.open_key(key)?.is_some() {
-            fs::remove_file(self.root.join(key.as_str()))?;
+    /// Removes the key, and the folders that this leaves empty.
+    pub(super) fn remove(&self, key: &Key) -> Result<(), Fault> {
+        let fault = |error| self.fault(&error);
+        let mut lock = self.lock(key).map_err(fault)?;
+        if self.open_key(key).map_err(fault)?.is_some() {
+            // The mark needs free space, and a full disk must not prevent a delete.
+            lock.mark_unsynced(key).ok();
+            self.finish_change(&lock, key, fs::remove_file(self.root.join(key.as_str())))?;
         }
         for folder in self.folders_of(key).rev() {
             if fs::remove_dir(folder).is_err() {
@@ -160,16 +168,45 @@ impl Directory {
         Ok(())
     }
 
-    /// Syncs every folder on the way to the key: another writer may have made one and not synced it.
-    pub(super) fn sync_folders(&self, key: &Key) -> Result<(), Fault> {
-        (self.folders_of(key).rev().chain([self.root.clone()]))
-            .try_for_each(|folder| File::open(folder)?.sync_all())
-            .map_err(|error| Fault::Unclear(format!("syncing {}: {error}", self.root.display())))
+    /// Makes sure that what the caller has just seen of `key` is on disk. It never waits for a lock.
+    pub(super) fn ensure_synced(&self, key: &Key) -> io::Result<()> {
+        let file = self.lock_file(key);
+        if !file.names(key)? {
+            return Ok(());
+        }
+        match file.lock(Duration::ZERO) {
+            Ok(Some(mut lock)) => lock.finish_earlier_change(|key| self.sync_folders(key)),
+            // The writer is still at work, or the file system has become read-only.
+            Ok(None) | Err(_) => self.sync_folders(key),
+        }
+    }
+
+    /// Syncs every folder on the way to the key, since another writer may have created one and not
+    /// synced it. If a folder was removed after a delete, syncing its parent covers the delete.
+    pub(super) fn sync_folders(&self, key: &Key) -> io::Result<()> {
+        let synced = (self.folders_of(key).rev())
+            .try_for_each(|folder| if_present((self.sync)(&folder)).map(drop))
+            .and_then(|()| (self.sync)(&self.root));
+        synced.map_err(|error| io::Error::new(error.kind(), format!("syncing a folder: {error}")))
     }
 
     /// The file system's time, which on a network mount is the server's. It needs no free space.
     pub(super) fn time(&self) -> io::Result<DateTime<Utc>> {
         Ok(File::create(self.root.join(CLOCK))?.metadata()?.modified()?.into())
+    }
+
+    /// Syncs a rename or an unlink whose outcome is `changed`. The key stays marked if the change
+    /// may have happened and is not synced.
+    fn finish_change(&self, lock: &Lock, key: &Key, changed: io::Result<()>) -> Result<(), Fault> {
+        let unclear = |error| Fault::Unclear(format!("{}: {error}", self.root.display()));
+        let outcome = match changed {
+            Ok(()) => Ok(self.sync_folders(key).map_err(unclear)?),
+            Err(error) if is_device_error(&error) => return Err(unclear(error)),
+            Err(error) => Err(self.fault(&error)),
+        };
+        // A mark that stays only costs the next reader a sync.
+        lock.mark_synced().ok();
+        outcome
     }
 
     /// The folders between the root and the key, outermost first.
@@ -187,26 +224,19 @@ impl Directory {
         Ok(staged)
     }
 
-    fn lock(&self, key: &Key) -> io::Result<File> {
-        let name = hex::encode(&Sha256::digest(key.as_str())[..1]);
-        let file =
-            File::options().create(true).append(true).open(self.root.join(LOCKS).join(name))?;
-        let deadline = Instant::now() + LOCK_WAIT;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                    thread::sleep(LOCK_POLL);
-                }
-                Err(TryLockError::WouldBlock) => {
-                    return Err(io::Error::other("another writer is holding the key's lock"));
-                }
-            }
-        }
+    fn lock_file(&self, key: &Key) -> LockFile {
+        LockFile::of(&self.root.join(LOCKS), key)
     }
 
-    /// Folders are made one by one, so that a vanished root is never made again.
+    /// Takes the key's lock. Once it is held, every earlier change to the key is on disk.
+    fn lock(&self, key: &Key) -> io::Result<Lock> {
+        let busy = || io::Error::other("another writer is holding the key's lock");
+        let mut lock = self.lock_file(key).lock(LOCK_WAIT)?.ok_or_else(busy)?;
+        lock.finish_earlier_change(|key| self.sync_folders(key))?;
+        Ok(lock)
+    }
+
+    /// Folders are created one by one, so that a root which has vanished is not created again.
     fn rename(&self, staged: &Path, key: &Key) -> io::Result<()> {
         let target = self.root.join(key.as_str());
         for _ in 1..RENAME_ATTEMPTS {

@@ -14,7 +14,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::directory::if_present;
+use super::if_present;
 use crate::{Entry, Key};
 
 const LARGE_FOLDER: usize = 1000;

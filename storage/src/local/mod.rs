@@ -1,15 +1,20 @@
 //! A store in a directory, shared safely by any number of processes.
 //!
-//! A write is whole or absent after a crash, and on disk before it is acknowledged. Keys are plain
-//! files; whatever else the store keeps has a name that starts with a dot, which no key has.
+//! A write is whole or absent after a crash. A write or a delete is on disk before it is
+//! acknowledged, and before any read of its key reports it; only a listing can show it sooner.
+//!
+//! Keys are plain files. The store's own files have names that start with a dot, which no key does.
 
 mod directory;
 mod listing;
+mod lock;
+#[cfg(test)]
+mod tests;
 
 use std::{
     fmt,
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, ErrorKind, Read, Seek, SeekFrom},
     ops::Range,
     path::Path,
     sync::Arc,
@@ -23,7 +28,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 use tokio::task::spawn_blocking;
 
-use self::{directory::Directory, listing::Listings};
+use self::{
+    directory::{Directory, SyncFolder},
+    listing::Listings,
+};
 use crate::{
     Backend, Condition, Entry, Fault, Key, Location, ObjectBody, StoreError, Version,
     backend::clamp,
@@ -38,7 +46,11 @@ pub(crate) struct LocalBackend {
 
 impl LocalBackend {
     pub(crate) fn open(root: &Path) -> io::Result<Self> {
-        Ok(Self { directory: Arc::new(Directory::open(root)?), listings: Arc::default() })
+        Self::open_with(root, Box::new(|folder| File::open(folder)?.sync_all()))
+    }
+
+    fn open_with(root: &Path, sync: SyncFolder) -> io::Result<Self> {
+        Ok(Self { directory: Arc::new(Directory::open(root, sync)?), listings: Arc::default() })
     }
 
     /// Runs `work` off the async threads, if the directory is still this store.
@@ -52,8 +64,9 @@ impl LocalBackend {
             .map_err(|error| Fault::Unclear(error.to_string()))?
     }
 
-    /// Believes a look at the files, which may be "nothing", only if the store is there afterwards too.
-    async fn look<T: Send + 'static>(
+    /// Runs a read, and checks the marker again afterwards: a volume that was unmounted meanwhile
+    /// would make every key look missing.
+    async fn read<T: Send + 'static>(
         &self,
         key: &Key,
         work: impl FnOnce(&Directory, &Key) -> io::Result<T> + Send + 'static,
@@ -64,6 +77,30 @@ impl LocalBackend {
             directory.check_marker().map(|()| seen)
         })
         .await
+    }
+
+    /// Opens the key's file for `work`, once its presence or absence is known to be on disk.
+    async fn read_key<T: Send + 'static>(
+        &self,
+        key: &Key,
+        work: impl FnOnce(File, u64) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>, Fault> {
+        self.read(key, |directory, key| {
+            let found = directory.open_key(key)?;
+            directory.ensure_synced(key)?;
+            found.map(|(file, size)| work(file, size)).transpose()
+        })
+        .await
+    }
+}
+
+/// Turns "no such file" into `None`.
+fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
     }
 }
 
@@ -103,11 +140,10 @@ async fn next_chunk((file, left): (File, u64)) -> io::Result<Option<(Bytes, (Fil
 #[async_trait]
 impl Backend for LocalBackend {
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault> {
-        self.look(key, move |directory, key| {
-            let Some((file, size)) = directory.open_key(key)? else { return Ok(None) };
+        self.read_key(key, move |file, size| {
             let body = read_up_to(&file, size.min((limit as u64).saturating_add(1)))?;
             let version = version_of(&body);
-            Ok(Some((body.into(), version)))
+            Ok((body.into(), version))
         })
         .await
     }
@@ -130,10 +166,10 @@ impl Backend for LocalBackend {
         let key = key.clone();
         self.run(move |directory| {
             let wanted = || Ok(overwrite || directory.open_key(&key)?.is_none());
-            let written = wanted().map_err(|error| directory.fault(&error))?
-                && directory.write_if(&key, &body, wanted)?;
-            // Whoever wrote it first may have been killed before syncing its name.
-            if written { Ok(()) } else { directory.sync_folders(&key) }
+            let fault = |error| directory.fault(&error);
+            let written = wanted().map_err(fault)? && directory.write_if(&key, &body, wanted)?;
+            // The first writer may have been killed before it synced the folders.
+            if written { Ok(()) } else { directory.sync_folders(&key).map_err(fault) }
         })
         .await
     }
@@ -143,24 +179,29 @@ impl Backend for LocalBackend {
         key: &Key,
         range: Option<Range<u64>>,
     ) -> Result<Option<ObjectBody>, Fault> {
-        self.look(key, move |directory, key| {
-            let Some((mut file, size)) = directory.open_key(key)? else { return Ok(None) };
+        let name = key.clone();
+        self.read_key(key, move |mut file, size| {
             let Range { start, end } = clamp(range, size);
             file.seek(SeekFrom::Start(start))?;
-            let key = key.clone();
             let chunks = stream::try_unfold((file, end - start), next_chunk)
-                .map_err(move |error| StoreError::Unavailable(format!("reading {key}: {error}")));
-            Ok(Some(ObjectBody::new(size, chunks.boxed())))
+                .map_err(move |error| StoreError::Unavailable(format!("reading {name}: {error}")));
+            Ok(ObjectBody::new(size, chunks.boxed()))
         })
         .await
     }
 
     async fn size(&self, key: &Key) -> Result<Option<u64>, Fault> {
-        self.look(key, |directory, key| Ok(directory.open_key(key)?.map(|(_, size)| size))).await
+        self.read_key(key, |_, size| Ok(size)).await
     }
 
     async fn delete(&self, key: &Key) -> Result<(), Fault> {
-        self.look(key, Directory::remove).await
+        let key = key.clone();
+        self.run(move |directory| {
+            directory.remove(&key)?;
+            // If the volume was unmounted meanwhile, the key may only have looked missing.
+            directory.check_marker().map_err(|fault| Fault::Unclear(fault.to_string()))
+        })
+        .await
     }
 
     async fn list(
@@ -170,7 +211,7 @@ impl Backend for LocalBackend {
         limit: usize,
     ) -> Result<Vec<Entry>, Fault> {
         let (listings, after) = (self.listings.clone(), after.cloned());
-        self.look(prefix, move |directory, prefix| {
+        self.read(prefix, move |directory, prefix| {
             listings.keys(directory.root(), prefix, after.as_ref(), limit)
         })
         .await
@@ -178,7 +219,7 @@ impl Backend for LocalBackend {
 
     async fn list_folders(&self, prefix: &Key) -> Result<Vec<String>, Fault> {
         let listings = self.listings.clone();
-        self.look(prefix, move |directory, prefix| listings.folders(directory.root(), prefix)).await
+        self.read(prefix, move |directory, prefix| listings.folders(directory.root(), prefix)).await
     }
 
     async fn time(&self) -> Result<DateTime<Utc>, Fault> {
