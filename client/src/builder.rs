@@ -72,8 +72,8 @@ impl Builder {
         self
     }
 
-    /// Bounds one attempt. The default is 30 s. Uploads, lease waits and admin calls get more on
-    /// top.
+    /// The time allowed for one attempt at a request, and for one lookup of its token. The default
+    /// is 30 s. Uploads, lease waits and admin calls get extra time.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
@@ -138,6 +138,7 @@ impl Builder {
             token: Some(self.token.clone()),
             retries: self.retries,
             timeout: self.timeout.saturating_add(extra_time),
+            token_timeout: self.timeout,
         })
     }
 }

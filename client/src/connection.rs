@@ -29,6 +29,7 @@ pub(crate) struct Connection {
     pub(crate) token: Option<TokenSource>,
     pub(crate) retries: u32,
     pub(crate) timeout: Duration,
+    pub(crate) token_timeout: Duration,
 }
 
 /// A reply with a status of 2xx or 304.
@@ -122,12 +123,12 @@ impl Connection {
             async { sent.await.map_err(|error| self.unreachable(&cause(error))) }
         };
         let Some(source) = &self.token else { return attempt(None).await };
-        let token = source.header(None).await?;
+        let token = source.header(None, self.token_timeout).await?;
         let response = attempt(Some(&token)).await?;
         if response.status() != StatusCode::UNAUTHORIZED {
             return Ok(response);
         }
-        let fresh = source.header(Some(&token)).await?;
+        let fresh = source.header(Some(&token), self.token_timeout).await?;
         if fresh == token { Ok(response) } else { attempt(Some(&fresh)).await }
     }
 

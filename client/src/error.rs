@@ -13,7 +13,8 @@ use crate::fetch::FetchError;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// Try again later. The gateway, its store or the network failed, and the retries ran out.
+    /// Try again later. The gateway, its store, the network or the token callback failed, and the
+    /// retries ran out.
     Unavailable,
     /// Fix the token or its grants.
     Denied,

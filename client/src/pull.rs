@@ -85,6 +85,7 @@ impl Worker {
             token: self.token.clone(),
             retries: RETRIES,
             timeout: fetcher.policy().timeout,
+            token_timeout: fetcher.policy().timeout,
         };
         let session = Session { connection, fetcher, wire: self.wire };
         let cell = session

@@ -6,6 +6,8 @@ import json
 import logging
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -93,6 +95,55 @@ def test_a_rotated_token_file_is_read_again_after_a_401(gateway, tmp_path):
         client.descriptor(SHOP)
     file.write_bytes(f"\ufeff{gateway.token}\r\n".encode())
     assert client.descriptor(SHOP) is None
+
+
+def test_a_failing_token_function_is_an_outage_and_a_missing_file_is_not(scripted, tmp_path):
+    def failing_once(error):
+        errors = [error]
+
+        def get():
+            if errors:
+                raise errors.pop()
+            return "t"
+
+        return get
+
+    with pytest.raises(pubgate.Unavailable, match="sealed"):
+        Client(scripted.url, failing_once(OSError("the vault is sealed")), retries=0).descriptor(SHOP)
+    for source in (tmp_path / "missing", failing_once(pubgate.Denied("logged out")), lambda: None):
+        with pytest.raises(pubgate.Denied):
+            Client(scripted.url, source).descriptor(SHOP)
+    scripted.script = [problem(404, "not_published")]
+    assert Client(scripted.url, failing_once(OSError()), retries=1).descriptor(SHOP) is None
+
+
+def test_a_hung_token_function_is_an_outage_and_is_called_again(scripted):
+    calls, finished = [], threading.Event()
+
+    def get():
+        calls.append(None)
+        if len(calls) == 1:
+            finished.wait(20)
+        return "t"
+
+    client = Client(scripted.url, get, retries=0, timeout=1)
+    with ThreadPoolExecutor() as pool:
+        waiters = [pool.submit(client.descriptor, SHOP) for _ in range(3)]
+    for waiter in waiters:
+        with pytest.raises(pubgate.Unavailable, match="no token"):
+            waiter.result()
+    assert len(calls) == 1
+    scripted.script = [problem(404, "not_published")]
+    assert client.descriptor(SHOP) is None
+    finished.set()
+
+
+def test_a_token_function_sees_its_callers_context_variables(scripted):
+    token = ContextVar("token")
+    token.set("mine")
+    scripted.script = [problem(404, "not_published")]
+    Client(scripted.url, token.get).descriptor(SHOP)
+    assert scripted.seen[0].headers["Authorization"] == "Bearer mine"
 
 
 def test_a_private_ca_is_trusted_only_when_given_and_loopback_uses_no_proxy(stack, tmp_path, scripted, monkeypatch):

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
 use parking_lot::Mutex;
 use pubgate_client::{Admin, Client, ErrorKind, Identity, TokenSource, Wire};
 use serde_json::{Value, json};
@@ -101,6 +102,55 @@ async fn a_refused_token_is_refreshed_once() {
     let sent: Vec<_> =
         mock.seen().iter().map(|seen| seen.header("authorization").unwrap().to_owned()).collect();
     assert_eq!(sent, ["Bearer t0", "Bearer t1", "Bearer t1", "Bearer t2"]);
+}
+
+/// A token callback whose first call does as `first` does, and whose later calls succeed.
+fn callback_after<F>(first: fn() -> F) -> (TokenSource, Arc<AtomicUsize>)
+where
+    F: Future<Output = Result<String, String>> + Send + 'static,
+{
+    let calls = Arc::new(AtomicUsize::new(0));
+    let counter = calls.clone();
+    let source = TokenSource::callback(move || {
+        let is_first = counter.fetch_add(1, Ordering::Relaxed) == 0;
+        async move { if is_first { first().await } else { Ok(TOKEN.to_owned()) } }
+    });
+    (source, calls)
+}
+
+#[tokio::test]
+async fn a_failing_token_callback_is_one_outage_for_all_its_waiters_and_is_retried() {
+    let fail = || async {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        Err("the vault\nis sealed".to_owned())
+    };
+    let (mock, shop) = (Mock::play([published(200)]).await, identity());
+    let (source, calls) = callback_after(fail);
+    let client = Client::builder(&mock.url, source).retries(0).build().unwrap();
+    for outcome in join_all((0..3).map(|_| client.descriptor(&shop))).await {
+        let error = outcome.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unavailable);
+        assert_eq!(error.to_string(), "the token callback failed: the vault\\nis sealed");
+    }
+    assert_eq!(calls.load(Ordering::Relaxed), 1);
+
+    let retrying = Client::builder(&mock.url, callback_after(fail).0).retries(1).build().unwrap();
+    assert!(retrying.descriptor(&shop).await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn a_hung_token_callback_is_an_outage_and_is_called_again() {
+    let (mock, shop) = (Mock::play([published(200)]).await, identity());
+    let (source, calls) = callback_after(std::future::pending);
+    let builder = Client::builder(&mock.url, source).retries(0);
+    let hasty = builder.clone().timeout(Duration::from_millis(50));
+    let (client, admin) = (hasty.clone().build().unwrap(), hasty.build_admin().unwrap());
+    let both = async { tokio::join!(admin.list(None), client.descriptor(&shop)) };
+    let (list, descriptor) = tokio::time::timeout(Duration::from_secs(20), both).await.unwrap();
+    assert_eq!(list.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(descriptor.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(calls.load(Ordering::Relaxed), 1);
+    assert!(builder.build().unwrap().descriptor(&shop).await.unwrap().is_some());
 }
 
 #[tokio::test]

@@ -15,8 +15,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
-from ._connection import printable
-from ._errors import IdentityMoved, PubgateError, TooLarge, Unavailable
+from ._errors import IdentityMoved, PubgateError, TooLarge, Unavailable, printable
 from ._model import Busy, Descriptor, Identity, Lease
 
 if TYPE_CHECKING:

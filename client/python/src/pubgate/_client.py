@@ -27,11 +27,12 @@ class Client:
     Args:
         url: The listener, with a path if a proxy stands in front.
         token: A token, the `Path` of a file that holds the current one, or a function that gets it. A file
-            or function is consulted once a minute, and again after a 401.
+            or function is consulted once a minute, and again after a 401. The function runs on a thread of its
+            own. If it hangs or raises anything but `Denied`, that counts as an outage.
         ca_file: PEM certificates to trust as well as the system's.
         fetch_policy: Where pointers may lead. Plain HTTP to the gateway's own address is always allowed.
         retries: How often a call is repeated after an outage.
-        timeout: Seconds to wait for a reply, or for an upload to move on. Lease waits get more on top.
+        timeout: Seconds to wait for a token, a reply, or progress in an upload. Lease waits get extra time.
         cache_size: How many descriptors are kept for revalidation.
         compress: Whether to compress an upload when that makes it markedly smaller. The default is to do so,
             except on loopback, where copying is faster.

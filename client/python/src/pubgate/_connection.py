@@ -7,7 +7,16 @@ from urllib.parse import urlencode
 
 from urllib3 import BaseHTTPResponse
 
-from ._errors import Denied, InvalidCatalog, InvalidRequest, NotPublished, PubgateError, TooLarge, Unavailable
+from ._errors import (
+    Denied,
+    InvalidCatalog,
+    InvalidRequest,
+    NotPublished,
+    PubgateError,
+    TooLarge,
+    Unavailable,
+    printable,
+)
 from ._http import Transport, parse_url, reaching, retry_after, retrying
 from ._model import Finding, Identity
 from ._token import Tokens, TokenSource
@@ -32,7 +41,7 @@ class Connection:
             raise InvalidRequest("the URL must have no query")
         self.transport = transport
         self.retries = retries
-        self._tokens = Tokens(token)
+        self._tokens = Tokens(token, timeout)
         self._timeout = timeout
 
     def send(
@@ -95,8 +104,3 @@ def parsed(response: BaseHTTPResponse, read: Callable[[Any], T]) -> T:
         return read(response.json())
     except (KeyError, TypeError, ValueError):
         raise InvalidRequest("the reply is not pubgate's JSON; check the URL") from None
-
-
-def printable(text: str) -> str:
-    """Escapes control characters, so that another program's text cannot forge a log line."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

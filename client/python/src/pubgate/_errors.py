@@ -29,7 +29,7 @@ class PubgateError(Exception):
 
 
 class Unavailable(PubgateError):
-    """Try again later. The gateway, its store or the network failed, and the retries ran out."""
+    """Try again later. The gateway, its store, the network or the token function failed, and the retries ran out."""
 
     # vgi-rpc passes this on, so that the worker's own caller knows to retry.
     error_code = "UNAVAILABLE"
@@ -63,3 +63,8 @@ class IdentityMoved(PubgateError):
 
 class ObjectError(PubgateError):
     """Get a new descriptor with `no_cache`: an object's URL was refused, or its bytes are not as described."""
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, so that another program's text cannot forge a log line."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
