@@ -1,38 +1,73 @@
 //! Read, check, write and compare VGI catalog snapshots.
 
+#[cfg(feature = "arrow")]
 pub mod builder;
+#[cfg(feature = "arrow")]
 mod contract;
+#[cfg(feature = "arrow")]
 mod decode;
+#[cfg(feature = "arrow")]
 pub mod description;
+#[cfg(feature = "arrow")]
 mod encode;
 mod finding;
+#[cfg(feature = "arrow")]
 mod ipc;
+#[cfg(feature = "arrow")]
 mod limits;
+#[cfg(feature = "arrow")]
 mod memo;
+#[cfg(feature = "arrow")]
 pub mod model;
+#[cfg(feature = "arrow")]
 pub mod plan;
+#[cfg(feature = "arrow")]
 pub mod profiles;
+#[cfg(feature = "arrow")]
 pub mod reply;
+#[cfg(feature = "arrow")]
 mod report;
+#[cfg(feature = "arrow")]
 pub mod rpc;
 mod rule;
+#[cfg(feature = "arrow")]
 mod rules;
+#[cfg(feature = "arrow")]
 mod sql;
+#[cfg(feature = "arrow")]
 mod sql_type;
+#[cfg(feature = "arrow")]
 mod suggest;
 #[doc(hidden)]
+#[cfg(feature = "arrow")]
 pub mod synthetic;
 mod wire;
 
+#[cfg(feature = "arrow")]
 pub use decode::{Header, decode, detect_wire};
+#[cfg(feature = "arrow")]
 pub use encode::encode;
 pub use finding::{Counts, Finding, Invalid, Summary};
+#[cfg(feature = "arrow")]
 pub use model::Catalog;
+#[cfg(feature = "arrow")]
 pub use plan::plan;
 pub use rule::{Rule, Severity};
+#[cfg(feature = "arrow")]
 pub use rules::check;
 #[cfg(fuzzing)]
+#[cfg(feature = "arrow")]
 pub use sql::fuzz_sql;
+#[cfg(feature = "arrow")]
 pub use sql_type::{SqlTypeError, sql_field, sql_type_name};
 pub use wire::{UnknownWire, Wire};
+#[cfg(feature = "arrow")]
 pub use {arrow_array, arrow_schema};
+
+/// The steps of a plan. Computing one needs the `arrow` feature.
+#[cfg(not(feature = "arrow"))]
+pub mod plan {
+    mod step;
+
+    pub use step::{Class, Dependent, Kind, Plan, Step};
+}

@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
+#[cfg(feature = "arrow")]
 use std::sync::OnceLock;
 
+#[cfg(feature = "arrow")]
 use crate::contract::Contract;
 
 /// Each revision, oldest first, with its contract file.
@@ -45,11 +47,13 @@ impl Wire {
     }
 
     /// The hash by which the SDKs identify this revision's contract, where it is known.
+    #[cfg(feature = "arrow")]
     pub fn contract_hash(self) -> Option<&'static str> {
         self.contract().hash
     }
 
     /// The name of the way that categories are packed into a response.
+    #[cfg(feature = "arrow")]
     pub fn codec_revision(self) -> &'static str {
         self.contract().codec_revision
     }
@@ -60,6 +64,7 @@ impl Wire {
         self.0 == 0
     }
 
+    #[cfg(feature = "arrow")]
     pub(crate) fn contract(self) -> &'static Contract {
         static PARSED: [OnceLock<Contract>; REVISIONS.len()] =
             [const { OnceLock::new() }; REVISIONS.len()];

@@ -4,10 +4,12 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+#[cfg(feature = "arrow")]
+use crate::OnFailure;
 use crate::connection::{Connection, base_url};
 use crate::fetch::{FetchPolicy, Fetcher};
 use crate::transport::Transport;
-use crate::{Admin, Client, Error, ErrorKind, OnFailure, TokenSource};
+use crate::{Admin, Client, Error, ErrorKind, TokenSource};
 
 /// Sets up a [`Client`] or an [`Admin`]. Nothing connects until the first call.
 #[must_use]
@@ -21,7 +23,9 @@ pub struct Builder {
     fetch_policy: FetchPolicy,
     pub(crate) cache_size: NonZeroUsize,
     pub(crate) compress: Option<bool>,
+    #[cfg(feature = "arrow")]
     pub(crate) on_failure: OnFailure,
+    #[cfg(feature = "arrow")]
     pub(crate) build_wait: Duration,
 }
 
@@ -37,7 +41,9 @@ impl Builder {
             fetch_policy: FetchPolicy::new(),
             cache_size: const { NonZeroUsize::new(256).unwrap() },
             compress: None,
+            #[cfg(feature = "arrow")]
             on_failure: OnFailure::Reject,
+            #[cfg(feature = "arrow")]
             build_wait: Duration::from_secs(300),
         }
     }
@@ -100,12 +106,14 @@ impl Builder {
     }
 
     /// What [`Client::answer`] does when it cannot publish. The default is to reject.
+    #[cfg(feature = "arrow")]
     pub fn on_failure(mut self, choice: OnFailure) -> Self {
         self.on_failure = choice;
         self
     }
 
     /// How long [`Client::answer`] waits for another worker's build. The default is 5 minutes.
+    #[cfg(feature = "arrow")]
     pub fn build_wait(mut self, wait: Duration) -> Self {
         self.build_wait = wait;
         self

@@ -80,6 +80,16 @@
 //! }
 //! ```
 //!
+//! # Features
+//!
+//! Both are on by default. A program that only fetches or publishes bytes needs neither, and with
+//! `default-features = false` it builds without Arrow, `sqlparser` and `utoipa`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `arrow` | [`Client::answer`], [`pull`], and the parts of [`catalog`] that read and write envelopes |
+//! | `utoipa` | `utoipa::ToSchema` for the types in [`api`] |
+//!
 //! # Operate a gateway
 //!
 //! ```no_run
@@ -95,6 +105,7 @@
 //! ```
 
 mod admin;
+#[cfg(feature = "arrow")]
 mod answer;
 mod builder;
 mod client;
@@ -102,12 +113,14 @@ mod connection;
 mod error;
 pub mod fetch;
 mod publish;
+#[cfg(feature = "arrow")]
 pub mod pull;
 mod revisions;
 mod token;
 mod transport;
 
 pub use admin::Admin;
+#[cfg(feature = "arrow")]
 pub use answer::{Answer, OnFailure};
 pub use builder::Builder;
 pub use client::{Client, Progress};

@@ -3,12 +3,12 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{Counts, Identity, strict};
 
 /// What to warm: exactly one of `namespace`, `identity` and `source`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct WarmRequest {
@@ -28,7 +28,8 @@ pub struct WarmRequest {
 }
 
 /// One page of warming.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct WarmReport {
     /// One for each publication.
@@ -38,13 +39,14 @@ pub struct WarmReport {
 }
 
 /// What warming did for one key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct WarmResult {
     /// The publication's key.
     pub key: String,
     /// `warm`, `recovered`, `published`, `missing` or `failed`. New values may appear.
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "utoipa", schema(value_type = String))]
     pub outcome: WarmOutcome,
     /// The key in readable form, unless its record could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -76,7 +78,8 @@ pub enum WarmOutcome {
 }
 
 /// Copies a publication made by an upstream SDK into the gateway's store.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ImportRequest {
@@ -88,7 +91,8 @@ pub struct ImportRequest {
 }
 
 /// The parts of an upstream SDK's manifest that an import reads; the others are ignored.
-#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct SdkManifest {
     /// Where the object is. It must lie under one of `import.allowed_prefixes`.
@@ -122,14 +126,15 @@ impl std::fmt::Debug for SdkManifest {
 }
 
 /// Retires one generation of one key.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InvalidateRequest {
     /// The publication's namespace.
     pub namespace: String,
     /// Its key.
-    #[schema(pattern = "^[0-9a-fA-F]{64}$")]
+    #[cfg_attr(feature = "utoipa", schema(pattern = "^[0-9a-fA-F]{64}$"))]
     pub key: String,
     /// The generation to retire. A newer one is left alone.
     pub manifest_id: String,
@@ -139,7 +144,8 @@ pub struct InvalidateRequest {
 }
 
 /// The answer to an invalidation.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct InvalidateReply {
     /// False if that generation was no longer the live one.
@@ -150,7 +156,8 @@ pub struct InvalidateReply {
 }
 
 /// One page of publications. A page may be short, or empty, without being the last.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct PublicationPage {
     /// In a stable order.
@@ -160,7 +167,8 @@ pub struct PublicationPage {
 }
 
 /// A publication as operators see it: by readable identity, and with no URL.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Publication {
     /// SHA-256 of the identity, in hex.
@@ -170,7 +178,7 @@ pub struct Publication {
     /// What it is published as.
     pub identity: Identity,
     /// `live`, `expired`, `invalidated` or `damaged`. New values may appear.
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "utoipa", schema(value_type = String))]
     pub state: PublicationState,
     /// SHA-256 of the uncompressed envelope, in hex.
     pub sha256: String,
@@ -206,7 +214,8 @@ pub enum PublicationState {
 }
 
 /// Runs one page of the collector.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GcRequest {
@@ -218,7 +227,8 @@ pub struct GcRequest {
 }
 
 /// What one page of the collector removed, or would remove.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct GcReport {
     /// Whether nothing was changed.
@@ -267,7 +277,8 @@ impl GcReport {
 }
 
 /// Reads one page of live publications back from the store, whole.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VerifyRequest {
@@ -282,7 +293,8 @@ pub struct VerifyRequest {
 }
 
 /// What one page of verification found.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct VerifyReport {
     /// Publications examined.
@@ -294,7 +306,8 @@ pub struct VerifyReport {
 }
 
 /// A publication that cannot be served.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Damage {
     /// Its namespace.

@@ -6,7 +6,6 @@ use std::fmt;
 use pubgate_catalog::Wire;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use utoipa::ToSchema;
 
 const MAX_NAMESPACE_BYTES: usize = 128;
 const MAX_TEXT_BYTES: usize = 512;
@@ -14,19 +13,23 @@ const MAX_PROFILES: usize = 64;
 const MAX_PROFILE_BYTES: usize = 128;
 
 /// Names one snapshot of one catalog, as seen by one audience.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Identity {
     /// The catalog, and the unit of access.
-    #[schema(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$", example = "shop")]
+    #[cfg_attr(
+        feature = "utoipa",
+        schema(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$", example = "shop")
+    )]
     pub namespace: String,
     /// The source revision: any text of 1 to 512 bytes.
-    #[schema(min_length = 1, max_length = 512)]
+    #[cfg_attr(feature = "utoipa", schema(min_length = 1, max_length = 512))]
     pub revision: String,
     /// The catalog version, which must equal the envelope's.
     pub version: i64,
     /// The wire revision.
-    #[schema(example = "vgi.v3/3.2")]
+    #[cfg_attr(feature = "utoipa", schema(example = "vgi.v3/3.2"))]
     pub wire: String,
     /// A shared visibility scope, all of whose callers see the same metadata.
     #[serde(default, skip_serializing_if = "Option::is_none")]

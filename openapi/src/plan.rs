@@ -6,12 +6,12 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use pubgate_catalog::plan as catalog;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{Counts, Descriptor, Identity, strict};
 
 /// Asks what would change if a publication were applied.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PlanRequest {
@@ -28,7 +28,8 @@ pub struct PlanRequest {
 }
 
 /// The steps from one catalog to another.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Plan {
     /// Whether `apply` accepts every step without `allow`.
@@ -65,18 +66,19 @@ impl From<catalog::Plan> for Plan {
 }
 
 /// One edit.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Step {
     /// Names this step in `allow`. The same edit always has the same id.
-    #[schema(example = "drop_column:main.orders:note")]
+    #[cfg_attr(feature = "utoipa", schema(example = "drop_column:main.orders:note"))]
     pub id: String,
     /// What is done.
     pub kind: StepKind,
     /// How much it matters.
     pub class: StepClass,
     /// What it is done to, for people.
-    #[schema(example = "main.orders.note")]
+    #[cfg_attr(feature = "utoipa", schema(example = "main.orders.note"))]
     pub object: String,
     /// The path of the schema.
     #[serde(default)]
@@ -154,8 +156,10 @@ macro_rules! open_enumeration {
             }
         }
 
-        impl ToSchema for $name {}
+        #[cfg(feature = "utoipa")]
+        impl utoipa::ToSchema for $name {}
 
+        #[cfg(feature = "utoipa")]
         impl utoipa::PartialSchema for $name {
             fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
                 use utoipa::openapi::schema::{AnyOfBuilder, ObjectBuilder, Schema, Type};
@@ -186,7 +190,8 @@ impl StepClass {
 }
 
 /// A view or macro that a breaking step may break.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Dependent {
     /// `view` or `macro`.
@@ -202,7 +207,8 @@ pub struct Dependent {
 }
 
 /// Moves `current` to a publication, if the plan still holds.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ApplyRequest {
@@ -210,7 +216,7 @@ pub struct ApplyRequest {
     #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
     /// As the plan gave it.
-    #[schema(pattern = "^[0-9a-fA-F]{64}$")]
+    #[cfg_attr(feature = "utoipa", schema(pattern = "^[0-9a-fA-F]{64}$"))]
     pub sha256: String,
     /// As the plan gave it.
     pub expected_sequence: u64,
@@ -220,7 +226,8 @@ pub struct ApplyRequest {
 }
 
 /// One reason why `apply` wrote nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Blocker {
     /// `stale_sequence`, `stale_sha256` or `not_allowed`. New reasons may appear.
@@ -236,7 +243,8 @@ pub struct Blocker {
 }
 
 /// One apply that won.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct HistoryEntry {
     /// 1 for the first apply, and greater for each later one.
@@ -262,7 +270,8 @@ pub struct HistoryEntry {
 }
 
 /// How many steps of each class a plan had.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Changes {
     /// Safe steps.
@@ -303,7 +312,8 @@ impl fmt::Display for Changes {
 }
 
 /// The retained applies of one namespace, scope and wire.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct History {
     /// The `expected_sequence` of the next apply: 0 before the first.
@@ -315,7 +325,8 @@ pub struct History {
 }
 
 /// Where the contents of a history entry are.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Current {
     /// Its URL leads to the history's own copy, which is kept at least until `retain_until`.

@@ -1,10 +1,10 @@
 //! The one shape of every error: RFC 9457 problem details with a stable code.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 /// An error, sent as `application/problem+json`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Problem {
     /// The HTTP status.
@@ -14,7 +14,7 @@ pub struct Problem {
     #[serde(default)]
     pub title: String,
     /// What to branch on, such as `not_published`. New codes may appear.
-    #[schema(value_type = String)]
+    #[cfg_attr(feature = "utoipa", schema(value_type = String))]
     pub code: Code,
     /// What went wrong, and what to do.
     pub detail: String,
@@ -84,7 +84,8 @@ impl std::fmt::Display for Code {
 }
 
 /// One broken rule, and where.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule's stable code.

@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::Finding;
 
 /// Where a published envelope is, and how to know it.
 ///
 /// `url` authorizes itself, so `Debug` leaves it out.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Descriptor {
     /// SHA-256 of the identity, in hex.
@@ -25,7 +25,7 @@ pub struct Descriptor {
     /// The wire revision of the envelope.
     pub wire: String,
     /// The catalog's own etag, if it has one.
-    #[schema(required)]
+    #[cfg_attr(feature = "utoipa", schema(required))]
     pub etag: Option<String>,
     /// SHA-256 of the uncompressed envelope, in hex.
     pub sha256: String,
@@ -34,7 +34,7 @@ pub struct Descriptor {
     /// Bytes in the object that `url` serves.
     pub stored_size: u64,
     /// How that object is compressed.
-    #[schema(example = "zstd")]
+    #[cfg_attr(feature = "utoipa", schema(example = "zstd"))]
     pub content_encoding: String,
     /// A signed URL of the object. Send no token to it, and keep it out of logs.
     pub url: String,
@@ -62,7 +62,8 @@ impl std::fmt::Debug for Descriptor {
 }
 
 /// Rows in each of a catalog's six categories.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Counts {
     /// Schemas, nested ones included.
@@ -88,7 +89,8 @@ impl From<&pubgate_catalog::Counts> for Counts {
 }
 
 /// The answer to a publication or an import: the live descriptor, whoever's commit won.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Published {
     /// The winner's descriptor.
@@ -106,7 +108,8 @@ pub struct Published {
 }
 
 /// The turn to build a catalog that nobody has published yet.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Lease {
     /// Send this as query `lease` to renew, give up or publish.

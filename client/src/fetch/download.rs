@@ -131,6 +131,7 @@ impl Download {
     }
 
     /// The contents of a reply that has no hash to check.
+    #[cfg(feature = "arrow")]
     pub(crate) fn decode(&self) -> Result<Bytes, FetchError> {
         self.inflate(Limit::Cap(self.decoded_cap))
     }

@@ -148,6 +148,7 @@ impl Fetcher {
     }
 
     /// Reads the body of some other request under this policy's caps.
+    #[cfg(feature = "arrow")]
     pub(crate) async fn read_reply(&self, response: Response) -> Result<Download, FetchError> {
         // A worker need not compress, so only the larger cap can apply to what it sends.
         let cap = self.policy.max_stored_bytes.max(self.policy.max_decoded_bytes);
