@@ -1,7 +1,12 @@
-//! Every release opens the stores in `tests/stores/`, which earlier ones wrote.
+//! What users of earlier releases rely on: their programs compile, their settings load, and their
+//! stores open whole.
 //!
-//! Those are never written again. For a new format, run this module with `PUBGATE_TEST_KEEP_STORE`
-//! naming a new folder, and add a test that opens it.
+//! The files in `tests/releases/*/` and `tests/stores/` are never changed. `CONTRIBUTING.md` says
+//! how a release adds its own.
+
+#[rustfmt::skip]
+#[path = "../../releases/0.1.0/api.rs"]
+mod api_0_1_0;
 
 use std::fs;
 use std::path::Path;
@@ -9,6 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use flate2::read::GzDecoder;
+use pubgate::Config;
 use pubgate_catalog::Header;
 use pubgate_openapi::{Descriptor, GcReport, History, Identity};
 use pubgate_storage::{Clock, StoreSettings};
@@ -17,16 +24,17 @@ use pubgate_tests::gateway::{DAY, HOUR};
 use pubgate_tests::inline::{self, Inline};
 use pubgate_tests::stores::{CallKind, Effect};
 use reqwest::Method;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use url::Url;
 
 const WRITTEN_AT: &str = "2030-01-07T12:00:00Z";
-const LINE: &str = "scope=public&wire=vgi.v3/3.2";
+const HISTORY: &str = "scope=public&wire=vgi.v3/3.2";
 
-struct Stopped(DateTime<Utc>);
+struct StoppedClock(DateTime<Utc>);
 
-impl Clock for Stopped {
+impl Clock for StoppedClock {
     fn now(&self) -> DateTime<Utc> {
         self.0
     }
@@ -38,7 +46,8 @@ fn written_at() -> DateTime<Utc> {
 
 async fn open_at(store: &Path, time: DateTime<Utc>) -> Inline {
     let settings = StoreSettings::new(Url::from_directory_path(store).unwrap());
-    let (backend, clock) = (pubgate_storage::open(&settings).unwrap(), Arc::new(Stopped(time)));
+    let (backend, clock) =
+        (pubgate_storage::open(&settings).unwrap(), Arc::new(StoppedClock(time)));
     let node = Inline::start(backend, clock.clone(), &inline::config(""), rand::random()).await;
     node.store.set_store_clock(clock);
     node
@@ -77,8 +86,8 @@ async fn write(store: &Path) {
     node.invalidate(&retired).await.expect(200);
 
     node.lease(Method::POST, &shared("held"), ("wait", "0")).await.expect(201);
-    let turn = node.lease(Method::POST, &shared("released"), ("wait", "0")).await.json();
-    let lease = ("lease", turn["lease"].as_str().unwrap());
+    let granted = node.lease(Method::POST, &shared("released"), ("wait", "0")).await.json();
+    let lease = ("lease", granted["lease"].as_str().unwrap());
     node.lease(Method::DELETE, &shared("released"), lease).await.expect(204);
 }
 
@@ -92,7 +101,7 @@ async fn assert_holds(node: &Inline, descriptor: Descriptor, etag: &str) {
 
 async fn assert_history(node: &Inline) {
     let get =
-        async |route| node.fetch(&format!("/v1/catalogs/shop/{route}?{LINE}")).await.expect(200);
+        async |route| node.fetch(&format!("/v1/catalogs/shop/{route}?{HISTORY}")).await.expect(200);
     let History { current, entries, .. } = get("history").await.parse();
     let entries: Vec<_> = entries.iter().map(|e| (e.sequence, &*e.identity.revision)).collect();
     assert_eq!((current, entries), (Some(2), vec![(2, "retired"), (1, "r1")]));
@@ -100,7 +109,7 @@ async fn assert_history(node: &Inline) {
     assert_holds(node, get("history/1").await.descriptor(), "first").await;
 }
 
-/// Reads all that [`write`] wrote, writes on top of it, and lets it run out.
+/// Reads all that [`write`] wrote, writes on top of it, and collects it once it has expired.
 async fn read(store: &Path) {
     let node = open_at(store, written_at() + Duration::from_secs(1)).await;
     for (identity, etag) in live() {
@@ -156,9 +165,97 @@ async fn a_store_of_format_1_is_read_written_and_collected() {
 async fn so_is_a_store_that_this_release_writes() {
     let store = TempDir::new().unwrap();
     write(store.path()).await;
-    if let Some(kept) = std::env::var_os("PUBGATE_TEST_KEEP_STORE") {
-        fs::create_dir(&kept).expect("PUBGATE_TEST_KEEP_STORE must name a new folder");
-        copy(store.path(), kept.as_ref());
-    }
     read(store.path()).await;
+}
+
+/// The `answers.json` that `tests/releases/write_store.py` packs beside a store.
+#[derive(Deserialize)]
+struct Answers {
+    written_at: DateTime<Utc>,
+    answers: Vec<ReleasedAnswer>,
+}
+
+/// What the release answered to a GET, without the URL and its expiry.
+#[derive(Deserialize)]
+struct ReleasedAnswer {
+    path: String,
+    status: u16,
+    body: Value,
+}
+
+/// `today` without the fields that `released` does not have, since a reply may gain fields.
+fn trimmed_to(released: &Value, today: &Value) -> Value {
+    match (released, today) {
+        (Value::Object(fields), _) => {
+            fields.iter().map(|(name, old)| (name, trimmed_to(old, &today[name]))).collect()
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            old.iter().zip(new).map(|(old, new)| trimmed_to(old, new)).collect()
+        }
+        _ => today.clone(),
+    }
+}
+
+/// Checks the reply and, if it is a descriptor, the object behind its URL.
+async fn assert_answers_alike(node: &Inline, released: &ReleasedAnswer) {
+    let ReleasedAnswer { path, status, body } = released;
+    let today = node.fetch(path).await.expect(*status).json();
+    assert_eq!(trimmed_to(body, &today), *body, "{path}");
+    if body.get("sha256").is_some() {
+        let stored = node.fetch(today["url"].as_str().unwrap()).await.expect(200).body;
+        assert_eq!(sha256(&zstd::decode_all(&stored[..]).unwrap()), body["sha256"], "{path}");
+    }
+}
+
+#[tokio::test]
+async fn the_store_that_the_0_1_0_binary_wrote_answers_as_it_did_and_can_be_carried_on() {
+    let folder = TempDir::new().unwrap();
+    let archive = GzDecoder::new(&include_bytes!("../../stores/0.1.0.tar.gz")[..]);
+    tar::Archive::new(archive).unpack(&folder).unwrap();
+    let answers = fs::read(folder.path().join("answers.json")).unwrap();
+    let Answers { written_at, answers } = serde_json::from_slice(&answers).unwrap();
+    let store = folder.path().join("store");
+
+    let node = open_at(&store, written_at).await;
+    assert_eq!(answers.len(), 22);
+    for answer in &answers {
+        assert_answers_alike(&node, answer).await;
+    }
+    let report = node.admin("verify", json!({})).await.json();
+    assert_eq!((&report["checked"], &report["damaged"]), (&json!(8), &json!([])));
+    node.lease(Method::POST, &shared("held"), ("wait", "0")).await.expect(202);
+    node.lease(Method::POST, &shared("released"), ("wait", "0")).await.expect(201);
+    for retired in ["expired", "invalidated", "r2"] {
+        node.publish(&shared(retired), tiny("new")).await;
+    }
+
+    let node = open_at(&store, written_at + DAY * 40).await;
+    let GcReport { tombstoned, records, leases, unreadable, .. } =
+        node.admin("gc", json!({})).await.expect(200).parse();
+    assert_eq!([tombstoned, records, leases, unreadable], [10, 1, 2, 0]);
+    for answer in answers.iter().filter(|answer| !answer.path.contains("/publication")) {
+        assert_answers_alike(&node, answer).await;
+    }
+    let first = node.fetch(&format!("/v1/catalogs/shop/history/1?{HISTORY}")).await.descriptor();
+    let rollback = json!({
+        "identity": shared("r1"), "sha256": first.sha256, "expected_sequence": 3,
+        "allow": ["alter_view:main.revision"],
+    });
+    assert_eq!(
+        node.post("/v1/catalogs/shop/apply", rollback).await.expect(200).json()["sequence"],
+        4
+    );
+}
+
+#[test]
+fn every_setting_of_0_1_0_is_still_accepted() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("releases/0.1.0");
+    for file in ["settings.toml", "secrets-in-files.toml"] {
+        let mut text = fs::read_to_string(folder.join(file)).unwrap();
+        // `from_toml` starts relative paths from the working directory.
+        for name in ["secret.txt", "ca.pem"] {
+            text = text.replace(&format!("\"{name}\""), &json!(folder.join(name)).to_string());
+        }
+        Config::from_toml(&text).unwrap_or_else(|faults| panic!("{file}: {faults}"));
+    }
 }
