@@ -7,19 +7,15 @@
 # except Chromium, which comes from apt. To use your own, put `minio` on PATH, or set
 # PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON or PUBGATE_TEST_CHROMIUM.
 # PUBGATE_TEST_PACKAGE narrows the run to one crate. `tests/full.sh python [PYTEST OPTION...]` runs
-# only the tests of the Python package.
+# only the tests of the Python package, and the comparison with released interfaces.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source tests/tools.sh
 
-tools=${PUBGATE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pubgate/test-tools}
 python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client)
 scratch=$(mktemp -d)
 started=()
 skip=()
-
-say() { echo "tests/full.sh: $*" >&2; }
-fail() { say "$@"; exit 1; }
-have() { command -v "$1" >/dev/null; }
 
 stop() {
   for pid in ${started[@]+"${started[@]}"}; do
@@ -30,16 +26,6 @@ stop() {
 }
 trap stop EXIT
 trap 'exit 130' INT TERM
-
-# conda_install FOLDER ALTERNATIVE PACKAGE...
-conda_install() {
-  local folder=$1 alternative=$2
-  shift 2
-  have micromamba || fail "cannot install $*: install micromamba (https://mamba.readthedocs.io), or $alternative"
-  say "installing $* into $folder"
-  rm -rf "$folder"
-  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
-}
 
 find_python() {
   [[ -z ${PUBGATE_TEST_PYTHON:-} ]] || return 0
@@ -107,9 +93,12 @@ start_minio() {
 
 # The package is tested as it is installed from its wheel, against the real binary.
 test_python() {
+  local binary
   cargo build --workspace --bins --examples
+  binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate")
   "$PUBGATE_TEST_PYTHON" -m pip install --quiet --no-deps --target "$scratch/site" ./client/python
-  PUBGATE_TEST_BINARY=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate") PYTHONPATH=$scratch/site \
+  PYTHONPATH=$scratch/site "$PUBGATE_TEST_PYTHON" tests/releases/interfaces.py "$binary"
+  PUBGATE_TEST_BINARY=$binary PYTHONPATH=$scratch/site \
     "$PUBGATE_TEST_PYTHON" -m pytest --quiet --basetemp "$scratch/pytest" client/python "$@"
 }
 

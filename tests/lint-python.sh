@@ -2,10 +2,10 @@
 # Runs ruff on all Python and mypy on its source, in the environment that tests/full.sh makes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source tests/tools.sh
 
-tools=${PUBGATE_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pubgate/test-tools}
 python=${PUBGATE_TEST_PYTHON:-$tools/python/bin/python}
-[[ -x $python ]] || { echo "run tests/full.sh first, or set PUBGATE_TEST_PYTHON" >&2; exit 1; }
+[[ -x $python ]] || fail "run tests/full.sh first, or set PUBGATE_TEST_PYTHON"
 
 "$python" -m pip install --quiet ruff mypy
 "$python" -m ruff check .
