@@ -1,4 +1,4 @@
-//! The internal listener. Calls that come in pages are followed to their end.
+//! Calls to the internal listener. A paged call fetches every page.
 
 use std::fmt;
 use std::sync::Arc;
@@ -21,12 +21,12 @@ pub struct Admin {
 }
 
 impl Admin {
-    /// A client with the default settings. [`Builder::build_admin`] makes one with others.
+    /// A client with the default settings. [`Builder::build_admin`] makes one with other settings.
     pub fn new(url: impl AsRef<str>, token: impl Into<TokenSource>) -> Result<Self, Error> {
         Builder::new(url, token).build_admin()
     }
 
-    pub(crate) fn assemble(connection: Connection) -> Self {
+    pub(crate) fn from_connection(connection: Connection) -> Self {
         Self { connection: Arc::new(connection) }
     }
 
@@ -45,7 +45,7 @@ impl Admin {
         self.warm(make!(WarmRequest { source: Some(source.to_owned()) })).await
     }
 
-    /// Copies a publication that an upstream SDK made. The caller vouches for `identity`.
+    /// Copies a publication that an upstream SDK made. The gateway takes `identity` on trust.
     pub async fn import(
         &self,
         identity: &Identity,
@@ -60,7 +60,7 @@ impl Admin {
         )
     }
 
-    /// Retires one generation, and says whether it was still the live one.
+    /// Retires one generation. Returns false if it was no longer the live one.
     pub async fn invalidate(
         &self,
         namespace: &str,
@@ -70,8 +70,8 @@ impl Admin {
         Ok(self.retire(namespace, key, manifest_id, false).await?.invalidated)
     }
 
-    /// Like [`invalidate`](Self::invalidate), and also takes those bytes out of the applied
-    /// history.
+    /// Like [`invalidate`](Self::invalidate), and also removes the history entries that hold the
+    /// same envelope.
     pub async fn withdraw(
         &self,
         namespace: &str,
@@ -81,7 +81,7 @@ impl Admin {
         self.retire(namespace, key, manifest_id, true).await
     }
 
-    /// The live publications of one namespace, or of all that the token reaches.
+    /// The live publications of one namespace, or of every namespace that the token may access.
     pub async fn list(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
         self.publications(namespace, false).await
     }
@@ -112,8 +112,8 @@ impl Admin {
         }
     }
 
-    /// Reads live publications back whole. With `repair`, damaged ones are retired, to be built
-    /// again.
+    /// Downloads and checks every live publication. With `repair`, damaged ones are retired, so
+    /// that workers build them again.
     pub async fn verify(
         &self,
         namespace: Option<&str>,

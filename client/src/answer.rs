@@ -1,7 +1,7 @@
-//! A worker's whole job in one call.
+//! Answers a worker's `catalog_contents` call: look up, lease, build and publish.
 //!
 //! The caller is authenticated before anything is looked up, contents are never published under an
-//! identity that moved while they were built, and no lease outlives the call that took it.
+//! identity that changed while they were built, and no lease outlives the call that took it.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use crate::{Client, Error, ErrorKind, LeaseOutcome};
 
 const LEASE_WAIT: Duration = Duration::from_secs(20);
 const RELEASE_WAIT: Duration = Duration::from_secs(2);
-/// Past the format's own limit, an envelope cannot be checked, only sent inline.
+/// The format's size limit. A larger envelope cannot be checked, so it is sent inline unchecked.
 const LARGEST_CHECKABLE: usize = 128 << 20;
 
 /// What [`Client::answer`] does when it cannot publish.
@@ -90,7 +90,7 @@ impl std::fmt::Debug for Answer {
     }
 }
 
-enum Turn {
+enum NextStep {
     Published(Box<Descriptor>),
     Build(HeldLease),
 }
@@ -98,9 +98,9 @@ enum Turn {
 impl Client {
     /// Answers one `catalog_contents` call, building and publishing the catalog if nobody has.
     ///
-    /// - `identify` authenticates the attachment and says what it should see. It runs first on
-    ///   every call, and again after any build or wait; if its answer has moved, the call fails
-    ///   with [`ErrorKind::Conflict`].
+    /// - `identify` authenticates the attachment and returns the identity of its catalog. It runs
+    ///   first on every call, and again after any build or wait; if it then returns another
+    ///   identity, the call fails with [`ErrorKind::Conflict`].
     /// - `build` makes the uncompressed envelope. It runs at most once, while this call holds the
     ///   lease (or for an inline answer). Another task renews the lease meanwhile, so a long
     ///   computation belongs in `spawn_blocking`.
@@ -122,12 +122,12 @@ impl Client {
     {
         let identity = identify().await?;
         identity.validate().map_err(Error::from)?;
-        let turn = match self.descriptor(&identity).await {
+        let next_step = match self.descriptor(&identity).await {
             Ok(Some(descriptor)) => return Ok(Answer::pointing_at(descriptor, if_none_match)),
-            Ok(None) => self.await_turn(&identity).await,
+            Ok(None) => self.wait_for_lease(&identity).await,
             Err(error) => Err(error),
         };
-        let unmoved = || async {
+        let require_same_identity = || async {
             let now = identify().await?;
             if now == identity {
                 return Ok(());
@@ -138,39 +138,39 @@ impl Client {
         };
         let built = || async {
             let envelope: Bytes = build(identity.clone()).await?.into();
-            unmoved().await.map(|()| envelope)
+            require_same_identity().await.map(|()| envelope)
         };
-        let answer = match turn {
-            Ok(Turn::Published(descriptor)) => Answer::pointing_at(*descriptor, if_none_match),
-            Ok(Turn::Build(held)) => {
+        let answer = match next_step {
+            Ok(NextStep::Published(descriptor)) => Answer::pointing_at(*descriptor, if_none_match),
+            Ok(NextStep::Build(held)) => {
                 let envelope = match built().await {
                     Ok(envelope) => envelope,
-                    Err(error) => return held.give_up(Err(error)).await,
+                    Err(error) => return held.release_then(Err(error)).await,
                 };
                 match self.publish_held(&identity, envelope.clone(), held).await {
                     Ok(descriptor) => Answer::pointing_at(descriptor, if_none_match),
                     Err(error) => {
-                        self.tolerate(error)?;
+                        self.allow_inline_after(error)?;
                         inline(&identity, envelope, if_none_match).await?
                     }
                 }
             }
             Err(error) => {
-                self.tolerate(error)?;
+                self.allow_inline_after(error)?;
                 return Ok(inline(&identity, built().await?, if_none_match).await?);
             }
         };
-        unmoved().await.map(|()| answer)
+        require_same_identity().await.map(|()| answer)
     }
 
-    async fn await_turn(&self, identity: &Identity) -> Result<Turn, Error> {
+    async fn wait_for_lease(&self, identity: &Identity) -> Result<NextStep, Error> {
         let started = Instant::now();
         let left = || self.settings.build_wait.saturating_sub(started.elapsed());
         loop {
             match self.lease(identity, left().min(LEASE_WAIT)).await? {
-                LeaseOutcome::Published(descriptor) => return Ok(Turn::Published(descriptor)),
+                LeaseOutcome::Published(descriptor) => return Ok(NextStep::Published(descriptor)),
                 LeaseOutcome::Granted(lease) => {
-                    return Ok(Turn::Build(HeldLease::keep(self, identity, lease)));
+                    return Ok(NextStep::Build(HeldLease::start_renewing(self, identity, lease)));
                 }
                 LeaseOutcome::Busy(pause) if pause < left() => sleep(pause).await,
                 LeaseOutcome::Busy(_) => {
@@ -189,9 +189,9 @@ impl Client {
     ) -> Result<Descriptor, Error> {
         let published = match self.publish_leased(identity, envelope, &held.lease).await {
             Ok(published) => published,
-            Err(error) => return held.give_up(Err(error)).await,
+            Err(error) => return held.release_then(Err(error)).await,
         };
-        held.keeper.abort();
+        held.renewer.abort();
         if published.diverged {
             tracing::warn!(%identity, "another worker published other contents under it");
         }
@@ -201,8 +201,8 @@ impl Client {
         Ok(published.descriptor)
     }
 
-    /// Lets `error` pass only if an inline answer may stand in for the pointer.
-    fn tolerate(&self, error: Error) -> Result<(), Error> {
+    /// Returns `error` unless the settings allow an inline answer after this kind of failure.
+    fn allow_inline_after(&self, error: Error) -> Result<(), Error> {
         let may_inline = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::TooLarge);
         if !may_inline || self.settings.on_failure != OnFailure::Inline {
             return Err(error);
@@ -212,7 +212,7 @@ impl Client {
     }
 }
 
-/// No gateway has checked these contents, so the same rules are applied here.
+/// Answers with the envelope itself. No gateway has checked it, so the same rules are applied here.
 async fn inline(
     identity: &Identity,
     envelope: Bytes,
@@ -239,37 +239,40 @@ async fn inline(
 struct HeldLease {
     lease: Lease,
     in_use: oneshot::Sender<()>,
-    keeper: JoinHandle<()>,
+    renewer: JoinHandle<()>,
 }
 
 impl HeldLease {
-    fn keep(client: &Client, identity: &Identity, lease: Lease) -> Self {
+    fn start_renewing(client: &Client, identity: &Identity, lease: Lease) -> Self {
         let (in_use, dropped) = oneshot::channel();
         let (client, identity, mut current) = (client.clone(), identity.clone(), lease.clone());
-        let keeper = tokio::spawn(async move {
+        let renewer = tokio::spawn(async move {
             let held = tokio::select! {
                 _ = dropped => true,
                 () = renew_until_lost(&client, &identity, &mut current) => false,
             };
             if held && let Err(error) = client.release(&identity, &current).await {
-                tracing::debug!(%error, "the lease is left to run out");
+                tracing::debug!(%error, "could not release the lease; it will expire");
             }
         });
-        Self { lease, in_use, keeper }
+        Self { lease, in_use, renewer }
     }
 
-    /// Waits briefly for the release, so that a program which exits on `outcome` holds nobody up.
-    async fn give_up<T>(self, outcome: T) -> T {
+    /// Releases the lease and returns `outcome`. It waits briefly for the release, so that other
+    /// workers are not delayed if the program then exits.
+    async fn release_then<T>(self, outcome: T) -> T {
         drop(self.in_use);
-        let _ = timeout(RELEASE_WAIT, self.keeper).await;
+        let _ = timeout(RELEASE_WAIT, self.renewer).await;
         outcome
     }
 }
 
-/// Losing the lease does not stop the build: safety rests on the commit, which needs no lease.
+/// Losing the lease does not stop the build. The conditional commit keeps racing builders safe, and
+/// the lease only saves work.
 async fn renew_until_lost(client: &Client, identity: &Identity, lease: &mut Lease) {
     loop {
-        // The bounds keep renewals in time, and few, when the two machines' clocks disagree.
+        // If our clock disagrees with the gateway's, the bounds keep renewals neither late nor too
+        // frequent.
         let remaining = (lease.expires_at - Utc::now()).to_std().unwrap_or_default();
         sleep((remaining / 3).clamp(Duration::from_secs(2), Duration::from_secs(10))).await;
         match client.renew(identity, lease).await {

@@ -72,7 +72,7 @@ impl Builder {
         self
     }
 
-    /// How often a call is repeated after an outage. The default is 3.
+    /// How many times a call is retried during an outage. The default is 3.
     pub fn retries(mut self, retries: u32) -> Self {
         self.retries = retries;
         self
@@ -130,13 +130,13 @@ impl Builder {
         {
             policy = policy.allow_http_host(format!("{host}:{port}"));
         }
-        Ok(Client::assemble(connection, Fetcher::new(policy)?, self))
+        Ok(Client::from_parts(connection, Fetcher::new(policy)?, self))
     }
 
     /// A client of the internal listener.
     pub fn build_admin(self) -> Result<Admin, Error> {
-        // One page of warming or verifying downloads many whole catalogs.
-        self.connection(Duration::from_secs(600)).map(Admin::assemble)
+        // Allow extra time, because one page of warming or verifying downloads many catalogs.
+        self.connection(Duration::from_secs(600)).map(Admin::from_connection)
     }
 
     fn connection(&self, extra_time: Duration) -> Result<Connection, Error> {

@@ -1,7 +1,7 @@
 //! The public listener: reading descriptors and following them.
 //!
-//! A cached descriptor is never used without asking the gateway, so grants and invalidations hold
-//! at once.
+//! A cached descriptor is always revalidated with the gateway, so a withdrawn grant or an
+//! invalidation takes effect at once.
 
 use std::fmt;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ pub struct Client {
     descriptors: Arc<Mutex<LruCache<Identity, (HeaderValue, Descriptor)>>>,
 }
 
-/// How far an upload or a download has come, in bytes as they travel. A retry starts again from
+/// The progress of an upload or a download, in bytes as transferred. A retry starts again from
 /// zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,12 +44,12 @@ impl Client {
         Builder::new(url, token).build()
     }
 
-    /// Starts on a client with other settings.
+    /// A builder for a client with other settings.
     pub fn builder(url: impl AsRef<str>, token: impl Into<TokenSource>) -> Builder {
         Builder::new(url, token)
     }
 
-    pub(crate) fn assemble(connection: Connection, fetcher: Fetcher, settings: Builder) -> Self {
+    pub(crate) fn from_parts(connection: Connection, fetcher: Fetcher, settings: Builder) -> Self {
         Self {
             connection: Arc::new(connection),
             descriptors: Arc::new(Mutex::new(LruCache::new(settings.cache_size))),
@@ -59,7 +59,7 @@ impl Client {
         }
     }
 
-    /// A clone that tells `report` how its uploads and downloads are getting on.
+    /// A clone that passes the progress of its uploads and downloads to `report`.
     #[must_use]
     pub fn with_progress(&self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Arc::new(report), ..self.clone() }
@@ -168,8 +168,8 @@ impl fmt::Debug for Client {
     }
 }
 
-/// The namespace is checked here because a URL path cannot carry `..` or an empty name to be
-/// refused.
+/// The path of a publication. The namespace is checked here, because URL normalisation would drop
+/// `..` or an empty name before the gateway could refuse it.
 pub(crate) fn publication_path<'a>(
     identity: &'a Identity,
     below: Option<&'a str>,
@@ -178,7 +178,7 @@ pub(crate) fn publication_path<'a>(
     Ok(["v1", "catalogs", &identity.namespace, "publication"].into_iter().chain(below).collect())
 }
 
-/// Only the gateway's own `not_published` means that. A proxy's 404 stays an error.
+/// Turns the gateway's `not_published` into `None`. A proxy's 404 stays an error.
 pub(crate) fn if_published<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
     match outcome {
         Err(error) if error.kind() == ErrorKind::NotPublished => Ok(None),

@@ -1,7 +1,7 @@
 //! Requests to one listener: its token, retries and error replies.
 //!
-//! Every gateway call is safe to repeat, so any outage is retried. The token goes to this listener
-//! alone, since no redirect is followed.
+//! Every gateway call is safe to repeat, so any outage is retried. No redirect is followed, so the
+//! token is sent only to this listener.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,9 +18,9 @@ use url::Url;
 use crate::transport::{Transport, cause, redacted};
 use crate::{Error, ErrorKind, TokenSource};
 
-/// Bounds the JSON of a reply, of which a plan is the largest.
+/// The largest reply that is read. Plans are the largest replies.
 const MAX_REPLY_BYTES: usize = 256 << 20;
-/// A caller who is asked to stay away for longer gets the error, with the time in it.
+/// A longer `Retry-After` is not waited for. The caller gets the error, which carries it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Connection {
@@ -99,7 +99,8 @@ impl Connection {
         Err(Error::from_reply(&redacted(&self.base), status, retry_after(&headers), body.into()))
     }
 
-    /// One request, and a second if 401 leads to another token. The reply's body is left unread.
+    /// Sends a request, and sends it once more if a 401 leads to a different token. The reply's
+    /// body is left unread.
     pub(crate) async fn exchange(
         &self,
         method: Method,

@@ -1,4 +1,4 @@
-//! The crate's one error, sorted by what the caller should do next.
+//! The crate's error type, whose kinds say what the caller should do next.
 
 use std::fmt;
 use std::time::Duration;
@@ -26,11 +26,11 @@ pub enum ErrorKind {
     TooLarge,
     /// Publish first: the call needs a publication, and there is none.
     NotPublished,
-    /// Look again and start over. The identity moved during the call, or a plan is stale or
-    /// blocked.
+    /// Start again from the current state. The identity changed during the call, or a plan is stale
+    /// or blocked.
     Conflict,
-    /// Look at the worker or object that the message names. It failed, or is not what it was
-    /// declared to be.
+    /// Check the worker or object that the message names. It failed, or does not match its
+    /// description.
     Source,
 }
 
@@ -98,12 +98,12 @@ impl Error {
         self.0.kind
     }
 
-    /// The gateway's own account, if it gave one.
+    /// The problem details that the gateway sent, if any.
     pub fn problem(&self) -> Option<&Problem> {
         self.0.problem.as_ref().map(|(problem, _)| problem)
     }
 
-    /// The gateway's account read as `T`, for the fields that some codes add to a [`Problem`].
+    /// The problem details parsed as `T`, for the fields that some codes add to a [`Problem`].
     pub fn problem_as<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_slice(&self.0.problem.as_ref()?.1).ok()
     }
@@ -113,7 +113,7 @@ impl Error {
         &self.0.findings
     }
 
-    /// How long the gateway asked callers to stay away.
+    /// How long the gateway asked callers to wait before retrying.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
     }
@@ -130,7 +130,7 @@ pub(crate) fn kind_of(status: StatusCode) -> ErrorKind {
     }
 }
 
-/// Another program's text, with control characters escaped so that it cannot steer a terminal or
+/// Another program's text, with control characters escaped so that it cannot control a terminal or
 /// forge a log line.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -2,8 +2,8 @@
 //!
 //! # Answer `catalog_contents` in a worker
 //!
-//! [`Client::answer`] is a worker's whole job. Of all the workers that find a catalog unpublished,
-//! one builds it, and each answers with a pointer.
+//! [`Client::answer`] does everything that a worker needs. When several workers find a catalog
+//! unpublished, only one builds it, and all of them answer with a pointer.
 //!
 //! ```no_run
 //! use anyhow::Result;
@@ -65,8 +65,8 @@
 //!
 //! # Handle a failure
 //!
-//! Outages have been retried by the time that an [`Error`] comes back. Its [`ErrorKind`] says what
-//! to do.
+//! The client retries outages before it returns an [`Error`]. The error's [`ErrorKind`] says what
+//! to do next.
 //!
 //! ```
 //! use pubgate_client::{Error, ErrorKind};

@@ -14,20 +14,20 @@ use crate::fetch::blocking;
 use crate::transport::is_loopback;
 use crate::{Client, Error, Progress};
 
-/// Below this a body fits TCP's first flight, and compressing saves no round trip.
+/// A smaller body fits in TCP's initial window, so compressing it would save no round trip.
 const SMALL_BODY: usize = 12 << 10;
 const ZSTD_LEVEL: i32 = 1;
 const UPLOAD_CHUNK: usize = 256 << 10;
-/// An upload gets one more second for each of these.
+/// An upload's timeout grows with its size, to allow for this rate.
 const SLOWEST_BYTES_A_SECOND: usize = 256 << 10;
 
 /// The gateway's answer to a request for the lease.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LeaseOutcome {
-    /// There is nothing to build.
+    /// The catalog is already published, so there is nothing to build.
     Published(Box<Descriptor>),
-    /// Build and publish, and renew the lease meanwhile.
+    /// The caller holds the lease. It should build and publish, and renew the lease meanwhile.
     Granted(Lease),
     /// Another worker is still building. Ask again after this long.
     Busy(Duration),
@@ -55,8 +55,8 @@ impl Client {
         self.put(identity, envelope.into(), Some(&lease.lease)).await
     }
 
-    /// Asks for the turn to build, waiting up to `wait` (in whole seconds) while another worker has
-    /// it.
+    /// Asks for the lease to build, waiting up to `wait` (in whole seconds) while another worker
+    /// holds it.
     pub async fn lease(&self, identity: &Identity, wait: Duration) -> Result<LeaseOutcome, Error> {
         let timeout = self.connection.timeout.saturating_add(wait);
         let waiting =
@@ -72,7 +72,8 @@ impl Client {
         lease_outcome(&self.send(Method::POST, identity, Some("lease"), held).await?)
     }
 
-    /// Passes a lease on to a waiter. There is one attempt, since a lease also runs out by itself.
+    /// Gives up a lease, so that a waiting worker can take it. This is not retried, because the
+    /// lease also expires by itself.
     pub async fn release(&self, identity: &Identity, lease: &Lease) -> Result<(), Error> {
         let held = |request: RequestBuilder| {
             request.query(&identity.query()).query(&[("lease", &lease.lease)])

@@ -1,8 +1,8 @@
 //! Taking a snapshot from a live, unmodified HTTP worker.
 //!
 //! A pull attaches, asks for the contents and detaches, even after a failure. The envelope is
-//! rebuilt from the reply's one cell, so its digest does not depend on log batches, compression or
-//! a pointer.
+//! rebuilt from the reply's single value, so its digest does not depend on log batches, compression
+//! or a pointer.
 //!
 //! ```no_run
 //! use pubgate_client::fetch::{FetchPolicy, Fetcher};
@@ -60,7 +60,7 @@ impl Worker {
         })
     }
 
-    /// The worker's own bearer token. It is not sent where a pointer leads.
+    /// The worker's own bearer token. It is not sent to the URL in a pointer.
     #[must_use]
     pub fn token(mut self, token: impl Into<TokenSource>) -> Self {
         self.token = Some(token.into());
@@ -74,7 +74,7 @@ impl Worker {
         self
     }
 
-    /// The uncompressed envelope, of which only the outer levels have been checked.
+    /// The uncompressed envelope, whose header has been read but whose rules have not been checked.
     ///
     /// The policy of `fetcher` gives the CAs, the size caps, the time for each call, and where a
     /// pointer may lead.
@@ -134,7 +134,7 @@ impl Session<'_> {
         Ok(envelope.into())
     }
 
-    /// The snapshot is good whether or not the worker hears of this.
+    /// A failure is only logged, because the snapshot is valid without a detach.
     async fn detach(&self, handle: &[u8]) {
         let request = rpc::detach_request(self.wire, handle).into();
         if !matches!(
@@ -145,7 +145,7 @@ impl Session<'_> {
         }
     }
 
-    /// The cell that `method` answers with, inline or behind a pointer.
+    /// The value that `method` returns, whether inline or behind a pointer.
     async fn result(&self, method: &str, request: Vec<u8>) -> Result<Vec<u8>, Error> {
         let request = request.into();
         let mut answer = retrying(self.connection.retries, || self.call(method, &request)).await?;
@@ -176,8 +176,8 @@ impl Session<'_> {
             self.connection.exchange(Method::POST, &[self.wire.protocol(), method], finish).await?;
         let (status, pause) = (response.status(), retry_after(response.headers()));
         let body = self.fetcher.read_reply(response).await?;
-        // A failed method answers 200, and a refused request may have an Arrow body, so the body
-        // speaks first.
+        // Check the body before the status: a failed method answers 200, and a refused request may
+        // explain itself in an Arrow body.
         match blocking(move || body.decode().map(|body| reply::read(&body))).await? {
             Ok(Reply::Error { message, .. }) => Err(failed(method, message)),
             _ if status != StatusCode::OK => Err(self.refused(method, status).after(pause)),

@@ -17,8 +17,8 @@ impl Client {
         self.request_plan(make!(PlanRequest { identity: identity.clone() })).await
     }
 
-    /// What would change if this very entry were applied again, whatever its identity has been
-    /// published as since.
+    /// What would change if this entry's envelope were applied again, even if its identity has
+    /// since been published with other contents.
     pub async fn plan_rollback(&self, entry: &HistoryEntry) -> Result<Plan, Error> {
         let (identity, sha256) = (entry.identity.clone(), Some(entry.sha256.clone()));
         self.request_plan(make!(PlanRequest { identity, sha256 })).await
@@ -33,7 +33,7 @@ impl Client {
     /// Makes `identity` current, if `plan` still holds and `allow` names each of its tightening and
     /// breaking steps. Otherwise the error's [`problem`](Error::problem) lists the blockers.
     ///
-    /// It is safe to call again: after it has won, it gives the same entry.
+    /// It is safe to call again: once it has succeeded, it returns the same entry.
     pub async fn apply(
         &self,
         identity: &Identity,
@@ -55,24 +55,24 @@ impl Client {
         self.connection.post(&["v1", "catalogs", &identity.namespace, "apply"], &request).await
     }
 
-    /// The revision that was applied last, if any. [`download`](Self::download) takes its descriptor.
+    /// The current entry, if any. [`download`](Self::download) takes its descriptor.
     pub async fn current(
         &self,
         namespace: &str,
         scope: &str,
         wire: Wire,
     ) -> Result<Option<Current>, Error> {
-        if_published(self.read_line(namespace, scope, wire, &["current"]).await)
+        if_published(self.read_history(namespace, scope, wire, &["current"]).await)
     }
 
-    /// The retained applies, newest first.
+    /// The entries of a history that are still kept, newest first.
     pub async fn history(
         &self,
         namespace: &str,
         scope: &str,
         wire: Wire,
     ) -> Result<History, Error> {
-        self.read_line(namespace, scope, wire, &["history"]).await
+        self.read_history(namespace, scope, wire, &["history"]).await
     }
 
     /// Like [`current`](Self::current), for the history entry with this sequence number.
@@ -84,7 +84,7 @@ impl Client {
         sequence: u64,
     ) -> Result<Option<Current>, Error> {
         let route = ["history", &sequence.to_string()];
-        if_published(self.read_line(namespace, scope, wire, &route).await)
+        if_published(self.read_history(namespace, scope, wire, &route).await)
     }
 
     async fn request_plan(&self, request: PlanRequest) -> Result<Plan, Error> {
@@ -93,7 +93,7 @@ impl Client {
         self.connection.post(&path, &request).await
     }
 
-    async fn read_line<T: DeserializeOwned>(
+    async fn read_history<T: DeserializeOwned>(
         &self,
         namespace: &str,
         scope: &str,

@@ -40,7 +40,7 @@ impl Transport {
         })
     }
 
-    /// The connections that suit `url`. With `direct`, no proxy is used whatever the host.
+    /// The connection pool for `url`. With `direct`, no proxy is used for any host.
     pub(crate) fn client(&self, url: &Url, direct: bool) -> Result<&reqwest::Client, String> {
         let with_roots = || builder().tls_certs_merge(self.extra_roots.iter().cloned());
         let build = |builder: reqwest::ClientBuilder| builder.build().map_err(cause);
@@ -60,10 +60,11 @@ fn builder() -> reqwest::ClientBuilder {
         .user_agent(USER_AGENT)
         .connect_timeout(CONNECT_TIMEOUT)
         .redirect(redirect::Policy::none())
-        // HTTP/2 takes the host from the URL, and a signature may cover a `Host` that differs from
-        // it.
+        // HTTP/2 would take the host from the URL, but `connect_to` needs to send the `Host` that
+        // was signed.
         .http1_only()
-        // Another crate in the program may turn these features on, and sizes count stored bytes.
+        // Another crate may turn on reqwest's decompression, but our size checks need the stored
+        // bytes.
         .no_gzip()
         .no_zstd()
         .no_brotli()
@@ -84,7 +85,7 @@ pub(crate) fn redacted(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
-/// What went wrong at the bottom of `error`, without its URL.
+/// The root cause of `error`, without its URL.
 pub(crate) fn cause(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return "timed out".to_owned();

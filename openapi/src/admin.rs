@@ -48,7 +48,7 @@ pub struct WarmResult {
     /// `warm`, `recovered`, `published`, `missing` or `failed`. New values may appear.
     #[cfg_attr(feature = "utoipa", schema(value_type = String))]
     pub outcome: WarmOutcome,
-    /// The key in readable form, unless its record could not be read.
+    /// The identity behind the key, unless its record could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
     /// With `failed`: why.
@@ -56,7 +56,7 @@ pub struct WarmResult {
     pub detail: Option<String>,
 }
 
-/// How a key came out of warming.
+/// The outcome of warming one key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -83,7 +83,7 @@ pub enum WarmOutcome {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ImportRequest {
-    /// What to publish it as. The operator vouches for this.
+    /// The identity to publish it under. The gateway takes this on trust.
     #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
     /// The manifest as the SDK wrote it.
@@ -115,7 +115,7 @@ pub struct SdkManifest {
     pub contract_hash: Option<String>,
     /// The SDK's codec revision.
     pub codec_revision: Option<String>,
-    /// The manifest's own format; 1 is understood.
+    /// The version of the manifest's format. Only 1 is accepted.
     pub format_version: Option<u32>,
 }
 
@@ -138,7 +138,7 @@ pub struct InvalidateRequest {
     pub key: String,
     /// The generation to retire. A newer one is left alone.
     pub manifest_id: String,
-    /// Also takes these bytes out of the applied history.
+    /// Also removes the history entries that hold the same envelope.
     #[serde(default)]
     pub withdraw: bool,
 }
@@ -150,7 +150,7 @@ pub struct InvalidateRequest {
 pub struct InvalidateReply {
     /// False if that generation was no longer the live one.
     pub invalidated: bool,
-    /// With `withdraw`: how many history entries were taken out.
+    /// With `withdraw`: how many history entries were removed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<u64>,
 }
@@ -175,7 +175,7 @@ pub struct Publication {
     pub key: String,
     /// Its latest generation.
     pub manifest_id: String,
-    /// What it is published as.
+    /// The identity that it is published under.
     pub identity: Identity,
     /// `live`, `expired`, `invalidated` or `damaged`. New values may appear.
     #[cfg_attr(feature = "utoipa", schema(value_type = String))]
@@ -186,11 +186,11 @@ pub struct Publication {
     pub raw_size: u64,
     /// Bytes in its object; 0 once retired.
     pub stored_size: u64,
-    /// Rows in each category; zeros once retired.
+    /// The number of catalog objects of each kind; zeros once retired.
     pub counts: Counts,
     /// When this generation was committed.
     pub published_at: DateTime<Utc>,
-    /// When it ends, or ended.
+    /// When it expires, or when it expired or was retired.
     pub retain_until: DateTime<Utc>,
 }
 
@@ -202,7 +202,7 @@ pub enum PublicationState {
     /// It is served.
     #[default]
     Live,
-    /// Its retention ran out.
+    /// Its retention period has ended.
     Expired,
     /// An operator retired it.
     Invalidated,
@@ -219,7 +219,7 @@ pub enum PublicationState {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GcRequest {
-    /// Counts what would go, and changes nothing.
+    /// Counts what would be removed, and changes nothing.
     pub dry_run: bool,
     /// The `next_cursor` of the page before.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -231,15 +231,15 @@ pub struct GcRequest {
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct GcReport {
-    /// Whether nothing was changed.
+    /// Whether this was a dry run, which changed nothing.
     pub dry_run: bool,
-    /// Objects whose day had passed.
+    /// Objects whose expiry date had passed.
     pub objects: u64,
-    /// Copies that no history entry names any more.
+    /// Objects that belonged to history entries which are no longer kept.
     pub history_copies: u64,
     /// Bytes in those objects and copies.
     pub bytes: u64,
-    /// Expired shared records, shrunk to tombstones.
+    /// Expired records of shared scopes, each replaced by a tombstone.
     pub tombstoned: u64,
     /// Expired attachment records.
     pub records: u64,
@@ -276,13 +276,13 @@ impl GcReport {
     }
 }
 
-/// Reads one page of live publications back from the store, whole.
+/// Downloads and checks one page of live publications.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VerifyRequest {
-    /// Left out: every namespace that the token reaches.
+    /// The namespace to verify. By default, every namespace that the token may access.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// Retires the publications whose objects are missing or damaged, so that they are built again.
@@ -299,7 +299,7 @@ pub struct VerifyRequest {
 pub struct VerifyReport {
     /// Publications examined.
     pub checked: u64,
-    /// Those that cannot be served.
+    /// The publications that cannot be served.
     pub damaged: Vec<Damage>,
     /// Null on the last page.
     pub next_cursor: Option<String>,
@@ -322,7 +322,7 @@ pub struct Damage {
     pub repaired: bool,
 }
 
-/// Shows each of these as it is spelt in JSON.
+/// Implements `Display` as the value's spelling in JSON.
 macro_rules! display_as_json_text {
     ($($type:ty),*) => {$(
         impl std::fmt::Display for $type {

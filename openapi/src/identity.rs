@@ -1,5 +1,5 @@
-//! What a publication is called. Two callers share a publication exactly when their identities,
-//! with `profiles` taken as a set, are equal.
+//! The fields that name a publication. Two callers share a publication exactly when their
+//! identities are equal, with `profiles` compared as a set.
 
 use std::fmt;
 
@@ -23,12 +23,12 @@ pub struct Identity {
         schema(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$", example = "shop")
     )]
     pub namespace: String,
-    /// The source revision: any text of 1 to 512 bytes.
+    /// The publisher's label for this state of the catalog: any text of 1 to 512 bytes.
     #[cfg_attr(feature = "utoipa", schema(min_length = 1, max_length = 512))]
     pub revision: String,
     /// The catalog version, which must equal the envelope's.
     pub version: i64,
-    /// The wire revision.
+    /// The wire: a VGI protocol and its version.
     #[cfg_attr(feature = "utoipa", schema(example = "vgi.v3/3.2"))]
     pub wire: String,
     /// A shared visibility scope, all of whose callers see the same metadata.
@@ -41,7 +41,8 @@ pub struct Identity {
     /// caller's token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
-    /// With `attachment`: the subject of its owner's token, likewise.
+    /// With `attachment`: the subject of its owner's token. The public listener takes it from the
+    /// caller's token.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     /// The negotiated capability profiles, where contents depend on them. Order is ignored.
@@ -73,7 +74,8 @@ impl Identity {
         }
     }
 
-    /// An identity private to the attachment with this `handle`, until [`Self::in_scope`] shares it.
+    /// An identity private to the attachment with this `handle`, unless [`Self::in_scope`] then
+    /// shares it.
     pub fn attached(
         namespace: impl Into<String>,
         revision: impl Into<String>,
@@ -103,7 +105,8 @@ impl Identity {
         }
     }
 
-    /// Keeps this identity apart from those that negotiated other capability profiles.
+    /// Sets the negotiated capability profiles. Identities with different profiles are different
+    /// publications.
     #[must_use]
     pub fn with_profiles(self, profiles: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let mut profiles: Vec<String> = profiles.into_iter().map(Into::into).collect();
@@ -134,7 +137,7 @@ impl Identity {
         .collect()
     }
 
-    /// Checks every field but an attachment's owner, and gives the wire revision.
+    /// Checks every field but an attachment's owner, and returns the wire.
     pub fn validate(&self) -> Result<Wire, InvalidIdentity> {
         validate_namespace(&self.namespace)?;
         validate_text("revision", &self.revision)?;

@@ -1,4 +1,4 @@
-//! Plans, and the `current` pointer that `apply` moves.
+//! Plans, applies and histories.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -22,7 +22,7 @@ pub struct PlanRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "strict::optional_identity")]
     pub from: Option<Identity>,
-    /// Picks the contents, where the identity has had several.
+    /// Selects the envelope by its digest, if the identity has been published with several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
 }
@@ -34,7 +34,7 @@ pub struct PlanRequest {
 pub struct Plan {
     /// Whether `apply` accepts every step without `allow`.
     pub supported: bool,
-    /// One for each edit.
+    /// One step for each edit.
     pub steps: Vec<Step>,
     /// The digest of the new catalog, to be sent to `apply`. Absent in a plan between files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,15 +92,16 @@ pub struct Step {
     /// The id of the constraint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub constraint_id: Option<String>,
-    /// The edit and what follows from it, in words.
+    /// The edit and its effects, in words.
     pub consequence: String,
-    /// What comes or goes with the object, and so is no step of its own.
+    /// The catalog objects that are added or dropped with this one, and so have no steps of their
+    /// own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub includes: Vec<String>,
     /// For a breaking step, up to 100 views and macros that it may break.
     #[serde(default)]
     pub dependents: Vec<Dependent>,
-    /// How many more there are.
+    /// How many further dependents are not listed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub dependents_omitted: u64,
 }
@@ -183,7 +184,7 @@ open_enumeration! {
 }
 
 impl StepClass {
-    /// Whether `apply` accepts such a step without `allow`. An unknown class counts as not.
+    /// Whether `apply` accepts such a step without `allow`. For an unknown class this is false.
     pub fn is_supported(&self) -> bool {
         self.known().is_some_and(catalog::Class::is_supported)
     }
@@ -202,11 +203,12 @@ pub struct Dependent {
     pub schema: Vec<String>,
     /// Its name.
     pub name: String,
-    /// False if it mentions the step's object; true if its SQL could not be read, so that it may.
+    /// False if its SQL mentions the step's object. True if its SQL could not be parsed, so it may
+    /// or may not.
     pub unreadable: bool,
 }
 
-/// Moves `current` to a publication, if the plan still holds.
+/// Makes a publication the current entry, if the plan is not stale.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
@@ -215,10 +217,10 @@ pub struct ApplyRequest {
     /// A publication or history entry, in a shared scope. Its `namespace` may be left out.
     #[serde(deserialize_with = "strict::identity")]
     pub identity: Identity,
-    /// As the plan gave it.
+    /// The plan's `sha256`.
     #[cfg_attr(feature = "utoipa", schema(pattern = "^[0-9a-fA-F]{64}$"))]
     pub sha256: String,
-    /// As the plan gave it.
+    /// The plan's `expected_sequence`.
     pub expected_sequence: u64,
     /// The ids of the tightening and breaking steps to accept.
     #[serde(default)]
@@ -232,7 +234,7 @@ pub struct ApplyRequest {
 pub struct Blocker {
     /// `stale_sequence`, `stale_sha256` or `not_allowed`. New reasons may appear.
     pub reason: String,
-    /// What is in the way, in words.
+    /// The reason, in words.
     pub message: String,
     /// With `not_allowed`: the id to add to `allow`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -242,7 +244,7 @@ pub struct Blocker {
     pub step: Option<Step>,
 }
 
-/// One apply that won.
+/// One successful apply.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -253,13 +255,14 @@ pub struct HistoryEntry {
     pub identity: Identity,
     /// The key of that identity.
     pub key: String,
-    /// The generation that was applied. With `key`, it names these bytes in an invalidation.
+    /// The generation that was applied. Send it with `key` to invalidate or withdraw this entry's
+    /// envelope.
     pub manifest_id: String,
     /// SHA-256 of the uncompressed envelope, in hex.
     pub sha256: String,
     /// Bytes in the uncompressed envelope.
     pub raw_size: u64,
-    /// Rows in each category.
+    /// The number of catalog objects of each kind.
     pub counts: Counts,
     /// When it was applied.
     pub applied_at: DateTime<Utc>,
@@ -276,11 +279,11 @@ pub struct HistoryEntry {
 pub struct Changes {
     /// Safe steps.
     pub safe: u64,
-    /// Relaxing steps, which `apply` will not undo unless allowed.
+    /// Relaxing steps. Undoing one is a tightening step, which needs `allow`.
     pub relaxing: u64,
-    /// Tightening steps, all allowed by name.
+    /// Tightening steps, each of which was named in `allow`.
     pub tightening: u64,
-    /// Breaking steps, all allowed by name.
+    /// Breaking steps, each of which was named in `allow`.
     pub breaking: u64,
 }
 
@@ -311,7 +314,7 @@ impl fmt::Display for Changes {
     }
 }
 
-/// The retained applies of one namespace, scope and wire.
+/// The entries that are kept for one namespace, scope and wire.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -324,7 +327,7 @@ pub struct History {
     pub entries: Vec<HistoryEntry>,
 }
 
-/// Where the contents of a history entry are.
+/// The descriptor of a history entry.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]

@@ -1,4 +1,4 @@
-//! The one shape of every error: RFC 9457 problem details with a stable code.
+//! The body of every error reply: RFC 9457 problem details with a stable code.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +18,12 @@ pub struct Problem {
     pub code: Code,
     /// What went wrong, and what to do.
     pub detail: String,
-    /// Finds this request in the gateway's log.
+    /// The id of this request in the gateway's log.
     pub request_id: String,
     /// With `invalid_catalog`: every error, up to 100.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
-    /// With `stale_plan` and `plan_blocked`: everything that is in the way.
+    /// With `stale_plan` and `plan_blocked`: every reason why the apply was refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<crate::Blocker>,
 }
@@ -37,7 +37,7 @@ pub enum Code {
     InvalidRequest,
     /// 401: no usable token.
     Unauthenticated,
-    /// 403: the token's grants, or an object URL's signature, do not reach this.
+    /// 403: the token's grants, or an object URL's signature, do not allow this request.
     Forbidden,
     /// 404: nothing live is published under this identity.
     NotPublished,
@@ -57,7 +57,7 @@ pub enum Code {
     UnsupportedEncoding,
     /// 416: a byte range outside the object.
     RangeNotSatisfiable,
-    /// 422: the body is no valid catalog; see the findings.
+    /// 422: the body is not a valid catalog; see the findings.
     InvalidCatalog,
     /// 429: try again after `Retry-After`.
     Busy,
@@ -68,7 +68,7 @@ pub enum Code {
     FetchFailed,
     /// 503: the store is failing; nothing was changed.
     StoreUnavailable,
-    /// 503: a write may or may not have landed; sending it again is safe.
+    /// 503: a write may or may not have taken effect; sending it again is safe.
     OutcomeUnknown,
     /// 503: the gateway is starting or stopping, or cannot get the keys of a token's issuer.
     NotReady,

@@ -5,24 +5,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::Finding;
 
-/// Where a published envelope is, and how to know it.
+/// Describes one generation of a publication: the URL of its object, and the digest to check it by.
 ///
-/// `url` authorizes itself, so `Debug` leaves it out.
+/// Anyone who has `url` can download the object, so `Debug` leaves it out.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Descriptor {
     /// SHA-256 of the identity, in hex.
     pub key: String,
-    /// This generation of the key. Invalidation names it.
+    /// The id of this generation. An invalidation must name it.
     pub manifest_id: String,
     /// The identity's namespace.
     pub namespace: String,
-    /// The identity's source revision.
+    /// The identity's revision.
     pub revision: String,
     /// The version that the envelope carries.
     pub catalog_version: i64,
-    /// The wire revision of the envelope.
+    /// The wire of the envelope.
     pub wire: String,
     /// The catalog's own etag, if it has one.
     #[cfg_attr(feature = "utoipa", schema(required))]
@@ -38,11 +38,11 @@ pub struct Descriptor {
     pub content_encoding: String,
     /// A signed URL of the object. Send no token to it, and keep it out of logs.
     pub url: String,
-    /// `url` works until then.
+    /// `url` works until this time.
     pub expires_at: DateTime<Utc>,
-    /// The publication is kept until then.
+    /// The publication is kept until this time.
     pub retain_until: DateTime<Utc>,
-    /// Rows in each category.
+    /// The number of catalog objects of each kind.
     pub counts: Counts,
     /// Capability profiles that a reader must have selected.
     pub required_profiles: Vec<String>,
@@ -61,7 +61,7 @@ impl std::fmt::Debug for Descriptor {
     }
 }
 
-/// Rows in each of a catalog's six categories.
+/// The number of catalog objects of each kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -93,26 +93,27 @@ impl From<&pubgate_catalog::Counts> for Counts {
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Published {
-    /// The winner's descriptor.
+    /// The descriptor of the live generation.
     #[serde(flatten)]
     pub descriptor: Descriptor,
-    /// Whether this call's commit won. It travels as the status: 201, or else 200.
+    /// Whether this call's commit won. It is not in the JSON: the status is 201 if so, and
+    /// otherwise 200.
     #[serde(skip)]
     pub created: bool,
-    /// Present and true when the winner published other bytes under the same identity.
+    /// True if the live generation holds a different envelope from the one sent. Otherwise absent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub diverged: bool,
-    /// What a DuckDB client may not accept in the bytes that this call sent.
+    /// Warnings about the envelope that this call sent: things that a DuckDB client may not accept.
     #[serde(default)]
     pub warnings: Vec<Finding>,
 }
 
-/// The turn to build a catalog that nobody has published yet.
+/// Permission for one worker to build a catalog that is not yet published.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Lease {
-    /// Send this as query `lease` to renew, give up or publish.
+    /// The lease's id. Send it as the query field `lease` to renew, release or publish.
     pub lease: String,
     /// The lease passes to a waiter at this time unless it is renewed.
     pub expires_at: DateTime<Utc>,

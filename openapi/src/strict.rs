@@ -5,10 +5,10 @@ use serde::{Deserialize, Deserializer};
 
 use crate::Identity;
 
-/// The namespace is empty where the path alone gives it.
+/// An identity as a request gives it. The namespace is empty if only the URL's path has it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Given {
+struct StrictIdentity {
     #[serde(default)]
     namespace: String,
     revision: String,
@@ -22,8 +22,8 @@ struct Given {
     profiles: Vec<String>,
 }
 
-impl From<Given> for Identity {
-    fn from(given: Given) -> Self {
+impl From<StrictIdentity> for Identity {
+    fn from(given: StrictIdentity) -> Self {
         Self {
             namespace: given.namespace,
             revision: given.revision,
@@ -39,11 +39,11 @@ impl From<Given> for Identity {
 }
 
 pub(crate) fn identity<'de, D: Deserializer<'de>>(json: D) -> Result<Identity, D::Error> {
-    Given::deserialize(json).map(Identity::from)
+    StrictIdentity::deserialize(json).map(Identity::from)
 }
 
 pub(crate) fn optional_identity<'de, D: Deserializer<'de>>(
     json: D,
 ) -> Result<Option<Identity>, D::Error> {
-    Ok(Option::<Given>::deserialize(json)?.map(Identity::from))
+    Ok(Option::<StrictIdentity>::deserialize(json)?.map(Identity::from))
 }

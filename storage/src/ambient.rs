@@ -1,4 +1,4 @@
-//! Time and randomness, passed in so that a test can own both.
+//! The clock and the source of randomness. Both are passed in, so that a test can control them.
 
 use chrono::{DateTime, Utc};
 
@@ -20,7 +20,7 @@ impl Clock for SystemClock {
 
 /// A source of ids and jitter.
 pub trait Entropy: Send + Sync {
-    /// A value that no other writer will draw.
+    /// A random value, which no other writer will get.
     fn next(&self) -> u128;
 }
 

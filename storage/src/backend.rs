@@ -1,7 +1,8 @@
 //! The primitive calls of one store.
 //!
-//! A backend makes one attempt at each call and says exactly what it learned. Retries, deadlines
-//! and the meaning of a lost reply belong to the [`Repository`](crate::Repository).
+//! A backend makes one attempt at each call and reports exactly what the store answered. The
+//! [`Repository`](crate::Repository) adds retries and deadlines, and decides what a lost reply
+//! means.
 
 use std::{fmt, ops::Range, sync::Arc, time::Duration};
 
@@ -20,7 +21,7 @@ pub trait Backend: Send + Sync + fmt::Debug {
     /// Reads a record and its version in one step. Reading may stop once past `limit` bytes.
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault>;
 
-    /// Writes a record, whole or not at all. `None`: the condition did not hold.
+    /// Writes a record, whole or not at all. Returns `None` if the condition did not hold.
     async fn put(
         &self,
         key: &Key,
@@ -32,7 +33,7 @@ pub trait Backend: Send + Sync + fmt::Debug {
     /// already there stays, and the call succeeds.
     async fn put_object(&self, key: &Key, body: Bytes, overwrite: bool) -> Result<(), Fault>;
 
-    /// Streams an object's stored bytes, or those of them that lie in `range`.
+    /// Streams an object's stored bytes, or the part of them that lies in `range`.
     async fn get_object(
         &self,
         key: &Key,
@@ -59,7 +60,8 @@ pub trait Backend: Send + Sync + fmt::Debug {
     /// The time by the store's own clock.
     async fn time(&self) -> Result<DateTime<Utc>, Fault>;
 
-    /// A URL for GET that works from `now` for at most `lifetime`. `None`: this store cannot sign.
+    /// A URL for GET that works from `now` for at most `lifetime`. Returns `None` if this store
+    /// cannot sign URLs.
     async fn sign(
         &self,
         key: &Key,
@@ -68,7 +70,7 @@ pub trait Backend: Send + Sync + fmt::Debug {
     ) -> Result<Option<Location>, Fault>;
 }
 
-/// What a store calls one state of a record: an ETag, a generation or a digest.
+/// The store's token for one state of a record: an ETag, a GCS generation or a digest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version(Arc<str>);
 
@@ -97,16 +99,16 @@ pub enum Condition {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
-    /// It had no effect, and another attempt may succeed.
+    /// The attempt had no effect, and another may succeed.
     #[error("{0}")]
     Transient(String),
-    /// It had no effect, because the store wants a second's pause.
+    /// The attempt had no effect, because the store is throttling. Wait a second before the next.
     #[error("{0}")]
     Throttled(String),
-    /// It had no effect, and someone has to fix the cause.
+    /// The attempt had no effect, and retrying will not help until someone fixes the cause.
     #[error("{0}")]
     Permanent(String),
-    /// It may have taken effect, or may yet.
+    /// The attempt may have taken effect, or may still do so.
     #[error("{0}")]
     Unclear(String),
 }
@@ -143,7 +145,7 @@ pub(crate) fn clamp(range: Option<Range<u64>>, size: u64) -> Range<u64> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Its whole path.
+    /// The key's whole path.
     pub key: Key,
     /// Its stored size.
     pub size: u64,
@@ -164,14 +166,15 @@ impl Entry {
 pub struct Location {
     /// The signed URL, for GET only.
     pub url: SecretString,
-    /// It works at least until then, whatever credentials signed it.
+    /// The URL works at least until this time, even if it was signed with temporary credentials.
     pub expires_at: DateTime<Utc>,
-    /// When the URL names a public endpoint, the origin at which this process reaches the store.
+    /// The origin at which this process reaches the store, if the URL names a different, public
+    /// one.
     pub connect_to: Option<Url>,
 }
 
 impl Location {
-    /// A URL that is reached at its own host.
+    /// A location whose URL is fetched from the host that it names.
     pub fn new(url: impl Into<SecretString>, expires_at: DateTime<Utc>) -> Self {
         Self { url: url.into(), expires_at, connect_to: None }
     }

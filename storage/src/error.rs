@@ -1,13 +1,13 @@
-//! What callers branch on. No error here holds a signed URL or a secret.
+//! The crate's errors. None of them holds a signed URL or a secret.
 
-/// A store call that gave no answer. It never means "missing" or "conflict".
+/// A store call that failed. It never means that a key is missing or that a commit lost a race.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum StoreError {
     /// The store failed or refused. No record was changed; try again later.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
-    /// A commit may have landed, or may yet land. Read the record to find out.
+    /// A commit may have taken effect, or may still do so. Read the record to find out.
     #[error("the outcome of a write is unknown: {0}")]
     OutcomeUnknown(String),
     /// A record is damaged, oversized or of a newer format. It is left as it is.
@@ -15,11 +15,11 @@ pub enum StoreError {
     Unreadable(String),
 }
 
-/// Why [`Repository::probe`](crate::Repository::probe) did not pass a store.
+/// Why [`Repository::probe`](crate::Repository::probe) rejected a store.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProbeError {
-    /// The store does not keep conditions, so racing writers would overwrite each other.
+    /// The store ignores the conditions on writes, so racing writers would overwrite each other.
     #[error(
         "the store is not safe to use: {0}; use a store with conditional writes, \
          and check that no proxy in front of it drops If-Match or If-None-Match"
@@ -30,7 +30,7 @@ pub enum ProbeError {
     Store(#[from] StoreError),
 }
 
-/// A setting with which no store can be opened.
+/// A setting that prevents the store from being opened.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{setting}: {remedy}")]
 #[non_exhaustive]

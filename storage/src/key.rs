@@ -9,8 +9,8 @@ const MAX_SEGMENT_BYTES: usize = 255;
 
 /// A path in the store: segments of `[a-z0-9._-]` joined by `/`, none empty or starting with a dot.
 ///
-/// Such a path needs no escaping, cannot leave a directory, and survives a file system that
-/// ignores case. Callers must not store under both a key and a folder of the same name.
+/// Such a path needs no escaping, cannot leave a directory, and survives a file system that ignores
+/// case. Callers must not use one path as both a key and a folder.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(Arc<str>);
 
@@ -28,7 +28,7 @@ impl Key {
         let reason = if text.len() > MAX_KEY_BYTES {
             Some("it is longer than 768 bytes")
         } else {
-            text.split('/').find_map(segment_fault)
+            text.split('/').find_map(segment_error)
         };
         match reason {
             None => Ok(Self(text.into())),
@@ -52,7 +52,7 @@ impl Key {
     }
 }
 
-fn segment_fault(segment: &str) -> Option<&'static str> {
+fn segment_error(segment: &str) -> Option<&'static str> {
     let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-');
     if segment.is_empty() {
         Some("it has an empty segment")

@@ -2,9 +2,10 @@
 //!
 //! A [`Repository`] behaves the same on every [`Backend`]:
 //!
-//! - Of the commits made on one base, at most one wins, and each learns the truth about itself,
-//!   even when its reply is lost.
-//! - "Missing" and "lost" are said only when the store showed them. Any failure is a [`StoreError`].
+//! - Of all the commits based on one state of a record, at most one wins. Each is told its true
+//!   outcome, or that the outcome is unknown, even when the store's reply is lost.
+//! - A key is reported missing, or a commit lost, only when the store showed that. Any failure is a
+//!   [`StoreError`].
 //! - Every call ends in bounded time.
 //!
 //! ```

@@ -43,7 +43,7 @@ impl MemoryBackend {
     }
 
     fn write(&self, key: &Key, body: &[u8], condition: Option<&Condition>) -> Option<Version> {
-        // A copy, because a slice would keep its whole parent buffer alive.
+        // Copy the body, because a slice would keep its whole parent buffer alive.
         let body = Bytes::copy_from_slice(body);
         let entry = Entry::new(key.clone(), body.len() as u64, self.clock.now());
         let mut state = self.state.lock();
@@ -137,7 +137,7 @@ impl Backend for MemoryBackend {
                 .find_map(|entry| Some(entry.key.below(prefix)?.split_once('/')?.0))
         };
         let first = folder_after(format!("{prefix}/"));
-        // `0` is the character after `/`.
+        // `0` sorts right after `/`, so starting there skips every key in the folder `name`.
         let next = |name: &&str| folder_after(format!("{prefix}/{name}0"));
         Ok(std::iter::successors(first, next).map(str::to_owned).collect())
     }

@@ -23,17 +23,19 @@ pub struct StoreSettings {
     pub url: String,
     /// Where this process reaches the store. It is addressed path-style, and may be `http://`.
     pub endpoint: Option<Url>,
-    /// Where readers reach the store, if not at `endpoint`. It is signed for and never connected to.
+    /// Where readers reach the store, if not at `endpoint`. URLs are signed for this address, but
+    /// this process never connects to it.
     pub public_endpoint: Option<Url>,
     /// The bucket's region.
     pub region: Option<String>,
-    /// Explicit credentials, which come before those in `environment`.
+    /// Explicit credentials, which take precedence over those in `environment`.
     pub credentials: Credentials,
     /// Whether the machine's own identity (instance, task, pod or gcloud) may be used.
     pub ambient_credentials: bool,
     /// A PEM file of CA certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
-    /// The longest lifetime for which URLs will be signed, so that too long a one fails at startup.
+    /// The longest lifetime that URLs will be signed for. [`open`] fails if the store cannot sign
+    /// for so long.
     pub url_lifetime: Duration,
     /// The usual `AWS_*` and `GOOGLE_*` variables, which fill in what is not set here.
     pub environment: Environment,
@@ -55,7 +57,7 @@ impl StoreSettings {
         }
     }
 
-    /// `endpoint`, or for S3 and R2 the one that the environment names in its place.
+    /// The endpoint that is used: `endpoint` or, for S3 and R2, the one that the environment names.
     pub fn endpoint_in_force(&self) -> Option<Url> {
         match Url::parse(&self.url).ok()?.scheme() {
             "s3" | "r2" => s3::endpoint(self).ok()?,
@@ -74,7 +76,7 @@ pub struct Credentials {
     pub secret_access_key: Option<SecretString>,
     /// S3 and R2: the token of a temporary key.
     pub session_token: Option<SecretString>,
-    /// S3 and R2: when a temporary key ends.
+    /// S3 and R2: when a temporary key expires.
     pub expires_at: Option<DateTime<Utc>>,
     /// GCS: a service account's JSON key.
     pub service_account_key: Option<SecretString>,

@@ -1,4 +1,4 @@
-//! Stored bytes, and the check that lets their contents out.
+//! A downloaded object, and the checks that it must pass before its envelope is returned.
 //!
 //! Contents are returned only once their size and SHA-256 are right. Decompression stops at the cap
 //! or the expected size, whichever is less, and does not start if the frame announces more.
@@ -39,7 +39,7 @@ impl Encoding {
     }
 }
 
-/// What an object must turn out to be.
+/// The hash and sizes that an object must have.
 #[derive(Clone, Debug)]
 pub struct Expected {
     sha256: String,
@@ -104,7 +104,8 @@ impl Download {
         self.encoding
     }
 
-    /// Checks sizes and hash, and keeps nothing. This blocks, so keep it off async threads.
+    /// Checks sizes and hash without keeping the contents. This blocks, so keep it off async
+    /// threads.
     pub fn verify(&self, expected: &Expected) -> Result<(), FetchError> {
         let limit = self.limit(expected)?;
         let mut contents = self.reader(limit)?;
@@ -150,7 +151,7 @@ impl Download {
                 return Ok(self.stored.clone());
             }
             if zstd_safe::find_frame_compressed_size(&self.stored) == Ok(self.stored.len()) {
-                // In one call zstd needs no window of its own, which saves copying the contents.
+                // Decompressing in one call writes straight to `contents`, which saves a copy.
                 let mut contents = Vec::with_capacity(size as usize);
                 zstd_safe::decompress(&mut contents, &self.stored).map_err(|code| {
                     undecodable(io::Error::other(zstd_safe::get_error_name(code)))
@@ -199,7 +200,8 @@ impl fmt::Debug for Download {
     }
 }
 
-/// A bound on a size. Past a cap an object is too large; past its expected size it is damaged.
+/// An upper bound on a size. Exceeding a cap is `TooLarge`, and exceeding an expected size is
+/// `Damaged`.
 #[derive(Clone, Copy)]
 pub(super) enum Limit {
     Cap(u64),

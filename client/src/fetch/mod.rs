@@ -45,13 +45,13 @@ pub enum FetchError {
     /// No whole answer arrived. This says nothing about the object.
     #[error("the object's URL could not be reached: {0}")]
     Unreachable(String),
-    /// The object passes a cap of the policy.
+    /// The object is larger than the policy allows.
     #[error("the object is larger than the limit of {limit} bytes")]
     TooLarge {
         /// The cap, in bytes.
         limit: u64,
     },
-    /// The object arrived whole, and its size, hash or compression is wrong.
+    /// The object's size, hash or compression is wrong.
     #[error("the object is damaged: {0}")]
     Damaged(String),
 }
@@ -90,7 +90,7 @@ impl Fetcher {
     /// Transfers an object without decompressing or checking it.
     ///
     /// With `connect_to`, the same request, `Host` included, is sent straight to that origin, which
-    /// the caller vouches for.
+    /// the caller must trust.
     pub async fn download(
         &self,
         url: &str,
@@ -121,7 +121,7 @@ impl Fetcher {
                 StatusCode::OK => response.content_length(),
                 StatusCode::PARTIAL_CONTENT => {
                     // Reading the one byte keeps the connection usable.
-                    self.patiently(response.chunk()).await?;
+                    self.unless_stalled(response.chunk()).await?;
                     let range =
                         response.headers().get(CONTENT_RANGE).and_then(|value| value.to_str().ok());
                     range.and_then(|range| range.rsplit_once('/')?.1.parse().ok())
@@ -147,10 +147,10 @@ impl Fetcher {
         blocking(move || download.open(&expected)).await
     }
 
-    /// Reads the body of some other request under this policy's caps.
+    /// Reads a worker's reply under this policy's size caps.
     #[cfg(feature = "arrow")]
     pub(crate) async fn read_reply(&self, response: Response) -> Result<Download, FetchError> {
-        // A worker need not compress, so only the larger cap can apply to what it sends.
+        // A worker need not compress its reply, so the larger of the two caps applies.
         let cap = self.policy.max_stored_bytes.max(self.policy.max_decoded_bytes);
         self.read_body(response, Limit::Cap(cap), &|_, _| ()).await
     }
@@ -196,7 +196,7 @@ impl Fetcher {
         limit.admit(total.unwrap_or(0))?;
         let mut stored = Vec::with_capacity(total.unwrap_or(0) as usize);
         progress(0, total);
-        while let Some(chunk) = self.patiently(response.chunk()).await? {
+        while let Some(chunk) = self.unless_stalled(response.chunk()).await? {
             limit.admit((stored.len() + chunk.len()) as u64)?;
             stored.extend_from_slice(&chunk);
             progress(stored.len() as u64, total);
@@ -204,7 +204,7 @@ impl Fetcher {
         Ok(Download::new(stored.into(), encoding, self.policy.max_decoded_bytes))
     }
 
-    /// The first reply that is no redirect.
+    /// Sends a GET and follows redirects, checking each URL against the policy.
     async fn get(
         &self,
         url: &str,
@@ -230,7 +230,7 @@ impl Fetcher {
             if let Some(range) = range {
                 request = request.header(RANGE, range);
             }
-            let response = self.patiently(request.send()).await?;
+            let response = self.unless_stalled(request.send()).await?;
             let status = response.status().as_u16();
             if !matches!(status, 301..=303 | 307 | 308) {
                 return Ok(response);
@@ -243,7 +243,7 @@ impl Fetcher {
         Err(FetchError::Refused(format!("more than {MAX_REDIRECTS} redirects")))
     }
 
-    async fn patiently<T>(
+    async fn unless_stalled<T>(
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, FetchError> {

@@ -10,7 +10,7 @@ use crate::transport::{is_loopback, redacted};
 
 const DEFAULT_CAP: u64 = 128 << 20;
 
-/// Where a [`Fetcher`](super::Fetcher) may go and how much it may take.
+/// Where a [`Fetcher`](super::Fetcher) may connect, and how much it may download.
 ///
 /// By default: any HTTPS URL, plain HTTP on loopback only, 128 MiB stored and decoded, 60 s in all.
 ///
@@ -63,8 +63,8 @@ impl FetchPolicy {
     /// Allows only URLs under `prefixes`, at every redirect and on loopback too. An empty list
     /// allows nothing.
     ///
-    /// Scheme, host and port must be equal, and the path must go on at a `/`. A prefix may be
-    /// `http://`.
+    /// Scheme, host and port must be equal, and the prefix's path must match whole segments. A
+    /// prefix may be `http://`.
     #[must_use]
     pub fn only_under(mut self, prefixes: impl IntoIterator<Item = Url>) -> Self {
         self.prefixes = Some(prefixes.into_iter().collect());
@@ -111,8 +111,8 @@ impl FetchPolicy {
         self.admit(&parse(url)?, false)
     }
 
-    /// A `rerouted` request goes to an origin that the caller named, so the URL's own scheme
-    /// protects nothing.
+    /// Checks one URL. A `rerouted` request is sent to an origin that the caller named, so the
+    /// scheme in the URL does not matter.
     pub(crate) fn admit(&self, url: &Url, rerouted: bool) -> Result<(), FetchError> {
         let refuse = |why: &str| Err(FetchError::Refused(format!("{} {why}", redacted(url))));
         if !matches!(url.scheme(), "http" | "https") {
@@ -173,12 +173,14 @@ fn is_under(url: &Url, prefix: &Url) -> bool {
     let Some(rest) = url.path().strip_prefix(prefix.path().trim_end_matches('/')) else {
         return false;
     };
-    url.origin() == prefix.origin() && (rest.is_empty() || rest.starts_with('/')) && !climbs(rest)
+    url.origin() == prefix.origin()
+        && (rest.is_empty() || rest.starts_with('/'))
+        && !has_parent_segment(rest)
 }
 
-/// Parsing resolves `..` segments, but a server may find more once it has undone escaped
-/// separators.
-fn climbs(path: &str) -> bool {
+/// Whether a path has a `..` segment once it is unescaped. URL parsing resolves plain ones, but a
+/// server may also unescape separators.
+fn has_parent_segment(path: &str) -> bool {
     let unescaped =
         path.to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");
     unescaped.split(['/', ';']).any(|segment| segment == "..")

@@ -1,6 +1,7 @@
 //! What a failed HTTP exchange says about the store.
 //!
-//! Of an error's body only its code is kept, since the rest can echo keys, tokens and signatures.
+//! Only the error code is kept from a reply's body, because the rest can echo keys, tokens and
+//! signatures.
 
 use std::{error::Error, fmt, iter};
 
@@ -13,7 +14,7 @@ const MAX_WORD_BYTES: usize = 64;
 
 #[derive(Clone, Debug)]
 pub(super) enum Failure {
-    /// The request never left.
+    /// The request was not sent.
     NotSent(String),
     /// The request may have been served, but no usable reply came.
     NoReply(String),
@@ -34,7 +35,7 @@ pub(super) fn causes<'a>(
     iter::successors(Some(error), |&error| error.source())
 }
 
-/// `text`, if it is safe to show.
+/// `text`, if it is a short word that is safe to put in an error message.
 fn word(text: &str) -> Option<String> {
     let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
     (plain && text.len() <= MAX_WORD_BYTES).then(|| text.to_owned())
@@ -60,7 +61,7 @@ impl Failure {
         matches!(self, Self::Reply { status, .. } if *status == expected)
     }
 
-    /// A missing bucket and a proxy's own page are 404s too.
+    /// The error code is checked because a missing bucket, or a proxy, also answers 404.
     pub(super) fn is_missing_key(&self) -> bool {
         self.is(StatusCode::NOT_FOUND)
             && matches!(self, Self::Reply { code: Some(code), .. } if code == "NoSuchKey")
@@ -94,10 +95,10 @@ impl From<Failure> for Fault {
             Failure::NoReply(_) => Fault::Unclear(cause),
             Failure::Reply { status, code, .. } => match (status.as_u16(), code.as_deref()) {
                 (429, _) => Fault::Throttled(cause),
-                // A race between conditional writes, of which none may have been stored.
+                // 304 and 409 report a race between conditional writes, which all may have lost.
                 (304 | 409, _) | (400, Some("RequestTimeout")) => Fault::Transient(cause),
                 (501, _) => Fault::Permanent(cause),
-                // The write may have landed before the server or a proxy gave up.
+                // The write may have taken effect before the server or a proxy gave up.
                 (408 | 499.., _) => Fault::Unclear(cause),
                 _ => Fault::Permanent(cause),
             },

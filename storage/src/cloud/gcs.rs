@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{Backend, SettingsError, StoreSettings, Version};
 
-/// Without a private key each URL is signed by IAM, whose keys are sure to last only this long.
+/// Without a private key, IAM signs each URL, and it guarantees its keys for only this long.
 const IAM_SIGNATURE: Duration = Duration::from_secs(12 * 3600);
 
 pub(crate) fn open(
@@ -45,7 +45,7 @@ pub(crate) fn open(
             ));
         }
     };
-    // The crate's own message can quote the key.
+    // The error of `object_store` is dropped, because it can quote the key.
     let store = Arc::new(builder.build().map_err(|_| unusable(setting))?);
     let versioning = Versioning {
         from_reply: |_, generation| match generation.and_then(|text| text.parse::<u64>().ok()) {
@@ -83,7 +83,7 @@ fn source(settings: &StoreSettings) -> Option<(&'static str, Source<'_>)> {
     environment.find(&files).map(|(name, path)| (name, Source::File(path.as_ref())))
 }
 
-/// Adds the credentials, and says for how long they can sign, if at all.
+/// Adds the credentials, and returns the longest lifetime that they can sign for, if they can sign.
 fn with_key(
     builder: GoogleCloudStorageBuilder,
     setting: &'static str,
@@ -108,7 +108,7 @@ fn with_key(
     let key: Value = serde_json::from_str(text).map_err(|_| unusable(setting))?;
     match (key["type"].as_str(), source) {
         (None | Some("service_account"), _) => {
-            // An emulator's key without OAuth would sign by calling Google.
+            // With an emulator's key, signing would call Google, so it is turned off.
             let longest = (key["disable_oauth"] != true).then_some(LONGEST_SIGNATURE);
             Ok((builder.with_service_account_key(text), longest))
         }

@@ -1,8 +1,8 @@
 //! S3, R2 and GCS, through `object_store`.
 //!
-//! That crate's error variants are no verdict: a missing bucket is `NotFound`, and a 409 that stored
-//! nothing is `AlreadyExists`. Every answer here goes instead by the status and error code that
-//! [`transport`] saw, and nothing is sent twice.
+//! That crate's error variants are ambiguous: a missing bucket is `NotFound`, and a 409 that stored
+//! nothing is `AlreadyExists`. So this module decides by the HTTP status and error code that
+//! [`transport`] recorded. It never sends a request twice.
 
 mod failure;
 pub(crate) mod gcs;
@@ -35,7 +35,7 @@ use crate::{
 const LONGEST_SIGNATURE: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_PREFIX_BYTES: usize = 255;
 
-/// A bucket, and the folder in it that is ours.
+/// A bucket, and the prefix under which all our keys lie.
 pub(crate) struct Bucket {
     scheme: String,
     name: String,
@@ -83,7 +83,7 @@ trait Store: ObjectStore + PaginatedListStore {}
 
 impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
-/// How a store names the states of a key.
+/// How a store's versions are read from replies and sent in conditions.
 struct Versioning {
     /// Picks the token out of a reply's ETag and version, or says why there is no usable one.
     from_reply: fn(Option<String>, Option<String>) -> Result<Version, String>,
@@ -92,7 +92,7 @@ struct Versioning {
 
 struct Signing {
     signer: Arc<dyn Signer>,
-    /// How long a signature is sure to last.
+    /// The longest lifetime for which a signature is sure to stay valid.
     longest: Duration,
     credentials_end: Option<DateTime<Utc>>,
     connect_to: Option<Url>,
@@ -107,7 +107,7 @@ struct CloudBackend {
     signing: Option<Signing>,
 }
 
-/// The repository alone knows what is safe to send again.
+/// Turns off `object_store`'s retries, because only the repository knows what is safe to resend.
 fn no_retries() -> RetryConfig {
     RetryConfig { max_retries: 0, ..RetryConfig::default() }
 }
@@ -134,7 +134,8 @@ fn address(setting: &'static str, url: &Url) -> Result<String, SettingsError> {
 }
 
 impl CloudBackend {
-    /// Reads with GET even for a size, since a reply to HEAD has no error code.
+    /// Sends a GET. Callers that only need the size use it too, because a reply to HEAD has no
+    /// error code to tell a missing key from a missing bucket.
     async fn fetch(
         &self,
         key: &Key,
@@ -150,7 +151,7 @@ impl CloudBackend {
         }
     }
 
-    /// One page of a listing. `options` then asks for the next, if there is one.
+    /// Fetches one page of a listing, and updates `options` to ask for the next, if there is one.
     async fn page(
         &self,
         prefix: &Key,
@@ -193,7 +194,7 @@ impl Backend for CloudBackend {
                 PutMode::Update((self.versioning.to_condition)(version))
             }
         };
-        // A cache would serve stale records, and one that compresses them weakens their ETags.
+        // Forbid caching, which would serve stale records, and compression, which weakens ETags.
         let attributes = Attributes::from_iter([
             (Attribute::ContentType, "application/json"),
             (Attribute::CacheControl, "no-store, no-transform"),
@@ -324,7 +325,7 @@ impl Backend for CloudBackend {
         }
     }
 
-    /// The `Date` of the store's own refusal to serve a key that is never written.
+    /// Asks for a key that is never written, and reads the `Date` header of the 404.
     async fn time(&self) -> Result<DateTime<Utc>, Fault> {
         let path = Path::from(format!("{}.clock", self.bucket.prefix));
         match self.store.get(&path).await.map_err(Failure::from) {

@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{Backend, Environment, SettingsError, StoreSettings, Version};
 
-/// A URL dies with the credentials that signed it. `object_store` hides when a role's credentials
-/// end, but replaces them this long before.
+/// A URL stops working when the credentials that signed it expire. `object_store` does not say when
+/// a role's credentials expire, but it replaces them at least this long beforehand.
 const TEMPORARY_SIGNATURE: Duration = Duration::from_secs(300);
 const R2_DOMAIN: &str = ".r2.cloudflarestorage.com";
 
@@ -45,7 +45,8 @@ pub(crate) fn open(
         return Err(SettingsError::new("store.endpoint", remedy));
     }
     let public = public_address(settings, endpoint.as_ref(), is_r2)?;
-    // MinIO drops the connection after a 412 without saying so, which fails the next request on it.
+    // MinIO closes the connection after a 412 without announcing it, so the next request on that
+    // connection would fail.
     let after_put = if endpoint.is_some() && !is_r2 { AfterPut::Close } else { AfterPut::Reuse };
 
     let mut builder = AmazonS3Builder::new()
@@ -79,7 +80,7 @@ pub(crate) fn open(
     };
     let store = build(builder.clone())?;
     let builder = builder.with_credentials(store.credentials().clone());
-    // Hashing a large body would hold up an async thread, and every object is read back anyway.
+    // Hashing a large body would block an async thread, and every object is read back anyway.
     let uploads = build(builder.clone().with_unsigned_payload(true))?;
     let (signer, connect_to) = match public {
         Some(public) => (build(builder.with_endpoint(public))?, endpoint),
@@ -93,7 +94,8 @@ pub(crate) fn open(
     Ok(Arc::new(CloudBackend { bucket, store, uploads, versioning, signing }))
 }
 
-/// An empty ETag makes an update unconditional; a weak one never matches, nor on R2 an unquoted one.
+/// Quotes an ETag, or rejects it. An empty one would make an update unconditional, a weak one never
+/// matches, and R2 does not match an unquoted one.
 fn strong_etag(etag: &str) -> Result<Version, String> {
     match etag.trim().trim_matches('"') {
         "" | "*" => Err("the store sent no ETag, so no write can be made conditional".into()),
@@ -146,7 +148,7 @@ fn public_address(
 fn region(settings: &StoreSettings, is_r2: bool) -> Result<&str, SettingsError> {
     let (setting, region) = match &settings.region {
         Some(region) => ("store.region", region.trim()),
-        // The variables are meant for Amazon, whose regions R2 refuses.
+        // R2 refuses Amazon's regions, so the `AWS_*` variables are ignored for it.
         None if is_r2 => return Ok("auto"),
         None => match settings.environment.find(&["AWS_REGION", "AWS_DEFAULT_REGION"]) {
             Some(variable) => variable,
@@ -223,7 +225,8 @@ fn announced_end(environment: &Environment) -> Result<Option<DateTime<Utc>>, Set
     environment.get(NAME).map(|text| text.parse().map_err(malformed)).transpose()
 }
 
-/// Without keys `object_store` asks the instance metadata service, so that needs consent.
+/// Sets up the machine's role. This needs `ambient_credentials`, because `object_store` then calls
+/// the instance metadata service.
 fn with_role(
     mut builder: AmazonS3Builder,
     settings: &StoreSettings,

@@ -1,7 +1,7 @@
-//! The HTTP client under `object_store`, which sees every reply.
+//! The HTTP client that `object_store` is given, so that this crate sees every reply first.
 //!
-//! Anything but a good 2xx becomes a [`Failure`]. Redirects are not followed, nothing is
-//! decompressed, and plain HTTP never goes through a proxy.
+//! Anything but a well-formed 2xx reply becomes a [`Failure`]. Redirects are not followed, nothing
+//! is decompressed, and plain HTTP never goes through a proxy.
 
 use std::{
     fs,
@@ -33,7 +33,7 @@ use super::failure::{Failure, causes};
 use crate::{SettingsError, StoreSettings, repository::STALL};
 
 const UPLOAD_CHUNK_BYTES: usize = 128 * 1024;
-/// Time for what the socket has buffered to reach the store.
+/// Extra time for the bytes in the socket's buffer to reach the store.
 const DRAIN: Duration = Duration::from_secs(2);
 /// Shorter than the 20 s after which S3 closes an idle connection.
 const IDLE_CONNECTION: Duration = Duration::from_secs(15);
@@ -54,7 +54,8 @@ pub(super) struct Transport(Arc<Clients>);
 struct Clients {
     roots: Vec<Certificate>,
     after_put: AfterPut,
-    /// By TLS and by reuse. Each is built when first needed, so plain HTTP needs no system roots.
+    /// Indexed by whether a client uses TLS, then by whether it reuses connections. Each is built
+    /// when first needed, so plain HTTP works without the system's CA roots.
     built: [[OnceLock<Result<Client, String>>; 2]; 2],
 }
 
@@ -141,7 +142,8 @@ impl Transport {
     }
 }
 
-/// Sends a large body in pieces, to tell a store that has stopped reading from a slow one.
+/// Sends a request. A large body goes in chunks, so that a stalled upload can be told from a slow
+/// one.
 async fn send(
     client: &Client,
     mut request: Request,
@@ -183,7 +185,7 @@ async fn read_up_to(reply: &mut Response, limit: usize, host: &str) -> Result<Ve
     Ok(body)
 }
 
-/// GCS may send an encoded object without `Content-Length`, which `object_store` cannot do without.
+/// GCS may send an encoded object without `Content-Length`, which `object_store` requires.
 fn implied_length(headers: &HeaderMap) -> Option<u64> {
     let Some(range) = headers.get(CONTENT_RANGE) else {
         return headers.get("x-goog-stored-content-length")?.to_str().ok()?.parse().ok();

@@ -1,8 +1,8 @@
 //! Lists a directory tree in the byte order of its keys, and removes the empty folders it meets.
 //!
-//! A directory can only be read whole, so reading it for every page would make a listing
-//! quadratic. The names in a large folder are therefore kept briefly for the next page, which may
-//! then miss a key written in the last few seconds. A listing from the start misses nothing.
+//! A directory can only be read whole, so reading it again for every page would make a listing
+//! quadratic. The names in a large folder are therefore cached for a few seconds, and a later page
+//! may miss a key written in that time. A listing's first page never uses the cache.
 
 use std::{
     collections::VecDeque,
@@ -18,18 +18,19 @@ use super::if_present;
 use crate::{Entry, Key};
 
 const LARGE_FOLDER: usize = 1000;
-const KEPT_FOR: Duration = Duration::from_secs(5);
-const KEPT_FOLDERS: usize = 8;
+const CACHED_FOR: Duration = Duration::from_secs(5);
+const CACHED_FOLDERS: usize = 8;
 
-/// Sorted names, each folder's with a `/` at its end, which puts it where its keys sort.
+/// The sorted names in a folder. A subfolder's name ends in `/`, so that it sorts where its keys
+/// do.
 type Names = Arc<[Box<str>]>;
 
 #[derive(Default)]
 pub(super) struct Listings {
-    kept: Mutex<VecDeque<Kept>>,
+    cached: Mutex<VecDeque<CachedFolder>>,
 }
 
-struct Kept {
+struct CachedFolder {
     folder: Key,
     names: Names,
     read_at: Instant,
@@ -94,7 +95,7 @@ impl Listings {
             }
         }
         if found.len() == found_before {
-            // This fails unless the folder is empty, and a writer that loses it makes it again.
+            // This fails unless the folder is empty. A writer that still needs it creates it again.
             fs::remove_dir(path).ok();
         }
         Ok(())
@@ -102,20 +103,24 @@ impl Listings {
 
     fn names(&self, path: &Path, folder: &Key, resuming: bool) -> io::Result<Names> {
         {
-            let mut kept = self.kept.lock();
-            kept.retain(|kept| {
-                kept.read_at.elapsed() < KEPT_FOR && (resuming || kept.folder != *folder)
+            let mut cached = self.cached.lock();
+            cached.retain(|cached| {
+                cached.read_at.elapsed() < CACHED_FOR && (resuming || cached.folder != *folder)
             });
-            if let Some(kept) = kept.iter().find(|kept| kept.folder == *folder) {
-                return Ok(kept.names.clone());
+            if let Some(cached) = cached.iter().find(|cached| cached.folder == *folder) {
+                return Ok(cached.names.clone());
             }
         }
         let read_at = Instant::now();
         let names = read_names(path)?;
         if names.len() > LARGE_FOLDER {
-            let mut kept = self.kept.lock();
-            kept.truncate(KEPT_FOLDERS - 1);
-            kept.push_front(Kept { folder: folder.clone(), names: names.clone(), read_at });
+            let mut cached = self.cached.lock();
+            cached.truncate(CACHED_FOLDERS - 1);
+            cached.push_front(CachedFolder {
+                folder: folder.clone(),
+                names: names.clone(),
+                read_at,
+            });
         }
         Ok(names)
     }

@@ -1,8 +1,9 @@
 //! The conditional write of a record.
 //!
-//! A commit takes effect at most once, and its answer is true: only a stored write or a successful
-//! read settles it. A refusal does not, since it may be aimed at our own earlier attempt, and
-//! neither does a read that still shows the base, since that attempt may yet land.
+//! A commit takes effect at most once, and the outcome that it reports is true. The outcome is
+//! known only when the store acknowledges the write, or when a read shows that the record has
+//! changed. A failed condition proves nothing, because our own earlier attempt may have caused it.
+//! A read that still shows the base proves nothing either, because that attempt may still arrive.
 
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::Instant;
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 use super::{
     Record, Repository,
     record::{MAX_RECORD_BYTES, Stored, decode},
-    retry::{PATIENCE, hedged, unavailable, until},
+    retry::{HEDGE_AFTER, hedged, unavailable, until},
 };
 use crate::{Condition, Fault, Key, StoreError};
 
@@ -18,19 +19,19 @@ use crate::{Condition, Fault, Key, StoreError};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Commit<T> {
-    /// Ours landed, and this is it.
+    /// Our write took effect. Holds the record that we wrote.
     Won(Record<T>),
-    /// Ours landed, and this later write has already replaced it.
+    /// Our write took effect, and a later one has already replaced it. Holds the later record.
     Superseded(Record<T>),
-    /// Ours did not land. This is what is there in its place.
+    /// Our write did not take effect. Holds the record that is there instead, if any.
     Lost(Option<Record<T>>),
 }
 
 impl Repository {
     /// Writes `body` if the record is still `base`, or still absent when `base` is `None`.
     ///
-    /// This is one store call when all is well. After [`StoreError::OutcomeUnknown`] the write may
-    /// have landed or may land later; after any other error it has not and will not.
+    /// Without faults this is one store call. After [`StoreError::OutcomeUnknown`] the write may
+    /// have taken effect, or may still do so. After any other error it has not and will not.
     pub async fn commit<T: Serialize + DeserializeOwned>(
         &self,
         key: &Key,
@@ -50,12 +51,12 @@ impl Repository {
             let put = || self.backend.put(key, bytes.clone(), &condition);
             let sent_at = Instant::now();
             let put = until(budget.deadline, hedged(&put)).await;
-            // Of two attempts at once, one was abandoned.
-            in_doubt |= sent_at.elapsed() >= PATIENCE;
+            // A second attempt was started, so one of the two was abandoned and may still arrive.
+            in_doubt |= sent_at.elapsed() >= HEDGE_AFTER;
             let get = || self.backend.get(key, MAX_RECORD_BYTES);
             let (fault, found) = match put {
                 Ok(Some(version)) => return Ok(Commit::Won(ours.at(version))),
-                Ok(None) => match budget.spend_on(get).await {
+                Ok(None) => match budget.retry(get).await {
                     Ok(found) => {
                         let cause = "the store refuses a write whose condition holds";
                         (Fault::Transient(cause.into()), Ok(found))
@@ -74,10 +75,12 @@ impl Repository {
                     other => other?,
                 };
                 if write_id(current.as_ref()) != write_id(base) {
-                    return settle(&ours, base, current, in_doubt)
-                        .ok_or_else(|| unknown(&"later writes have hidden whether it landed"));
+                    return outcome_from(&ours, base, current, in_doubt).ok_or_else(|| {
+                        unknown(&"later writes have hidden whether it took effect")
+                    });
                 }
-                // Copying a bucket gives the same record a new version.
+                // The record is still our base, but copying the bucket may have given it a new
+                // version.
                 condition = condition_on(current.as_ref());
             }
             if !budget.pause_after(&fault).await {
@@ -96,8 +99,9 @@ fn write_id<T>(record: Option<&Record<T>>) -> Option<&str> {
     record.map(|record| record.write_id.as_str())
 }
 
-/// Judges a commit by a record that has moved on from its base, if the record still tells.
-fn settle<T>(
+/// Works out a commit's outcome from a record that is no longer its base. Returns `None` if the
+/// record's list of recent writes does not show whether ours took effect.
+fn outcome_from<T>(
     ours: &Stored<T>,
     base: Option<&Record<T>>,
     current: Option<Record<T>>,
@@ -106,16 +110,17 @@ fn settle<T>(
     let Some(current) = current else {
         return (!in_doubt).then_some(Commit::Lost(None));
     };
-    let in_our_place = current.write_numbered(ours.sequence);
+    let at_our_sequence = current.write_id_at(ours.sequence);
     if current.write_id == ours.write_id {
         return Some(Commit::Won(current));
     }
-    if in_our_place == Some(&ours.write_id) {
+    if at_our_sequence == Some(&ours.write_id) {
         return Some(Commit::Superseded(current));
     }
-    // A record that was deleted and made again counts from 1, and knows nothing of its past.
-    let same_line =
-        base.is_none_or(|base| current.write_numbered(base.sequence) == write_id(Some(base)));
-    let displaced = in_our_place.is_some() && same_line;
-    (displaced || !in_doubt).then_some(Commit::Lost(Some(current)))
+    // A record that was deleted and created again restarts at sequence 1, so its write ids say
+    // nothing about writes to the record that we read.
+    let descends_from_base =
+        base.is_none_or(|base| current.write_id_at(base.sequence) == write_id(Some(base)));
+    let another_won = at_our_sequence.is_some() && descends_from_base;
+    (another_won || !in_doubt).then_some(Commit::Lost(Some(current)))
 }

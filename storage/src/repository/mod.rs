@@ -1,6 +1,6 @@
 //! Records and objects on any [`Backend`], with one set of deadlines and one meaning for errors.
 //!
-//! Every call ends in bounded time, waits only through `tokio::time`, and draws only on the
+//! Every call ends in bounded time. It waits only through `tokio::time`, and uses only the
 //! [`Clock`] and [`Entropy`] that it was given, so a simulation repeats exactly.
 
 mod commit;
@@ -40,16 +40,16 @@ impl Repository {
 
     /// Removes a key. A missing key is no error.
     ///
-    /// No store can be trusted to delete conditionally, and a delete that fails may still land
-    /// later, so delete only names that will not be used again.
+    /// Use this only for keys that will never be written again. Stores do not reliably support
+    /// conditional deletes, and a delete that failed may still take effect later.
     pub async fn delete(&self, key: &Key) -> Result<(), StoreError> {
         self.retry("deleting", key, || self.backend.delete(key)).await
     }
 
-    /// Removes a key that may be used again as soon as it is gone.
+    /// Removes a key that another writer may create again as soon as it is gone.
     ///
     /// At most one attempt takes effect, since a second could remove what was written in between.
-    /// After [`StoreError::OutcomeUnknown`] that attempt may have landed or may land later.
+    /// After [`StoreError::OutcomeUnknown`] that attempt may have taken effect, or may still do so.
     pub async fn delete_once(&self, key: &Key) -> Result<(), StoreError> {
         let mut budget = self.budget();
         loop {
@@ -100,14 +100,14 @@ impl Repository {
         self.retry("reading", &"the store's clock", || self.backend.time()).await
     }
 
-    /// A URL that fetches `key` for `lifetime`, or for less if the credentials may end sooner.
+    /// A URL that fetches `key` for `lifetime`, or for less if the credentials may expire sooner.
     /// `None` means that this store cannot sign. The key is not looked up.
     pub async fn sign(
         &self,
         key: &Key,
         lifetime: Duration,
     ) -> Result<Option<Location>, StoreError> {
-        // Signatures count whole seconds, from a moment no earlier than this.
+        // Signatures count whole seconds. Rounding down keeps `expires_at` from being too late.
         let now = self.clock.now().trunc_subsecs(0);
         let lifetime = Duration::from_secs(lifetime.as_secs());
         self.retry("signing a URL for", key, || self.backend.sign(key, now, lifetime)).await

@@ -1,4 +1,4 @@
-//! Immutable objects. A name stands for its contents, so writing one twice is harmless.
+//! Immutable objects. An object's name determines its contents, so writing it twice is harmless.
 
 use std::{ops::Range, time::Duration};
 
@@ -17,11 +17,12 @@ use crate::{Fault, Key, ObjectBody, StoreError, backend::clamp};
 
 /// A transfer that makes no progress for this long has failed.
 pub(crate) const STALL: Duration = Duration::from_secs(5);
-/// The slowest upload that is waited for.
+/// An upload that is slower than this times out.
 const LEAST_BYTES_PER_SECOND: f64 = 512.0 * 1024.0;
 
 impl Repository {
-    /// Stores a zstd-encoded object unless the key exists. `Ok` means that it is there, by us or not.
+    /// Stores a zstd-encoded object unless the key exists. `Ok` means that the object is there,
+    /// whoever wrote it.
     pub async fn create_object(&self, key: &Key, body: Bytes) -> Result<(), StoreError> {
         self.upload(key, body, false).await
     }
@@ -37,7 +38,8 @@ impl Repository {
         loop {
             let put = self.backend.put_object(key, body.clone(), overwrite);
             let Err(fault) = until(Instant::now() + allowance, put).await else { return Ok(()) };
-            // Besides a lost reply, this covers a store that hangs up on a body it already has.
+            // The object may be there anyway: the reply may have been lost, or the store may have
+            // closed the connection because it already has the key.
             if !overwrite && !matches!(fault, Fault::Permanent(_)) {
                 let size = until(Instant::now() + Duration::from_secs(1), self.backend.size(key));
                 if let Ok(Some(_)) = size.await {
@@ -55,7 +57,8 @@ impl Repository {
         self.retry("looking up", key, || self.backend.size(key)).await
     }
 
-    /// Streams an object's stored bytes, or those of them that lie in `range`, which may be none.
+    /// Streams an object's stored bytes, or the part of them that lies in `range`, which may be
+    /// empty.
     ///
     /// The stream ends at its first error, and fails when the store sends nothing for five seconds.
     pub async fn read_object(
@@ -67,20 +70,20 @@ impl Repository {
         let found = self.retry("reading", key, get).await?;
         Ok(found.map(|ObjectBody { size, stream }| {
             let Range { start, end } = clamp(range, size);
-            let reading = Reading { key: key.clone(), stream, left: end - start };
-            ObjectBody::new(size, stream::try_unfold(reading, Reading::next).boxed())
+            let reading = CheckedStream { key: key.clone(), stream, left: end - start };
+            ObjectBody::new(size, stream::try_unfold(reading, CheckedStream::next).boxed())
         }))
     }
 }
 
-/// A stream that must keep moving, and end exactly where the store said it would.
-struct Reading {
+/// A download that fails if it stalls, or if its length differs from the one announced.
+struct CheckedStream {
     key: Key,
     stream: BoxStream<'static, Result<Bytes, StoreError>>,
     left: u64,
 }
 
-impl Reading {
+impl CheckedStream {
     async fn next(mut self) -> Result<Option<(Bytes, Self)>, StoreError> {
         let cause = match timeout(STALL, self.stream.next()).await.map(Option::transpose) {
             Ok(Ok(Some(chunk))) if chunk.len() as u64 <= self.left => {

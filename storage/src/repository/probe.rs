@@ -1,4 +1,4 @@
-//! The startup check that a store keeps conditions.
+//! The startup check that a store honours the conditions on writes.
 //!
 //! Each probe has keys of its own under `probe/`, so any number may run at once.
 
@@ -17,7 +17,8 @@ const SWEPT_PER_PROBE: usize = 100;
 struct Empty {}
 
 impl Repository {
-    /// Checks that the store refuses what it must, and returns warnings about lesser faults.
+    /// Checks that the store refuses writes whose condition is false. Returns warnings about lesser
+    /// faults.
     pub async fn probe(&self) -> Result<Vec<String>, ProbeError> {
         let folder = Key::parse("probe").expect("a valid key");
         let [key, absent] = [(); 2].map(|()| folder.join(&self.fresh_id()).expect("a valid key"));
@@ -26,9 +27,9 @@ impl Repository {
         }
 
         let mut warnings = Vec::new();
-        let verdict = self.check_conditions(&key, &absent, &mut warnings).await;
-        let cleaned = self.clean_up(&folder, &key, verdict.is_ok()).await;
-        verdict?;
+        let checked = self.check_conditions(&key, &absent, &mut warnings).await;
+        let cleaned = self.clean_up(&folder, &key, checked.is_ok()).await;
+        checked?;
         if let Err(error) = cleaned {
             warnings.push(format!("garbage collection needs to list and delete, but {error}"));
         }
@@ -64,7 +65,7 @@ impl Repository {
                  RELEASE.2025-09-06; a stalled writer can bring back a collected attachment or lease"
                     .into(),
             );
-            // A key that stays is swept by a later probe.
+            // If this delete fails, a later probe removes the key.
             self.delete(absent).await.ok();
         }
         Ok(())
@@ -77,14 +78,14 @@ impl Repository {
     ) -> Result<Record<Empty>, ProbeError> {
         match self.commit(key, base, Empty {}).await {
             Ok(Commit::Won(record)) => Ok(record),
-            Ok(_) | Err(StoreError::Unreadable(_)) => {
-                Err(ProbeError::Unsafe("a conditional write lost with no rival".into()))
-            }
+            Ok(_) | Err(StoreError::Unreadable(_)) => Err(ProbeError::Unsafe(
+                "a conditional write was refused although nobody else had written the key".into(),
+            )),
             Err(error) => Err(error.into()),
         }
     }
 
-    /// Whether the store takes a write whose condition is false.
+    /// Whether the store accepts a write, which callers send with a false condition.
     async fn accepts(&self, key: &Key, condition: &Condition) -> Result<bool, StoreError> {
         let put = || self.backend.put(key, Bytes::from_static(b"{}"), condition);
         Ok(self.retry("writing", key, put).await?.is_some())

@@ -1,6 +1,7 @@
 //! The stored form of a record: `{format_version, write_id, sequence, previous, ...body}`.
 //!
-//! ETags hash the body, so the fresh write id is what makes every state of a record distinct.
+//! An ETag is a hash of the body, so each write includes a new id. That gives every state of a
+//! record a different ETag, even when the caller's fields repeat.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -10,8 +11,9 @@ use crate::{Key, StoreError, Version};
 
 const FORMAT_VERSION: u64 = 1;
 pub(super) const MAX_RECORD_BYTES: usize = 1 << 20;
-/// How many later writes may pass before a writer can no longer tell whether its own landed.
-const REMEMBERED_WRITES: usize = 16;
+/// How many earlier write ids a record lists. After more writes than this, a writer whose reply was
+/// lost can no longer tell whether its write took effect.
+const LISTED_WRITES: usize = 16;
 
 /// One state of a record, and the base for the next [`commit`](Repository::commit).
 ///
@@ -30,7 +32,7 @@ pub struct Record<T> {
     pub(super) version: Version,
 }
 
-/// A record as it is stored, which has no version of its own.
+/// A record's JSON form. The version is not part of it, because the store assigns that.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored<T> {
     format_version: u64,
@@ -49,7 +51,7 @@ impl<T> Stored<T> {
             format_version: FORMAT_VERSION,
             write_id,
             sequence: base.map_or(1, |base| base.sequence.saturating_add(1)),
-            previous: earlier.take(REMEMBERED_WRITES).cloned().collect(),
+            previous: earlier.take(LISTED_WRITES).cloned().collect(),
             body,
         }
     }
@@ -61,7 +63,7 @@ impl<T> Stored<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Stored<T> {
-    /// Refuses a record that could not be read again, since nothing could ever replace it.
+    /// Fails if the record could not be read back, because no commit could ever replace it.
     pub(super) fn encode(&self, key: &Key) -> Result<Bytes, StoreError> {
         let unwritable = |cause| StoreError::Unreadable(format!("{key} was not written: {cause}"));
         let bytes = serde_json::to_vec(self).map_err(|error| unwritable(error.to_string()))?;
@@ -98,8 +100,8 @@ pub(super) fn decode<T: DeserializeOwned>(
 }
 
 impl<T> Record<T> {
-    /// The id of the write that had number `sequence`, if this record remembers it.
-    pub(super) fn write_numbered(&self, sequence: u64) -> Option<&str> {
+    /// The id of the write with this sequence number, if the record still lists it.
+    pub(super) fn write_id_at(&self, sequence: u64) -> Option<&str> {
         match usize::try_from(self.sequence.checked_sub(sequence)?).ok()? {
             0 => Some(&self.write_id),
             back => self.previous.get(back - 1).map(String::as_str),

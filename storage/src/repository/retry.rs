@@ -1,4 +1,4 @@
-//! How long a call may take, and how it paces its attempts.
+//! The deadline of a store call, and the pauses between its attempts.
 
 use std::{fmt::Display, pin::pin, time::Duration};
 
@@ -8,14 +8,15 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::Repository;
 use crate::{Entropy, Fault, StoreError};
 
-/// All attempts of one call. Two calls in a row still fail within ten seconds.
+/// The time for all attempts of one call. It is short enough for two calls in a row to fail within
+/// ten seconds.
 const CALL_TIME: Duration = Duration::from_secs(4);
-/// After this much silence an attempt is taken to be on a dead connection.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+/// An attempt with no answer after this long may be on a dead connection, so a second is started.
+pub(super) const HEDGE_AFTER: Duration = Duration::from_secs(2);
 const MAX_ATTEMPTS: u32 = 5;
-/// Pauses triple, so the attempts outlast a fault of one second.
+/// Each pause is three times the last, so that five attempts outlast an outage of one second.
 const FIRST_PAUSE: Duration = Duration::from_millis(30);
-/// R2 and GCS take one write a second to a key.
+/// R2 and GCS accept one write a second to each key.
 const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
 
 /// The time and attempts that one call has left.
@@ -26,7 +27,7 @@ pub(super) struct Budget<'a> {
 }
 
 impl Budget<'_> {
-    /// Waits before another attempt, or says that there will be none.
+    /// Waits before the next attempt. Returns false, without waiting, if there is to be none.
     pub(super) async fn pause_after(&mut self, fault: &Fault) -> bool {
         let backoff = FIRST_PAUSE * 3u32.pow(self.failures);
         self.failures += 1;
@@ -44,8 +45,8 @@ impl Budget<'_> {
         true
     }
 
-    /// Repeats a call that is safe to make twice, even twice at once.
-    pub(super) async fn spend_on<T, F>(&mut self, call: impl Fn() -> F) -> Result<T, Fault>
+    /// Retries a call until it succeeds. The call must be safe to repeat, even concurrently.
+    pub(super) async fn retry<T, F>(&mut self, call: impl Fn() -> F) -> Result<T, Fault>
     where
         F: Future<Output = Result<T, Fault>>,
     {
@@ -59,10 +60,11 @@ impl Budget<'_> {
     }
 }
 
-/// Races a silent attempt against a second one, which serves a slow store and a dead connection alike.
+/// Starts a second attempt if the first is slow, and returns whichever ends first. The first is
+/// kept running, because the store may be slow rather than the connection dead.
 pub(super) async fn hedged<F: Future>(call: &impl Fn() -> F) -> F::Output {
     let second = async {
-        sleep(PATIENCE).await;
+        sleep(HEDGE_AFTER).await;
         call().await
     };
     match select(pin!(call()), pin!(second)).await {
@@ -98,6 +100,6 @@ impl Repository {
     where
         F: Future<Output = Result<T, Fault>>,
     {
-        self.budget().spend_on(call).await.map_err(|fault| unavailable(doing, what, &fault))
+        self.budget().retry(call).await.map_err(|fault| unavailable(doing, what, &fault))
     }
 }

@@ -51,7 +51,7 @@ impl Clock for TestClock {
 pub struct SeededEntropy(Mutex<StdRng>);
 
 impl SeededEntropy {
-    /// The sequence that `seed` names.
+    /// The sequence for this seed.
     pub fn new(seed: u64) -> Arc<Self> {
         Arc::new(Self(Mutex::new(StdRng::seed_from_u64(seed))))
     }

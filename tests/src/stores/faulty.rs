@@ -1,8 +1,8 @@
-//! A [`Backend`] that records the calls passing through it and spoils the chosen ones.
+//! A [`Backend`] that records the calls passing through it and injects faults into the chosen ones.
 //!
 //! It uses no thread and waits only on tokio, so it works under a paused clock. A repository makes
-//! up to five attempts: one [`Effect::unavailable`] is ridden out, while one [`Effect::denied`] or
-//! a lasting fault reaches the caller.
+//! up to five attempts, so it hides a single [`Effect::unavailable`] from its caller. A single
+//! [`Effect::denied`], or a fault on every attempt, does reach the caller.
 
 use std::{fmt, future::pending, ops::Range, sync::Arc, time::Duration};
 
@@ -61,7 +61,7 @@ pub enum Effect {
     Hold(Gate),
     /// It is made, and its answer waits for the gate.
     HoldReply(Gate),
-    /// It is not made, and fails so.
+    /// It is not made, and fails with this fault.
     Fail(Fault),
     /// It is made, and its reply is lost.
     LoseReply,
@@ -141,22 +141,22 @@ impl FaultyBackend {
         self.state.lock().calls.iter().filter(|call| call.kind == kind).count()
     }
 
-    /// Lets `rule` pick what happens to each later call. It must not call this backend's methods.
+    /// Lets `rule` choose what happens to each later call. It must not call this backend's methods.
     pub fn decide(&self, rule: impl FnMut(&Call) -> Option<Effect> + Send + 'static) {
         self.state.lock().rules.push(Box::new(rule));
     }
 
-    /// Spoils every call that matches.
+    /// Applies `effect` to every call that matches.
     pub fn always(&self, matches: impl Fn(&Call) -> bool + Send + 'static, effect: Effect) {
         self.times(usize::MAX, matches, effect);
     }
 
-    /// Spoils the next call that matches.
+    /// Applies `effect` to the next call that matches.
     pub fn once(&self, matches: impl Fn(&Call) -> bool + Send + 'static, effect: Effect) {
         self.times(1, matches, effect);
     }
 
-    /// Spoils the next `count` calls that match.
+    /// Applies `effect` to the next `count` calls that match.
     pub fn times(
         &self,
         count: usize,
@@ -167,7 +167,7 @@ impl FaultyBackend {
         self.decide(move |call| (matches(call) && left.next().is_some()).then(|| effect.clone()));
     }
 
-    /// Spoils one call, counted from now: 0 is the next.
+    /// Applies `effect` to one call, counted from now: 0 is the next.
     pub fn at_call(&self, index: usize, effect: Effect) {
         let mut indexes = 0..;
         self.decide(move |_| (indexes.next() == Some(index)).then(|| effect.clone()));
@@ -255,7 +255,7 @@ impl FaultyBackend {
             Some(Effect::LoseReply) => call.await.and(lost),
             Some(Effect::LandLate(gate)) => {
                 tokio::spawn(async move { gate.pass(call).await });
-                // Lets the call reach the gate before anyone hears of the loss.
+                // Let the call reach the gate before the caller learns that its reply was lost.
                 tokio::task::yield_now().await;
                 lost
             }

@@ -5,8 +5,8 @@
 //! | Run a test on every backend | [`on_every_store!`](crate::on_every_store), or [`on_stores!`](crate::on_stores) for some |
 //! | Give a gateway a store | [`TestStore::backend`], or [`TestStore::toml`] for its config |
 //! | Count, hold, fail or crash store calls | [`FaultyBackend`] |
-//! | Spoil HTTP requests and replies | [`TestStore::behind_proxy`] and [`FaultProxy`] |
-//! | Own time and randomness | [`TestClock`] and [`SeededEntropy`] |
+//! | Inject faults into HTTP exchanges | [`TestStore::behind_proxy`] and [`FaultProxy`] |
+//! | Control time and randomness | [`TestClock`] and [`SeededEntropy`] |
 
 mod clock;
 mod fake;

@@ -1,4 +1,5 @@
-//! An HTTP/1.1 proxy on loopback that spoils the chosen exchanges. It keeps `Host` as it came.
+//! An HTTP/1.1 proxy on loopback that injects faults into the chosen exchanges. It forwards `Host`
+//! unchanged.
 //!
 //! Requests and replies are buffered whole, and a request's body needs a `Content-Length`.
 
@@ -57,7 +58,7 @@ pub enum Ending {
     Close,
     /// The connection is reset.
     Reset,
-    /// Nothing, for ever.
+    /// No reply ever comes.
     Silence,
     /// A store's error, with this status and code.
     Error(u16, &'static str),
@@ -65,7 +66,7 @@ pub enum Ending {
     Html(u16),
 }
 
-/// What happens to an exchange. All that match apply together.
+/// A fault to inject into an exchange. If several match one exchange, all of them apply.
 #[derive(Clone, Debug)]
 pub enum Mischief {
     /// The request is not forwarded.
@@ -111,7 +112,7 @@ struct State {
     outage: bool,
     requests: Vec<Seen>,
     connections: usize,
-    /// While R2 is imitated: when each key that exists was last written.
+    /// When each existing key was last written. It is `Some` only while R2 is imitated.
     r2_writes: Option<HashMap<String, Instant>>,
 }
 
@@ -153,17 +154,17 @@ impl FaultProxy {
         &self.url
     }
 
-    /// Spoils every exchange that matches.
+    /// Applies `mischief` to every exchange that matches.
     pub fn always(&self, matches: impl Fn(&Seen) -> bool + Send + 'static, mischief: Mischief) {
         self.times(usize::MAX, matches, mischief);
     }
 
-    /// Spoils the next exchange that matches.
+    /// Applies `mischief` to the next exchange that matches.
     pub fn once(&self, matches: impl Fn(&Seen) -> bool + Send + 'static, mischief: Mischief) {
         self.times(1, matches, mischief);
     }
 
-    /// Spoils the next `count` exchanges that match.
+    /// Applies `mischief` to the next `count` exchanges that match.
     pub fn times(
         &self,
         count: usize,
@@ -219,14 +220,14 @@ impl Shared {
             let (seen, body) = read_request(&mut socket).await?;
             let mischief = self.choose(&seen);
             let (bytes, ending) = match self.clone().exchange(seen, body, &mischief).await {
-                Ok(reply) => reply.spoiled(&mischief),
+                Ok(reply) => reply.with_faults(&mischief),
                 Err(Ending::Error(status, code)) => {
                     let body = format!("<Error><Code>{code}</Code></Error>");
-                    Reply::own(status, "application/xml", body).spoiled(&[])
+                    Reply::own(status, "application/xml", body).with_faults(&[])
                 }
                 Err(Ending::Html(status)) => {
                     let body = format!("<html><body><h1>{status}</h1></body></html>");
-                    Reply::own(status, "text/html", body).spoiled(&[])
+                    Reply::own(status, "text/html", body).with_faults(&[])
                 }
                 Err(ending) => (Vec::new(), Some(ending)),
             };
@@ -325,8 +326,9 @@ impl Reply {
         Self { status: StatusCode::from_u16(status).unwrap(), headers, body: body.into() }
     }
 
-    /// The bytes to send, and how the connection then ends if it does.
-    fn spoiled(mut self, mischief: &[Mischief]) -> (Vec<u8>, Option<Ending>) {
+    /// The bytes to send after applying the faults, and how to end the connection if a fault ends
+    /// it.
+    fn with_faults(mut self, mischief: &[Mischief]) -> (Vec<u8>, Option<Ending>) {
         let mut ending = None;
         for mischief in mischief {
             let etag = self.headers.get(header::ETAG).and_then(|etag| etag.to_str().ok());

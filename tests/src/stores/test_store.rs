@@ -41,7 +41,7 @@ pub struct TestStore {
     kind: StoreKind,
     settings: StoreSettings,
     home: Arc<Home>,
-    /// The last is the one that `settings` point at.
+    /// The proxies in front of the store. `settings` point at the last.
     proxies: Vec<Arc<FaultProxy>>,
 }
 
@@ -71,7 +71,8 @@ fn s3_settings(url: String, endpoint: &Url, key_id: &str, secret: &str) -> Store
     settings
 }
 
-/// The usual variables as explicit settings, which a gateway's TOML can then carry.
+/// Settings for the user's own bucket. Credentials are copied from the environment, so that they
+/// can be written to a gateway's TOML.
 fn own_settings(url: String) -> StoreSettings {
     let first = |names: &[&str]| {
         names.iter().find_map(|name| env::var(name).ok().filter(|v| !v.is_empty()))
@@ -245,7 +246,7 @@ impl TestStore {
         root
     }
 
-    /// Takes away the whole directory or bucket, as an operator's mistake would.
+    /// Removes the whole directory or bucket, as an operator might by mistake.
     pub async fn vanish(&self) {
         match &*self.home {
             Home::Directory { root, .. } => fs::remove_dir_all(root).unwrap(),

@@ -1,7 +1,7 @@
-"""A worker's whole job in one call.
+"""Answers a worker's `catalog_contents` call: look up, lease, build and publish.
 
 The caller is authenticated before anything is looked up, contents are never published under an identity
-that moved while they were built, and no lease outlives the call that took it.
+that changed while they were built, and no lease outlives the call that took it.
 """
 
 from __future__ import annotations
@@ -56,16 +56,16 @@ def answer(
         raise ValueError(f'on_failure is "reject" or "inline", not {on_failure!r}')
     identity = identify()
 
-    def require_unmoved() -> None:
+    def require_same_identity() -> None:
         if (now := identify()) != identity:
             raise IdentityMoved(f"the catalog moved from {identity} to {now} during the call; ask again")
 
     def built() -> bytes:
         envelope = build(identity)
-        require_unmoved()
+        require_same_identity()
         return envelope
 
-    def tolerate(error: PubgateError) -> None:
+    def allow_inline_after(error: PubgateError) -> None:
         if on_failure != "inline":
             raise error
         log.warning("answering inline: %s", error)
@@ -78,37 +78,37 @@ def answer(
     try:
         if descriptor := client.descriptor(identity):
             return pointing_at(descriptor)
-        turn = _await_turn(client, identity, build_wait)
+        lease_or_descriptor = _wait_for_lease(client, identity, build_wait)
     except Unavailable as error:
-        tolerate(error)
+        allow_inline_after(error)
         return Inline(built())
 
     outcome: Descriptor | NotModified | Inline
-    if isinstance(turn, Descriptor):
-        outcome = pointing_at(turn)
+    if isinstance(lease_or_descriptor, Descriptor):
+        outcome = pointing_at(lease_or_descriptor)
     else:
-        with _holding(client, identity, turn) as published:
+        with _holding(client, identity, lease_or_descriptor) as published:
             envelope = built()
             try:
-                outcome = pointing_at(_publish(client, identity, envelope, turn))
+                outcome = pointing_at(_publish(client, identity, envelope, lease_or_descriptor))
                 published.set()
             except (Unavailable, TooLarge) as error:
-                tolerate(error)
+                allow_inline_after(error)
                 outcome = Inline(envelope)
-    require_unmoved()
+    require_same_identity()
     return outcome
 
 
-def _await_turn(client: Client, identity: Identity, patience: float) -> Descriptor | Lease:
-    deadline = time.monotonic() + patience
+def _wait_for_lease(client: Client, identity: Identity, build_wait: float) -> Descriptor | Lease:
+    deadline = time.monotonic() + build_wait
     while True:
         wait = max(0, min(_LEASE_WAIT_SECONDS, int(deadline - time.monotonic())))
-        turn = client.lease(identity, wait=wait)
-        if not isinstance(turn, Busy):
-            return turn
-        if time.monotonic() + turn.retry_after >= deadline:
+        outcome = client.lease(identity, wait=wait)
+        if not isinstance(outcome, Busy):
+            return outcome
+        if time.monotonic() + outcome.retry_after >= deadline:
             raise Unavailable(f"another worker is still building {identity}")
-        time.sleep(turn.retry_after)
+        time.sleep(outcome.retry_after)
 
 
 def _publish(client: Client, identity: Identity, envelope: bytes, lease: Lease) -> Descriptor:
@@ -122,27 +122,27 @@ def _publish(client: Client, identity: Identity, envelope: bytes, lease: Lease) 
 
 @contextmanager
 def _holding(client: Client, identity: Identity, lease: Lease) -> Iterator[threading.Event]:
-    """Renews `lease` during the block, then releases it unless the event says that it ended in a publication."""
+    """Renews `lease` during the block, and then releases it. Set the event after publishing, which ends the lease."""
     finished, published = threading.Event(), threading.Event()
 
-    def keep(lease: Lease) -> None:
-        # The bounds keep renewals in time, and few, when the two machines' clocks disagree.
+    def renew(lease: Lease) -> None:
+        # If our clock disagrees with the gateway's, the bounds renew renewals neither late nor too frequent.
         while not finished.wait(max(2, min(10, (lease.expires_at - datetime.now(UTC)).total_seconds() / 3))):
             with suppress(PubgateError):
                 renewed = client.renew(identity, lease)
                 if not isinstance(renewed, Lease):
-                    # The build goes on: safety rests on the commit, which needs no lease.
+                    # The build goes on. The conditional commit keeps racing builders safe without a lease.
                     return
                 lease = renewed
         if not published.is_set():
             with suppress(PubgateError):
                 client.release(identity, lease)
 
-    keeper = threading.Thread(target=keep, args=(lease,), name="pubgate-lease", daemon=True)
-    keeper.start()
+    renewer = threading.Thread(target=renew, args=(lease,), name="pubgate-lease", daemon=True)
+    renewer.start()
     try:
         yield published
     finally:
         finished.set()
         if not published.is_set():
-            keeper.join(_RELEASE_WAIT_SECONDS)
+            renewer.join(_RELEASE_WAIT_SECONDS)

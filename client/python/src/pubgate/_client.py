@@ -1,4 +1,4 @@
-"""The public listener. A cached descriptor is never used without asking the gateway."""
+"""Calls to the public listener. A cached descriptor is always revalidated with the gateway."""
 
 import os
 import threading
@@ -17,7 +17,7 @@ from ._http import Transport, is_loopback, retry_after, retrying
 from ._model import Busy, Descriptor, Finding, Identity, Lease, Published
 from ._token import TokenSource
 
-# Below this a body fits TCP's first flight, and compressing saves no round trip.
+# A smaller body fits in TCP's initial window, so compressing it would save no round trip.
 _SMALL_BODY = 12 << 10
 
 
@@ -31,7 +31,7 @@ class Client:
             own. If it hangs or raises anything but `Denied`, that counts as an outage.
         ca_file: PEM certificates to trust as well as the system's.
         fetch_policy: Where pointers may lead. Plain HTTP to the gateway's own address is always allowed.
-        retries: How often a call is repeated after an outage.
+        retries: How many times a call is retried during an outage.
         timeout: Seconds to wait for a token, a reply, or progress in an upload. Lease waits get extra time.
         cache_size: How many descriptors are kept for revalidation.
         compress: Whether to compress an upload when that makes it markedly smaller. The default is to do so,
@@ -126,7 +126,7 @@ class Client:
         )
 
     def lease(self, identity: Identity, *, wait: int = 20) -> Descriptor | Lease | Busy:
-        """Asks for the turn to build, waiting up to `wait` seconds while another worker has it."""
+        """Asks for the lease to build, waiting up to `wait` seconds while another worker holds it."""
         return self._lease(identity, wait, None)
 
     def renew(self, identity: Identity, lease: Lease) -> Descriptor | Lease | Busy:
@@ -134,7 +134,7 @@ class Client:
         return self._lease(identity, 0, lease.lease)
 
     def release(self, identity: Identity, lease: Lease) -> None:
-        """Passes a lease on to a waiter. There is one attempt, since a lease also runs out by itself."""
+        """Gives up a lease, so that a waiting worker can take it. It is not retried, because a lease also expires."""
         self._connection.send("DELETE", identity, "/lease", query={"lease": lease.lease}, retry=False)
 
     def fetch(self, identity: Identity) -> bytes | None:
@@ -167,8 +167,8 @@ class Client:
         """Answers one `catalog_contents` call, building and publishing the catalog if nobody has.
 
         Args:
-            identify: Authenticates the attachment and says what it should see. It runs first on every call,
-                and again after any build or wait; if its answer has moved, `IdentityMoved` is raised.
+            identify: Authenticates the attachment and returns the identity of its catalog. It runs first on every
+                call, and again after any build or wait; if the identity has changed, `IdentityMoved` is raised.
             build: Makes the uncompressed envelope. It runs at most once, while this call holds the lease (or
                 for an inline answer). A thread renews the lease meanwhile.
             if_none_match: The caller's etag.

@@ -1,4 +1,4 @@
-"""Errors, sorted by what the caller should do next. None holds a token or a signed URL."""
+"""Errors, with a class for each thing that the caller should do next. None holds a token or a signed URL."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ class PubgateError(Exception):
     """A failed call.
 
     `code` and `request_id` are the gateway's, if it answered. `findings` are the rules that a catalog
-    breaks, and `retry_after` is how many seconds the gateway asked callers to stay away.
+    breaks, and `retry_after` is how many seconds the gateway asked callers to wait before retrying.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Following an object URL. Every hop is checked, no token is sent, and bytes leave only once their hash matches."""
+"""Following an object URL. Each redirect is checked, no token is sent, and only verified bytes are returned."""
 
 import gzip
 import hashlib
@@ -26,7 +26,7 @@ else:
 _MAX_REDIRECTS = 5
 _CHUNK = 1 << 20
 
-# At level DEBUG urllib3 logs each URL, and an object's holds its signature.
+# urllib3 logs each URL at level DEBUG. An object's URL holds its signature, so those lines are dropped.
 _fetching = ContextVar("fetching", default=False)
 logging.getLogger("urllib3.connectionpool").addFilter(lambda _record: not _fetching.get())
 

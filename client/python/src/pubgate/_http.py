@@ -44,7 +44,7 @@ class Transport:
     ) -> urllib3.BaseHTTPResponse:
         limits = urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
         if body is not None:
-            # urllib3 sends under the timeout for connecting, which bounds each write as a whole.
+            # urllib3 applies the connect timeout to each write, so send in chunks and give each the full timeout.
             limits = urllib3.Timeout(connect=timeout, read=timeout)
             whole = memoryview(body)
             options["body"] = (whole[start : start + _UPLOAD_CHUNK] for start in range(0, len(body), _UPLOAD_CHUNK))
@@ -76,7 +76,7 @@ def _https_proxy(host: str) -> str | None:
 
 
 def parse_url(text: str) -> Url:
-    """Parses with the code that will connect, so that a check and the request agree on the host."""
+    """Uses urllib3's own parser, so that the policy checks the same host that the request will reach."""
     try:
         url = urllib3.util.parse_url(text.strip())
     except HTTPError:

@@ -55,7 +55,7 @@ class Identity:
 
 @dataclass(frozen=True, kw_only=True)
 class Descriptor:
-    """Where a published envelope is, and how to know it. `url` authorizes itself, so `repr` leaves it out."""
+    """One generation of a publication. Anyone who has `url` can download its object, so `repr` leaves it out."""
 
     key: str
     manifest_id: str
@@ -101,7 +101,7 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Published:
-    """The live descriptor. `created`: this call's commit won. `diverged`: the winner had other bytes."""
+    """The live descriptor. `created` if this call's commit won, and `diverged` if the live envelope is not ours."""
 
     descriptor: Descriptor
     created: bool
@@ -111,7 +111,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Lease:
-    """The turn to build, which passes on at `expires_at` unless it is renewed."""
+    """Permission for one worker to build. It passes to another at `expires_at` unless it is renewed."""
 
     lease: str
     expires_at: datetime

@@ -18,11 +18,11 @@ from ._model import Identity
 __all__ = ["WIRE", "PubgateMixin"]
 
 WIRE = f"{VgiProtocol.protocol_name}/{'.'.join(VgiProtocol.protocol_version.split('.')[:2])}"
-"""The wire revision of the installed SDK, such as `vgi.v2/2.2`."""
+"""The wire of the installed SDK, such as `vgi.v2/2.2`."""
 
 _ENVELOPE = pa.schema([pa.field("result", pa.binary(), nullable=False)])
 
-# The mixin is no `Worker` at run time, so that a scan of a module for workers does not find it.
+# At run time the mixin does not extend `Worker`, so that scanning a module for workers does not find it.
 if TYPE_CHECKING:
     _Base = Worker
 else:
@@ -66,7 +66,7 @@ class PubgateMixin(_Base):
         return () if WIRE.startswith("vgi.v2/") else None
 
     def pubgate_identity(self, attach_opaque_data: bytes, version: int) -> Identity:
-        """What an authenticated attachment should see, at the catalog's current `version`."""
+        """The identity of the catalog that an authenticated attachment should see, at its current `version`."""
         profiles = self.pubgate_profiles(attach_opaque_data)
         return Identity.of_handle(
             self.pubgate_namespace,

@@ -31,7 +31,7 @@ pub(super) struct Bucket {
 
 struct Object {
     body: Bytes,
-    /// Those that were stored with it, and those that name its version.
+    /// The headers that were stored with the object, and those that give its version.
     headers: HeaderMap,
     modified: DateTime<Utc>,
 }

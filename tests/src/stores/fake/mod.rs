@@ -40,7 +40,7 @@ pub struct Quirks {
     pub transcode: bool,
     /// Sends encoded objects without `Content-Length`.
     pub omit_content_length: bool,
-    /// Takes every write, as Garage does.
+    /// Accepts every write whatever its condition, as Garage does.
     pub ignore_conditions: bool,
     /// Lets an update create a missing key, as older MinIO does.
     pub update_creates_missing_key: bool,

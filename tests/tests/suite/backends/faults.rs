@@ -1,4 +1,4 @@
-//! What the repository makes of failing store calls, under a paused clock.
+//! How the repository handles failing store calls, under a paused clock.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Note, key, noise, note, read_bytes, read_note, unavailable, won};
 
-/// One store, seen through faults by `ours` and directly by `rival`.
+/// Two repositories on one store. Faults are injected into the calls of `ours`, and not of `rival`.
 struct Rig {
     faults: Arc<FaultyBackend>,
     ours: Repository,
@@ -149,7 +149,7 @@ async fn a_store_that_takes_three_seconds_a_call_still_serves() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn four_failures_are_ridden_out_and_a_refusal_is_not_repeated() {
+async fn four_failures_are_retried_and_a_refusal_is_not() {
     let (rig, key) = (rig(1), key("record"));
     let record = won(rig.rival.commit(&key, None, note("kept")).await);
     rig.faults.times(4, is_get, Effect::unavailable());
@@ -164,7 +164,7 @@ async fn four_failures_are_ridden_out_and_a_refusal_is_not_repeated() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_of_one_second_is_ridden_out() {
+async fn retries_outlast_an_outage_of_one_second() {
     let (rig, start) = (rig(1), Instant::now());
     rig.faults.always(move |_| start.elapsed() <= Duration::from_secs(1), Effect::unavailable());
     let record = won(rig.ours.commit(&key("record"), None, note("ours")).await);

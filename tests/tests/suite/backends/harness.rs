@@ -1,4 +1,4 @@
-//! The harness does what the tests that lean on it assume.
+//! Tests of the harness itself.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,4 +1,4 @@
-//! What the HTTP stores make of connections and replies that go wrong.
+//! How the S3 and GCS backends handle broken connections and bad replies.
 
 use std::{sync::Arc, time::Duration};
 
@@ -37,7 +37,7 @@ async fn reads_share_one_connection(store: &TestStore) {
         assert!(read_note(&repository, &key("absent")).await.is_none());
         assert!(repository.object_size(&key("record")).await.unwrap().is_some());
     }
-    // A request can set out just before the last one's connection is back in the pool.
+    // A request can start just before the previous one's connection has returned to the pool.
     assert!(store.proxy().connections() <= 3, "{}", store.proxy().connections());
 }
 
@@ -124,7 +124,8 @@ async fn service_resumes_with_the_store(store: &TestStore) {
 
 #[tokio::test]
 async fn a_write_that_could_not_connect_surely_did_not_land() {
-    // Bound but not listening, so the port stays ours and refuses.
+    // The socket is bound but not listening, so nobody else gets the port and connections are
+    // refused.
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let endpoint = format!("http://{}", socket.local_addr().unwrap()).parse().unwrap();

@@ -1,4 +1,4 @@
-//! One behaviour on every store, judged by the values read back.
+//! Checks that every store behaves alike, by the values that are read back.
 
 mod faults;
 mod harness;
@@ -75,7 +75,8 @@ pub(crate) async fn read_bytes(repository: &Repository, key: &Key) -> Option<Byt
     read_range(repository, key, None).await.unwrap().map(|(_, bytes)| bytes)
 }
 
-/// Every kind of call says "unavailable", and none "missing", "empty" or "lost".
+/// Asserts that every kind of call fails as unavailable, and that none reports a missing key, an
+/// empty listing or a lost race.
 pub(crate) async fn assert_all_unavailable(
     repository: &Repository,
     key: &Key,

@@ -1,5 +1,5 @@
-//! The reports of lost, wrong and throttled replies, as a gateway's callers meet them. Those that
-//! [`storage`](super::storage) also tests have their links there.
+//! Reported faults with lost, wrong and throttled replies, tested through the gateway. A report
+//! that [`storage`](super::storage) also tests has its link there.
 
 use std::collections::BTreeSet;
 use std::future::IntoFuture;
@@ -82,7 +82,7 @@ async fn report_04_of_two_equal_requests_with_one_reply_lost_one_gets_the_lease(
     first.await.unwrap().expect(202);
 }
 
-/// Fills a store with what the collector may take, and asks every route once it is broken.
+/// Fills a store with expired data, breaks it, and asserts that every route is unavailable.
 async fn assert_every_route_unavailable(store: &TestStore, break_it: impl AsyncFnOnce()) -> Node {
     let (fleet, identity) = (Fleet::on(store), attached("a"));
     let node = fleet.start().await;

@@ -1,4 +1,4 @@
-//! The reports of writers that stall while leases run out and the collector works.
+//! Reported faults in which a writer stalls while its lease expires or the collector runs.
 
 use std::future::IntoFuture;
 use std::time::Duration;
@@ -86,7 +86,8 @@ async fn report_13_a_builder_that_outlasts_its_lease_and_a_collection_gets_the_w
 
 /// <https://github.com/slatedb/slatedb/pull/1029>
 ///
-/// The collector has no grace period to turn off, so the publisher also stalls past its retention.
+/// The report turns off a grace period. Our collector has none, so instead the publisher stalls
+/// until its retention has ended.
 async fn report_14_a_collection_at_any_step_of_a_publication_leaves_no_record_without_its_object(
     store: &TestStore,
 ) {

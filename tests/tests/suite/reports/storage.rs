@@ -1,4 +1,4 @@
-//! The reports that the storage layer answers by itself.
+//! Reported faults that the storage layer handles by itself.
 
 use std::time::Duration;
 
@@ -65,7 +65,7 @@ async fn report_02_a_commit_whose_reply_is_lost_makes_one_revision(store: &TestS
         Mischief::LoseReply(Ending::Reset),
         Mischief::LoseReply(Ending::Silence),
         Mischief::LoseReply(Ending::Error(503, "ServiceUnavailable")),
-        // What a proxy that resends on its own would pass on.
+        // A proxy that resends the write by itself would return this reply.
         Mischief::LoseReply(Ending::Error(412, "PreconditionFailed")),
         Mischief::SetReplyHeader("etag", None),
     ];
@@ -152,7 +152,7 @@ async fn report_09_a_proxy_that_drops_either_condition_is_refused(store: &TestSt
     for (header, named) in [("if-match", "(If-Match)"), ("if-none-match", "(If-None-Match)")] {
         match probe_without(store, header).await {
             ProbeError::Unsafe(cause) => assert!(cause.contains(named), "{cause}"),
-            // MinIO notices first that a signed header is gone.
+            // MinIO rejects the request earlier, because a signed header is missing.
             error => assert!(
                 store.kind() == StoreKind::Minio && error.to_string().contains("400 Bad Request"),
                 "{error}"
@@ -263,7 +263,8 @@ async fn report_16_a_transcoding_store_without_lengths_serves_the_stored_bytes(s
     assert_eq!(reply.content_length(), None);
     assert_eq!(reply.bytes().await.unwrap(), stored);
 
-    // An object that lost its `no-transform` is decompressed, which must not pass for its bytes.
+    // The store decompresses an object without `no-transform`. The result must not be returned as
+    // the stored bytes.
     let unmarked = key("objects/unmarked");
     store.fake().insert("prefix/objects/unmarked", stored, &[("content-encoding", "zstd")]);
     let reply = get(&repository.sign(&unmarked, HOUR).await.unwrap().unwrap()).await;

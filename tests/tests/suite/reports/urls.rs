@@ -1,4 +1,4 @@
-//! The reports on signed URLs and encodings, as a gateway's callers meet them. Their links are in
+//! Reported faults with signed URLs and encodings, tested through the gateway. Their links are in
 //! [`storage`](super::storage).
 
 use std::time::Duration;
