@@ -44,7 +44,7 @@ pub(crate) fn load(
     let size = file.metadata()?.len();
     let bytes = read_at_most(file, size, max_bytes)?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        let built = description::build(crate::text_file::decode(&bytes)?, wire)?;
+        let built = description::build(crate::text::file::decode(&bytes)?, wire)?;
         return Ok(CatalogFile {
             bytes: built.bytes.into(),
             wire: built.wire,

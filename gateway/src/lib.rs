@@ -4,14 +4,13 @@ mod auth;
 mod catalog_file;
 mod cli;
 mod config;
+mod error;
 mod http;
 mod listen;
 mod manager;
-mod metrics;
 mod server;
 mod telemetry;
-mod text_file;
-mod words;
+mod text;
 
 pub use cli::run_cli;
 pub use config::{Config, ConfigError};

@@ -41,7 +41,7 @@ impl KeySet {
         struct Document {
             keys: Vec<serde_json::Value>,
         }
-        let document: Document = serde_json::from_str(crate::text_file::decode(json)?)
+        let document: Document = serde_json::from_str(crate::text::file::decode(json)?)
             .ok()
             .context("it is no JSON Web Key Set, which reads {\"keys\": [...]}")?;
         let keys = document.keys.into_iter().filter_map(Key::parse).collect();

@@ -3,8 +3,8 @@
 //! A token is verified only with the keys of the issuer that it names: the secret for `pubgate`,
 //! public keys for any other. No error repeats any part of a token.
 
-mod grants;
 mod keys;
+mod principal;
 mod rate;
 mod remembered;
 mod source;
@@ -20,16 +20,13 @@ use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
 use pubgate_storage::Clock;
 use secrecy::ExposeSecret;
 
-pub(crate) use self::grants::{Action, Grant, Pattern, Principal};
 use self::keys::{KeySet, Keys};
+pub(crate) use self::principal::Principal;
 pub(crate) use self::rate::RateLimiter;
 use self::remembered::{Remembered, Verdict};
 use self::token::Token;
 pub(crate) use self::token::mint;
-use crate::config::{Config, SubjectGrant};
-
-/// The issuer and the audience of tokens signed with `auth.secret`.
-pub(crate) const OWN_ISSUER: &str = "pubgate";
+use crate::config::{Config, Grant, OWN_ISSUER, SubjectGrant};
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 const BAD_SIGNATURE: AuthError =

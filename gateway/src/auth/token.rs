@@ -5,7 +5,8 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::{AuthError, Grant, OWN_ISSUER};
+use super::AuthError;
+use crate::config::{Grant, OWN_ISSUER};
 
 /// How far an issuer's clock may run ahead of ours, in seconds. Expiry gets no such leeway.
 const CLOCK_SKEW: f64 = 10.0;

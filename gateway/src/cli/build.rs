@@ -10,7 +10,7 @@ use super::Context;
 use super::failure::Usage;
 use super::findings::Remark;
 use super::save::Destination;
-use crate::words::size;
+use crate::text::size;
 
 /// Turn a TOML description into an envelope
 #[derive(clap::Args)]

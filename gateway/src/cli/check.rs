@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Context;
 use super::findings::{Refusal, Remark};
-use crate::words::{contents, counted};
+use crate::text::{contents, counted};
 
 /// Check a catalog against every rule, as the gateway would
 #[derive(clap::Args)]

@@ -11,9 +11,10 @@ use pubgate_client::{Admin, Builder, Client, TokenSource};
 use url::Url;
 
 use super::Context;
-use crate::auth::{self, Action, Grant, Pattern};
+use crate::auth;
+use crate::config::local_url;
+use crate::config::{Action, Grant, Pattern};
 use crate::config::{Config, parse_http_url};
-use crate::listen::local_url;
 
 /// Whom the audit log shows for a token that a command signed itself.
 const OWN_SUBJECT: &str = "pubgate-cli";
@@ -135,7 +136,7 @@ pub(super) fn given_url(
 pub(super) fn ca_roots(cx: &Context, ca_file: Option<PathBuf>) -> anyhow::Result<Vec<String>> {
     let path = ca_file.or_else(|| cx.variable("PUBGATE_CA_FILE").map(Into::into));
     let read = |path: PathBuf| {
-        crate::text_file::read(&path)
+        crate::text::file::read(&path)
             .with_context(|| format!("cannot read the CA file {}", path.display()))
     };
     Ok(path.map(read).transpose()?.into_iter().chain(cx.config()?.fetch.ca_roots.clone()).collect())

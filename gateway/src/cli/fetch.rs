@@ -17,7 +17,7 @@ use super::output::Activity;
 use super::publish::without_url;
 use super::save::Destination;
 use crate::catalog_file::CatalogFile;
-use crate::words::size;
+use crate::text::size;
 
 /// Download a published catalog, verify it, and show or save it
 ///

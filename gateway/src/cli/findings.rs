@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::output::Text;
 use crate::catalog_file::LoadError;
-use crate::words::counted;
+use crate::text::counted;
 
 /// One error or warning.
 #[derive(Debug, Serialize)]

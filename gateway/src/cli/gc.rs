@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::Context;
 use super::connect::Connect;
 use super::output::Activity;
-use crate::words::{counted, size};
+use crate::text::{counted, size};
 
 /// Remove what has expired from the store
 ///

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::Context;
 use super::connect::{ca_roots, given_url};
+use crate::config::local_url;
 use crate::config::parse_duration;
-use crate::listen::local_url;
 
 /// Ask a gateway whether it is ready; made for a container's health check
 ///

@@ -68,7 +68,7 @@ pub(super) struct Owner {
     #[arg(long, requires = "attachment")]
     subject: Option<String>,
     /// With --attachment: the issuer of that token
-    #[arg(long, requires = "attachment", default_value = crate::auth::OWN_ISSUER)]
+    #[arg(long, requires = "attachment", default_value = crate::config::OWN_ISSUER)]
     issuer: String,
 }
 

@@ -59,9 +59,9 @@ impl Args {
 
 fn read(path: &Path) -> std::io::Result<String> {
     if path != Path::new("-") {
-        return crate::text_file::read(path);
+        return crate::text::file::read(path);
     }
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes)?;
-    crate::text_file::decode(&bytes).map(String::from)
+    crate::text::file::decode(&bytes).map(String::from)
 }

@@ -14,7 +14,7 @@ use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, is_live};
 use super::output::Activity;
-use crate::words::{counted, short};
+use crate::text::{counted, short};
 
 /// Retire a publication, so that it is built again
 ///

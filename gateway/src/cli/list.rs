@@ -9,7 +9,7 @@ use super::Context;
 use super::connect::Connect;
 use super::identity::{IdentityArgs, Namespace};
 use super::output::Text;
-use crate::words::{short, size, time};
+use crate::text::{short, size, time};
 
 /// List the live publications of one namespace, or of all
 #[derive(clap::Args)]

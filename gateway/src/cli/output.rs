@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pubgate_client::{Client, Progress};
 use serde::Serialize;
 
-use crate::words::is_hazardous;
+use crate::text::is_hazardous;
 
 pub(super) struct Output {
     pub(super) json: bool,

@@ -6,7 +6,7 @@ use pubgate_openapi::Identity;
 
 use super::Context;
 use crate::config::{Config, DEFAULT_DATA_DIR};
-use crate::words::is_hazardous;
+use crate::text::is_hazardous;
 
 /// Variables that the command needs too, and whose values are only paths.
 const CARRIED: [&str; 2] = ["PUBGATE_AUTH__SECRET_FILE", "PUBGATE_FETCH__CA_FILE"];

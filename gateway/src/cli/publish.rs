@@ -18,7 +18,7 @@ use super::identity::{self, IdentityArgs};
 use super::output::Activity;
 use crate::catalog_file::CatalogFile;
 use crate::config::parse_http_url;
-use crate::words::{contents, size, time};
+use crate::text::{contents, size, time};
 
 /// Publish a catalog from a file or a live worker
 ///

@@ -13,7 +13,7 @@ use super::Context;
 use super::paste::fetch_command;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};
-use crate::words::counted;
+use crate::text::counted;
 use crate::{Gateway, telemetry};
 
 /// Run the gateway

@@ -9,7 +9,8 @@ use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 
 use super::Context;
-use crate::auth::{self, Action, Grant, Pattern};
+use crate::auth;
+use crate::config::{Action, Grant, Pattern};
 
 /// Print a token signed with auth.secret
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use super::Context;
 use super::connect::Connect;
 use super::identity::Namespace;
 use super::output::Activity;
-use crate::words::{counted, short};
+use crate::text::{counted, short};
 
 /// Read every live publication back from the store, and report damage
 ///

@@ -12,7 +12,7 @@ use super::connect::Connect;
 use super::failure::Usage;
 use super::identity::{IdentityArgs, Namespace, Owner};
 use super::output::Activity;
-use crate::words::short;
+use crate::text::short;
 
 /// Have a replica verify and cache publications, or pull from a worker
 ///

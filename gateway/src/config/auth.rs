@@ -10,7 +10,10 @@ use super::reader::Section;
 use super::sections::ca_roots;
 use super::tree::Origin;
 use super::values::{Setting, one_of, parse_http_url};
-use crate::auth::{Action, Grant, OWN_ISSUER, Pattern};
+use super::{Action, Grant, Pattern};
+
+/// The issuer and the audience of tokens signed with `auth.secret`.
+pub(crate) const OWN_ISSUER: &str = "pubgate";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Auth {

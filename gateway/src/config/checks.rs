@@ -5,9 +5,8 @@ use std::time::Duration;
 use humantime::format_duration;
 use secrecy::ExposeSecret;
 
-use super::Config;
 use super::reader::Log;
-use crate::auth::OWN_ISSUER;
+use super::{Config, OWN_ISSUER};
 
 const MIN_SECRET_BYTES: usize = 32;
 /// The longest that S3 and GCS sign for, and so the longest `urls.lifetime`.

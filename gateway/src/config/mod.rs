@@ -6,6 +6,7 @@
 mod auth;
 mod catalogs;
 mod checks;
+mod grants;
 mod reader;
 mod secret;
 mod sections;
@@ -19,12 +20,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::auth::{Auth, Issuer, KeySource, SubjectGrant, is_tamper_proof};
+pub(crate) use self::auth::{Auth, Issuer, KeySource, OWN_ISSUER, SubjectGrant, is_tamper_proof};
 pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
+pub(crate) use self::grants::{Action, Grant, Pattern};
 use self::reader::Section;
 pub(crate) use self::sections::{
-    Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls,
+    Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls, local_url,
 };
 pub(crate) use self::store::Store;
 use self::tree::{Origin, Table};
@@ -103,7 +105,7 @@ impl Config {
         let Some(path) = &sources.file else {
             return Self::merge("", Path::new(""), sources, purpose);
         };
-        let text = crate::text_file::read(path).map_err(|cause| {
+        let text = crate::text::file::read(path).map_err(|cause| {
             ConfigError(vec![format!("cannot read the config file {}: {cause}", path.display())])
         })?;
         Self::merge(&text, path, sources, purpose)

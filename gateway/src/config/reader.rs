@@ -213,7 +213,7 @@ impl<'a> Section<'a> {
     /// The text of the file that `key` names.
     pub(super) fn file_contents(&self, key: &str) -> Option<String> {
         let path: PathBuf = self.optional(key)?;
-        let fault = match crate::text_file::read(&path) {
+        let fault = match crate::text::file::read(&path) {
             Ok(text) if !text.trim().is_empty() => return Some(text),
             Ok(_) => format!("{} is empty", path.display()),
             Err(cause) => format!("cannot read {}: {cause}", path.display()),

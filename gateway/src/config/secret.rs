@@ -36,7 +36,7 @@ impl Config {
             return Ok(self.auth.secret.clone());
         }
         let path = self.secret_path();
-        let text = match crate::text_file::read(&path) {
+        let text = match crate::text::file::read(&path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => text.with_context(|| format!("cannot read the secret {}", path.display()))?,
         };

@@ -1,6 +1,6 @@
 //! The plain sections, each with its defaults. `docs/configuration.md` explains every setting.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -38,6 +38,19 @@ impl Server {
             shutdown_grace: section.or("shutdown_grace", Duration::from_secs(25)),
         }
     }
+}
+
+/// Where this machine reaches a listener on `address`.
+pub(crate) fn local_url(mut address: SocketAddr, tls: bool) -> Url {
+    match address.ip() {
+        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    // A URL has no place for an IPv6 zone.
+    let address = SocketAddr::new(address.ip(), address.port());
+    let scheme = if tls { "https" } else { "http" };
+    Url::parse(&format!("{scheme}://{address}")).expect("an address and a port make a URL")
 }
 
 /// A PEM certificate chain and its private key.

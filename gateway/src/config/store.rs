@@ -108,8 +108,7 @@ impl Config {
     pub(crate) fn fetch_policy(&self) -> FetchPolicy {
         let store = &self.store.settings;
         let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);
-        let listener =
-            Some(crate::listen::local_url(self.server.listen, self.server.tls.is_some()));
+        let listener = Some(super::local_url(self.server.listen, self.server.tls.is_some()));
         let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();
         let named = named.filter(|url| url.scheme() == "http").filter_map(Url::host_str);
         let hosts = self.fetch.allowed_http_hosts.iter().map(String::as_str).chain(named);

@@ -16,7 +16,7 @@ use super::caller::{Operator, forbidden};
 use super::extract::{JsonBody, Query};
 use super::publication::published;
 use super::{App, Refusal};
-use crate::auth::Action;
+use crate::config::Action;
 use crate::manager::{Reach, Target};
 
 /// Warm a namespace, an identity or a worker's catalog

@@ -9,9 +9,10 @@ use axum::http::request::Parts;
 use pubgate_openapi::{Code, Identity, validate_namespace};
 
 use super::{App, Refusal};
-use crate::auth::{Action, Principal};
+use crate::auth::Principal;
+use crate::config::Action;
 use crate::manager::{Payer, Target};
-use crate::words::echo;
+use crate::text::echo;
 
 /// An authenticated caller who is within their rate. It comes first among a handler's arguments.
 pub(super) struct Caller(pub(super) Arc<Principal>);

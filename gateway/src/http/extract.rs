@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::Refusal;
-use crate::words::echo;
+use crate::text::echo;
 
 const MAX_JSON_BYTES: usize = 1 << 20;
 const JSON_TIMEOUT: Duration = Duration::from_secs(10);

@@ -14,7 +14,7 @@ use super::caller::Caller;
 use super::extract::{IdentityQuery, Namespace, Query};
 use super::publication::{PRIVATE, descriptor};
 use super::{App, Refusal};
-use crate::auth::Action;
+use crate::config::Action;
 use crate::manager::Turn;
 
 const DEFAULT_WAIT: f64 = 20.0;

@@ -28,7 +28,7 @@ use self::observe::Observe;
 use self::refusal::Refusal;
 use crate::auth::{Authenticator, RateLimiter};
 use crate::manager::Manager;
-use crate::metrics::Metrics;
+use crate::telemetry::Metrics;
 
 /// What handlers work with.
 pub(crate) struct App {

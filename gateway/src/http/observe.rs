@@ -20,9 +20,9 @@ use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::Refusal;
-use crate::manager::Error;
-use crate::metrics::Metrics;
+use crate::error::Error;
 use crate::telemetry;
+use crate::telemetry::Metrics;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 

@@ -11,13 +11,13 @@ use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
 use hyper::body::Body as _;
 use pubgate_client::fetch::Encoding;
-use pubgate_openapi::{ARROW_STREAM, Code, Descriptor, Published, make};
+use pubgate_openapi::{ARROW_STREAM, Descriptor, Published, make};
 
 use super::caller::Caller;
 use super::document::Binary;
 use super::extract::{IdentityQuery, Namespace, Query};
 use super::{App, Refusal};
-use crate::auth::Action;
+use crate::config::Action;
 use crate::manager::{Error, Freshness, Outcome, Served, Target, Upload};
 
 pub(super) const PRIVATE: (HeaderName, HeaderValue) =
@@ -170,15 +170,14 @@ pub(super) fn freshness(headers: &HeaderMap) -> Freshness {
     if no_cache { Freshness::Rechecked } else { Freshness::Cached }
 }
 
-fn encoding(headers: &HeaderMap) -> Result<Encoding, Refusal> {
+fn encoding(headers: &HeaderMap) -> Result<Encoding, Error> {
     let mut values = headers.get_all(CONTENT_ENCODING).iter();
     let named = match (values.next(), values.next()) {
         (None, _) => Some(Encoding::Identity),
         (Some(name), None) => name.to_str().ok().and_then(Encoding::from_name),
         (Some(_), Some(_)) => None,
     };
-    let advice = "send `Content-Encoding` zstd, gzip or none at all";
-    named.ok_or_else(|| Refusal::new(Code::UnsupportedEncoding, advice))
+    named.ok_or(Error::UnsupportedEncoding)
 }
 
 /// The items of a comma-separated header.

@@ -11,7 +11,7 @@ use pubgate_openapi::{Blocker, Code, InvalidIdentity, Problem, make};
 use pubgate_storage::StoreError;
 
 use crate::auth::AuthError;
-use crate::manager::Error;
+use crate::error::Error;
 
 pub(super) const PROBLEM_JSON: &str = "application/problem+json";
 
@@ -109,6 +109,7 @@ impl From<Error> for Refusal {
                 return Self::blocked(Code::PlanBlocked, detail, &blockers);
             }
             Error::TooLarge { .. } => (Code::TooLarge, ""),
+            Error::UnsupportedEncoding => (Code::UnsupportedEncoding, ""),
             Error::UploadTimeout(_) => (Code::UploadTimeout, ""),
             Error::InvalidCatalog(findings) => {
                 let mut refusal = Self::new(Code::InvalidCatalog, detail);

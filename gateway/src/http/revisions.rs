@@ -18,7 +18,7 @@ use super::caller::Caller;
 use super::extract::{JsonBody, Namespace, Query};
 use super::publication::{PRIVATE, freshness, listed};
 use super::{App, Refusal};
-use crate::auth::Action;
+use crate::config::Action;
 use crate::manager::{Application, Line, Target};
 
 #[derive(Deserialize, IntoParams)]

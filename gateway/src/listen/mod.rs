@@ -9,7 +9,7 @@ mod tests;
 mod tls;
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 pub(crate) use self::tls::Certificate;
-use crate::config::Tls;
+use crate::config::{Tls, local_url};
 
 const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -108,19 +108,6 @@ impl Listener {
         drop(socket);
         while connections.join_next().await.is_some() {}
     }
-}
-
-/// Where this machine reaches a listener on `address`.
-pub(crate) fn local_url(mut address: SocketAddr, tls: bool) -> Url {
-    match address.ip() {
-        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    // A URL has no place for an IPv6 zone.
-    let address = SocketAddr::new(address.ip(), address.port());
-    let scheme = if tls { "https" } else { "http" };
-    Url::parse(&format!("{scheme}://{address}")).expect("an address and a port make a URL")
 }
 
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]

@@ -1,5 +1,7 @@
 //! Listeners, as seen by peers that misbehave.
 
+use std::net::Ipv4Addr;
+
 use axum::http::StatusCode;
 use axum::routing::put;
 use tokio::io::AsyncWriteExt;

@@ -68,7 +68,7 @@ struct Pem {
 impl Pem {
     fn read(files: &Tls) -> anyhow::Result<Self> {
         let read = |setting, path: &std::path::Path| {
-            crate::text_file::read(path)
+            crate::text::file::read(path)
                 .with_context(|| format!("cannot read the TLS {setting} {}", path.display()))
         };
         Ok(Self {

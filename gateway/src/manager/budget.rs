@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Error, Settings};
-use crate::metrics::Metrics;
+use crate::telemetry::Metrics;
 
 /// How long new work waits for room before it is told to come back.
 const PATIENCE: Duration = Duration::from_secs(2);

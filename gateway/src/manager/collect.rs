@@ -19,7 +19,7 @@ use super::inventory::{Row, bad_cursor, parse_cursor};
 use super::lease::LeaseEntry;
 use super::record::{Entry, Reason};
 use super::{AUDIT, CONCURRENT_READS, Error, Manager, layout};
-use crate::words::counted;
+use crate::text::counted;
 
 const PAGE: usize = 500;
 /// Room for clocks that disagree.
@@ -54,8 +54,16 @@ impl Manager {
         let first = after.as_ref().map_or(Ok(0), resumed)?;
         let page = self.sweep(&FOLDERS[first..], after, dry_run).await;
         if !dry_run {
-            self.parts.metrics.collection(&page, self.now());
+            let succeeded = page.as_ref().is_ok_and(|report| report.failed == 0);
+            self.parts.metrics.gc_page(if succeeded { "ok" } else { "failed" });
             if let Ok(report) = &page {
+                self.parts.metrics.gc_removed("object", report.objects);
+                self.parts.metrics.gc_removed("history_copy", report.history_copies);
+                self.parts.metrics.gc_removed("record", report.records);
+                self.parts.metrics.gc_removed("lease", report.leases);
+                if report.next_cursor.is_none() {
+                    self.parts.metrics.gc_finished(self.now());
+                }
                 tracing::info!(
                                     target: AUDIT,
                                     action = "gc",

@@ -10,7 +10,6 @@ mod cache;
 mod collect;
 mod compute;
 mod envelope;
-mod error;
 mod flight;
 mod history;
 mod import;
@@ -44,7 +43,6 @@ use self::cache::Cache;
 pub(crate) use self::cache::Served;
 pub(crate) use self::compute::Compute;
 pub(crate) use self::envelope::Upload;
-pub(crate) use self::error::Error;
 use self::flight::Flights;
 pub(crate) use self::history::{Application, Line, Revision};
 pub(crate) use self::inventory::Reach;
@@ -55,7 +53,8 @@ pub(crate) use self::target::Target;
 pub use self::urls::Transport;
 pub(crate) use self::urls::{SignedName, UrlSigner};
 pub(crate) use self::warm::{Destination, Source};
-use crate::metrics::Metrics;
+pub(crate) use crate::error::Error;
+use crate::telemetry::{AUDIT, Metrics};
 
 /// The limits and periods that the manager keeps.
 #[derive(Clone, Debug)]
@@ -166,9 +165,6 @@ impl Manager {
         format!("{:032x}", self.parts.entropy.next())
     }
 }
-
-/// The target of the line that records each mutation. The request's span says who asked for it.
-const AUDIT: &str = "pubgate::audit";
 
 /// Store calls that one page of a listing job makes at a time.
 const CONCURRENT_READS: usize = 16;

@@ -66,7 +66,7 @@ impl Manager {
         let (this, target) = (self.clone(), target.clone());
         let work = async move {
             let outcome = this.check_and_commit(&target, envelope).await;
-            this.parts.metrics.publication(&outcome);
+            count(&this.parts.metrics, &outcome);
             outcome
         };
         self.detached(work).await
@@ -265,4 +265,19 @@ impl Manager {
         }
         Ok(Some(served))
     }
+}
+
+fn count(metrics: &crate::telemetry::Metrics, result: &Result<Outcome, Error>) {
+    metrics.publication(match result {
+        Ok(Outcome { created: true, .. }) => "created",
+        Ok(Outcome { diverged: true, .. }) => "diverged",
+        Ok(_) => "existing",
+        Err(Error::InvalidCatalog(findings)) => {
+            let rules: std::collections::BTreeSet<_> =
+                findings.iter().map(|finding| finding.rule.code()).collect();
+            rules.into_iter().for_each(|rule| metrics.refusal(rule));
+            "refused"
+        }
+        Err(_) => "failed",
+    });
 }

@@ -17,7 +17,7 @@ use super::inventory::Row;
 use super::lookup::State;
 use super::record::{Manifest, Reason};
 use super::{CONCURRENT_READS, Error, Freshness, Manager, Reach, Served, Target};
-use crate::words::echo;
+use crate::text::echo;
 
 /// Where an envelope that comes without an identity is published.
 #[derive(Clone, Debug)]

@@ -18,7 +18,7 @@ use crate::http::{self, App};
 use crate::manager::{
     Compute, Destination, Manager, Parts, Settings, Source, Transport, UrlSigner,
 };
-use crate::metrics::{MeteredBackend, Metrics};
+use crate::telemetry::{MeteredBackend, Metrics};
 
 /// The world that a replica lives in.
 #[non_exhaustive]

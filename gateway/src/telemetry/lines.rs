@@ -1,4 +1,4 @@
-//! One event is one line, whatever text a caller put in it.
+//! Writes each log event as exactly one line, even if a caller's text holds line breaks.
 
 use std::io::{self, Write};
 

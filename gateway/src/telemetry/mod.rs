@@ -1,9 +1,11 @@
-//! Logs on stderr, and traces to an OTLP collector.
+//! Metrics, logs on stderr, and traces to an OTLP collector.
 //!
-//! `log.level` opens up pubgate's own events only. Dependencies print headers and URLs when they
-//! debug, so no setting lets through more than their warnings, and none of their spans is exported.
+//! `log.level` applies only to pubgate's own events. Dependencies print headers and URLs at debug
+//! level, so only their warnings and errors are logged, and none of their spans is exported.
 
 mod lines;
+mod metrics;
+mod store_calls;
 mod traces;
 
 use tracing::level_filters::LevelFilter;
@@ -12,12 +14,16 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
+pub(crate) use self::metrics::Metrics;
+pub(crate) use self::store_calls::MeteredBackend;
 pub(crate) use self::traces::{adopt_parent, describe_request, traces_enabled};
 use crate::config::{Config, LogFormat};
 
 /// A prefix of the target of every event from this workspace.
 const OURS: &str = "pubgate";
-const AUDIT: &str = "pubgate::audit";
+/// The log target of audit lines, one for each change to the store. The request's span names the
+/// caller.
+pub(crate) const AUDIT: &str = "pubgate::audit";
 
 /// Sends the remaining spans when dropped, which blocks.
 pub(crate) struct Guard {

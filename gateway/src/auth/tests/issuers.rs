@@ -11,8 +11,8 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use parking_lot::Mutex;
 
 use super::*;
-use crate::auth::Action::{Admin, Read};
 use crate::auth::keys::COOLDOWN;
+use crate::config::Action::{Admin, Read};
 
 const FORGED: &str = "the token is not signed by a current key of its issuer";
 

@@ -6,8 +6,9 @@ use chrono::TimeDelta;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 
 use super::*;
-use crate::auth::Action::{Admin, Apply, Publish, Read};
-use crate::auth::{Grant, Pattern, mint};
+use crate::auth::mint;
+use crate::config::Action::{Admin, Apply, Publish, Read};
+use crate::config::{Grant, Pattern};
 
 fn signed(header: &Header, secret: &str, changes: Value) -> String {
     let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();

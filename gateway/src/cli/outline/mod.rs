@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::findings::Refusal;
 use crate::catalog_file::CatalogFile;
-use crate::words::sql::{self, Column};
+use crate::text::sql::{self, Column};
 
 #[derive(Serialize)]
 pub(super) struct Outline {

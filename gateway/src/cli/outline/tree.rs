@@ -2,8 +2,8 @@
 
 use super::{Object, Outline, Schema, Table};
 use crate::cli::output::Text;
-use crate::words::sql::{self, Column};
-use crate::words::{contents, size};
+use crate::text::sql::{self, Column};
+use crate::text::{contents, size};
 
 /// Past this many characters a line is cut short; `--json` has the whole text.
 const LONGEST_LINE: usize = 200;

@@ -12,7 +12,7 @@ use crate::cli::connect::Connect;
 use crate::cli::identity::Namespace;
 use crate::cli::output::{Activity, Text};
 use crate::cli::save::Destination;
-use crate::words::{short, size, time};
+use crate::text::{short, size, time};
 
 /// List the revisions that were applied in a scope, or save one of them
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use pubgate_openapi::{Changes, Plan, Step};
 
 use crate::cli::Context;
 use crate::cli::output::Text;
-use crate::words::counted;
+use crate::text::counted;
 
 const INDENT: &str = "            ";
 /// A step that takes more than this with it names the rest only in JSON.

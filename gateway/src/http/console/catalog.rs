@@ -13,7 +13,7 @@ use super::revision::{Notice, Opened};
 use crate::http::Refusal;
 use crate::http::extract::Query;
 use crate::manager::{Category, Facts, Item, Search};
-use crate::words::{self, sql};
+use crate::text::{self, sql};
 
 const PAGE: usize = 100;
 /// Letters of a comment or definition in a row.
@@ -173,8 +173,8 @@ impl About {
             sha256: revision.sha256().to_owned(),
             etag: directory.catalog.etag.clone(),
             audience: page::audience(identity),
-            size: words::size(facts.raw_size),
-            stored_size: words::size(facts.stored_size),
+            size: text::size(facts.raw_size),
+            stored_size: text::size(facts.stored_size),
             since: frame.moment(facts.since),
             until: facts.until.map(|until| frame.moment(until)),
             history: scope.as_ref().map(|scope| links::history(namespace, scope, wire)),

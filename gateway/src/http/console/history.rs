@@ -11,7 +11,7 @@ use super::page::{self, Frame, Moment};
 use crate::http::Refusal;
 use crate::http::extract::Query;
 use crate::manager::Line;
-use crate::words;
+use crate::text;
 
 #[derive(Deserialize)]
 pub(super) struct Wanted {
@@ -60,7 +60,7 @@ impl Applied {
             classes: page::classes(&entry.changes),
             plan: follows.then(|| plan_from(before)),
             is_current: history.current == Some(entry.sequence),
-            size: words::size(entry.raw_size),
+            size: text::size(entry.raw_size),
             rollback: (position > 0).then(|| plan_from(history.entries.first())),
             entry: entry.clone(),
         }

@@ -12,7 +12,7 @@ use super::page::{self, Frame, Moment};
 use crate::http::Refusal;
 use crate::http::extract::Query;
 use crate::manager::{Line, Position, Search};
-use crate::words;
+use crate::text;
 
 const PAGE: usize = 50;
 /// Letters of a scope in a row.
@@ -130,8 +130,8 @@ impl Row {
             href: (publication.state == PublicationState::Live).then_some(browse),
             is_current,
             audience: page::clipped(&page::audience(identity), EXCERPT),
-            size: (*raw_size > 0).then(|| words::size(*raw_size)),
-            contents: words::contents(&publication.counts),
+            size: (*raw_size > 0).then(|| text::size(*raw_size)),
+            contents: text::contents(&publication.counts),
             published: frame.moment(publication.published_at),
             ends: frame.moment(publication.retain_until),
             publication,

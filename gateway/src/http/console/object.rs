@@ -16,7 +16,7 @@ use super::table::TableView;
 use crate::http::Refusal;
 use crate::http::extract::Query;
 use crate::manager::{Category, Item};
-use crate::words::sql;
+use crate::text::sql;
 
 /// Objects of one name on a page.
 const PAGE: usize = 50;

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use pubgate_openapi::{Changes, Identity, is_sha256_hex};
 
 use super::links::Href;
-use crate::words::{self, is_hazardous};
+use crate::text::{self, is_hazardous};
 
 /// It is part of each page, and the Content-Security-Policy names its hash.
 pub(super) const STYLE: &str = include_str!("../../../templates/console.css");
@@ -73,15 +73,15 @@ impl Frame {
         let span = match seconds.unsigned_abs() {
             0..60 => None,
             span @ 60..3570 => Some(format!("{} min", (span + 30) / 60)),
-            span @ 3570..84_600 => Some(words::counted((span + 1800) / 3600, "hour")),
-            span => Some(words::counted((span + 43_200) / 86_400, "day")),
+            span @ 3570..84_600 => Some(text::counted((span + 1800) / 3600, "hour")),
+            span => Some(text::counted((span + 43_200) / 86_400, "day")),
         };
         let relative = match span {
             None => "just now".to_owned(),
             Some(span) if seconds < 0 => format!("{span} ago"),
             Some(span) => format!("in {span}"),
         };
-        Moment { exact: words::time(time), relative }
+        Moment { exact: text::time(time), relative }
     }
 }
 
@@ -154,7 +154,7 @@ pub(super) fn number(count: usize) -> String {
 
 /// `1 table`, `10,000 tables`.
 pub(super) fn counted(count: usize, noun: &str) -> String {
-    words::counted(count, noun).replacen(&count.to_string(), &number(count), 1)
+    text::counted(count, noun).replacen(&count.to_string(), &number(count), 1)
 }
 
 /// The start of a long text, on one line.
@@ -167,7 +167,7 @@ pub(super) fn clipped(text: &str, letters: usize) -> String {
 /// A source revision as a label. One that is a digest is known by its first digits.
 pub(super) fn revision_label(identity: &Identity) -> String {
     match identity.revision.as_str() {
-        digest if is_sha256_hex(digest) => words::short(digest).to_owned(),
+        digest if is_sha256_hex(digest) => text::short(digest).to_owned(),
         blank if blank.trim().is_empty() => format!("{blank:?}"),
         text => clipped(text, 64),
     }
@@ -176,7 +176,7 @@ pub(super) fn revision_label(identity: &Identity) -> String {
 /// Who sees a publication: its scope, or whose attachment it is.
 pub(super) fn audience(identity: &Identity) -> String {
     let Identity { scope, attachment, subject, .. } = identity;
-    let attachment = words::short(attachment.as_deref().unwrap_or_default());
+    let attachment = text::short(attachment.as_deref().unwrap_or_default());
     let owner = subject.as_deref().unwrap_or_default();
     scope.clone().unwrap_or_else(|| format!("attachment {attachment} of {owner}"))
 }

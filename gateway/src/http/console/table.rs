@@ -10,7 +10,7 @@ use pubgate_catalog::model::{ConstraintKind, IndexConstraintType, ObjectRef, Pat
 use super::links::Href;
 use super::page::{self, Link, Pager};
 use super::revision::Opened;
-use crate::words::sql::{self, Column};
+use crate::text::sql::{self, Column};
 
 /// Columns on a page.
 const PAGE: usize = 500;

@@ -1,16 +1,17 @@
-//! How things are worded for people, alike on the command line and in the console.
+//! Text for people: wording that the command line and the console share, and text files.
 
+pub(crate) mod file;
 pub(crate) mod sql;
 
 use pubgate_openapi::Counts;
 
-/// Whether a character steers a terminal, or reorders the text around it.
+/// Whether a character controls a terminal or reorders the text around it.
 pub(crate) fn is_hazardous(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// A caller's text, fit for an error or a log: 400 characters at most, and no word that is long
-/// enough to be a token or a signed URL.
+/// Shortens a caller's text for an error or a log: to 400 characters, and without any word that is
+/// long enough to be a token or a signed URL.
 pub(crate) fn echo(text: &str) -> String {
     let words = text.split(' ').take(400).map(|word| if word.len() > 80 { "…" } else { word });
     format!("{:.400}", words.collect::<Vec<_>>().join(" "))
@@ -26,7 +27,7 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// The categories that have anything in them.
+/// Lists the nonzero counts, as in `1 schema, 2 tables`.
 pub(crate) fn contents(counts: &Counts) -> String {
     let categories = [
         (counts.schemas, "schema"),

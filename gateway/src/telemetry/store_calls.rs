@@ -1,4 +1,4 @@
-//! Counts, times and traces every attempt on the store, and changes none.
+//! A backend wrapper that counts, times and traces every store call, and passes it on unchanged.
 
 use std::fmt;
 use std::ops::Range;
@@ -18,7 +18,7 @@ pub(crate) struct MeteredBackend {
     pub(crate) metrics: Arc<Metrics>,
 }
 
-/// Records an attempt when it ends. One that is dropped has met its caller's deadline.
+/// Records an attempt when dropped. An attempt that is dropped unfinished counts as a timeout.
 struct Attempt<'a> {
     metrics: &'a Metrics,
     call: &'static str,
@@ -28,10 +28,7 @@ struct Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Self { metrics, call, outcome, began } = *self;
-        metrics.store_calls.get_or_create(&[("call", call), ("outcome", outcome)]).inc();
-        let seconds = began.elapsed().as_secs_f64();
-        metrics.store_seconds.get_or_create(&[("call", call)]).observe(seconds);
+        self.metrics.store_call(self.call, self.outcome, self.began.elapsed());
     }
 }
 
@@ -43,7 +40,7 @@ impl MeteredBackend {
     ) -> Result<T, Fault> {
         let mut attempt =
             Attempt { metrics: &self.metrics, call, outcome: "timeout", began: Instant::now() };
-        // Background rereads belong to no request, and would each be a trace of their own.
+        // Calls outside a request get no span, since each would start a trace of its own.
         let span = match tracing::Span::current().id() {
             Some(_) => tracing::info_span!("store", otel.name = call, otel.kind = "client"),
             None => tracing::Span::none(),

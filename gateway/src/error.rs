@@ -1,5 +1,5 @@
-//! Why the manager could not do what was asked. Each text is fit for the caller to read, and none
-//! holds a token or a signed URL.
+//! The errors of the gateway's services. Each message is written for the caller, and none holds a
+//! token or a signed URL.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use pubgate_catalog::{Finding, Rule};
 use pubgate_openapi::{Blocker, InvalidIdentity};
 use pubgate_storage::StoreError;
 
-/// A refusal or a failure. Callers that shared the work share its error, so it is cheap to clone.
+/// A refused request or a failure. It is cloned for every caller who shared the failed work.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Error {
     #[error("{0}")]
@@ -24,6 +24,8 @@ pub(crate) enum Error {
     PlanBlocked(Arc<[Blocker]>),
     #[error("the {what} is larger than `{setting}`, {limit} bytes; publish a smaller catalog")]
     TooLarge { what: &'static str, setting: &'static str, limit: u64 },
+    #[error("send `Content-Encoding` zstd, gzip or none at all")]
+    UnsupportedEncoding,
     #[error("the body {0}; send it again")]
     UploadTimeout(String),
     #[error("the catalog is invalid: {}", summary(.0))]
@@ -50,26 +52,26 @@ impl Error {
     }
 
     /// Logs the system's reason for refusing an allocation.
-    pub(super) fn out_of_memory(cause: std::io::Error) -> Self {
+    pub(crate) fn out_of_memory(cause: std::io::Error) -> Self {
         tracing::error!(%cause, "cannot allocate memory for an envelope");
         Self::busy("the gateway is short of memory")
     }
 
-    /// A conditional write that lost its race on every attempt.
-    pub(super) fn contended() -> Self {
+    /// The error of a conditional write that lost its race on every attempt.
+    pub(crate) fn contended() -> Self {
         Self::busy("other writers keep changing this record")
     }
 
-    /// As when the store's credentials are about to end.
-    pub(super) fn short_lived_urls() -> Self {
+    /// The error for a store whose URLs end too soon, as when its credentials are about to expire.
+    pub(crate) fn short_lived_urls() -> Self {
         Self::unavailable("its URLs expire within `urls.margin`".to_owned())
     }
 
-    pub(super) fn invalid_catalog(rule: Rule, message: String) -> Self {
+    pub(crate) fn invalid_catalog(rule: Rule, message: String) -> Self {
         Self::InvalidCatalog([Finding::new(rule, message)].into())
     }
 
-    pub(super) fn unavailable(cause: String) -> Self {
+    pub(crate) fn unavailable(cause: String) -> Self {
         StoreError::Unavailable(cause).into()
     }
 

@@ -1,8 +1,6 @@
 //! Prometheus metrics. Every label comes from a fixed set, never from a caller, so the number of
 //! series is bounded and no namespace, token or URL shows in one.
 
-mod store;
-
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -12,10 +10,6 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
-use pubgate_openapi::GcReport;
-
-pub(crate) use self::store::MeteredBackend;
-use crate::manager::{Error, Outcome};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
@@ -82,7 +76,7 @@ impl Metrics {
             warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
             registry,
         };
-        // `increase` misses the first event of a series that did not start at zero.
+        // These series start at zero, because Prometheus's `increase` misses a series' first sample.
         for outcome in ["created", "existing", "diverged", "refused", "failed"] {
             metrics.publications.get_or_create_owned(&[("outcome", outcome)]);
         }
@@ -132,23 +126,12 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn publication(&self, result: &Result<Outcome, Error>) {
-        let outcome = match result {
-            Ok(Outcome { created: true, .. }) => "created",
-            Ok(Outcome { diverged: true, .. }) => "diverged",
-            Ok(_) => "existing",
-            Err(Error::InvalidCatalog(findings)) => {
-                let mut rules: Vec<_> = findings.iter().map(|found| found.rule.code()).collect();
-                rules.sort_unstable();
-                rules.dedup();
-                for rule in rules {
-                    self.refusals.get_or_create(&[("rule", rule)]).inc();
-                }
-                "refused"
-            }
-            Err(_) => "failed",
-        };
+    pub(crate) fn publication(&self, outcome: &'static str) {
         self.publications.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub(crate) fn refusal(&self, rule: &'static str) {
+        self.refusals.get_or_create(&[("rule", rule)]).inc();
     }
 
     pub(crate) fn diverged(&self, bytes: u64) {
@@ -175,22 +158,21 @@ impl Metrics {
         self.warm_failures.inc();
     }
 
-    pub(crate) fn collection(&self, page: &Result<GcReport, Error>, now: DateTime<Utc>) {
-        let outcome =
-            if page.as_ref().is_ok_and(|report| report.failed == 0) { "ok" } else { "failed" };
+    pub(crate) fn gc_page(&self, outcome: &'static str) {
         self.gc_pages.get_or_create(&[("outcome", outcome)]).inc();
-        let Ok(report) = page else { return };
-        for (kind, count) in [
-            ("object", report.objects),
-            ("history_copy", report.history_copies),
-            ("record", report.records),
-            ("lease", report.leases),
-        ] {
-            self.gc_removed.get_or_create(&[("kind", kind)]).inc_by(count);
-        }
-        if report.next_cursor.is_none() {
-            self.gc_finished.set(now.timestamp());
-        }
+    }
+
+    pub(crate) fn gc_removed(&self, kind: &'static str, count: u64) {
+        self.gc_removed.get_or_create(&[("kind", kind)]).inc_by(count);
+    }
+
+    pub(crate) fn gc_finished(&self, now: DateTime<Utc>) {
+        self.gc_finished.set(now.timestamp());
+    }
+
+    pub(super) fn store_call(&self, call: &'static str, outcome: &'static str, took: Duration) {
+        self.store_calls.get_or_create(&[("call", call), ("outcome", outcome)]).inc();
+        self.store_seconds.get_or_create(&[("call", call)]).observe(took.as_secs_f64());
     }
 }
 

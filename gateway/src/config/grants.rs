@@ -1,6 +1,4 @@
-//! What a caller may do. Nothing is allowed unless one grant covers action, namespace and scope.
-
-use std::sync::Arc;
+//! Grants, as settings and tokens spell them.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -60,7 +58,7 @@ impl Pattern {
         Self("*".into())
     }
 
-    pub(super) fn matches(&self, text: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str) -> bool {
         match self.0.strip_suffix('*') {
             Some(prefix) => text.starts_with(prefix),
             None => text == self.0,
@@ -87,50 +85,4 @@ fn known_actions<'de, D: Deserializer<'de>>(claim: D) -> Result<Vec<Action>, D::
 
 fn null_as_empty<'de, D: Deserializer<'de>>(claim: D) -> Result<Vec<Pattern>, D::Error> {
     Option::deserialize(claim).map(Option::unwrap_or_default)
-}
-
-/// An authenticated caller.
-#[derive(Debug)]
-pub(crate) struct Principal {
-    pub(crate) issuer: String,
-    pub(crate) subject: String,
-    /// Equal exactly when issuer and subject both are.
-    pub(crate) id: Arc<str>,
-    grants: Vec<Grant>,
-}
-
-impl Principal {
-    pub(crate) fn new(issuer: String, subject: String, grants: Vec<Grant>) -> Self {
-        let id = format!("{}:{issuer}{subject}", issuer.len()).into();
-        Self { issuer, subject, id, grants }
-    }
-
-    /// Whether `action` is allowed on the caller's attachments, or on the namespace as a whole.
-    pub(crate) fn may(&self, action: Action, namespace: &str) -> bool {
-        self.allowing(action).any(|grant| grant.namespace.matches(namespace))
-    }
-
-    /// Whether `action` is allowed in a shared scope.
-    pub(crate) fn may_in_scope(&self, action: Action, namespace: &str, scope: &str) -> bool {
-        self.allowing(action).any(|grant| {
-            grant.namespace.matches(namespace) && grant.scopes.iter().any(|one| one.matches(scope))
-        })
-    }
-
-    /// Whether `action` is allowed on the namespace `*`.
-    pub(crate) fn may_everywhere(&self, action: Action) -> bool {
-        self.allowing(action).any(|grant| grant.namespace.0 == "*")
-    }
-
-    /// Whether `action` is allowed on any namespace at all.
-    pub(crate) fn may_somewhere(&self, action: Action) -> bool {
-        self.allowing(action).next().is_some()
-    }
-
-    fn allowing(&self, action: Action) -> impl Iterator<Item = &Grant> {
-        let allows = move |&held: &Action| {
-            held == action || (held, action) == (Action::Publish, Action::Read)
-        };
-        self.grants.iter().filter(move |grant| grant.actions.iter().any(allows))
-    }
 }

@@ -1,0 +1,52 @@
+//! An authenticated caller. A request is allowed only if one grant covers its action, namespace and
+//! scope together.
+
+use std::sync::Arc;
+
+use crate::config::{Action, Grant, Pattern};
+
+/// An authenticated caller.
+#[derive(Debug)]
+pub(crate) struct Principal {
+    pub(crate) issuer: String,
+    pub(crate) subject: String,
+    /// Equal exactly when issuer and subject both are.
+    pub(crate) id: Arc<str>,
+    grants: Vec<Grant>,
+}
+
+impl Principal {
+    pub(crate) fn new(issuer: String, subject: String, grants: Vec<Grant>) -> Self {
+        let id = format!("{}:{issuer}{subject}", issuer.len()).into();
+        Self { issuer, subject, id, grants }
+    }
+
+    /// Whether `action` is allowed on the caller's attachments, or on the namespace as a whole.
+    pub(crate) fn may(&self, action: Action, namespace: &str) -> bool {
+        self.allowing(action).any(|grant| grant.namespace.matches(namespace))
+    }
+
+    /// Whether `action` is allowed in a shared scope.
+    pub(crate) fn may_in_scope(&self, action: Action, namespace: &str, scope: &str) -> bool {
+        self.allowing(action).any(|grant| {
+            grant.namespace.matches(namespace) && grant.scopes.iter().any(|one| one.matches(scope))
+        })
+    }
+
+    /// Whether `action` is allowed on the namespace `*`.
+    pub(crate) fn may_everywhere(&self, action: Action) -> bool {
+        self.allowing(action).any(|grant| grant.namespace == Pattern::everything())
+    }
+
+    /// Whether `action` is allowed on any namespace at all.
+    pub(crate) fn may_somewhere(&self, action: Action) -> bool {
+        self.allowing(action).next().is_some()
+    }
+
+    fn allowing(&self, action: Action) -> impl Iterator<Item = &Grant> {
+        let allows = move |&held: &Action| {
+            held == action || (held, action) == (Action::Publish, Action::Read)
+        };
+        self.grants.iter().filter(move |grant| grant.actions.iter().any(allows))
+    }
+}
