@@ -1,5 +1,5 @@
-//! The field lists of one wire revision, read from its contract file. Reading and writing both go
-//! by these.
+//! The field lists of one wire, read from its contract file. The reader and the writer both follow
+//! these lists.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use crate::model::Value;
 
-/// The six streams of a response, in order: the response's field and the name of its rows.
+/// The six categories of a response, in order: the response's field, and the record name of its
+/// rows.
 pub(crate) const CATEGORIES: [(&str, &str); 6] = [
     ("schemas", "SchemaInfo"),
     ("tables", "TableInfo"),
@@ -19,12 +20,12 @@ pub(crate) const CATEGORIES: [(&str, &str); 6] = [
     ("indexes", "IndexInfo"),
 ];
 
-/// Everything that one revision fixes about the bytes.
+/// The records of one wire, and the names by which the SDKs identify it.
 #[derive(Debug)]
 pub(crate) struct Contract {
     pub(crate) hash: Option<&'static str>,
     pub(crate) codec_revision: &'static str,
-    records: Vec<Record>,
+    pub(crate) records: Vec<Record>,
 }
 
 /// The fields of one kind of row.
@@ -34,21 +35,22 @@ pub(crate) struct Record {
     pub(crate) fields: Vec<Member>,
     /// The Arrow schema exactly as it is to be written.
     pub(crate) schema: SchemaRef,
-    /// How many field nodes a batch of it has.
+    /// The number of Arrow field nodes in a batch of this record.
     pub(crate) nodes: usize,
 }
 
-/// A field of a record, or a part of one.
+/// A field of a record, or a child of a list, map or struct field.
 #[derive(Debug, Deserialize)]
 pub(crate) struct Member {
     pub(crate) name: &'static str,
     #[serde(rename = "type")]
     pub(crate) kind: Kind,
     pub(crate) nullable: bool,
-    /// The only texts that it may hold; empty when any will do. A list's are on its item.
+    /// The values of an enumeration; empty if any text is allowed. For a list they are set on the
+    /// item.
     #[serde(skip)]
     pub(crate) allowed: Vec<&'static str>,
-    /// Its place among a batch's field nodes, which Arrow lists depth first.
+    /// The member's position among a batch's field nodes, which Arrow lists depth first.
     #[serde(skip)]
     pub(crate) node: usize,
 }
@@ -103,8 +105,8 @@ impl Contract {
         Contract { hash: file.contract_hash, codec_revision: file.codec_revision, records }
     }
 
-    /// `Envelope`, `Response`, a category's row such as `TableInfo`, or a nested record such as
-    /// `SqlExpression`.
+    /// Finds a record by name: `Envelope`, `Response`, a category's row such as `TableInfo`, or a
+    /// nested record such as `SqlExpression`.
     pub(crate) fn record(&self, name: &str) -> Option<&Record> {
         self.records.iter().find(|record| record.name == name)
     }
@@ -121,8 +123,8 @@ impl Member {
         Field::new(self.name, self.kind.to_data_type(), self.nullable)
     }
 
-    /// What the field holds when nothing is said about it, and so what [`crate::model::Extra`]
-    /// leaves out.
+    /// The value that is written when the field is not set. [`crate::model::Extra`] omits fields
+    /// that have this value.
     pub(crate) fn blank(&self) -> Value {
         if self.nullable {
             return Value::Null;
@@ -159,8 +161,8 @@ impl Member {
         }
     }
 
-    /// An `enums` key is `Record.field`, continued into a list's struct or a map's `key` or
-    /// `value`.
+    /// Copies the allowed values from the contract's `enums`. A key there is `Record.field`,
+    /// followed by the field of a list's struct, or by a map's `key` or `value`.
     fn attach_enums(&mut self, parent: &str, enums: &BTreeMap<&'static str, Vec<&'static str>>) {
         let path = format!("{parent}.{}", self.name);
         let mut inner = self;

@@ -1,5 +1,5 @@
-//! What checking a catalog gives: a summary, or the findings that refuse it. All of it is owned and
-//! bounded.
+//! The result of checking a catalog: a summary if it is valid, and otherwise the findings. Both own
+//! their data and have a bounded size.
 
 use std::fmt;
 
@@ -56,7 +56,7 @@ impl fmt::Display for Finding {
 pub struct Invalid {
     /// The errors: at least one and at most 100.
     pub findings: Vec<Finding>,
-    /// The warnings met on the way.
+    /// The warnings that were found along with the errors.
     pub warnings: Vec<Finding>,
 }
 
@@ -79,7 +79,7 @@ impl fmt::Display for Invalid {
 
 impl std::error::Error for Invalid {}
 
-/// What is worth keeping about a valid catalog.
+/// Facts about a valid catalog, small enough to store.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -91,11 +91,11 @@ pub struct Summary {
     pub counts: Counts,
     /// The capability profiles that a client must have selected to read it, sorted.
     pub required_profiles: Vec<String>,
-    /// What DuckDB's client may not accept.
+    /// Warnings about things that DuckDB's client may refuse.
     pub warnings: Vec<Finding>,
 }
 
-/// The rows of each of the six categories.
+/// The number of rows in each of the six categories.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     /// Schemas.

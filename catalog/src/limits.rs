@@ -1,4 +1,4 @@
-//! What reading may cost, whatever the input. `docs/wire.md` states these limits.
+//! Limits that bound the time and memory of reading any input. `docs/wire.md` lists them.
 
 pub(crate) const KIB: usize = 1024;
 pub(crate) const MIB: usize = 1024 * KIB;
@@ -11,13 +11,14 @@ pub(crate) const ROWS: usize = 1 << 20;
 pub(crate) const FIELD_DEPTH: usize = 64;
 /// Fields in one schema, at all depths together.
 pub(crate) const FIELDS: usize = 1 << 16;
-/// Bytes that one message header spells out, counting a shared part each time that it is used.
+/// Bytes in one message header. A flatbuffer can refer to one part many times, and each use counts.
 pub(crate) const HEADER_BYTES: usize = 64 * MIB;
 /// Values in one object: cells, list items and fields, with those of everything nested in it.
 pub(crate) const OBJECT_VALUES: usize = 1 << 20;
 /// Bytes in one stream of options, arguments, defaults or statistics.
 pub(crate) const VALUE_STREAM_BYTES: usize = 16 * MIB;
-/// Bytes that the whole catalog stands for by reference: through dictionary keys, deltas and views.
+/// Bytes that the whole catalog would take if its dictionary keys, deltas and views were replaced
+/// by the values that they refer to.
 pub(crate) const EXPANDED_BYTES: usize = 256 * MIB;
 /// Bytes of a table's constraint records, a macro family, an index record or a generated column's
 /// record.
@@ -26,9 +27,10 @@ pub(crate) const RECORD_BYTES: usize = 8 * MIB;
 pub(crate) const LIST_ITEMS: usize = 1024;
 /// Bytes in a name.
 pub(crate) const NAME_BYTES: usize = 4096;
-/// Bytes in the full names of one table's fields, each spelled out from its schema down.
+/// Bytes in the full names of one table's fields. A full name includes the schema, the table and
+/// all parent fields.
 pub(crate) const TABLE_PATH_BYTES: usize = 32 * MIB;
-/// The same for all tables together.
+/// Bytes in the full names of the fields of all tables.
 pub(crate) const CATALOG_PATH_BYTES: usize = 256 * MIB;
 /// Bytes of SQL in one expression or definition.
 pub(crate) const SQL_BYTES: usize = MIB;

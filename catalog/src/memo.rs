@@ -1,22 +1,22 @@
-//! Results remembered by the exact bytes that gave them, in bounded memory.
+//! A bounded cache of results, keyed by the exact input bytes.
 
 use foldhash::HashMap;
 
 use crate::limits::MIB;
 
-/// Once its keys weigh this much, a memo starts afresh.
+/// The cache is emptied once its keys take this many bytes.
 const CAPACITY: usize = MIB / 2;
-/// What an entry weighs beyond its key.
+/// The bytes that are counted for an entry in addition to its key.
 const ENTRY_OVERHEAD: usize = 64;
 
 pub(crate) struct Memo<T> {
     entries: HashMap<Box<[u8]>, T>,
-    weight: usize,
+    bytes: usize,
 }
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
-        Self { entries: HashMap::default(), weight: 0 }
+        Self { entries: HashMap::default(), bytes: 0 }
     }
 }
 
@@ -31,11 +31,11 @@ impl<T: Clone> Memo<T> {
             return Ok(known.clone());
         }
         let value = compute()?;
-        if self.weight > CAPACITY {
+        if self.bytes > CAPACITY {
             self.entries.clear();
-            self.weight = 0;
+            self.bytes = 0;
         }
-        self.weight += key.len() + ENTRY_OVERHEAD;
+        self.bytes += key.len() + ENTRY_OVERHEAD;
         self.entries.insert(key.into(), value.clone());
         Ok(value)
     }

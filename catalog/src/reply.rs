@@ -1,5 +1,4 @@
-//! Replies to `catalog_contents` and the other calls of a worker: writing those to relay, and
-//! reading live ones.
+//! Writes replies to `catalog_contents`, and reads a worker's reply to any call.
 
 use arrow_array::RecordBatch;
 use arrow_schema::Metadata;
@@ -23,8 +22,8 @@ pub enum Reply {
         /// The SHA-256 of the uncompressed envelope in hex, if the worker gave one.
         sha256: Option<String>,
     },
-    /// The bytes of the `result` cell. [`envelope`] makes an envelope of those that
-    /// `catalog_contents` gives.
+    /// The bytes of the `result` cell. For `catalog_contents`, pass them to [`envelope`] to get an
+    /// envelope.
     Result(Vec<u8>),
     /// The call failed. Each text is one line of at most 1 KiB.
     #[non_exhaustive]
@@ -40,7 +39,7 @@ pub enum Reply {
     Empty,
 }
 
-/// Leaves out URLs and results, which may stand for the caller's access.
+/// Omits URLs and results, because they may hold signatures and handles.
 impl std::fmt::Debug for Reply {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -88,7 +87,7 @@ pub fn not_modified(catalog_version: i64, etag: &str) -> Vec<u8> {
 /// The envelope around the `result` cell of a reply.
 ///
 /// # Panics
-/// If the cell has 2 GiB or more, which none that [`read`] gives can have.
+/// If the cell has 2 GiB or more. A cell that [`read`] returned is always smaller.
 pub fn envelope(cell: &[u8]) -> Vec<u8> {
     Writer::new(Wire::REFERENCE)
         .record("Envelope", Row::new().with("result", cell.to_vec()))
@@ -142,6 +141,6 @@ fn read_frames(body: &[u8]) -> Result<Reply> {
 fn not_one_answer() -> Fault {
     Fault::new(
         Rule::RecordShape,
-        "beside its log batches, a reply holds exactly one result, pointer or error",
+        "apart from log batches, a reply must hold exactly one result, pointer or error",
     )
 }

@@ -1,5 +1,5 @@
-//! Collects findings. However many rules an input breaks, and however long its names, the result
-//! stays small.
+//! Collects findings. The result has a bounded size, however many rules the input breaks and
+//! however long its names are.
 
 use std::cell::RefCell;
 use std::fmt::{self, Write};
@@ -8,17 +8,17 @@ use arrow_schema::Field;
 
 use crate::{Finding, Invalid, Rule, Severity};
 
-/// Errors in one answer, and likewise warnings.
+/// The most errors in one report. Warnings have the same limit.
 const FINDINGS: usize = 100;
-/// Keeps one common warning from crowding out the others.
+/// The most warnings for one rule, so that a common warning leaves room for others.
 const WARNINGS_PER_RULE: usize = 20;
-/// Bytes in a message, and in each name or path of a finding.
+/// The most bytes in a message, and in each name or path of a finding.
 const TEXT_BYTES: usize = 1024;
-/// Bytes shown of one name within a message.
+/// The most bytes of one name that a message shows.
 const SHOWN_BYTES: usize = 120;
-/// Bytes shown of one path, which leaves room for the cause.
+/// The most bytes of one path that a message shows, so that the cause still fits.
 const PATH_BYTES: usize = 256;
-/// Names kept of one path.
+/// The most names of one path that a finding keeps.
 pub(crate) const PATH_NAMES: usize = 64;
 
 #[derive(Default)]
@@ -28,17 +28,17 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// A place without a name, such as `envelope` or `tables`.
+    /// Starts a place from its kind, such as `envelope` or `table`.
     pub(crate) fn at(&self, kind: &'static str) -> Place<'_> {
         Place { report: self, kind, schema: None, object: None, constraint: None, column: None }
     }
 
-    /// Whether there is no room for another error, so that reading on is pointless.
+    /// Whether the error limit is reached, so that the caller can stop reading.
     pub(crate) fn is_full(&self) -> bool {
         self.errors.borrow().len() >= FINDINGS
     }
 
-    /// The warnings, unless there are errors.
+    /// Gives the warnings, or `Invalid` if there is an error.
     pub(crate) fn finish(self) -> Result<Vec<Finding>, Invalid> {
         let (findings, warnings) = (self.errors.into_inner(), self.warnings.into_inner());
         if findings.is_empty() { Ok(warnings) } else { Err(Invalid { findings, warnings }) }
@@ -114,7 +114,7 @@ impl fmt::Display for Place<'_> {
     }
 }
 
-/// Something that can name a column. It is only asked when there is a finding.
+/// The path of a column. `names` is called only when a finding is recorded.
 pub(crate) trait ColumnPath {
     fn names(&self) -> Vec<&str>;
 }
@@ -175,7 +175,7 @@ impl<T: AsRef<str>> Dotted<'_, T> {
     }
 }
 
-/// Formats one line of at most [`TEXT_BYTES`], and does no work for the rest.
+/// Formats text as one line of at most [`TEXT_BYTES`]. Formatting stops at that limit.
 pub(crate) fn bounded(text: impl fmt::Display) -> String {
     line(TEXT_BYTES, text)
 }

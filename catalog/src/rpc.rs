@@ -23,7 +23,7 @@ pub const CONTENTS: &str = "catalog_contents";
 /// The method of [`detach_request`].
 pub const DETACH: &str = "catalog_detach";
 
-/// What a worker answers to [`ATTACH`], as far as pulling needs it.
+/// The fields of a worker's answer to [`ATTACH`] that are needed to pull its catalog.
 #[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AttachResult {
@@ -31,7 +31,7 @@ pub struct AttachResult {
     pub attach_opaque_data: Vec<u8>,
     /// Whether the worker answers [`CONTENTS`].
     pub supports_catalog_contents: bool,
-    /// The version at attach. The contents may give another, which is the one to publish under.
+    /// The catalog version at attach. If the contents give another version, publish under that one.
     pub catalog_version: i64,
     /// Whether the worker supports transactions.
     pub supports_transactions: bool,
@@ -41,7 +41,7 @@ pub struct AttachResult {
     pub selected_capabilities: Capabilities,
 }
 
-/// Leaves out the handle, which stands for the caller's access.
+/// Omits the handle, because a worker may accept it as a credential.
 impl std::fmt::Debug for AttachResult {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("AttachResult")
@@ -57,7 +57,8 @@ pub fn attach_request(wire: Wire, name: &str, options: &[(String, Literal)]) -> 
     attach_request_offering(wire, name, options, &Capabilities::default_offer())
 }
 
-/// Attaches the named catalog with an offer of one's own, which `vgi.v2` has no place for and leaves out.
+/// Attaches the named catalog and offers the given profiles. `vgi.v2` has no profiles, so there the
+/// offer is not sent.
 pub fn attach_request_offering(
     wire: Wire,
     name: &str,
@@ -125,14 +126,14 @@ pub fn attach_result(cell: &[u8], wire: Wire) -> Result<AttachResult, Invalid> {
     })
 }
 
-/// The fields of a contract record that are not blank.
+/// Reads a contract record, and gives its fields that are not blank.
 pub(crate) fn read_record(bytes: &[u8], name: &'static str, wire: Wire) -> Result<Extra, Invalid> {
     Reader::new(wire)
         .record(bytes, name, |_, row| Ok(row.rest()))
         .map_err(|fault| fault.into_invalid(name))
 }
 
-/// A column's name, its one value, and whether it is nullable, which workers check.
+/// A request column: its name, its one value, and its nullability, which workers check.
 type Parameter = (&'static str, ArrayRef, bool);
 
 fn binary(name: &'static str, bytes: &[u8]) -> Parameter {

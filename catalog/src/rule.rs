@@ -1,4 +1,4 @@
-//! The catalogue of rules. A code never changes its meaning.
+//! The list of rules. A rule's code never changes its meaning.
 
 /// Whether a finding refuses a catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,14 +52,14 @@ macro_rules! rules {
 rules! {
     Malformed "malformed" Error "Send the whole, unaltered Arrow IPC stream, with nothing after it."
     LimitExceeded "limit_exceeded" Error "Stay within the limit that the message gives."
-    ContractMismatch "contract_mismatch" Error "Declare the wire revision that the bytes were written for, or write exactly its fields and types."
+    ContractMismatch "contract_mismatch" Error "Declare the wire that the bytes were written for, or write exactly its fields and types."
     RecordShape "record_shape" Error "Write one batch of one row."
     ForbiddenNull "forbidden_null" Error "Give a value; no list of the contract may hold a null."
     UnknownEnumValue "unknown_enum_value" Error "Use one of the values that the message lists."
     TransportMetadata "transport_metadata" Error "Publish the catalog itself, not a pointer, log or error batch."
     NotModified "not_modified" Error "Ask the worker for its contents without `if_none_match`, and publish those."
     DeclaredMismatch "declared_mismatch" Error "Declare the version, etag and digest that the envelope really has."
-    Inexpressible "inexpressible" Error "Write for a wire revision that can hold it, or leave it out."
+    Inexpressible "inexpressible" Error "Write for a wire that can hold it, or leave it out."
     EncodingVariation "encoding_variation" Warning "Encode again exactly as the contract says; DuckDB's client is strict."
     RepeatedMapKey "repeated_map_key" Warning "Give each key once; readers differ on which value wins."
 
@@ -69,7 +69,7 @@ rules! {
     UnknownSchema "unknown_schema" Error "List the object's schema, and repeat its exact spelling."
     DuplicateName "duplicate_name" Error "Rename one of the two; names are compared ignoring ASCII case."
     NestedSchema "nested_schema" Warning "Use one-component schema paths for DuckDB's client."
-    SchemaCaseCollision "schema_case_collision" Warning "Rename one of the schemas; Python readers take them for the same."
+    SchemaCaseCollision "schema_case_collision" Warning "Rename one of the schemas; Python readers treat them as one."
     TableSpelling "table_spelling" Warning "Repeat the table's name in its exact spelling."
     ObjectCount "object_count" Warning "Use the seven known keys, and zero only where there are no such objects."
 
@@ -110,13 +110,13 @@ rules! {
     GeneratedColumnType "generated_column_type" Error "Make the column nullable, and BOOLEAN, TINYINT to BIGINT, or VARCHAR."
     GeneratedGrammar "generated_grammar" Error "Keep to integer arithmetic without division, comparisons, logic, `||`, casts, `abs`, `lower`, `upper` and `coalesce`."
     GeneratedReference "generated_reference" Error "Refer only to the table's own BOOLEAN, TINYINT to BIGINT, and VARCHAR columns."
-    GeneratedCycle "generated_cycle" Error "Break the cycle, so that every generated column rests on stored ones."
+    GeneratedCycle "generated_cycle" Error "Break the cycle, so that every generated column is computed from stored ones."
     NoStoredColumn "no_stored_column" Error "Add a column that is neither generated nor the row id."
     GeneratedResultType "generated_result_type" Warning "Cast the expression, or its operands, to the type that is needed."
     GeneratedRowId "generated_row_id" Warning "Do not refer to the row id."
 
     BarrierView "barrier_view" Warning "Use a `regular` view; DuckDB's client does not offer the barrier profile."
-    ArgumentMonotonicity "argument_monotonicity" Error "Give it for scalar functions only, with one entry for each argument."
+    ArgumentMonotonicity "argument_monotonicity" Error "Give `argument_monotonicity` for scalar functions only, with one entry for each argument."
     FunctionShape "function_shape" Warning "Put positional parameters first, give a scalar one output field, and give defaults as one row in signature order."
 
     MacroOverloads "macro_overloads" Error "Give a macro 1 to 256 overloads that differ in their parameter types."

@@ -1,6 +1,7 @@
 //! Suggestions for a mistyped word.
 
-/// The tail of a message that names the nearest known word, if one is near enough to be the one meant.
+/// Gives "; did you mean …?" with the nearest known word, if that word is close enough to be a
+/// likely typo.
 pub(crate) fn did_you_mean<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,

@@ -1,7 +1,8 @@
 //! Large invented catalogs for benchmarks and tests. The same arguments always give the same bytes.
 //!
-//! Each has the proportions of a warehouse as the protocol's usual SDK writes it. Under `vgi.v3` that is 30 KB a
-//! table, nearly all of it constraint records; under `vgi.v2` it is 3 KB a table, nearly all of it columns.
+//! Each has the proportions of a warehouse as the protocol's usual SDK writes it. Under `vgi.v3`
+//! that is 30 KB a table, nearly all of it constraint records; under `vgi.v2` it is 3 KB a table,
+//! nearly all of it columns.
 
 use arrow_schema::Field;
 
@@ -39,44 +40,47 @@ const TYPES: &[&str] = &[
     "STRUCT(north DOUBLE, east DOUBLE)",
 ];
 
-/// The envelope of a valid catalog of version 1 with that many tables, and other objects in proportion.
+/// The envelope of a valid catalog of version 1 with that many tables, and other objects in
+/// proportion.
 pub fn catalog(tables: usize, wire: Wire) -> Vec<u8> {
-    // The Rust SDK pads every buffer to 64 bytes, which is a third of what a gateway has to get through.
+    // The Rust SDK pads every buffer to 64 bytes. That padding is a third of its envelopes, so
+    // imitate it.
     let writer = if wire.is_legacy() { Writer::new(wire) } else { Writer { wire, alignment: 64 } };
     let (_, bytes) = builder(tables, wire)
         .encode(writer, &Report::default())
-        .expect("every revision can express it");
+        .expect("every wire can express it");
     bytes
 }
 
-/// What [`catalog`] encodes, to add to.
+/// The builder that [`catalog`] encodes, for callers that want to add objects.
 pub fn builder(tables: usize, wire: Wire) -> CatalogBuilder {
     let types = TYPES.iter().map(|name| sql_field("", name).expect("these are types")).collect();
-    let mut inventor = Inventor { state: 1, types, legacy: wire.is_legacy() };
-    let tables_a_schema = if wire.is_legacy() { 100 } else { 250 };
+    let mut generator = Generator { state: 1, types, legacy: wire.is_legacy() };
+    let tables_per_schema = if wire.is_legacy() { 100 } else { 250 };
     let mut catalog = CatalogBuilder::new(1);
-    for first in (0..tables).step_by(tables_a_schema) {
-        let schema = if first == 0 { "main".to_owned() } else { inventor.name(first) };
-        catalog = catalog.schema(Schema::new(&*schema).comment(inventor.prose(8)));
+    for first in (0..tables).step_by(tables_per_schema) {
+        let schema = if first == 0 { "main".to_owned() } else { generator.name(first) };
+        catalog = catalog.schema(Schema::new(&*schema).comment(generator.prose(8)));
         let mut earlier = Vec::new();
-        for number in first..tables.min(first + tables_a_schema) {
-            let name = inventor.name(number);
-            catalog = catalog.table(inventor.table(&name, &earlier).in_schema(&*schema));
-            catalog = inventor.companions(catalog, &schema, &name, number);
+        for number in first..tables.min(first + tables_per_schema) {
+            let name = generator.name(number);
+            catalog = catalog.table(generator.table(&name, &earlier).in_schema(&*schema));
+            catalog = generator.add_related_objects(catalog, &schema, &name, number);
             earlier.push(name);
         }
     }
     catalog
 }
 
-struct Inventor {
+struct Generator {
     state: u64,
     types: Vec<Field>,
     legacy: bool,
 }
 
-impl Inventor {
-    /// A linear congruential generator, so that the bytes do not change with a dependency's version.
+impl Generator {
+    /// A linear congruential generator, so that the bytes do not change with a dependency's
+    /// version.
     fn below(&mut self, bound: usize) -> usize {
         self.state = self.state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.state >> 33) as usize % bound
@@ -134,8 +138,8 @@ impl Inventor {
         }
         table =
             table.cardinality(self.below(50_000_000) as i64).primary_key(["id"]).not_null("code");
-        let often = if self.legacy { 25 } else { 67 };
-        if self.chance(often) {
+        let percent = if self.legacy { 25 } else { 67 };
+        if self.chance(percent) {
             let key = Constraint::unique(["code"]);
             table = table.constraint(if self.legacy {
                 key
@@ -143,21 +147,21 @@ impl Inventor {
                 key.named(format!("one_code_in_{name}"))
             });
         }
-        if self.chance(often) {
+        if self.chance(percent) {
             table = table.check(format!(
                 "units {} {}",
                 self.pick(&[">", ">=", "<", "<>"]),
                 self.below(1000)
             ));
         }
-        if self.chance(often) && !earlier.is_empty() {
+        if self.chance(percent) && !earlier.is_empty() {
             table = table.foreign_key(["parent_id"], self.pick(earlier).as_str());
         }
         table
     }
 
     /// Adds the views, indexes, macros and functions that go with a table of this number.
-    fn companions(
+    fn add_related_objects(
         &mut self,
         mut catalog: CatalogBuilder,
         schema: &str,

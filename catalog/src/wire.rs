@@ -1,4 +1,5 @@
-//! The wire revisions. One that only appends fields is a contract file and a row of [`REVISIONS`].
+//! The supported wires. To add one that only appends fields, add a contract file and a row of
+//! [`REVISIONS`].
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +9,7 @@ use std::sync::OnceLock;
 #[cfg(feature = "arrow")]
 use crate::contract::Contract;
 
-/// Each revision, oldest first, with its contract file.
+/// Each wire, oldest first, with its contract file.
 const REVISIONS: &[(&str, &str)] = &[
     ("vgi.v2/2.2", include_str!("../contracts/vgi.v2-2.2.json")),
     ("vgi.v3/3.0", include_str!("../contracts/vgi.v3-3.0.json")),
@@ -18,15 +19,15 @@ const REVISIONS: &[(&str, &str)] = &[
     ("vgi.v3/3.4", include_str!("../contracts/vgi.v3-3.4.json")),
 ];
 
-/// A protocol and its revision, written `vgi.v3/3.2`. Later revisions compare greater.
+/// A protocol version, written `vgi.v3/3.2`. Later wires compare greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wire(u8);
 
 impl Wire {
-    /// The reference revision, `vgi.v3/3.2`.
+    /// The wire that is used when none is named: `vgi.v3/3.2`.
     pub const REFERENCE: Wire = Wire(3);
 
-    /// Every supported revision, oldest first.
+    /// Every supported wire, oldest first.
     pub fn all() -> impl DoubleEndedIterator<Item = Wire> + ExactSizeIterator + Clone {
         (0..REVISIONS.len() as u8).map(Wire)
     }
@@ -41,18 +42,18 @@ impl Wire {
         self.parts().0
     }
 
-    /// The revision within the protocol, such as `3.2`.
+    /// The major and minor version, such as `3.2`.
     pub fn revision(self) -> &'static str {
         self.parts().1
     }
 
-    /// The hash by which the SDKs identify this revision's contract, where it is known.
+    /// The hash by which the SDKs identify this wire's contract, where it is known.
     #[cfg(feature = "arrow")]
     pub fn contract_hash(self) -> Option<&'static str> {
         self.contract().hash
     }
 
-    /// The name of the way that categories are packed into a response.
+    /// The SDKs' name for the encoding that packs the categories into a response.
     #[cfg(feature = "arrow")]
     pub fn codec_revision(self) -> &'static str {
         self.contract().codec_revision
@@ -77,9 +78,9 @@ impl Wire {
     }
 }
 
-/// Text that names no supported wire revision.
+/// Text that names no supported wire.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown wire revision {given:?}; use one of {}", Wire::all().map(Wire::as_str).collect::<Vec<_>>().join(", "))]
+#[error("unknown wire {given:?}; use one of {}", Wire::all().map(Wire::as_str).collect::<Vec<_>>().join(", "))]
 pub struct UnknownWire {
     given: String,
 }

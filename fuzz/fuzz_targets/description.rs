@@ -1,4 +1,4 @@
-//! Any text gives diagnostics that render, or an envelope that passes the rules.
+//! Building any text must give either diagnostics that render, or an envelope that passes the rules.
 #![no_main]
 
 use pubgate_catalog::{check, description};

@@ -1,4 +1,4 @@
-//! Any bytes give a verdict, and what passes the rules also decodes.
+//! Checking any bytes must not panic, and an envelope that passes the rules must also decode.
 #![no_main]
 
 use pubgate_catalog::{Header, check, decode, detect_wire, reply};

@@ -1,5 +1,4 @@
-//! Any text is accepted or refused by both grammars, and an accepted expression has a type or a
-//! reason for none.
+//! Parsing any text with either grammar must not panic, nor must inferring the type of the result.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|sql: &str| pubgate_catalog::fuzz_sql(sql));

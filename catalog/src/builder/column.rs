@@ -1,4 +1,5 @@
-//! Columns, and the two rewrites that their Arrow fields undergo: expressions and nullability.
+//! Columns, and how their Arrow fields are rewritten for a wire: expression metadata and
+//! nullability.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -13,8 +14,9 @@ use crate::{SqlTypeError, sql_field};
 
 /// A column of a table. It is nullable unless a NOT NULL or PRIMARY KEY constraint names it.
 ///
-/// Any Arrow field converts into one. Its nullability is ignored, and its `default` and `generated_expression`
-/// metadata are read as [`default`](Self::default) and [`generated`](Self::generated).
+/// Any Arrow field converts into one. Its nullability is ignored, and its `default` and
+/// `generated_expression` metadata are read as [`default`](Self::default) and
+/// [`generated`](Self::generated).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Column {
@@ -80,7 +82,8 @@ impl From<Column> for Field {
     }
 }
 
-/// Puts a top-level field's raw SQL into the records of `vgi.v3`. Raw SQL beside a record stays, for the rules to find.
+/// Converts a top-level field's raw SQL into the expression records of `vgi.v3`. If the field
+/// already has a record, the raw SQL stays, so that the rules report the conflict.
 pub(super) fn translate_expressions(field: &mut Field, schema: &[String], lowering: Lowering) {
     let has = |field: &Field, key| field.metadata().contains_key(key);
     if lowering.is_legacy() {
@@ -110,7 +113,8 @@ pub(super) fn translate_expressions(field: &mut Field, schema: &[String], loweri
     }
 }
 
-/// Makes a field, and those that ordinary structs hold beneath it, non-nullable exactly where its path is required.
+/// Makes a field non-nullable exactly if its path is in `required`, and does the same for the
+/// children of ordinary structs.
 pub(super) fn rewrite_nullability(field: &mut Field, path: &mut Path, required: &HashSet<&Path>) {
     if path.is_empty() && is_row_id(field) {
         return;

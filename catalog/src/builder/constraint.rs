@@ -1,4 +1,5 @@
-//! Constraints as an author states them, and their two forms on the wire: records, and the lists of `vgi.v2`.
+//! Constraints as an author states them, and their two forms on the wire: records, and the lists of
+//! `vgi.v2`.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ use crate::model::{
 use crate::plan::sql::canonical;
 use crate::report::{Dotted, Quoted};
 
-/// Leaves room for the suffix in a name of 4096 bytes.
+/// The longest stem of a derived id. With its suffix, an id then stays within 4096 bytes.
 const MAX_ID_STEM_CHARS: usize = 256;
 
 /// A constraint, for [`Table::constraint`]. The table has a shorthand for each kind.
@@ -52,7 +53,8 @@ impl Reference {
         }
     }
 
-    /// Refers to the primary or unique key over these columns, paired in order with the foreign key's own.
+    /// Refers to the primary or unique key over these columns, paired in order with the foreign
+    /// key's own.
     pub fn columns(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns = Some(names(columns));
         self
@@ -70,7 +72,7 @@ impl Reference {
         self
     }
 
-    /// Sets what happens when the referenced row goes.
+    /// Sets what happens when the referenced row is deleted.
     pub fn on_delete(mut self, action: ForeignKeyAction) -> Self {
         self.on_delete = action;
         self
@@ -123,7 +125,8 @@ impl Constraint {
         self
     }
 
-    /// Gives it an id, in place of one such as `orders_email_key` that is derived from what it demands.
+    /// Gives it an id. By default the id is derived from its kind and columns, such as
+    /// `orders_email_key`.
     pub fn id(mut self, id: impl Into<String>) -> Self {
         self.id = Some(id.into());
         self
@@ -133,7 +136,8 @@ impl Constraint {
         self.id.as_deref()
     }
 
-    /// An id that depends on this constraint alone, so that it outlasts edits to the others.
+    /// Derives an id from this constraint alone, so that editing other constraints does not change
+    /// it.
     pub(super) fn derived_id(&self, table: &str) -> String {
         let (columns, suffix) = match self.kind {
             ConstraintKind::PrimaryKey => (&[][..], "pkey".to_owned()),
@@ -153,9 +157,9 @@ impl Constraint {
     }
 }
 
-/// A constraint in its table.
+/// A constraint with the id that it has in its table.
 #[derive(Clone, Debug)]
-pub(super) struct Attached {
+pub(super) struct TableConstraint {
     pub(super) id: String,
     pub(super) constraint: Constraint,
 }
@@ -168,7 +172,7 @@ struct Target<'a> {
     key: Option<&'a str>,
 }
 
-impl Attached {
+impl TableConstraint {
     pub(super) fn record<'a>(
         &'a self,
         table: &'a model::Table,
@@ -299,7 +303,7 @@ impl Reference {
     }
 }
 
-fn keys(table: &Table, kind: ConstraintKind) -> impl Iterator<Item = &Attached> {
+fn keys(table: &Table, kind: ConstraintKind) -> impl Iterator<Item = &TableConstraint> {
     let within_the_limit = table.constraints.iter().take(crate::limits::LIST_ITEMS);
     within_the_limit.filter(move |attached| attached.constraint.kind == kind)
 }

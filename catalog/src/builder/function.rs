@@ -49,7 +49,7 @@ impl Argument {
         }
     }
 
-    /// Has it passed by name, after the positional ones.
+    /// Makes it a named parameter. Named parameters come after the positional ones.
     pub fn named(self) -> Self {
         self.with_key("vgi_arg", "named")
     }
@@ -59,12 +59,12 @@ impl Argument {
         self.with_key("vgi_varargs", "true")
     }
 
-    /// Demands a constant.
+    /// Requires its argument to be a constant.
     pub fn constant(self) -> Self {
         self.with_key("vgi_const", "true")
     }
 
-    /// Says what it is for.
+    /// Sets its documentation.
     pub fn comment(self, comment: impl Into<String>) -> Self {
         self.with_key("vgi_doc", comment)
     }
@@ -88,7 +88,8 @@ impl From<Field> for Argument {
 }
 
 impl Function {
-    /// A function without parameters. Until it is told what it returns, that is decided when a call is bound.
+    /// A function without parameters. Unless a return type is set, the type is decided when a call
+    /// is bound.
     pub fn new(name: impl Into<String>, function_type: FunctionType) -> Self {
         let object = model::Function {
             name: name.into(),
@@ -118,7 +119,7 @@ impl Function {
         self.edit(|function| function.output_schema = Some(Schema::new(fields)))
     }
 
-    /// Says what it does, for people.
+    /// Sets its documentation.
     pub fn description(self, description: impl Into<String>) -> Self {
         self.edit(|function| function.description = description.into())
     }
@@ -138,7 +139,7 @@ impl Function {
         self
     }
 
-    /// Says who may call it.
+    /// Sets who may call it.
     pub fn visibility(self, visibility: Visibility) -> Self {
         self.edit(|function| function.visibility = visibility)
     }

@@ -1,4 +1,4 @@
-//! The literals that may stand as a parameter's default.
+//! Literals, for parameter defaults, arguments and options.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use arrow_array::{
 
 /// A constant: a parameter's default, or the value of an option.
 ///
-/// `From` takes a Rust value as it is, and `FromStr` reads SQL, where text stands in single quotes.
+/// `From` takes a Rust value as it is. `FromStr` reads SQL, in which text is in single quotes.
 ///
 /// ```
 /// use pubgate_catalog::builder::Literal;
@@ -32,7 +32,7 @@ pub enum Literal {
     Text(String),
 }
 
-/// SQL that is an expression, or malformed, where only a literal may stand.
+/// The error for SQL that is not a literal.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "`{0}` is not a literal: a default is NULL, TRUE, FALSE, a finite number or text in single quotes. \
@@ -86,7 +86,8 @@ fn string(sql: &str) -> Option<Literal> {
         .then(|| Literal::Text(inside.replace("''", "'")))
 }
 
-/// Rust's number syntax is SQL's, but for `inf` and `NaN`, which are not finite.
+/// Parses a number with Rust's parser. It also accepts `inf` and `NaN`, which SQL does not, so
+/// those are refused.
 fn number(sql: &str) -> Option<Literal> {
     let float = || sql.parse().ok().filter(|value: &f64| value.is_finite()).map(Literal::Float);
     sql.parse().ok().map(Literal::Int).or_else(float)

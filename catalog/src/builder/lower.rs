@@ -1,4 +1,4 @@
-//! From what an author said to the model of one revision, in the order that writers keep.
+//! Lowers a builder to the model of one wire, with rows in the order that the SDKs write.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,13 +6,13 @@ use arrow_schema::Field;
 
 use super::{CatalogBuilder, Schema, Table, default_schema};
 use crate::Catalog;
-use crate::encode::{Unfit, Writer};
+use crate::encode::{Inexpressible, Writer};
 use crate::model::{self, FunctionType, Path, keys};
 use crate::report::{Place, Report};
 
-/// What lowering one object needs: the revision, the other tables, and a place for its faults.
+/// What lowering one object needs: the wire, the other tables, and where to report faults.
 ///
-/// A part at fault is reported and left out, so that the rules can still judge the rest.
+/// A faulty part is reported and left out, so that the rules can still check the rest.
 #[derive(Clone, Copy)]
 pub(super) struct Lowering<'a> {
     pub(super) writer: Writer,
@@ -41,7 +41,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn cannot_express(&self, what: impl Into<String>) {
-        Unfit(what.into()).report(self.writer.wire, self.at);
+        Inexpressible(what.into()).report(self.writer.wire, self.at);
     }
 }
 
@@ -76,7 +76,7 @@ pub(super) fn catalog(builder: &CatalogBuilder, writer: Writer, report: &Report)
     catalog
 }
 
-/// The key of `estimated_object_count` for a kind of function, and its place among a schema's functions.
+/// The key of `estimated_object_count` for a kind of function, and that kind's rank in row order.
 fn function_class(function_type: FunctionType) -> (&'static str, u8) {
     match function_type {
         FunctionType::Scalar => ("scalar_function", 0),
@@ -85,7 +85,8 @@ fn function_class(function_type: FunctionType) -> (&'static str, u8) {
     }
 }
 
-/// Declares the default schema where it is called for, and counts each schema's objects.
+/// Declares the default schema if it is used or there is no other, and counts each schema's
+/// objects.
 fn complete_schemas(catalog: &mut Catalog) {
     let objects = (catalog.tables.iter().map(|it| (&it.schema_path, "table")))
         .chain(catalog.views.iter().map(|it| (&it.schema_path, "view")))

@@ -52,7 +52,7 @@ impl Parameter {
         Ok(self.default(sql.parse::<Literal>()?))
     }
 
-    /// Says what it is for.
+    /// Sets its documentation.
     pub fn comment(mut self, comment: impl Into<String>) -> Self {
         self.0.documentation = Some(comment.into());
         self
@@ -66,7 +66,7 @@ impl From<&str> for Parameter {
 }
 
 impl Macro {
-    /// A macro that stands for an expression.
+    /// A macro whose body is an expression.
     pub fn scalar(
         name: impl Into<String>,
         parameters: impl IntoIterator<Item = Parameter>,
@@ -75,7 +75,7 @@ impl Macro {
         Self::new(name, MacroType::Scalar).overload(parameters, sql)
     }
 
-    /// A macro that stands for a query.
+    /// A macro whose body is a query.
     pub fn table(
         name: impl Into<String>,
         parameters: impl IntoIterator<Item = Parameter>,
@@ -84,7 +84,7 @@ impl Macro {
         Self::new(name, MacroType::Table).overload(parameters, sql)
     }
 
-    /// A macro that has yet to be given an [`overload`](Self::overload).
+    /// A macro without overloads. Add at least one with [`overload`](Self::overload).
     pub fn new(name: impl Into<String>, macro_type: MacroType) -> Self {
         let object = model::Macro {
             name: name.into(),
@@ -97,7 +97,8 @@ impl Macro {
 
     in_a_schema!(model::Macro);
 
-    /// Adds an overload, which must differ from the others in the number or types of its parameters.
+    /// Adds an overload, which must differ from the others in the number or types of its
+    /// parameters.
     pub fn overload(
         mut self,
         parameters: impl IntoIterator<Item = Parameter>,
@@ -120,7 +121,8 @@ impl Macro {
     }
 }
 
-/// `vgi.v2` has one untyped overload, and documents its parameters in a schema of their own.
+/// Converts a macro to `vgi.v2`, which has one untyped overload and documents its parameters in
+/// `arguments_schema`.
 fn fit_legacy(family: &mut model::Macro, lowering: Lowering) {
     if family.overloads.len() > 1 {
         lowering.cannot_express("a macro's overloads");

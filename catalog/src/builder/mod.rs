@@ -1,7 +1,8 @@
 //! Writing a catalog in Rust. What [`CatalogBuilder::build`] returns has passed every rule.
 //!
-//! An author says what the catalog means, once. The builder derives what the wire repeats (nullability, constraint
-//! ids and references, definition revisions, object counts, row order, the etag) in the form of the chosen revision.
+//! The author states each fact once. The builder derives the rest in the form of the chosen wire:
+//! nullability, constraint ids and references, definition revisions, object counts, row order and
+//! the etag.
 //!
 //! ```
 //! use pubgate_catalog::Wire;
@@ -49,7 +50,8 @@ macro_rules! described {
             self
         }
 
-        /// Sets, in the model, whatever has no method here. What the other methods add is applied afterwards.
+        /// Edits the model directly, for fields that have no method here. What the other methods
+        /// add is applied afterwards.
         pub fn edit(mut self, edit: impl FnOnce(&mut $model)) -> Self {
             edit(&mut self.object);
             self
@@ -57,7 +59,7 @@ macro_rules! described {
     };
 }
 
-/// The same, for an object that lives in a schema.
+/// The methods of `described!`, and `in_schema`, for an object that belongs to a schema.
 macro_rules! in_a_schema {
     ($model:ty) => {
         /// Puts it in a schema other than `main`.
@@ -100,7 +102,8 @@ fn default_schema() -> Path {
     DEFAULT_SCHEMA.into_path()
 }
 
-/// The path of a schema or a column: one name, or names from the outermost in. A dot in a name is just a character.
+/// The path of a schema or a column: one name, or names from the outermost in. A dot in a name is
+/// just a character.
 pub trait IntoPath {
     /// The names.
     fn into_path(self) -> Path;
@@ -134,7 +137,7 @@ fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     names.into_iter().map(Into::into).collect()
 }
 
-/// A catalog being written. Objects may be added in any order, and one builder serves every revision.
+/// A catalog being written. Objects may be added in any order, and one builder serves every wire.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CatalogBuilder {
@@ -148,13 +151,13 @@ pub struct CatalogBuilder {
     indexes: Vec<Index>,
 }
 
-/// A catalog that keeps every rule.
+/// A catalog that passes every rule.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Built {
     /// The envelope, ready to publish.
     pub bytes: Vec<u8>,
-    /// Its revision.
+    /// Its wire.
     pub wire: Wire,
     /// What the envelope decodes to.
     pub catalog: Catalog,
@@ -213,7 +216,7 @@ impl CatalogBuilder {
     /// Encodes the catalog and runs every rule on the bytes.
     ///
     /// # Errors
-    /// The rules that it breaks, and whatever the revision cannot express, together.
+    /// A finding for each broken rule and for each thing that the wire cannot express.
     pub fn build(&self, wire: Wire) -> Result<Built, Invalid> {
         let report = Report::default();
         let checked = self.encode(Writer::new(wire), &report).and_then(|(catalog, bytes)| {
@@ -232,7 +235,8 @@ impl CatalogBuilder {
         Err(Invalid { findings, warnings })
     }
 
-    /// The model and its bytes, unchecked. What had to be left out of them is reported.
+    /// Gives the model and its envelope without checking them. Parts that had to be left out are
+    /// added to `report`.
     pub(crate) fn encode(
         &self,
         writer: Writer,
@@ -247,8 +251,8 @@ impl CatalogBuilder {
 }
 
 impl Built {
-    /// What a worker that serves it advertises: [`Capabilities::served`] and whatever more its contents need.
-    /// `vgi.v2` has no profiles.
+    /// The profiles that a worker should advertise for this catalog: [`Capabilities::served`], and
+    /// any others that its contents need. `vgi.v2` has no profiles.
     pub fn capabilities(&self) -> Capabilities {
         if self.wire.is_legacy() {
             return Capabilities::default();

@@ -59,7 +59,7 @@ impl View {
         self
     }
 
-    /// Says whether it is a security barrier.
+    /// Sets whether it is a security barrier.
     pub fn security(self, security: ViewSecurity) -> Self {
         self.edit(|view| view.security = security)
     }
@@ -118,7 +118,8 @@ impl Index {
         self.edit(|index| index.definition.algorithm = algorithm.into())
     }
 
-    /// Adds a key that is an expression. The wire allows one, but DuckDB's `vgi.v3` client does not.
+    /// Adds a key that is an expression. The wire allows one, but DuckDB's `vgi.v3` client does
+    /// not.
     pub fn expression(mut self, sql: impl Into<String>) -> Self {
         self.keys.push(Key::Expression(sql.into()));
         self
@@ -148,7 +149,8 @@ impl Index {
         index
     }
 
-    /// The keys of `vgi.v2` are raw SQL, which the rules do not read.
+    /// Checks the key columns here, because `vgi.v2` stores them as raw SQL, which the rules do not
+    /// parse.
     fn check_legacy_keys(&self, columns: HashSet<&String>, lowering: Lowering) {
         if self.keys.is_empty() && self.object.definition.keys.is_empty() {
             lowering.at.flag(Rule::IndexDefinition, "it has no keys");

@@ -6,7 +6,7 @@ use arrow_schema::{Field, Schema};
 use sha2::{Digest, Sha256};
 
 use super::column::{rewrite_nullability, translate_expressions};
-use super::constraint::Attached;
+use super::constraint::TableConstraint;
 use super::lower::Lowering;
 use super::{Column, Constraint, IntoPath, Literal, Reference, default_schema};
 use crate::model::{self, ConstraintKind, Path};
@@ -16,9 +16,10 @@ use crate::model::{self, ConstraintKind, Path};
 #[must_use]
 pub struct Table {
     pub(super) object: model::Table,
-    pub(super) constraints: Vec<Attached>,
+    pub(super) constraints: Vec<TableConstraint>,
     columns: Vec<Field>,
-    /// How many constraints have derived each id.
+    /// For each derived id, the number of constraints that have it, so that repeats can be
+    /// numbered.
     derived_ids: HashMap<String, usize>,
 }
 
@@ -88,12 +89,12 @@ impl Table {
         self.edit(|table| table.scan_function = Some(call.into()))
     }
 
-    /// Says about how many rows it has.
+    /// Sets its estimated number of rows.
     pub fn cardinality(self, rows: i64) -> Self {
         self.edit(|table| table.cardinality_estimate = Some(rows))
     }
 
-    /// Demands that every query filter on at least one of these columns.
+    /// Requires every query to filter on at least one of these columns.
     pub fn require_filter(self, any_of: impl IntoIterator<Item = impl IntoPath>) -> Self {
         self.edit(|table| {
             table.required_filters.push(any_of.into_iter().map(IntoPath::into_path).collect())
@@ -109,7 +110,7 @@ impl Table {
                 uses => format!("{id}{uses}"),
             }
         });
-        &self.constraints.push_mut(Attached { id, constraint }).id
+        &self.constraints.push_mut(TableConstraint { id, constraint }).id
     }
 
     pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
@@ -219,7 +220,7 @@ impl Call {
         self
     }
 
-    /// Has DuckDB load an extension first.
+    /// Names an extension that DuckDB must load first.
     pub fn extension(mut self, name: impl Into<String>) -> Self {
         self.call.required_extensions.push(name.into());
         self

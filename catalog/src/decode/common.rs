@@ -39,7 +39,7 @@ pub(super) fn view(reader: &mut Reader, mut row: Row<'_>) -> Result<View> {
         definition: row.take("definition").string(),
         column_comments: text_map(reader, row.take("column_comments")),
         aliases: row.take("aliases").strings(),
-        security: choice(row.take("security"), ViewSecurity::from_wire)?,
+        security: enumeration(row.take("security"), ViewSecurity::from_wire)?,
         extra: row.rest(),
     })
 }
@@ -109,8 +109,11 @@ pub(crate) fn expression_in_metadata(reader: &mut Reader, value: &str) -> Result
     }
 }
 
-/// An enumeration of the model. A null, or a field that the revision lacks, gives its default.
-pub(super) fn choice<T: Default>(cell: Cell<'_>, from_wire: fn(&str) -> Option<T>) -> Result<T> {
+/// An enumeration of the model. A null, or a field that the wire lacks, gives its default.
+pub(super) fn enumeration<T: Default>(
+    cell: Cell<'_>,
+    from_wire: fn(&str) -> Option<T>,
+) -> Result<T> {
     if cell.is_null() {
         return Ok(T::default());
     }
@@ -137,7 +140,7 @@ fn map<'a, T>(
     let mut map = BTreeMap::new();
     for (key, value) in cell.entries() {
         if map.insert(key.string(), value_of(value)).is_some() {
-            reader.remark(
+            reader.defer_finding(
                 Rule::RepeatedMapKey,
                 format_args!("{} repeats the key {}", cell.name(), Quoted(key.text())),
             );
@@ -162,16 +165,17 @@ pub(super) fn one_row(cell: Cell<'_>, values: &Values) -> Result<RecordBatch> {
     values.one_row().cloned().ok_or_else(fault)
 }
 
-/// One row of named values. Without any, writers give zero-length bytes, a bare schema or a batch
-/// without rows.
+/// Reads one row of named values. For no values, writers give zero-length bytes, a schema without a
+/// batch, or a batch without rows.
 pub(super) fn named_values(reader: &mut Reader, cell: Cell<'_>) -> Result<Option<RecordBatch>> {
-    let Some(values) = cell.filled().map(|cell| reader.shared_values(cell)).transpose()? else {
+    let Some(values) = cell.non_empty().map(|cell| reader.shared_values(cell)).transpose()? else {
         return Ok(None);
     };
     (!values.schema.fields().is_empty()).then(|| one_row(cell, &values)).transpose()
 }
 
-/// One row of options. Some writers cannot give a row to a batch without columns.
+/// Reads one row of options. An empty batch is accepted too, because some writers cannot give a row
+/// to a batch without columns.
 pub(super) fn options(reader: &mut Reader, cell: Cell<'_>) -> Result<RecordBatch> {
     let values = reader.shared_values(cell)?;
     match &values.first {

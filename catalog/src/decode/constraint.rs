@@ -1,6 +1,6 @@
 //! A table's constraints: the records of `vgi.v3` and the lists of `vgi.v2`.
 
-use super::common::{OBJECT_REF, SQL_EXPRESSION, choice, paths};
+use super::common::{OBJECT_REF, SQL_EXPRESSION, enumeration, paths};
 use crate::Rule;
 use crate::ipc::{Cell, Fault, Mapping, Reader, Result, Row};
 use crate::limits::{LIST_ITEMS, RECORD_BYTES};
@@ -26,8 +26,8 @@ const CONSTRAINT: Mapping<Constraint> = ("ConstraintInfo", |reader, mut row| {
     let named = |fault: Fault| fault.within_constraint(&reference.name);
     Ok(Constraint {
         definition: reader.nested(row.take("definition"), DEFINITION).map_err(named)?,
-        enforcement: choice(row.take("enforcement"), Enforcement::from_wire)?,
-        validation: choice(row.take("validation"), Validation::from_wire)?,
+        enforcement: enumeration(row.take("enforcement"), Enforcement::from_wire)?,
+        validation: enumeration(row.take("validation"), Validation::from_wire)?,
         referenced_constraint: reader
             .optional(row.take("referenced_constraint"), OBJECT_REF)
             .map_err(named)?,
@@ -38,7 +38,7 @@ const CONSTRAINT: Mapping<Constraint> = ("ConstraintInfo", |reader, mut row| {
 
 const DEFINITION: Mapping<ConstraintDefinition> = ("ConstraintDefinition", |reader, mut row| {
     Ok(ConstraintDefinition {
-        kind: choice(row.take("kind"), ConstraintKind::from_wire)?,
+        kind: enumeration(row.take("kind"), ConstraintKind::from_wire)?,
         column_paths: paths(row.take("column_paths")),
         declared_name: row.take("declared_name").optional_string(),
         check_expression: reader.optional(row.take("check_expression"), SQL_EXPRESSION)?,
@@ -51,9 +51,9 @@ const FOREIGN_KEY: Mapping<ForeignKey> = ("ForeignKeyDefinition", |reader, mut r
     Ok(ForeignKey {
         referenced_table: reader.nested(row.take("referenced_table"), OBJECT_REF)?,
         referenced_column_paths: paths(row.take("referenced_column_paths")),
-        match_type: choice(row.take("match"), ForeignKeyMatch::from_wire)?,
-        on_update: choice(row.take("on_update"), ForeignKeyAction::from_wire)?,
-        on_delete: choice(row.take("on_delete"), ForeignKeyAction::from_wire)?,
+        match_type: enumeration(row.take("match"), ForeignKeyMatch::from_wire)?,
+        on_update: enumeration(row.take("on_update"), ForeignKeyAction::from_wire)?,
+        on_delete: enumeration(row.take("on_delete"), ForeignKeyAction::from_wire)?,
         extra: row.rest(),
     })
 });

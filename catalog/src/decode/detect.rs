@@ -1,20 +1,22 @@
-//! Tells revisions apart. An envelope carries no version, so only the schemas of its categories
-//! can.
+//! Detects an envelope's wire from the schemas of its categories, because an envelope does not name
+//! its wire.
 
 use super::envelope;
 use crate::contract::CATEGORIES;
 use crate::ipc::{Fault, Reader, Result};
 use crate::{Invalid, Rule, Wire};
 
-/// A revision under which an uncompressed envelope can be read.
+/// A wire under which an uncompressed envelope can be read.
 ///
-/// Several revisions may write the same bytes. The answer is then [`Wire::REFERENCE`] if it is
-/// among them, and otherwise the oldest. When none fits, the findings are those of the revision
-/// that comes closest.
+/// Several wires may write the same bytes. The answer is then [`Wire::REFERENCE`] if it is among
+/// them, and otherwise the oldest. When none fits, the findings are those of the wire that comes
+/// closest.
 pub fn detect_wire(envelope: &[u8]) -> Result<Wire, Invalid> {
     let mut closest = (usize::MAX, Wire::REFERENCE);
     for wire in [Wire::REFERENCE].into_iter().chain(Wire::all()) {
-        match misfits(envelope, wire).map_err(|fault| fault.into_invalid("envelope"))? {
+        match mismatched_categories(envelope, wire)
+            .map_err(|fault| fault.into_invalid("envelope"))?
+        {
             0 => return Ok(wire),
             count if count < closest.0 => closest = (count, wire),
             _ => {}
@@ -23,20 +25,21 @@ pub fn detect_wire(envelope: &[u8]) -> Result<Wire, Invalid> {
     crate::check(envelope, closest.1).map(|_| closest.1)
 }
 
-/// Adds to a mismatch with the declared revision which revisions the bytes do match.
-pub(super) fn with_other_revisions(fault: Fault, envelope: &[u8], declared: Wire) -> Fault {
+/// If the fault is a mismatch with the declared wire, appends the wires that the bytes do match.
+pub(super) fn with_matching_wires(fault: Fault, envelope: &[u8], declared: Wire) -> Fault {
     if fault.rule() != Rule::ContractMismatch {
         return fault;
     }
-    let matching = Wire::all().filter(|wire| matches!(misfits(envelope, *wire), Ok(0)));
+    let matching =
+        Wire::all().filter(|wire| matches!(mismatched_categories(envelope, *wire), Ok(0)));
     match matching.map(Wire::as_str).collect::<Vec<_>>().join(" and ").as_str() {
         "" => fault.and(format_args!("the bytes match neither {declared} nor any other revision")),
         others => fault.and(format_args!("the bytes match {others}, not {declared}")),
     }
 }
 
-/// How many categories do not open under a revision.
-fn misfits(envelope: &[u8], wire: Wire) -> Result<usize> {
+/// How many categories do not open under a wire.
+fn mismatched_categories(envelope: &[u8], wire: Wire) -> Result<usize> {
     envelope::open(&mut Reader::new(wire), envelope, |reader, _, mut response| {
         let streams = CATEGORIES
             .iter()

@@ -3,7 +3,8 @@
 use crate::ipc::{Fault, Reader, Result, Row};
 use crate::{Invalid, Wire, limits};
 
-/// What a response says about itself. These fields are the same in every revision.
+/// The version, etag and `not_modified` flag of a response. These fields are the same in every
+/// wire.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Header {
@@ -11,7 +12,7 @@ pub struct Header {
     pub catalog_version: i64,
     /// The catalog's etag, of at most 1 KiB.
     pub etag: Option<String>,
-    /// Whether this only says that the caller's copy is current.
+    /// Whether the response holds no catalog, because the caller's copy is current.
     pub not_modified: bool,
 }
 

@@ -1,6 +1,6 @@
 //! Indexes.
 
-use super::common::{OBJECT_REF, OPTION_STATE, SQL_EXPRESSION, choice, options, text_map};
+use super::common::{OBJECT_REF, OPTION_STATE, SQL_EXPRESSION, enumeration, options, text_map};
 use crate::Rule;
 use crate::ipc::{Cell, Mapping, Reader, Result, Row};
 use crate::limits::RECORD_BYTES;
@@ -20,8 +20,8 @@ pub(super) fn index(reader: &mut Reader, mut row: Row<'_>) -> Result<Index> {
         )
     } else {
         (
-            sized(reader, row.take("definition"), DEFINITION)?,
-            sized(reader, options, OPTION_STATE)?,
+            size_checked(reader, row.take("definition"), DEFINITION)?,
+            size_checked(reader, options, OPTION_STATE)?,
             TextMap::new(),
         )
     };
@@ -37,9 +37,9 @@ pub(super) fn index(reader: &mut Reader, mut row: Row<'_>) -> Result<Index> {
     })
 }
 
-fn sized<T>(reader: &mut Reader, cell: Cell<'_>, mapping: Mapping<T>) -> Result<T> {
+fn size_checked<T>(reader: &mut Reader, cell: Cell<'_>, mapping: Mapping<T>) -> Result<T> {
     if cell.bytes().len() > RECORD_BYTES {
-        reader.remark(
+        reader.defer_finding(
             Rule::IndexUnsupported,
             format_args!("its {} record exceeds 8 MiB", cell.name()),
         );
@@ -53,7 +53,7 @@ const DEFINITION: Mapping<IndexDefinition> = ("IndexDefinition", |reader, mut ro
         algorithm: row.take("algorithm").string(),
         keys: reader.list(row.take("keys"), KEY)?,
         options: options(reader, row.take("options"))?,
-        constraint_type: choice(row.take("constraint_type"), IndexConstraintType::from_wire)?,
+        constraint_type: enumeration(row.take("constraint_type"), IndexConstraintType::from_wire)?,
         associated_constraint: reader.optional(row.take("associated_constraint"), OBJECT_REF)?,
         extra: row.rest(),
     })
@@ -73,7 +73,7 @@ fn legacy_definition(
     schema_path: &[String],
 ) -> Result<IndexDefinition> {
     let expressions = row.take("expressions");
-    // Each key gets a copy of the path and of the default context.
+    // Each key gets a copy of the path and of the default context, so charge the budget for those.
     let path_bytes: usize = schema_path.iter().map(|name| name.len() + size_of::<String>()).sum();
     reader.budget.spend_values(expressions.items().len().saturating_mul(16))?;
     reader.budget.spend_expansion(expressions.items().len().saturating_mul(path_bytes))?;
@@ -85,7 +85,7 @@ fn legacy_definition(
         table: ObjectRef::table(schema_path, row.take("table_name").text()),
         algorithm: row.take("index_type").string(),
         keys: expressions.items().map(key).collect(),
-        constraint_type: choice(row.take("constraint_type"), IndexConstraintType::from_wire)?,
+        constraint_type: enumeration(row.take("constraint_type"), IndexConstraintType::from_wire)?,
         ..IndexDefinition::default()
     })
 }

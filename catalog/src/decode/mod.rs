@@ -23,8 +23,8 @@ use crate::{Invalid, Rule, Wire, limits};
 
 /// Reads an uncompressed envelope into the model, down to every nested record.
 ///
-/// Only the bytes and the contract are judged. [`crate::check`] applies the rules for serving a
-/// catalog as well.
+/// This checks only the Arrow encoding and the contract. [`crate::check`] also applies the rules
+/// for serving a catalog.
 pub fn decode(envelope: &[u8], wire: Wire) -> Result<Catalog, Invalid> {
     let report = Report::default();
     let mut catalog = Catalog::default();
@@ -41,7 +41,8 @@ pub(crate) trait Visitor {
     fn function(&mut self, function: Function);
     fn macro_family(&mut self, family: Macro);
     fn index(&mut self, index: Index);
-    /// Some of the named category was skipped, so its objects may exist unseen.
+    /// Part of the named category could not be read, so the visitor has not seen all of its
+    /// objects.
     fn skipped(&mut self, _category: &str) {}
 }
 
@@ -71,8 +72,8 @@ impl Visitor for Catalog {
     }
 }
 
-/// Visits every object and gives the response's own fields. `None` comes with an error in the
-/// report.
+/// Visits every object and gives the response's other fields. If it gives `None`, the report holds
+/// an error.
 pub(crate) fn walk(
     envelope: &[u8],
     wire: Wire,
@@ -81,7 +82,7 @@ pub(crate) fn walk(
 ) -> Option<(Header, Extra)> {
     let walked =
         envelope::open(&mut Reader::new(wire), envelope, |reader, header, mut response| {
-            reader.report_remarks(report.at("envelope"));
+            reader.report_pending(report.at("envelope"));
             if header.not_modified {
                 return Err(Fault::new(
                     Rule::NotModified,
@@ -93,10 +94,10 @@ pub(crate) fn walk(
                 let mut rows =
                     Rows { reader: &mut *reader, report, visitor: &mut *visitor, category };
                 if let Err(fault) = rows.visit_all(stream.bytes(), record) {
-                    detect::with_other_revisions(fault, envelope, wire).report(report.at(category));
+                    detect::with_matching_wires(fault, envelope, wire).report(report.at(category));
                     visitor.skipped(category);
                 }
-                reader.report_remarks(report.at(category));
+                reader.report_pending(report.at(category));
             }
             Ok((header, response.rest()))
         });
@@ -114,7 +115,7 @@ struct Rows<'a> {
 impl Rows<'_> {
     fn visit_all(&mut self, bytes: &[u8], record: &str) -> Result<()> {
         let mut stream = self.reader.stream(bytes, record)?;
-        self.reader.report_remarks(self.report.at(self.category));
+        self.reader.report_pending(self.report.at(self.category));
         let mut total = None;
         while let Some(rows) = stream.advance()? {
             if *total.insert(total.unwrap_or(0) + rows) > limits::ROWS {
@@ -125,7 +126,7 @@ impl Rows<'_> {
                     return Ok(());
                 }
                 let outcome = self.visit(stream.row(index));
-                if outcome.is_err() || self.reader.has_remarks() {
+                if outcome.is_err() || self.reader.has_pending() {
                     self.report_on(stream.row(index), outcome.err());
                 }
             }
@@ -152,7 +153,7 @@ impl Rows<'_> {
         Ok(())
     }
 
-    /// Reports what reading a row turned up, under the name that the row gives itself.
+    /// Reports a row's findings under the schema path and name that the row holds.
     #[cold]
     fn report_on(&mut self, mut row: Row<'_>, fault: Option<Fault>) {
         let path = row.take("path").items().chain(row.take("schema_path").items());
@@ -164,7 +165,7 @@ impl Rows<'_> {
                 self.report.at(plural.trim_end_matches('s')).object(&path, row.take("name").text())
             }
         };
-        self.reader.report_remarks(at);
+        self.reader.report_pending(at);
         if let Some(fault) = fault {
             fault.report(at);
             self.visitor.skipped(self.category);

@@ -5,7 +5,7 @@ use arrow_schema::Schema;
 use foldhash::HashMap;
 
 use super::common::{
-    SQL_EXPRESSION, choice, evaluation_context, named_values, one_row, schema_only, text_map,
+    SQL_EXPRESSION, enumeration, evaluation_context, named_values, one_row, schema_only, text_map,
 };
 use crate::Rule;
 use crate::ipc::{Cell, Reader, Result, Row};
@@ -30,17 +30,18 @@ pub(super) fn function(reader: &mut Reader, mut row: Row<'_>) -> Result<Function
         description: row.take("description").string(),
         order_dependent: row.take("order_dependent").text() == "ORDER_DEPENDENT",
         distinct_dependent: row.take("distinct_dependent").text() == "DISTINCT_DEPENDENT",
-        visibility: choice(row.take("visibility"), Visibility::from_wire)?,
+        visibility: enumeration(row.take("visibility"), Visibility::from_wire)?,
         extra: row.rest(),
     };
-    // Some writers say 0 for unset.
+    // Some writers give 0 for an unset `max_workers`.
     if function.extra.get("max_workers") == Some(&Value::Int(0)) {
         function.extra.remove("max_workers");
     }
     Ok(function)
 }
 
-/// The kind of a function or macro, which alone among enumerations has other spellings.
+/// Reads `function_type` or `macro_type`. These are the only enumerations that accept other
+/// spellings.
 fn subtype<T: Default>(
     reader: &mut Reader,
     cell: Cell<'_>,
@@ -48,20 +49,20 @@ fn subtype<T: Default>(
 ) -> Result<T> {
     if let Some(canonical) = cell.canonical().filter(|canonical| *canonical != cell.text()) {
         let (field, found) = (cell.name(), Quoted(cell.text()));
-        reader.remark(
+        reader.defer_finding(
             Rule::EncodingVariation,
             format_args!("{field} is spelled {found}, not {canonical}"),
         );
     }
-    choice(cell, from_wire)
+    enumeration(cell, from_wire)
 }
 
 fn signature(reader: &mut Reader, cell: Cell<'_>) -> Result<Option<Schema>> {
-    let Some(values) = cell.filled().map(|cell| reader.shared_values(cell)).transpose()? else {
+    let Some(values) = cell.non_empty().map(|cell| reader.shared_values(cell)).transpose()? else {
         return Ok(None);
     };
     if values.batches > 0 {
-        reader.remark(
+        reader.defer_finding(
             Rule::FunctionShape,
             format_args!("{} holds a batch as well as a schema", cell.name()),
         );
@@ -70,12 +71,15 @@ fn signature(reader: &mut Reader, cell: Cell<'_>) -> Result<Option<Schema>> {
 }
 
 fn parameter_defaults(reader: &mut Reader, cell: Cell<'_>) -> Result<ParameterDefaults> {
-    if cell.filled().is_none() {
+    if cell.non_empty().is_none() {
         return Ok(if cell.is_null() { ParameterDefaults::Null } else { ParameterDefaults::Empty });
     }
     let values = reader.shared_values(cell)?;
     if values.one_row().is_none() && !values.schema.fields().is_empty() {
-        reader.remark(Rule::FunctionShape, "parameter_default_values is not one batch of one row");
+        reader.defer_finding(
+            Rule::FunctionShape,
+            "parameter_default_values is not one batch of one row",
+        );
     }
     let batch = values
         .first
@@ -116,7 +120,7 @@ fn overloads(reader: &mut Reader, list: Cell<'_>) -> Result<Vec<MacroOverload>> 
             definition: row.take("definition").string(),
             profile: row.take("profile").string(),
             schema_path: row.take("schema_path").strings(),
-            macro_type: choice(row.take("macro_type"), |text| {
+            macro_type: enumeration(row.take("macro_type"), |text| {
                 MacroType::from_wire(&text.to_ascii_uppercase())
             })?,
             evaluation_context: evaluation_context(row.take("evaluation_context").fields()),
@@ -126,7 +130,7 @@ fn overloads(reader: &mut Reader, list: Cell<'_>) -> Result<Vec<MacroOverload>> 
         Ok(overload)
     })?;
     if bytes > RECORD_BYTES {
-        reader.remark(
+        reader.defer_finding(
             Rule::MacroLimit,
             format_args!("the overloads take {bytes} bytes, more than 8 MiB"),
         );
@@ -141,7 +145,7 @@ fn parameter(reader: &mut Reader, mut row: Row<'_>, bytes: &mut usize) -> Result
     *bytes += cells.iter().map(|cell| cell.bytes().len()).sum::<usize>();
     let [name, declared, default, documentation] = cells;
     if declared.bytes().len() > MIB {
-        reader.remark(
+        reader.defer_finding(
             Rule::MacroLimit,
             format_args!("the type of parameter {} exceeds 1 MiB", Quoted(name.text())),
         );
@@ -178,7 +182,7 @@ fn legacy_parameters(reader: &mut Reader, row: &mut Row<'_>) -> Result<Vec<Macro
             Some(&position) => {
                 parameters[position].default_value = defaults.project(&[column]).ok()
             }
-            None => reader.remark(
+            None => reader.defer_finding(
                 Rule::MacroParameter,
                 format_args!(
                     "there is a default for {}, which is not a parameter",

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
 use super::common::{
-    OPTION_STATE, SQL_EXPRESSION, choice, named_values, paths, schema_only, text_map,
+    OPTION_STATE, SQL_EXPRESSION, enumeration, named_values, paths, schema_only, text_map,
 };
 use super::constraint::{constraints, legacy_constraints};
 use crate::Rule;
@@ -38,28 +38,28 @@ pub(super) fn table(reader: &mut Reader, mut row: Row<'_>) -> Result<Table> {
         cardinality_max: row.take("cardinality_max").integer(),
         column_statistics: row
             .take("column_statistics")
-            .filled()
+            .non_empty()
             .map(|cell| statistics(reader, cell))
             .transpose()?,
         bind_result: unless_empty(reader, row.take("bind_result"), BIND_RESULT)?,
         required_filters: required_filters(reader, row.take("required_filters"))?,
         options: reader.optional(row.take("options"), OPTION_STATE)?,
         layout: reader.optional(row.take("layout"), LAYOUT)?,
-        scan_planning: choice(row.take("scan_planning"), ScanPlanning::from_wire)?,
+        scan_planning: enumeration(row.take("scan_planning"), ScanPlanning::from_wire)?,
         extra: row.rest(),
     })
 }
 
 /// Maps a record for which zero-length bytes mean the same as null.
 fn unless_empty<T>(reader: &mut Reader, cell: Cell<'_>, mapping: Mapping<T>) -> Result<Option<T>> {
-    cell.filled().map(|cell| reader.nested(cell, mapping)).transpose()
+    cell.non_empty().map(|cell| reader.nested(cell, mapping)).transpose()
 }
 
 fn columns(reader: &mut Reader, cell: Cell<'_>) -> Result<Schema> {
     let values = reader.values(cell)?;
     if let Some((field, key)) = values.repeated_key.as_ref().filter(|_| !reader.wire.is_legacy()) {
         let (field, key) = (Quoted(field), Quoted(key));
-        reader.remark(
+        reader.defer_finding(
             Rule::ColumnMetadata,
             format_args!("field {field} repeats the metadata key {key}"),
         );
@@ -70,7 +70,7 @@ fn columns(reader: &mut Reader, cell: Cell<'_>) -> Result<Schema> {
 fn statistics(reader: &mut Reader, cell: Cell<'_>) -> Result<Statistics> {
     let values = reader.values(cell)?;
     if values.batches != 1 {
-        reader.remark(
+        reader.defer_finding(
             Rule::StatisticsShape,
             format_args!("column_statistics has {} batches, not one", values.batches),
         );
@@ -115,7 +115,7 @@ const LAYOUT: Mapping<TableLayout> = ("TableLayout", |reader, mut row| {
     Ok(TableLayout {
         partition_by: reader.list(row.take("partition_by"), SQL_EXPRESSION)?,
         sorted_by: reader.list(row.take("sorted_by"), SORT_KEY)?,
-        coverage: choice(row.take("coverage"), LayoutCoverage::from_wire)?,
+        coverage: enumeration(row.take("coverage"), LayoutCoverage::from_wire)?,
         extra: row.rest(),
     })
 });
@@ -123,8 +123,8 @@ const LAYOUT: Mapping<TableLayout> = ("TableLayout", |reader, mut row| {
 const SORT_KEY: Mapping<SortKey> = ("SortKey", |reader, mut row| {
     Ok(SortKey {
         expression: reader.nested(row.take("expression"), SQL_EXPRESSION)?,
-        direction: choice(row.take("direction"), SortDirection::from_wire)?,
-        null_order: choice(row.take("null_order"), NullOrder::from_wire)?,
+        direction: enumeration(row.take("direction"), SortDirection::from_wire)?,
+        null_order: enumeration(row.take("null_order"), NullOrder::from_wire)?,
         extra: row.rest(),
     })
 });

@@ -1,4 +1,5 @@
-//! Faults at a line and column, and how a compiler would print them. The file's text never reaches a terminal unescaped.
+//! Errors and warnings at a line and column, rendered as a compiler would. Control characters in
+//! the file are escaped, so they never reach a terminal.
 
 use std::cell::RefCell;
 use std::fmt::{self, Write};
@@ -9,10 +10,11 @@ use serde::{Serialize, Serializer};
 use crate::encode::MAX_FINDINGS;
 use crate::{Finding, Severity};
 
-/// Bytes of the file.
+/// A range of bytes in the file.
 pub(super) type Span = Range<usize>;
 
-/// How much of a long line is shown before a fault, and from its start on.
+/// The most characters of a line that are shown before a fault, and the most from the fault
+/// onwards.
 const EXCERPT_CHARS: usize = 100;
 const MESSAGE_CHARS: usize = 1000;
 
@@ -34,7 +36,7 @@ pub struct Diagnostic {
     /// The finding, where a rule is broken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
-    /// The line before, at and after the fault.
+    /// The faulty line in three parts: the text before the fault, the fault, and the text after it.
     #[serde(skip)]
     excerpt: [String; 3],
 }
@@ -44,7 +46,8 @@ fn as_text<S: Serializer>(severity: &Severity, serializer: S) -> Result<S::Ok, S
 }
 
 impl Diagnostic {
-    /// Several lines, each ended, that quote the file at `path` and underline the fault.
+    /// Quotes the faulty line of the file at `path` and underlines the fault. The text ends with a
+    /// newline.
     pub fn render(&self, path: &str) -> String {
         let Self { severity, line, column, code, message, excerpt: [before, at, after], .. } = self;
         let margin = " ".repeat(line.to_string().len());

@@ -1,6 +1,7 @@
 //! Catalogs described in TOML, with SQL type names.
 //!
-//! One answer holds every fault, whether of the file's keys and values or of the rules, each at its line and column.
+//! A failed build reports every fault at its line and column, both bad keys and values and broken
+//! rules.
 //!
 //! ```
 //! use pubgate_catalog::description;
@@ -50,21 +51,21 @@ use places::Places;
 const KEYS: &[&str] =
     &["wire", "version", "etag", "schema", "table", "view", "function", "macro", "index"];
 
-/// A described catalog that keeps every rule.
+/// A described catalog that passes every rule.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Built {
     /// The envelope, ready to publish.
     pub bytes: Vec<u8>,
-    /// Its revision.
+    /// Its wire.
     pub wire: Wire,
     /// Its version: the file's, or else 1.
     pub catalog_version: i64,
-    /// What DuckDB's client may not accept, in the file's order.
+    /// Warnings about things that DuckDB's client may refuse, in the file's order.
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Builds a description for the given revision, or else the file's, or else [`Wire::REFERENCE`].
+/// Builds a description for the given wire, or else the file's, or else [`Wire::REFERENCE`].
 pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let report = Report::default();
@@ -96,7 +97,8 @@ pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> 
     }
 }
 
-/// Names a character at a syntax error that looks like ASCII or like nothing: a curly quote, a no-break space, a lone CR.
+/// Names a misleading character near a syntax error, such as a curly quote, a no-break space or a
+/// lone CR.
 fn stray_character(text: &str, span: Span) -> String {
     let near = &text[text.floor_char_boundary(span.start.saturating_sub(1))
         ..text.ceil_char_boundary(span.end + 1)];

@@ -1,4 +1,5 @@
-//! Typed access to TOML values. A value that will not do is reported and read as absent, so that reading goes on.
+//! Typed access to TOML values. An invalid value is reported and then treated as absent, so that
+//! later faults are found too.
 
 use std::fmt::Display;
 
@@ -10,8 +11,8 @@ use crate::builder::Literal;
 use crate::model::Path;
 use crate::suggest::did_you_mean;
 
-/// Keys that people reach for, in any table, and what to write instead.
-const REPLACED: &[(&str, &str)] = &[
+/// Wrong keys that people often write, each with what to write instead.
+const COMMON_MISTAKES: &[(&str, &str)] = &[
     ("nullable", "a column is nullable unless it has `not_null = true` or is in the primary key"),
     ("generated_expression", "write `generated`"),
     ("definition", "write `sql`"),
@@ -30,7 +31,7 @@ const REPLACED: &[(&str, &str)] = &[
     ),
 ];
 
-/// A value, under the key that it or its array stands at.
+/// A TOML value and its key. An array's items have the array's key.
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     key: &'a str,
@@ -82,7 +83,7 @@ impl<'a> Node<'a> {
         self.expect("a whole number of 64 bits", value)
     }
 
-    /// Text in a language of its own, whose errors are reported under `code`.
+    /// Parses a string, such as a SQL type, and reports a failure under `code`.
     pub(super) fn parse<T, E: Display>(
         self,
         parse: impl FnOnce(&str) -> Result<T, E>,
@@ -105,7 +106,7 @@ impl<'a> Node<'a> {
         )
     }
 
-    /// A TOML value as it is.
+    /// A TOML string, number or Boolean as a literal of the same type.
     pub(super) fn constant(self) -> Option<Literal> {
         let value = match self.value.get_ref() {
             DeValue::Integer(_) => return self.integer().map(Literal::Int),
@@ -119,7 +120,7 @@ impl<'a> Node<'a> {
         self.expect("text, a finite number, true or false", value)
     }
 
-    /// Text as SQL, and a number or a Boolean as the SQL that spells it.
+    /// Reads SQL. A string is taken as SQL, and a number or Boolean is converted to SQL.
     pub(super) fn sql(self) -> Option<String> {
         match self.constant()? {
             Literal::Text(sql) => Some(sql),
@@ -130,7 +131,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// An array's items. Anything else stands for an array of itself.
+    /// An array's items. Any other value is treated as an array of one item.
     pub(super) fn items(self) -> Vec<Self> {
         match self.value.get_ref().as_array() {
             Some(items) => items.iter().map(|value| Self { value, ..self }).collect(),
@@ -181,7 +182,7 @@ impl<'a> Entry<'a> {
         for key in table.keys().filter(|key| !keys.contains(&&**key.get_ref())) {
             let typed = &**key.get_ref();
             unknown.push(typed);
-            let advice = (REPLACED.iter().find(|(replaced, _)| *replaced == typed))
+            let advice = (COMMON_MISTAKES.iter().find(|(replaced, _)| *replaced == typed))
                 .map(|(_, advice)| format!("; {advice}"))
                 .or_else(|| did_you_mean(typed, keys.iter().copied()))
                 .unwrap_or_else(|| format!("; its keys are `{}`", keys.join("`, `")));
@@ -206,17 +207,18 @@ impl<'a> Entry<'a> {
         self.table.get(key).map(|value| Node { key, value, report: self.report })
     }
 
-    /// A missing key is reported, unless a mistyped one has been reported in its place.
+    /// Gets a required key. A missing key is not reported if a likely typo of it has been reported
+    /// already.
     pub(super) fn require(&self, key: &'a str) -> Option<Node<'a>> {
         let node = self.get(key);
         if node.is_none() && !self.unknown.iter().any(|typed| did_you_mean(typed, [key]).is_some())
         {
-            self.lacks(&format!("`{key}`"));
+            self.report_missing(&format!("`{key}`"));
         }
         node
     }
 
-    pub(super) fn lacks(&self, what: &str) {
+    pub(super) fn report_missing(&self, what: &str) {
         self.report.error("missing_key", self.span(), &format!("this {} needs {what}", self.what));
     }
 
@@ -228,7 +230,7 @@ impl<'a> Entry<'a> {
         self.get(key).and_then(read)
     }
 
-    /// Hands a key's value, if there is a good one, to a builder's method.
+    /// Passes a key's value to a builder's method, if the key is present and valid.
     pub(super) fn apply<B, T>(
         &self,
         key: &'a str,
@@ -247,7 +249,7 @@ impl<'a> Entry<'a> {
         if self.when(key).is_some() { method(builder) } else { builder }
     }
 
-    /// A key that is true.
+    /// The value of a key, if it is `true`.
     pub(super) fn when(&self, key: &'a str) -> Option<Node<'a>> {
         self.get(key).filter(|node| node.flag() == Some(true))
     }

@@ -1,4 +1,5 @@
-//! Where each object stands in the file, so that a rule's finding can point at the value to change.
+//! The position of each object in the file, so that a rule's finding can point at the value to
+//! change.
 
 use super::diagnostic::Span;
 use super::node::{Entry, Node};
@@ -8,13 +9,14 @@ use crate::{Finding, Rule};
 
 pub(super) struct Places {
     objects: Vec<Place>,
-    /// For a finding about the catalog as a whole.
+    /// Where a finding about the whole catalog points.
     catalog: Span,
-    /// Some table is left out for want of a name, so a missing table proves nothing.
+    /// A table was skipped because it has no name. Findings about a missing table are then hidden,
+    /// because they may refer to that one.
     pub(super) has_nameless_table: bool,
 }
 
-/// An object and its parts.
+/// The positions of an object and of its parts.
 pub(super) struct Place {
     kind: &'static str,
     pub(super) schema: Path,
@@ -23,7 +25,8 @@ pub(super) struct Place {
     at_name: Span,
     at_schema: Option<Span>,
     parts: Vec<(Part, Span)>,
-    /// Some column has a stand-in for its type, or is left out, so findings that rest on the columns mean nothing.
+    /// A column was skipped or has a placeholder type. Findings that depend on the columns are then
+    /// hidden, because they may be wrong.
     pub(super) has_faulty_column: bool,
 }
 
@@ -74,7 +77,8 @@ impl Place {
         }
     }
 
-    /// Of equal parts the last is the one that repeats.
+    /// The position of the part that a finding is about. If several parts match, the last is
+    /// chosen, because that is the duplicate.
     fn span(&self, finding: &Finding) -> Span {
         let column = finding.column_path.as_ref().and_then(|path| path.first());
         let of_an_expression = finding.rule.code().starts_with("generated_")
@@ -125,7 +129,7 @@ impl Places {
             )
         });
         let Some((_, place)) = place else { return Some(self.catalog.clone()) };
-        let rests_on_columns = matches!(
+        let depends_on_columns = matches!(
             finding.rule,
             Rule::CheckColumn
                 | Rule::ConstraintColumn
@@ -135,6 +139,6 @@ impl Places {
                 | Rule::NoStoredColumn
                 | Rule::RequiredFilter
         );
-        (!(place.has_faulty_column && rests_on_columns)).then(|| place.span(finding))
+        (!(place.has_faulty_column && depends_on_columns)).then(|| place.span(finding))
     }
 }

@@ -31,7 +31,7 @@ const MACRO_KEYS: &[&str] =
 const OVERLOAD_KEYS: &[&str] = &["parameters", "sql"];
 const PARAMETER_KEYS: &[&str] = &["name", "type", "comment", "default"];
 
-/// The keys that set the contract field of the same name to one of its words.
+/// Keys that set the contract field of the same name, with their allowed values.
 const FUNCTION_WORDS: [(&str, &[&str]); 2] = [
     ("stability", &["CONSISTENT", "CONSISTENT_WITHIN_QUERY", "VOLATILE"]),
     ("null_handling", &["DEFAULT", "SPECIAL"]),
@@ -75,7 +75,7 @@ pub(super) fn function(node: Node, places: &mut Places) -> Option<Function> {
     Some(function)
 }
 
-/// What a function returns, unless that is decided when a call is bound.
+/// The columns that a function returns, or `None` if they are decided when a call is bound.
 fn output(entry: &Entry, kind: FunctionType, place: &mut Place) -> Option<Vec<Column>> {
     if matches!(kind, FunctionType::Table | FunctionType::TableBuffering) {
         if let Some(returns) = entry.get("returns") {
@@ -118,7 +118,7 @@ fn example(node: Node<'_>) -> Option<(&str, &str)> {
     Some((entry.require("sql")?.text()?, entry.read("description", Node::text).unwrap_or_default()))
 }
 
-/// Text is SQL, as in a column's default.
+/// Reads a parameter's default. A string is parsed as SQL, as in a column's default.
 fn literal(node: Node) -> Option<Literal> {
     if node.is_text() {
         node.parse(str::parse, Rule::MacroDefaultExpression.code())

@@ -40,7 +40,8 @@ const CONSTRAINT_KEYS: &[&str] =
 const REFERENCE_KEYS: &[&str] = &["table", "schema", "columns", "on_update", "on_delete"];
 const SCAN_KEYS: &[&str] = &["function", "schema", "arguments", "named_arguments", "extensions"];
 
-/// The bare words that can begin a default. Any other is text that has lost its quotes.
+/// The unquoted words that can begin a default. Any other word is probably text whose quotes were
+/// forgotten.
 const DEFAULT_WORDS: &[&str] = &[
     "null",
     "true",
@@ -122,7 +123,8 @@ fn column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)>
     Some((name, entry.switch("row_id", column, Column::row_id)))
 }
 
-/// Reads `name` and `type`. A column whose type is at fault gets a stand-in, so that it can still be referred to.
+/// Reads `name` and `type`. A column with an invalid type gets a placeholder type, so that
+/// references to it still resolve.
 pub(super) fn typed_column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)> {
     let (at_name, at_type) = (entry.require("name"), entry.require("type"));
     let name = at_name?.text()?;
@@ -141,12 +143,12 @@ fn default(node: Node) -> Option<String> {
     let is_bare = text.starts_with(char::is_alphabetic)
         && !text.contains(['\'', '('])
         && !DEFAULT_WORDS.iter().any(|word| word.eq_ignore_ascii_case(first_word));
-    // To SQL, 2030-01-01 is a subtraction.
+    // An unquoted date such as 2030-01-01 is a subtraction in SQL.
     let is_date =
         text.split(['-', ' ', 'T']).take(3).filter(|part| part.parse::<u16>().is_ok()).count() == 3;
     if is_bare || is_date || text.is_empty() {
         return node
-            .refuse(&format!("a default is SQL, so text stands in single quotes: \"'{text}'\""));
+            .refuse(&format!("a default is SQL, so text needs single quotes: \"'{text}'\""));
     }
     if tokens(text).is_none() {
         return node.refuse("a quote or a comment in this default is not closed");
@@ -172,7 +174,7 @@ fn constraint(node: Node<'_>) -> Option<(Constraint, Node<'_>)> {
     let entry = node.entry("constraint", CONSTRAINT_KEYS)?;
     let mut kinds = CONSTRAINT_KINDS.into_iter().filter_map(|kind| Some((kind, entry.get(kind)?)));
     let Some((kind, value)) = kinds.next() else {
-        entry.lacks(&format!("one of `{}`", CONSTRAINT_KINDS.join("`, `")));
+        entry.report_missing(&format!("one of `{}`", CONSTRAINT_KINDS.join("`, `")));
         return None;
     };
     if let Some((other, second)) = kinds.next() {

@@ -11,7 +11,7 @@ use arrow_array::{
 use arrow_buffer::{ArrowNativeType, NullBuffer, OffsetBuffer};
 use arrow_schema::Field;
 
-use super::{Encoded, Row, Unfit};
+use super::{Encoded, Inexpressible, Row};
 use crate::contract::{Kind, Member, Record};
 use crate::model::Value;
 
@@ -24,8 +24,8 @@ pub(super) fn cells(members: &[Member], row: Row) -> Encoded<Cells> {
     for (name, value) in row.0 {
         match members.iter().position(|member| member.name == name) {
             Some(position) => cells[position] = value,
-            None if says_nothing(&value) => {}
-            None => return Err(Unfit::no_field(name)),
+            None if is_empty(&value) => {}
+            None => return Err(Inexpressible::no_field(name)),
         }
     }
     for (member, cell) in members.iter().zip(&mut cells) {
@@ -36,7 +36,7 @@ pub(super) fn cells(members: &[Member], row: Row) -> Encoded<Cells> {
     Ok(cells)
 }
 
-fn says_nothing(value: &Value) -> bool {
+fn is_empty(value: &Value) -> bool {
     match value {
         Value::Null => true,
         Value::List(items) => items.is_empty(),
@@ -62,7 +62,8 @@ fn columns(members: &[Member], rows: Vec<Cells>) -> Encoded<Vec<ArrayRef>> {
 }
 
 fn array(name: &str, kind: &Kind, values: Vec<Value>) -> Encoded<ArrayRef> {
-    let mismatch = || Unfit(format!("a value of `{name}` that is no {}", kind.to_data_type()));
+    let mismatch =
+        || Inexpressible(format!("a value of `{name}` that is no {}", kind.to_data_type()));
     // Unwraps each value as the variant that the contract's type calls for.
     macro_rules! each {
         ($variant:ident) => {
@@ -141,7 +142,7 @@ fn dictionary<K: ArrowDictionaryKeyType>(
             Value::Text(text) => Some(text.as_bytes()),
             Value::Bytes(bytes) => Some(bytes.as_slice()),
             _ => {
-                return Err(Unfit(format!(
+                return Err(Inexpressible(format!(
                     "a value of `{name}` that is no {}",
                     kind.to_data_type()
                 )));
@@ -174,6 +175,6 @@ fn nulls<T>(values: &[Option<T>]) -> Option<NullBuffer> {
 fn within_offsets(name: &str, lengths: impl Iterator<Item = usize>) -> Encoded<()> {
     match i32::try_from(lengths.sum::<usize>()) {
         Ok(_) => Ok(()),
-        Err(_) => Err(Unfit(format!("2 GiB or more of `{name}`"))),
+        Err(_) => Err(Inexpressible(format!("2 GiB or more of `{name}`"))),
     }
 }

@@ -1,21 +1,21 @@
-//! Where `vgi.v2` lays out a table, macro or index otherwise than `vgi.v3`.
+//! The `vgi.v2` forms of tables, macros and indexes, where they differ from those of `vgi.v3`.
 
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
-use super::{Encoded, Row, Unfit, Writer};
+use super::{Encoded, Inexpressible, Row, Writer};
 use crate::model::{
     Index, IndexDefinition, IndexKey, LegacyConstraints, LegacyForeignKey, Macro, MacroOverload,
     MacroParameter, ObjectRef, OptionState, Path, SqlExpression, Table,
 };
 
 fn require(holds: bool, otherwise: &str) -> Encoded<()> {
-    if holds { Ok(()) } else { Err(Unfit(otherwise.to_owned())) }
+    if holds { Ok(()) } else { Err(Inexpressible(otherwise.to_owned())) }
 }
 
-/// Names the record that replaces each list in use.
+/// Refuses the constraint lists of `vgi.v2`, and names the record that replaces each list in use.
 pub(super) fn refuse_lists(lists: &LegacyConstraints) -> Encoded<()> {
     let in_use: Vec<_> = [
         (lists.not_null.len(), "not_null"),
@@ -31,7 +31,7 @@ pub(super) fn refuse_lists(lists: &LegacyConstraints) -> Encoded<()> {
     if in_use.is_empty() {
         return Ok(());
     }
-    Err(Unfit(format!("the constraint lists of vgi.v2; replace {}", in_use.join(", and "))))
+    Err(Inexpressible(format!("the constraint lists of vgi.v2; replace {}", in_use.join(", and "))))
 }
 
 impl Writer {
@@ -64,7 +64,7 @@ impl Writer {
 
     pub(super) fn legacy_macro(self, family: &Macro, row: Row) -> Encoded<Row> {
         let [overload] = family.overloads.as_slice() else {
-            return Err(Unfit("a macro without exactly one overload".into()));
+            return Err(Inexpressible("a macro without exactly one overload".into()));
         };
         let mut plain =
             MacroOverload::new(&family.schema_path, family.macro_type, &overload.definition);
@@ -79,10 +79,10 @@ impl Writer {
         let defaults: Vec<_> =
             overload.parameters.iter().filter_map(|it| it.default_value.as_ref()).collect();
         let defaults =
-            (!defaults.is_empty()).then(|| self.batch(&side_by_side(&defaults)?)).transpose()?;
+            (!defaults.is_empty()).then(|| self.batch(&concat_columns(&defaults)?)).transpose()?;
         require(
             plain == *overload,
-            "more of an overload than its definition, parameter names and default values",
+            "a macro overload with anything but a definition, parameter names and default values",
         )?;
         Ok(row
             .with(
@@ -106,7 +106,7 @@ pub(super) fn index(index: &Index, row: Row) -> Encoded<Row> {
     };
     for key in &definition.keys {
         let Some(SqlExpression { sql, .. }) = &key.expression else {
-            return Err(Unfit(
+            return Err(Inexpressible(
                 "an index key that is a column path; write it as an expression".into(),
             ));
         };
@@ -116,7 +116,7 @@ pub(super) fn index(index: &Index, row: Row) -> Encoded<Row> {
     }
     require(
         plain == *definition,
-        "more of an index than a table in its schema, an algorithm, a type and raw SQL keys",
+        "an index with anything but a table in its schema, an algorithm, a type and raw SQL keys",
     )?;
     Ok(row
         .with("table_name", &definition.table.name)
@@ -134,7 +134,7 @@ fn dotted(path: &Path) -> Encoded<String> {
     Ok(path.join("."))
 }
 
-fn side_by_side(batches: &[&RecordBatch]) -> Encoded<RecordBatch> {
+fn concat_columns(batches: &[&RecordBatch]) -> Encoded<RecordBatch> {
     let fields: Vec<_> =
         batches.iter().flat_map(|batch| batch.schema_ref().fields()).cloned().collect();
     let columns = batches.iter().flat_map(|batch| batch.columns()).cloned().collect();

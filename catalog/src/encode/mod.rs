@@ -1,7 +1,8 @@
-//! The model to envelope bytes.
+//! Encodes the model as an envelope.
 //!
-//! The output follows the revision's contract exactly and depends on the model alone. Nothing is dropped: what the
-//! revision has no place for is an error. No other rule is applied, so a faulty model gives faulty bytes.
+//! The output follows the wire's contract exactly and depends only on the model. Nothing is
+//! dropped: whatever the wire cannot hold is an error. No other rule is applied, so an invalid
+//! model gives an invalid envelope.
 
 mod arrays;
 mod legacy;
@@ -25,24 +26,25 @@ use stream::Stream;
 const BATCH_ROWS: usize = 1024;
 pub(crate) const MAX_FINDINGS: usize = 100;
 
-/// Writes a catalog as an envelope of the given revision.
+/// Writes a catalog as an envelope of the given wire.
 ///
-/// It writes what the model holds, valid or not: [`crate::builder`] is the way to a catalog that keeps the rules.
+/// It writes what the model holds, valid or not. Use [`crate::builder`] to get a catalog that
+/// passes the rules.
 ///
 /// # Errors
-/// A finding for each object that holds something the revision cannot express.
+/// A finding for each object that holds something the wire cannot express.
 pub fn encode(catalog: &Catalog, wire: Wire) -> Result<Vec<u8>, Invalid> {
     let writer = Writer::new(wire);
     writer.envelope(catalog, writer.categories(catalog)?)
 }
 
-/// What a revision cannot express, as a noun phrase that may go on to a remedy.
+/// What a wire cannot express: a noun phrase, optionally followed by a remedy.
 #[derive(Debug)]
-pub(crate) struct Unfit(pub(crate) String);
+pub(crate) struct Inexpressible(pub(crate) String);
 
-pub(crate) type Encoded<T> = Result<T, Unfit>;
+pub(crate) type Encoded<T> = Result<T, Inexpressible>;
 
-impl Unfit {
+impl Inexpressible {
     fn no_field(name: &str) -> Self {
         Self(format!("`{name}`"))
     }
@@ -52,7 +54,7 @@ impl Unfit {
     }
 }
 
-impl From<ArrowError> for Unfit {
+impl From<ArrowError> for Inexpressible {
     fn from(error: ArrowError) -> Self {
         Self(format!("this in Arrow: {error}"))
     }
@@ -77,7 +79,7 @@ impl Categories {
     }
 }
 
-/// Writes the streams of one revision.
+/// Writes the streams of one wire.
 #[derive(Clone, Copy)]
 pub(crate) struct Writer {
     pub(crate) wire: Wire,
@@ -118,7 +120,7 @@ impl Writer {
         let envelope = self
             .record("Response", response)
             .and_then(|response| self.record("Envelope", Row::new().with("result", response)))
-            .map_err(|unfit| unfit.report(self.wire, report.at("envelope")));
+            .map_err(|inexpressible| inexpressible.report(self.wire, report.at("envelope")));
         report.finish().map(|_| envelope.unwrap_or_default())
     }
 
@@ -133,10 +135,14 @@ impl Writer {
     }
 
     pub(crate) fn schema_message(self, schema: &Schema) -> Encoded<Vec<u8>> {
-        // IPC has no form for one, and arrow-ipc would write a plain dictionary in its place.
+        // IPC cannot express a dictionary of dictionaries, and arrow-ipc would silently write a
+        // plain dictionary.
         let is_doubled = |field: &&Field| matches!(field.data_type(), Dictionary(_, values) if matches!(**values, Dictionary(..)));
         if let Some(field) = schema.flattened_fields().into_iter().find(is_doubled) {
-            return Err(Unfit(format!("{}, a dictionary of dictionaries", Quoted(field.name()))));
+            return Err(Inexpressible(format!(
+                "{}, a dictionary of dictionaries",
+                Quoted(field.name())
+            )));
         }
         Ok(Stream::new(schema, self.alignment)?.unfinished())
     }
@@ -160,7 +166,7 @@ impl Writer {
     }
 
     fn contract(self, name: &str) -> Encoded<&'static Record> {
-        self.wire.contract().record(name).ok_or_else(|| Unfit(format!("a `{name}` record")))
+        self.wire.contract().record(name).ok_or_else(|| Inexpressible(format!("a `{name}` record")))
     }
 
     fn category<T: Object>(self, objects: &[T], report: &Report) -> Option<Vec<u8>> {
@@ -172,7 +178,9 @@ impl Writer {
                 for object in chunk {
                     match object.row(self).and_then(|row| arrays::cells(&record.fields, row)) {
                         Ok(cells) => rows.push(cells),
-                        Err(unfit) => unfit.report(self.wire, object.place(report.at(T::KIND))),
+                        Err(inexpressible) => {
+                            inexpressible.report(self.wire, object.place(report.at(T::KIND)))
+                        }
                     }
                 }
                 stream.push(&arrays::batch(record, rows)?, &Metadata::new())?;
@@ -182,7 +190,7 @@ impl Writer {
         if objects.is_empty() {
             return None;
         }
-        write().map_err(|unfit| unfit.report(self.wire, report.at(T::KIND))).ok()
+        write().map_err(|inexpressible| inexpressible.report(self.wire, report.at(T::KIND))).ok()
     }
 }
 

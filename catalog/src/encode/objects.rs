@@ -1,6 +1,7 @@
-//! The rows of the six categories. A field that only some revisions have is left blank while it holds its default.
+//! The rows of the six categories. A field that only some wires have is left blank while it holds
+//! its default.
 
-use super::{Encoded, Object, Row, Unfit, Writer};
+use super::{Encoded, Inexpressible, Object, Row, Writer};
 use crate::model::{
     Function, Index, Macro, MacroOverload, MacroParameter, ParameterDefaults, Schema, Table, View,
 };
@@ -152,7 +153,9 @@ impl Object for Index {
             return super::legacy::index(self, header!(self));
         }
         if !self.legacy_options.is_empty() {
-            return Err(Unfit("index options as texts; put typed values in `options`".into()));
+            return Err(Inexpressible(
+                "index options as texts; put typed values in `options`".into(),
+            ));
         }
         Ok(header!(self)
             .with("definition", writer.index_definition(&self.definition)?)

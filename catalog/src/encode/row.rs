@@ -24,7 +24,7 @@ impl Row {
     }
 }
 
-/// The wire's value for a part of the model.
+/// Converts a part of the model to a wire value.
 pub(crate) trait IntoValue {
     fn into_value(self) -> Value;
 }
@@ -57,7 +57,7 @@ impl<T: IntoValue> IntoValue for Option<T> {
     }
 }
 
-/// The same for a borrowed part, which is copied.
+/// Copies a borrowed part of the model into a wire value.
 pub(crate) trait ToValue {
     fn to_value(&self) -> Value;
 }

@@ -13,7 +13,7 @@ use flatbuffers::FlatBufferBuilder;
 
 const END_MARKER: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
 
-/// The least that Arrow allows, which keeps the many small nested streams small.
+/// The smallest buffer alignment that Arrow allows. It keeps the many nested streams small.
 pub(crate) const ALIGNMENT: usize = 8;
 
 /// A stream being written.

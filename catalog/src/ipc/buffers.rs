@@ -22,9 +22,9 @@ pub(super) struct Node<'a> {
     validity: &'a [u8],
     /// Bits, integers, offsets or dictionary keys.
     values: &'a [u8],
-    /// The bytes that the offsets span, which start at the first offset.
+    /// The bytes from the first offset to the last.
     data: &'a [u8],
-    /// `data` again, where it is text.
+    /// `data` as a string, if the column is text.
     text: &'a str,
     /// Which of the stream's dictionaries the keys index.
     pub(super) slot: usize,
@@ -70,7 +70,8 @@ impl<'a> Node<'a> {
         u32::from_le_bytes(self.values.as_chunks().0[index]) as usize
     }
 
-    /// From the first offset to the last, once they are known to ascend and to stay within `limit`.
+    /// Gives the range from the first offset to the last, after checking that the offsets ascend
+    /// and stay within `limit`.
     fn extent(&self, limit: usize) -> Result<Range<usize>> {
         if self.len == 0 && self.values.is_empty() {
             return Ok(0..0);
@@ -156,7 +157,7 @@ enum Length {
     AtLeast(usize),
 }
 
-/// Hands out a batch's nodes and buffers in order.
+/// Yields a batch's nodes and buffers in order.
 struct Source<'s, 'a> {
     nodes: Option<VectorIter<'a, FieldNode>>,
     buffers: Option<VectorIter<'a, Buffer>>,
@@ -241,7 +242,7 @@ impl<'s, 'a> Source<'s, 'a> {
 
     /// The next field node, with its validity bitmap.
     fn node(&mut self, length: Length) -> Result<Node<'a>> {
-        let declared = self.nodes.as_mut().and_then(Iterator::next).ok_or_else(unlike_schema)?;
+        let declared = self.nodes.as_mut().and_then(Iterator::next).ok_or_else(schema_mismatch)?;
         let (len, nulls) = (count(declared.length())?, count(declared.null_count())?);
         match length {
             Length::Exactly(rows) if len == rows => {}
@@ -261,16 +262,16 @@ impl<'s, 'a> Source<'s, 'a> {
         Ok(Node { len, validity, ..Node::default() })
     }
 
-    /// The next buffer, which [`Frame`] has found to lie within the body.
+    /// The next buffer. [`Frame`] has already checked that it lies within the body.
     fn buffer(&mut self) -> Result<&'a [u8]> {
-        let buffer = self.buffers.as_mut().and_then(Iterator::next).ok_or_else(unlike_schema)?;
+        let buffer = self.buffers.as_mut().and_then(Iterator::next).ok_or_else(schema_mismatch)?;
         Ok(&self.body[buffer.offset() as usize..][..buffer.length() as usize])
     }
 
     fn finish(self) -> Result<()> {
         let unused = self.nodes.map_or(0, |nodes| nodes.len())
             + self.buffers.map_or(0, |buffers| buffers.len());
-        if unused == 0 { Ok(()) } else { Err(unlike_schema()) }
+        if unused == 0 { Ok(()) } else { Err(schema_mismatch()) }
     }
 }
 
@@ -282,6 +283,6 @@ fn too_short() -> Fault {
     Fault::malformed("a buffer is too short for its column")
 }
 
-fn unlike_schema() -> Fault {
+fn schema_mismatch() -> Fault {
     Fault::malformed("a batch has other columns than its schema")
 }

@@ -1,5 +1,5 @@
-//! Compares a stream's schema with its contract: what differs is a mismatch, or one of the harmless
-//! variations.
+//! Compares a stream's schema with its contract. A difference is either a mismatch, which is an
+//! error, or a harmless variation, which is a warning.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::Rule;
 use crate::contract::{Kind, Member, Record};
 use crate::report::{Quoted, bounded};
 
-/// What is particular to one producer's way of writing a contract schema.
+/// The parts of a conforming schema that differ between producers.
 #[derive(Default)]
 pub(super) struct Layout {
     /// The stream's dictionaries: the id, and the type of the entries.
@@ -26,7 +26,7 @@ impl Layout {
         let (schema, _) = schema::parse(header)?;
         let mut layout = Self::default();
         if !schema.metadata().is_empty() {
-            layout.vary("the schema has metadata");
+            layout.note_variation("the schema has metadata");
         }
         layout.members(schema.fields(), &record.fields)?;
         Ok(layout)
@@ -58,7 +58,8 @@ impl Layout {
         }
     }
 
-    /// `owner` is the nearest named field, by which list items and map parts are known.
+    /// `owner` is the nearest enclosing named field. Messages use it to identify list items and map
+    /// parts.
     fn member(&mut self, field: &Field, member: &'static Member, owner: &str) -> Result<()> {
         self.declaration(field, member.name, member.nullable, owner);
         match (&member.kind, field.data_type()) {
@@ -67,7 +68,7 @@ impl Layout {
             (Kind::Map { key, value }, DataType::Map(entries, sorted)) => {
                 self.declaration(entries, "entries", false, owner);
                 if *sorted {
-                    self.vary(format_args!("map {owner} is declared sorted"));
+                    self.note_variation(format_args!("map {owner} is declared sorted"));
                 }
                 let DataType::Struct(pair) = entries.data_type() else {
                     return Err(mismatch("not a map"));
@@ -87,7 +88,7 @@ impl Layout {
 
     fn declaration(&mut self, field: &Field, name: &str, nullable: bool, owner: &str) {
         if field.name() != name {
-            self.vary(format_args!(
+            self.note_variation(format_args!(
                 "the child {} of {owner} is named {}",
                 Quoted(name),
                 Quoted(field.name())
@@ -95,9 +96,9 @@ impl Layout {
         } else if field.is_nullable() != nullable {
             let declared = if nullable { "non-nullable" } else { "nullable" };
             let part = if name == owner { "field" } else { "a child of" };
-            self.vary(format_args!("{part} {owner} is declared {declared}"));
+            self.note_variation(format_args!("{part} {owner} is declared {declared}"));
         } else if !field.metadata().is_empty() {
-            self.vary(format_args!("field {owner} has metadata"));
+            self.note_variation(format_args!("field {owner} has metadata"));
         }
     }
 
@@ -121,7 +122,7 @@ impl Layout {
         Ok(())
     }
 
-    fn vary(&mut self, difference: impl fmt::Display) {
+    fn note_variation(&mut self, difference: impl fmt::Display) {
         self.variation.get_or_insert_with(|| bounded(difference));
     }
 }

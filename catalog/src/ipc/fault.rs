@@ -1,4 +1,4 @@
-//! Why bytes cannot be read, and the budget that stops small inputs from costing much.
+//! Read errors, and the budget that limits how much work a small input can cause.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use crate::{Invalid, Rule, limits};
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
-/// A cause, and the trail of fields that leads to it.
+/// Why bytes cannot be read, and the path of fields that leads to them.
 #[derive(Debug)]
 pub(crate) struct Fault(Box<Detail>);
 
@@ -16,7 +16,7 @@ struct Detail {
     rule: Rule,
     cause: String,
     /// Such as `constraints[2].definition.kind`.
-    trail: String,
+    path: String,
     constraint_id: Option<String>,
 }
 
@@ -26,7 +26,7 @@ impl Fault {
         Self(Box::new(Detail {
             rule,
             cause: bounded(cause),
-            trail: String::new(),
+            path: String::new(),
             constraint_id: None,
         }))
     }
@@ -46,8 +46,8 @@ impl Fault {
     /// Says which field held the faulty part.
     #[cold]
     pub(crate) fn within(mut self, field: &str) -> Self {
-        let dot = if self.0.trail.is_empty() || self.0.trail.starts_with('[') { "" } else { "." };
-        self.0.trail = format!("{field}{dot}{}", self.0.trail);
+        let dot = if self.0.path.is_empty() || self.0.path.starts_with('[') { "" } else { "." };
+        self.0.path = format!("{field}{dot}{}", self.0.path);
         self
     }
 
@@ -61,7 +61,7 @@ impl Fault {
         self
     }
 
-    /// Adds to the cause.
+    /// Appends a remark to the cause.
     pub(crate) fn and(mut self, remark: impl fmt::Display) -> Self {
         self.0.cause = format!("{}; {remark}", self.0.cause);
         self
@@ -71,7 +71,7 @@ impl Fault {
         self.0.constraint_id.as_ref().map_or(at, |id| at.constraint(id)).flag(self.0.rule, self);
     }
 
-    /// A refusal for this fault alone.
+    /// Makes an `Invalid` whose only finding is this fault.
     pub(crate) fn into_invalid(self, place: &'static str) -> Invalid {
         let report = Report::default();
         self.report(report.at(place));
@@ -81,14 +81,14 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.trail.as_str() {
+        match self.0.path.as_str() {
             "" => f.write_str(&self.0.cause),
-            trail => write!(f, "in {trail}: {}", self.0.cause),
+            path => write!(f, "in {path}: {}", self.0.cause),
         }
     }
 }
 
-/// What has been spent, across all levels of nesting.
+/// The values read and the bytes expanded so far, across all levels of nesting.
 #[derive(Default)]
 pub(crate) struct Budget {
     values: usize,
@@ -96,7 +96,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    /// Objects are dropped or handed on one at a time, so each has its own allowance of values.
+    /// Resets the count of values. That limit applies to each object, because only one object is
+    /// held at a time.
     pub(crate) fn start_object(&mut self) {
         self.values = 0;
     }

@@ -1,25 +1,25 @@
 //! Reads a flatbuffer in one pass, checking each part as it is reached.
 //!
-//! Table columns are most of a `vgi.v2` catalog, and verifying their schemas before reading them
-//! would double the work. The checks are the verifier's: bounds, alignment, UTF-8 and terminators,
-//! and a limit on what shared parts may add up to.
+//! Column schemas are most of a `vgi.v2` catalog, and verifying them before reading them would
+//! double the work. This reader makes the same checks as the `flatbuffers` verifier: bounds,
+//! alignment, UTF-8, string terminators, and a limit on the total size of shared parts.
 
 use std::cell::Cell;
 
 use super::frames::{expansion_limit, too_expanded};
 use super::{Fault, Result};
 
-/// What visiting a table counts for against the limit.
-const TABLE_WEIGHT: usize = 32;
+/// The bytes that each visited table counts against the size limit.
+const TABLE_BYTES: usize = 32;
 
 pub(super) struct Flatbuffer<'a> {
     bytes: &'a [u8],
-    room: Cell<usize>,
+    remaining: Cell<usize>,
 }
 
 impl<'a> Flatbuffer<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, room: Cell::new(expansion_limit(bytes.len())) }
+        Self { bytes, remaining: Cell::new(expansion_limit(bytes.len())) }
     }
 
     pub(super) fn root(&'a self) -> Result<Table<'a>> {
@@ -45,15 +45,15 @@ impl<'a> Flatbuffer<'a> {
 
     #[inline]
     fn spend(&self, weight: usize) -> Result<()> {
-        let room = self.room.get().checked_sub(weight);
-        self.room.set(room.ok_or_else(|| too_expanded(self.bytes.len()))?);
+        let remaining = self.remaining.get().checked_sub(weight);
+        self.remaining.set(remaining.ok_or_else(|| too_expanded(self.bytes.len()))?);
         Ok(())
     }
 
     /// The table that the offset at `at` leads to.
     #[inline]
     fn table(&'a self, at: usize) -> Result<Table<'a>> {
-        self.spend(TABLE_WEIGHT)?;
+        self.spend(TABLE_BYTES)?;
         let start = self.follow(at)?;
         let back = i32::from_le_bytes(self.scalar(start)?) as isize;
         let vtable = start.checked_sub_signed(back).ok_or_else(damaged)?;
@@ -73,7 +73,7 @@ pub(super) struct Table<'a> {
     slots: &'a [[u8; 2]],
 }
 
-/// Where a vector's items start, and the items of `N` bytes each.
+/// The position of a vector's first item, and its items of `N` bytes each.
 type Items<'a, const N: usize> = (usize, &'a [[u8; N]]);
 
 impl<'a> Table<'a> {

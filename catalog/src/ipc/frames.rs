@@ -1,4 +1,5 @@
-//! Splits a stream into verified messages. No claimed length is believed beyond the bytes at hand.
+//! Splits a stream into verified messages. Every declared length is checked against the bytes that
+//! remain.
 
 use arrow_ipc::{Message, MessageHeader, MetadataVersion};
 use flatbuffers::{InvalidFlatbuffer, VerifierOptions};
@@ -24,8 +25,8 @@ pub(crate) struct Frame<'a> {
 }
 
 impl<'a> Frames<'a> {
-    /// Gives the first message, still unverified, so that a caller who knows those bytes need not
-    /// parse them.
+    /// Opens a stream and gives its schema message unverified, so that a caller who has seen the
+    /// same bytes before can skip parsing them.
     pub(crate) fn open(bytes: &'a [u8]) -> Result<(&'a [u8], Self)> {
         let mut frames = Self { rest: bytes, has_end_marker: false };
         match frames.next_header() {
@@ -68,8 +69,8 @@ impl<'a> Frames<'a> {
         Ok(Some(Frame { message, batch, rows: count(batch.length())?, body }))
     }
 
-    /// Whether the stream, once read to its end, closed with the marker and not merely with the
-    /// input.
+    /// Whether the stream closed with an end marker. Meaningful only after the stream has been read
+    /// to its end.
     pub(crate) fn has_end_marker(&self) -> bool {
         self.has_end_marker
     }
@@ -115,7 +116,8 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// Flatbuffers can share their parts, so what a header may stand for follows its real size.
+/// The most bytes that a header may expand to. A flatbuffer can refer to one part many times, so
+/// the limit is proportional to its real size.
 pub(super) fn expansion_limit(header_bytes: usize) -> usize {
     header_bytes.saturating_mul(8).min(limits::HEADER_BYTES)
 }
@@ -152,13 +154,13 @@ fn verify(header: &[u8]) -> Result<Message<'_>> {
     check_version(message.version()).map(|()| message)
 }
 
-/// A message's own metadata.
+/// The custom metadata of a message, as opposed to that of its schema.
 pub(crate) fn metadata_of<'a>(message: Message<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
     let entries = message.custom_metadata().into_iter().flatten();
     entries.map(|entry| (entry.key().unwrap_or_default(), entry.value().unwrap_or_default()))
 }
 
-/// A claimed number of rows or items.
+/// Converts a declared number of rows or items, refusing a negative one.
 pub(super) fn count(claimed: i64) -> Result<usize> {
     usize::try_from(claimed)
         .map_err(|_| Fault::malformed(format_args!("a batch claims a length of {claimed}")))

@@ -1,4 +1,4 @@
-//! Opens the streams of one envelope, sharing a budget and what has been parsed already.
+//! Opens the streams of one envelope. They share one budget, and caches of parsed schemas.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -13,7 +13,7 @@ use crate::memo::Memo;
 use crate::report::{Place, bounded};
 use crate::{Rule, Wire};
 
-/// Schema messages remembered. A producer has one for each kind of record.
+/// How many parsed schema messages are cached. A producer writes one for each kind of record.
 const KNOWN_SCHEMAS: usize = 32;
 /// Larger schema messages are parsed each time.
 const KNOWN_SCHEMA_BYTES: usize = 64 * KIB;
@@ -26,8 +26,9 @@ pub(crate) struct Reader {
     pub(crate) budget: Budget,
     known: VecDeque<KnownSchema>,
     shared: Memo<Values>,
-    /// Findings that did not stop the current object from being read: the first for each rule.
-    remarks: Vec<(Rule, String)>,
+    /// Findings about the current object that did not stop it from being read, at most one for each
+    /// rule.
+    pending: Vec<(Rule, String)>,
 }
 
 impl Reader {
@@ -37,7 +38,7 @@ impl Reader {
             budget: Budget::default(),
             known: VecDeque::new(),
             shared: Memo::default(),
-            remarks: Vec::new(),
+            pending: Vec::new(),
         }
     }
 
@@ -52,10 +53,10 @@ impl Reader {
         Ok(Stream::new(record, self.layout(header, record)?, frames))
     }
 
-    /// Notes how a stream ended, once it has been read to its end.
+    /// Warns if a stream had no end marker. Call it after reading the stream to its end.
     pub(crate) fn close(&mut self, stream: &Stream<'_>) {
         if !stream.frames.has_end_marker() {
-            self.remark(
+            self.defer_finding(
                 Rule::EncodingVariation,
                 format_args!("a {} stream has no end marker", stream.record.name),
             );
@@ -136,25 +137,25 @@ impl Reader {
     }
 
     #[cold]
-    pub(crate) fn remark(&mut self, rule: Rule, cause: impl fmt::Display) {
-        if self.remarks.iter().all(|(known, _)| *known != rule) {
-            self.remarks.push((rule, bounded(cause)));
+    pub(crate) fn defer_finding(&mut self, rule: Rule, cause: impl fmt::Display) {
+        if self.pending.iter().all(|(known, _)| *known != rule) {
+            self.pending.push((rule, bounded(cause)));
         }
     }
 
-    pub(crate) fn has_remarks(&self) -> bool {
-        !self.remarks.is_empty()
+    pub(crate) fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
     }
 
-    /// Reports, and forgets, the remarks made since the last call.
-    pub(crate) fn report_remarks(&mut self, at: Place<'_>) {
-        self.remarks.drain(..).for_each(|(rule, cause)| at.flag(rule, cause));
+    /// Moves the pending findings into the report.
+    pub(crate) fn report_pending(&mut self, at: Place<'_>) {
+        self.pending.drain(..).for_each(|(rule, cause)| at.flag(rule, cause));
     }
 
     fn finish_values(&mut self, cell: Cell<'_>, values: Result<Values>) -> Result<Values> {
         let values = values.map_err(|fault| fault.within(cell.name()))?;
         if values.batches > 0 && !values.has_end_marker {
-            self.remark(
+            self.defer_finding(
                 Rule::EncodingVariation,
                 format_args!("the stream in {} has no end marker", cell.name()),
             );
@@ -172,7 +173,7 @@ impl Reader {
         }
         let layout = Rc::new(Layout::of(header, record)?);
         if let Some(variation) = &layout.variation {
-            self.remark(
+            self.defer_finding(
                 Rule::EncodingVariation,
                 format_args!("unlike the contract for {}, {variation}", record.name),
             );

@@ -1,8 +1,8 @@
 //! Turns a schema message into an Arrow schema, admitting only types that Arrow can build arrays
 //! of.
 //!
-//! Arrow's own conversion takes any child for a map or a run-end type, hides repeated metadata
-//! keys, and has no limits.
+//! Arrow's own conversion is not used, because it accepts any child for a map or a run-end type,
+//! hides repeated metadata keys, and has no limits.
 
 use std::sync::Arc;
 
@@ -19,9 +19,9 @@ use super::{Fault, Result};
 use crate::limits;
 use crate::report::Quoted;
 
-/// What the conversion saw that the resulting schema cannot show.
+/// Facts about a schema message that the converted schema does not keep.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct SchemaFacts {
     /// Fields at all depths.
     pub(super) fields: usize,
     /// The first field with a repeated metadata key, and that key.
@@ -31,7 +31,7 @@ pub(super) struct Survey {
     metadata_entries: usize,
 }
 
-pub(super) fn parse(header: &[u8]) -> Result<(Schema, Survey)> {
+pub(super) fn parse(header: &[u8]) -> Result<(Schema, SchemaFacts)> {
     let buffer = Flatbuffer::new(header);
     let message = buffer.root()?;
     check_version(MetadataVersion(message.short(ipc::Message::VT_VERSION, 0)?))?;
@@ -44,17 +44,18 @@ pub(super) fn parse(header: &[u8]) -> Result<(Schema, Survey)> {
     if Endianness(schema.short(ipc::Schema::VT_ENDIANNESS, 0)?) != Endianness::Little {
         return Err(Fault::malformed("the stream is not little-endian"));
     }
-    let mut survey = Survey::default();
-    // These two mean nothing here, but other readers verify them.
-    survey.metadata(message, ipc::Message::VT_CUSTOM_METADATA, None)?;
+    let mut facts = SchemaFacts::default();
+    // The message's metadata and the schema's features are unused here. They are checked because
+    // other readers refuse a message in which they are damaged.
+    facts.metadata(message, ipc::Message::VT_CUSTOM_METADATA, None)?;
     schema.vector::<8>(ipc::Schema::VT_FEATURES)?;
     schema.vector::<4>(ipc::Schema::VT_FIELDS)?.ok_or_else(damaged)?;
-    let fields = survey.fields(schema, ipc::Schema::VT_FIELDS, 1)?;
-    let metadata = survey.metadata(schema, ipc::Schema::VT_CUSTOM_METADATA, None)?;
-    Ok((Schema::new_with_metadata(fields, metadata), survey))
+    let fields = facts.fields(schema, ipc::Schema::VT_FIELDS, 1)?;
+    let metadata = facts.metadata(schema, ipc::Schema::VT_CUSTOM_METADATA, None)?;
+    Ok((Schema::new_with_metadata(fields, metadata), facts))
 }
 
-impl Survey {
+impl SchemaFacts {
     fn fields(&mut self, parent: Table<'_>, list: u16, depth: usize) -> Result<Vec<FieldRef>> {
         let fields = parent.tables(list)?;
         self.fields += fields.len();

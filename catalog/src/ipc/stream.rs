@@ -12,14 +12,15 @@ use crate::Rule;
 use crate::contract::Record;
 use crate::report::Quoted;
 
-/// Batch metadata that belongs to the transport, and so to no published catalog.
+/// Prefixes of the batch metadata that marks pointers, logs and errors. A published catalog must
+/// have none.
 const TRANSPORT_KEYS: [&str; 3] = ["vgi_rpc.location", "vgi_rpc.log_", "vgi_rpc.error_"];
 
 pub(crate) struct Stream<'a> {
     pub(super) record: &'static Record,
     pub(super) frames: Frames<'a>,
     layout: Rc<Layout>,
-    /// These are the stream's own: nothing carries over from another stream with the same schema.
+    /// Dictionaries belong to one stream, even if another stream has the same schema.
     pub(super) dictionaries: Vec<Dictionary<'a>>,
     /// The columns of the current batch.
     pub(super) nodes: Vec<Node<'a>>,

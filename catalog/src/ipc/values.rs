@@ -1,8 +1,8 @@
 //! Streams whose schema the publisher chooses: schema messages, and batches of options, defaults
 //! and statistics.
 //!
-//! Arrow decodes these batches, with its validation on, after their frames have been checked and
-//! paid for.
+//! Arrow decodes these batches with its validation on, after their frames have been checked and
+//! charged to the budget.
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -33,12 +33,12 @@ pub(crate) struct Values {
 impl Values {
     pub(super) fn read(bytes: &[u8], budget: &mut Budget) -> Result<Self> {
         let (header, mut frames) = Frames::open(bytes)?;
-        let (schema, survey) = schema::parse(header)?;
-        budget.spend_values(survey.fields)?;
-        if survey.nullable_map_key {
+        let (schema, facts) = schema::parse(header)?;
+        budget.spend_values(facts.fields)?;
+        if facts.nullable_map_key {
             return Err(Fault::malformed("a map declares nullable keys or entries"));
         }
-        let repeated_key = survey.repeated_key;
+        let repeated_key = facts.repeated_key;
         let mut values =
             Self { schema, first: None, batches: 0, has_end_marker: false, repeated_key };
         if let Some(frame) = frames.next()? {
@@ -48,7 +48,7 @@ impl Values {
                     "bytes in one stream of values",
                 ));
             }
-            values.read_batches(frame, &mut frames, bytes.len(), survey.fields, budget)?;
+            values.read_batches(frame, &mut frames, bytes.len(), facts.fields, budget)?;
         }
         values.has_end_marker = frames.has_end_marker();
         Ok(values)
@@ -77,15 +77,17 @@ impl Values {
             refuse_transport_metadata(frame.message)?;
             // Arrow walks the whole schema for each message.
             budget.spend_values(fields)?;
-            pay_for(&frame, stream_bytes, budget)?;
-            // The copy is aligned, as a dense union's offsets must be, and keeps nothing of the
-            // envelope alive.
+            charge_budget(&frame, stream_bytes, budget)?;
+            // Copy the body, because a dense union's offsets must be aligned, and because a slice
+            // would keep the whole envelope in memory.
             let body = Buffer::from_slice_ref(frame.body);
             let version = frame.message.version();
             if let Some(update) = frame.message.header_as_dictionary_batch() {
-                guarded(|| read_dictionary(&body, update, &schema, &mut dictionaries, &version))?;
+                catch_panic(|| {
+                    read_dictionary(&body, update, &schema, &mut dictionaries, &version)
+                })?;
             } else {
-                let batch = guarded(|| {
+                let batch = catch_panic(|| {
                     read_record_batch(
                         &body,
                         frame.batch,
@@ -106,8 +108,8 @@ impl Values {
     }
 }
 
-/// Charges for what Arrow will do beyond reading each byte once.
-fn pay_for(frame: &Frame<'_>, stream_bytes: usize, budget: &mut Budget) -> Result<()> {
+/// Charges the budget for work that Arrow does beyond reading each byte once.
+fn charge_budget(frame: &Frame<'_>, stream_bytes: usize, budget: &mut Budget) -> Result<()> {
     // Null arrays, empty structs and batches without columns claim rows at no cost in bytes.
     let mut values = frame.rows;
     for node in frame.batch.nodes().into_iter().flatten() {
@@ -128,8 +130,8 @@ fn pay_for(frame: &Frame<'_>, stream_bytes: usize, budget: &mut Budget) -> Resul
     Ok(())
 }
 
-/// Arrow asserts some things that it does not check first.
-fn guarded<T>(decode: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
+/// Turns a panic into a fault, because Arrow panics on some invalid input.
+fn catch_panic<T>(decode: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
     match catch_unwind(AssertUnwindSafe(decode)) {
         Ok(result) => result
             .map_err(|error| Fault::malformed(format_args!("a batch does not decode: {error}"))),

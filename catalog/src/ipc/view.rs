@@ -1,8 +1,8 @@
 //! Rows and cells, borrowed from a validated batch.
 //!
-//! [`Row::verify`] judges a row against its contract once; reading it afterwards cannot fail. A
-//! null, and a field that the revision lacks, read as `None` or as empty, so one mapping serves
-//! every revision.
+//! [`Row::verify`] checks a row against its contract once, and after that reading it cannot fail. A
+//! null, or a field that the wire lacks, reads as `None` or as empty, so one mapping serves every
+//! wire.
 
 use super::buffers::Node;
 use super::{Budget, Fault, Result, Stream};
@@ -11,7 +11,7 @@ use crate::contract::{Kind, Member};
 use crate::model::{Extra, Value};
 use crate::report::Quoted;
 
-/// Stands in for a field that the revision lacks.
+/// Stands in for a field that the wire lacks.
 static ABSENT: Member =
     Member { name: "", kind: Kind::Binary, nullable: true, allowed: Vec::new(), node: usize::MAX };
 
@@ -68,7 +68,7 @@ impl<'a> Row<'a> {
         extra
     }
 
-    fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
         self.members.iter().map(|member| self.cell(member))
     }
 
@@ -100,7 +100,7 @@ impl<'a> Cell<'a> {
     }
 
     /// The cell, unless it is null or zero-length bytes.
-    pub(crate) fn filled(self) -> Option<Self> {
+    pub(crate) fn non_empty(self) -> Option<Self> {
         (!self.bytes().is_empty()).then_some(self)
     }
 
@@ -132,7 +132,8 @@ impl<'a> Cell<'a> {
         self.items().map(Self::string).collect()
     }
 
-    /// An enumeration's value in the contract's own spelling, unless it has none.
+    /// An enumeration's value in the contract's spelling, or `None` if the contract does not list
+    /// it.
     pub(crate) fn canonical(self) -> Option<&'static str> {
         let (text, allowed) = (self.text(), &self.member.allowed);
         allowed.iter().copied().find(|value| *value == text).or_else(|| {
@@ -227,7 +228,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    fn value(self) -> Value {
+    pub(super) fn value(self) -> Value {
         if self.is_null() {
             return Value::Null;
         }

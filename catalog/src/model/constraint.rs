@@ -11,7 +11,7 @@ use super::{
 pub struct Constraint {
     /// Its id and owner: the wire's `ref`.
     pub reference: ObjectRef,
-    /// What it demands.
+    /// The condition that it enforces.
     pub definition: ConstraintDefinition,
     /// Whether the worker enforces it.
     pub enforcement: Enforcement,
@@ -30,7 +30,7 @@ impl Constraint {
     }
 }
 
-/// What a constraint demands (`ConstraintDefinition`).
+/// The condition that a constraint enforces (`ConstraintDefinition`).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ConstraintDefinition {
@@ -60,7 +60,7 @@ pub struct ForeignKey {
     pub match_type: ForeignKeyMatch,
     /// The action when the referenced key changes.
     pub on_update: ForeignKeyAction,
-    /// The action when the referenced row goes.
+    /// The action when the referenced row is deleted.
     pub on_delete: ForeignKeyAction,
     /// Further contract fields.
     pub extra: Extra,

@@ -1,4 +1,4 @@
-//! The enumerations that the rules tell apart. The first value of each is its default.
+//! The contract's enumerations that have a Rust type. The first value of each is its default.
 
 macro_rules! wire_enums {
     ($($(#[$doc:meta])* $name:ident { $first:ident = $first_text:literal $(, $variant:ident = $text:literal)* })*) => {$(
@@ -43,7 +43,7 @@ macro_rules! wire_enums {
 }
 
 wire_enums! {
-    /// What a constraint demands.
+    /// The kind of a constraint.
     ConstraintKind { NotNull = "NOT_NULL", PrimaryKey = "PRIMARY_KEY", Unique = "UNIQUE", Check = "CHECK", ForeignKey = "FOREIGN_KEY" }
     /// Whether the worker enforces a constraint.
     Enforcement { Enforced = "ENFORCED", MetadataOnly = "METADATA_ONLY" }
@@ -69,6 +69,6 @@ wire_enums! {
     Visibility { Public = "public", TableOnly = "table_only" }
     /// The kind of a macro.
     MacroType { Scalar = "SCALAR", Table = "TABLE" }
-    /// The constraint that an index upholds.
+    /// The constraint that an index enforces.
     IndexConstraintType { None = "NONE", Unique = "UNIQUE", Primary = "PRIMARY" }
 }

@@ -42,7 +42,7 @@ pub struct IndexDefinition {
     pub keys: Vec<IndexKey>,
     /// One row of the effective options, the same as in [`Index::options`].
     pub options: RecordBatch,
-    /// The constraint that it upholds.
+    /// The kind of constraint that it enforces.
     pub constraint_type: IndexConstraintType,
     /// The record of that constraint.
     pub associated_constraint: Option<ObjectRef>,

@@ -1,8 +1,8 @@
-//! The owned, typed catalog: one model for every wire revision.
+//! The owned, typed catalog: one model for every wire.
 //!
 //! The model follows the wire closely and can hold catalogs that break the rules; [`crate::check`]
-//! judges those. Start a value from `Default` and set its fields. Contract fields without a field
-//! here travel in [`Extra`].
+//! finds those. To make a value, start from `Default` and set its fields. Contract fields that have
+//! no field here are kept in [`Extra`].
 
 mod constraint;
 mod enums;
@@ -37,7 +37,7 @@ pub type TextMap = BTreeMap<String, Option<String>>;
 pub struct Catalog {
     /// The catalog version; 0 means unknown.
     pub version: i64,
-    /// Opaque to readers. Without one there is no revalidation.
+    /// A token by which readers ask whether the catalog has changed. Without one they cannot ask.
     pub etag: Option<String>,
     /// The schemas, each after its parent.
     pub schemas: Vec<Schema>,
@@ -79,7 +79,8 @@ pub struct Schema {
     pub comment: Option<String>,
     /// Its tags.
     pub tags: TextMap,
-    /// Objects by kind (see [`keys::OBJECT_COUNTS`]). Only a zero is a promise.
+    /// The number of objects of each kind (see [`keys::OBJECT_COUNTS`]). Clients rely only on a
+    /// zero, for which they skip that kind.
     pub estimated_object_count: Option<BTreeMap<String, Option<i64>>>,
     /// Its options, from 3.0.
     pub options: Option<OptionState>,
@@ -99,7 +100,7 @@ pub struct View {
     pub comment: Option<String>,
     /// Its tags.
     pub tags: TextMap,
-    /// The query alone.
+    /// The query, without `CREATE VIEW`.
     pub definition: String,
     /// Comments by output column.
     pub column_comments: TextMap,

@@ -30,7 +30,7 @@ pub struct Function {
     pub parameter_default_values: ParameterDefaults,
     /// For a scalar function, an entry for each parameter, such as `NON_DECREASING`.
     pub argument_monotonicity: Option<Vec<String>>,
-    /// What it does, for people.
+    /// Documentation of what it does.
     pub description: String,
     /// Whether an aggregate's result depends on the order of its input.
     pub order_dependent: bool,
@@ -42,7 +42,7 @@ pub struct Function {
     pub extra: Extra,
 }
 
-/// The defaults of a function's parameters. The wire tells null from empty.
+/// The defaults of a function's parameters. The wire distinguishes null from zero-length bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum ParameterDefaults {
@@ -124,9 +124,9 @@ pub struct MacroParameter {
     pub declared_type: Option<Schema>,
     /// One row of one field named as the parameter. `None` is required.
     pub default_value: Option<RecordBatch>,
-    /// Belongs in create requests only; a snapshot with one is invalid.
+    /// A default given as an expression. It is valid only in create requests, never in a snapshot.
     pub default_expression: Option<SqlExpression>,
-    /// What it is for, for people.
+    /// Documentation of the parameter.
     pub documentation: Option<String>,
     /// Further contract fields.
     pub extra: Extra,

@@ -49,12 +49,12 @@ pub struct Table {
     pub cardinality_estimate: Option<i64>,
     /// At most how many rows it has.
     pub cardinality_max: Option<i64>,
-    /// Statistics sent ahead of any request.
+    /// Statistics that are included so that the client need not ask for them.
     pub column_statistics: Option<Statistics>,
-    /// The result of binding its scan, sent ahead of any request.
+    /// The result of binding its scan, included so that the client need not ask for it.
     pub bind_result: Option<BindResult>,
-    /// An AND of OR groups of columns that a query must filter on. The dotted texts of 2.2 are
-    /// split at each dot.
+    /// Groups of columns. A query must filter on at least one column of each group. The dotted
+    /// texts of 2.2 are split at each dot.
     pub required_filters: Vec<Vec<Path>>,
     /// Its options, from 3.0.
     pub options: Option<OptionState>,
@@ -188,9 +188,9 @@ pub struct TableLayout {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SortKey {
-    /// What is sorted by.
+    /// The expression to sort by.
     pub expression: SqlExpression,
-    /// Which way.
+    /// Ascending or descending.
     pub direction: SortDirection,
     /// Where nulls go.
     pub null_order: NullOrder,

@@ -7,9 +7,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::constraints::{ADDED, REMOVED};
 use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::normalized::TableConstraints;
 use super::pairing::Unpaired;
-use super::rules::Rules;
-use super::words::{escaped_path, excerpt, shown, shown_path, type_of};
+use super::text::{escaped_path, excerpt, shown, shown_path, type_of};
 use super::{Class, Kind, same};
 use crate::model::{Path, SqlExpression, TextMap, keys};
 
@@ -19,14 +19,14 @@ const GENERATED: [&str; 2] = [keys::GENERATED, keys::LEGACY_GENERATED];
 /// Metadata that is part of a field's type.
 const TYPE_KEYS: [&str; 3] = [keys::EXTENSION, "ARROW:extension:metadata", keys::LOGICAL_TYPE];
 
-/// What became of a table's columns.
+/// The changes to a table's columns.
 #[derive(Default)]
 pub(super) struct ColumnChanges {
     dropped: HashMap<Path, StepRef>,
     added: HashMap<Path, StepRef>,
-    /// Top-level columns that come, go or change type.
+    /// Top-level columns that are added, dropped or retyped.
     pub(super) replaced: HashSet<String>,
-    /// Top-level columns that differ in any way, their place among the others included.
+    /// Top-level columns that differ in any way, including their position.
     pub(super) edited: HashSet<String>,
 }
 
@@ -50,16 +50,16 @@ pub(super) fn compare<'a>(
     draft: &mut Draft<'a>,
     table: &Place<'a>,
     (old, new): (&Schema, &Schema),
-    rules: &(Rules<'a>, Rules<'a>),
+    constraints: &(TableConstraints<'a>, TableConstraints<'a>),
 ) -> ColumnChanges {
-    let mut comparison = Comparison { draft, rules, changes: ColumnChanges::default() };
+    let mut comparison = Comparison { draft, constraints, changes: ColumnChanges::default() };
     comparison.fields(table, old.fields(), new.fields());
     comparison.changes
 }
 
 struct Comparison<'a, 'c> {
     draft: &'c mut Draft<'a>,
-    rules: &'c (Rules<'a>, Rules<'a>),
+    constraints: &'c (TableConstraints<'a>, TableConstraints<'a>),
     changes: ColumnChanges,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Comparison<'a, '_> {
         let reordered = !kept.is_sorted_by_key(|(_, (position, _))| *position);
         if reordered {
             let consequence = format!(
-                "Reorders the columns of {parent}. SELECT * and whatever goes by position see other values."
+                "Reorders the columns of {parent}. SELECT * and anything that uses column positions get different values."
             );
             self.draft.add(Kind::ReorderColumns, Class::Breaking, parent, consequence);
         }
@@ -104,11 +104,12 @@ impl<'a> Comparison<'a, '_> {
     fn added(&mut self, place: &Place<'a>, field: &Field, shifts_others: bool) {
         let mut consequence = format!("Adds {place} ({}).", type_of(field));
         if shifts_others {
-            consequence += " The columns after it move one place on.";
+            consequence += " The columns after it shift by one position.";
         }
-        // A constraint that comes with the column raises the class later.
+        // If a constraint is added with the column, the comparison of constraints raises this class
+        // later.
         let mut class = Class::Safe;
-        if !field.is_nullable() && !self.rules.1.require(place.column_path()) {
+        if !field.is_nullable() && !self.constraints.1.require(place.column_path()) {
             class = Class::Tightening;
             consequence += " It cannot be null, so writes that leave it out may be refused.";
         }
@@ -164,19 +165,28 @@ impl<'a> Comparison<'a, '_> {
         self.note_replaced(place);
     }
 
-    /// A field's own flag counts only where no constraint speaks for it, which 2.2 allows.
+    /// Compares the nullable flags of a field that no constraint covers. Only 2.2 allows such a
+    /// field to be non-nullable.
     fn nullability(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
         let path = place.column_path();
-        let has_record = self.rules.0.require(path) || self.rules.1.require(path);
+        let has_record = self.constraints.0.require(path) || self.constraints.1.require(path);
         if has_record || old.is_nullable() == new.is_nullable() {
             return;
         }
         let table = place.table();
-        let rule = format!("NOT NULL ({})", shown_path(path));
+        let constraint = format!("NOT NULL ({})", shown_path(path));
         let (kind, class, consequence) = if new.is_nullable() {
-            (Kind::DropConstraint, Class::Relaxing, format!("Drops {rule} from {table}. {REMOVED}"))
+            (
+                Kind::DropConstraint,
+                Class::Relaxing,
+                format!("Drops {constraint} from {table}. {REMOVED}"),
+            )
         } else {
-            (Kind::AddConstraint, Class::Tightening, format!("Adds {rule} to {table}. {ADDED}"))
+            (
+                Kind::AddConstraint,
+                Class::Tightening,
+                format!("Adds {constraint} to {table}. {ADDED}"),
+            )
         };
         let part = table.part(&format!("not_null:{}", escaped_path(path)), "");
         let step = self.draft.add(kind, class, &part, consequence);
@@ -206,7 +216,8 @@ fn is_explained(key: &str, old: &Field, new: &Field) -> bool {
     };
     match key {
         keys::COMMENT | keys::TAGS | keys::DEFAULT | keys::GENERATED => true,
-        // Beside its successor, the older spelling is not what `expression` reads.
+        // If a field has both spellings, `expression` reads only the record, so the raw SQL is
+        // still uncompared.
         keys::LEGACY_DEFAULT => !either_has_both(DEFAULT),
         keys::LEGACY_GENERATED => !either_has_both(GENERATED),
         keys::GENERATION => has(old, keys::GENERATED) != has(new, keys::GENERATED),
@@ -229,7 +240,8 @@ fn expression(field: &Field, [record, raw]: [&str; 2]) -> Option<SqlExpression> 
     }
 }
 
-/// Raw SQL names no schema, and stands for an expression in its table's.
+/// Compares expressions. Raw SQL has no schema path and means the table's own, so the paths are
+/// ignored if either side is raw.
 fn same_expression(old: &SqlExpression, new: &SqlExpression) -> bool {
     if old.schema_path.is_empty() || new.schema_path.is_empty() {
         let [old, new] =

@@ -1,11 +1,12 @@
-//! Constraints, matched by what they demand before what they are called.
+//! Compares constraints. They are matched first by the condition that they enforce, and then by
+//! name.
 
 use foldhash::{HashMap, HashSet};
 
 use super::columns::ColumnChanges;
 use super::draft::{Draft, Place, StepRef};
+use super::normalized::{NormalizedConstraint, TableConstraints};
 use super::pairing::Unpaired;
-use super::rules::{Rule, Rules};
 use super::{Class, Kind};
 use crate::model::ConstraintKind::{self, PrimaryKey};
 
@@ -14,34 +15,42 @@ pub(super) const REMOVED: &str =
 pub(super) const ADDED: &str = "Existing rows may break it, and writes that worked may be refused.";
 const KEY_CHANGED: &str = "What identifies a row changes for readers, writers and foreign keys.";
 
-/// The step that each constraint comes, goes or changes with, by its id on either side.
+/// The step that adds, drops or changes each constraint, by its old or new id.
 pub(super) type ConstraintChanges<'a> = HashMap<&'a str, StepRef>;
 
 pub(super) fn compare<'a>(
     draft: &mut Draft<'a>,
     table: &Place<'a>,
-    (old, new): &(Rules<'a>, Rules<'a>),
+    (old, new): &(TableConstraints<'a>, TableConstraints<'a>),
     columns: &ColumnChanges,
 ) -> ConstraintChanges<'a> {
     let mut steps = Steps { draft, table, changes: ConstraintChanges::default() };
-    let mut rules = Unpaired::new(&old.all, &new.all);
-    let mut kept = rules.pair_by(|rule| (&rule.demand, rule.id));
-    kept.extend(rules.pair_by(|rule| (&rule.demand, rule.declared_name)));
-    kept.extend(rules.pair_by(|rule| &rule.demand));
-    let unsettled: HashSet<_> = rules.old.iter().chain(&rules.new).map(|rule| rule.kind).collect();
+    let mut constraints = Unpaired::new(&old.all, &new.all);
+    let mut kept = constraints.pair_by(|constraint| (&constraint.condition, constraint.id));
+    kept.extend(
+        constraints.pair_by(|constraint| (&constraint.condition, constraint.declared_name)),
+    );
+    kept.extend(constraints.pair_by(|constraint| &constraint.condition));
+    let changed_kinds: HashSet<_> =
+        constraints.old.iter().chain(&constraints.new).map(|constraint| constraint.kind).collect();
 
-    let mut altered = rules.pair_some_by(|rule| (rule.kind == PrimaryKey).then_some(()));
-    rules.old.retain(|rule| !steps.goes_with_columns(rule, columns));
-    rules.new.retain(|rule| !steps.comes_with_column(rule, columns));
-    altered.extend(rules.pair_some_by(|rule| Some((rule.kind, rule.declared_name?))));
-    altered.extend(rules.pair_some_by(|rule| Some((rule.kind, rule.id?))));
-    altered.extend(rules.pair_by(|rule| (rule.kind, &rule.columns)));
+    let mut altered =
+        constraints.pair_some_by(|constraint| (constraint.kind == PrimaryKey).then_some(()));
+    constraints.old.retain(|constraint| !steps.dropped_with_columns(constraint, columns));
+    constraints.new.retain(|constraint| !steps.added_with_column(constraint, columns));
+    altered.extend(
+        constraints.pair_some_by(|constraint| Some((constraint.kind, constraint.declared_name?))),
+    );
+    altered.extend(constraints.pair_some_by(|constraint| Some((constraint.kind, constraint.id?))));
+    altered.extend(constraints.pair_by(|constraint| (constraint.kind, &constraint.columns)));
 
-    let ids = |rules: &Rules<'a>| rules.all.iter().map(|rule| rule.id).collect::<HashSet<_>>();
+    let ids = |constraints: &TableConstraints<'a>| {
+        constraints.all.iter().map(|constraint| constraint.id).collect::<HashSet<_>>()
+    };
     let (old_ids, new_ids) = (ids(old), ids(new));
     for (old, new) in kept {
-        // Ids that count up shift when a constraint before them comes or goes.
-        let renumbered = unsettled.contains(&old.kind)
+        // Numbered ids shift when an earlier constraint is added or dropped. That is not a rename.
+        let renumbered = changed_kinds.contains(&old.kind)
             && (old_ids.contains(&new.id) || new_ids.contains(&old.id));
         let has_ids = old.id.is_some() && new.id.is_some();
         if old.extras != new.extras {
@@ -53,13 +62,13 @@ pub(super) fn compare<'a>(
         }
     }
     altered.into_iter().for_each(|(old, new)| steps.altered(old, new));
-    rules.old.into_iter().for_each(|rule| steps.dropped(rule));
-    rules.new.into_iter().for_each(|rule| steps.added(rule));
+    constraints.old.into_iter().for_each(|constraint| steps.dropped(constraint));
+    constraints.new.into_iter().for_each(|constraint| steps.added(constraint));
     steps.changes
 }
 
-/// The class and consequence of a new demand of this kind.
-fn demanding(kind: ConstraintKind) -> (Class, &'static str) {
+/// The class and consequence of adding a constraint of this kind.
+fn effect_of_adding(kind: ConstraintKind) -> (Class, &'static str) {
     if kind == PrimaryKey { (Class::Breaking, KEY_CHANGED) } else { (Class::Tightening, ADDED) }
 }
 
@@ -70,71 +79,89 @@ struct Steps<'a, 's> {
 }
 
 impl<'a> Steps<'a, '_> {
-    fn add(&mut self, kind: Kind, class: Class, rule: &Rule<'a>, consequence: String) -> StepRef {
+    fn add(
+        &mut self,
+        kind: Kind,
+        class: Class,
+        constraint: &NormalizedConstraint<'a>,
+        consequence: String,
+    ) -> StepRef {
         let step =
-            self.draft.add(kind, class, &self.table.part(&rule.id_detail(), ""), consequence);
-        self.draft.step(step).constraint_id = rule.id.map(str::to_owned);
-        self.note(rule, step);
+            self.draft.add(kind, class, &self.table.part(&constraint.id_detail(), ""), consequence);
+        self.draft.step(step).constraint_id = constraint.id.map(str::to_owned);
+        self.note(constraint, step);
         step
     }
 
-    fn note(&mut self, rule: &Rule<'a>, step: StepRef) {
-        self.changes.extend(rule.id.map(|id| (id, step)));
+    fn note(&mut self, constraint: &NormalizedConstraint<'a>, step: StepRef) {
+        self.changes.extend(constraint.id.map(|id| (id, step)));
     }
 
-    /// If a rule names only dropped columns, makes it part of their steps.
-    fn goes_with_columns(&mut self, rule: &Rule<'a>, columns: &ColumnChanges) -> bool {
-        let steps: Option<Vec<_>> = rule.columns.iter().map(|c| columns.dropping(c)).collect();
+    /// If a constraint names only dropped columns, includes it in their steps and returns true.
+    fn dropped_with_columns(
+        &mut self,
+        constraint: &NormalizedConstraint<'a>,
+        columns: &ColumnChanges,
+    ) -> bool {
+        let steps: Option<Vec<_>> =
+            constraint.columns.iter().map(|c| columns.dropping(c)).collect();
         let Some(steps) = steps.filter(|steps| !steps.is_empty()) else { return false };
         for step in steps {
-            self.draft.step(step).includes.push(rule.described());
-            self.note(rule, step);
+            self.draft.step(step).includes.push(constraint.described());
+            self.note(constraint, step);
         }
         true
     }
 
-    /// If a rule names only one new column, makes it part of that step, which then has the rule's class.
-    fn comes_with_column(&mut self, rule: &Rule<'a>, columns: &ColumnChanges) -> bool {
-        let [column] = rule.columns.as_slice() else { return false };
+    /// If a constraint names only one new column, includes it in that column's step, raises the
+    /// step's class to the constraint's, and returns true.
+    fn added_with_column(
+        &mut self,
+        constraint: &NormalizedConstraint<'a>,
+        columns: &ColumnChanges,
+    ) -> bool {
+        let [column] = constraint.columns.as_slice() else { return false };
         let Some(adding) = columns.adding(column) else { return false };
-        let (class, consequence) = match demanding(rule.kind) {
-            (Class::Tightening, _) => {
-                (Class::Tightening, "It brings rules, so writes that worked may be refused.")
-            }
+        let (class, consequence) = match effect_of_adding(constraint.kind) {
+            (Class::Tightening, _) => (
+                Class::Tightening,
+                "It comes with constraints, so writes that worked may be refused.",
+            ),
             other => other,
         };
         let step = self.draft.step(adding);
         if !step.consequence.contains(consequence) {
-            // The sentence about the key comes last, in whatever order the rules do.
+            // Keep the sentence about the primary key last, whatever the order of the constraints.
             let at = step.consequence.find(KEY_CHANGED).map_or(step.consequence.len(), |at| at - 1);
             step.consequence.insert_str(at, &format!(" {consequence}"));
         }
         step.class = step.class.max(class);
-        step.includes.push(rule.described());
-        self.note(rule, adding);
+        step.includes.push(constraint.described());
+        self.note(constraint, adding);
         true
     }
 
-    fn dropped(&mut self, rule: &Rule<'a>) {
-        let (class, follows) = match rule.kind {
+    fn dropped(&mut self, constraint: &NormalizedConstraint<'a>) {
+        let (class, follows) = match constraint.kind {
             PrimaryKey => (Class::Breaking, KEY_CHANGED),
             _ => (Class::Relaxing, REMOVED),
         };
-        let consequence = format!("Drops {} from {}. {follows}", rule.described(), self.table);
-        self.add(Kind::DropConstraint, class, rule, consequence);
+        let consequence =
+            format!("Drops {} from {}. {follows}", constraint.described(), self.table);
+        self.add(Kind::DropConstraint, class, constraint, consequence);
     }
 
-    fn added(&mut self, rule: &Rule<'a>) {
-        let (class, follows) = demanding(rule.kind);
-        let consequence = format!("Adds {} to {}. {follows}", rule.described(), self.table);
-        self.add(Kind::AddConstraint, class, rule, consequence);
+    fn added(&mut self, constraint: &NormalizedConstraint<'a>) {
+        let (class, follows) = effect_of_adding(constraint.kind);
+        let consequence = format!("Adds {} to {}. {follows}", constraint.described(), self.table);
+        self.add(Kind::AddConstraint, class, constraint, consequence);
     }
 
-    fn altered(&mut self, old: &Rule<'a>, new: &Rule<'a>) {
+    fn altered(&mut self, old: &NormalizedConstraint<'a>, new: &NormalizedConstraint<'a>) {
         let (class, follows) = if old.extras == new.extras {
-            demanding(new.kind)
+            effect_of_adding(new.kind)
         } else {
-            (Class::Breaking, "It differs in a field that no rule explains.")
+            (Class::Breaking, "It differs in a field whose effect is unknown.")
         };
         let consequence =
             format!("Changes {} of {} to {}. {follows}", old.described(), self.table, new.sql);
@@ -142,9 +169,9 @@ impl<'a> Steps<'a, '_> {
         self.note(new, step);
     }
 
-    fn renamed(&mut self, old: &Rule<'a>, new: &Rule<'a>) {
+    fn renamed(&mut self, old: &NormalizedConstraint<'a>, new: &NormalizedConstraint<'a>) {
         let consequence = format!(
-            "Renames {} of {} to {}. It demands the same.",
+            "Renames {} of {} to {}. Its condition is unchanged.",
             old.described(),
             self.table,
             new.names().unwrap_or_default()

@@ -1,7 +1,8 @@
 //! Which views and macros a breaking step may break.
 //!
-//! The answer errs towards listing: any word equal to an object's name counts as a mention, unless the text shows that
-//! it means the same name in another schema. SQL that cannot be read is listed for every breaking step.
+//! The list may include objects that are not affected: any word equal to an object's name counts as
+//! a mention, unless the text shows that it means another schema. An object whose SQL cannot be
+//! analysed is listed for every breaking step.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use sqlparser::tokenizer::Token;
 
 use super::sql::{self, word};
-use super::words::qualified;
+use super::text::qualified;
 use super::{Dependent, Step};
 use crate::Catalog;
 use crate::model::MacroType;
@@ -30,11 +31,11 @@ const QUERY_OPENERS: [&str; 10] = [
 /// Table functions that take SQL or a table's name as a value.
 const DYNAMIC: [&str; 2] = ["query", "query_table"];
 
-/// A name in lower case, and its schema's last component where the text settles that.
+/// A name in lower case, and the last component of its schema if the text determines the schema.
 type Mention = (String, Option<String>);
 
 /// A view, or a macro with all its overloads.
-struct User {
+struct SqlObject {
     dependent: Dependent,
     words: HashSet<String>,
     /// Whether it may use columns that it does not name.
@@ -44,7 +45,7 @@ struct User {
 /// The views and macros of the new catalog, by the names that they mention.
 #[derive(Default)]
 pub(super) struct Mentions {
-    users: Vec<User>,
+    objects: Vec<SqlObject>,
     by_name: HashMap<Mention, Vec<usize>>,
     unreadable: Vec<usize>,
 }
@@ -74,11 +75,11 @@ impl Mentions {
             let is_query = family.macro_type == MacroType::Table;
             (&family.schema_path, &family.name, "macro", is_query, texts.collect())
         });
-        let mut users: Vec<_> = views.chain(macros).collect();
-        users.sort_unstable();
+        let mut objects: Vec<_> = views.chain(macros).collect();
+        objects.sort_unstable();
 
         let mut mentions = Self::default();
-        for (schema, name, kind, is_query, texts) in users {
+        for (schema, name, kind, is_query, texts) in objects {
             let dependent = Dependent {
                 kind,
                 object: qualified(schema, name),
@@ -92,19 +93,20 @@ impl Mentions {
     }
 
     fn read(&mut self, dependent: Dependent, is_query: bool, texts: &[&str], known: &Known) {
-        let position = self.users.len();
-        let mut user = User { dependent, words: HashSet::default(), takes_every_column: false };
+        let position = self.objects.len();
+        let mut object =
+            SqlObject { dependent, words: HashSet::default(), takes_every_column: false };
         let mut named = HashSet::default();
         let mut readable = true;
         for text in texts {
             let tokens = sql::tokens(text).unwrap_or_default();
             readable &= is_readable(&tokens, is_query);
-            user.takes_every_column |= takes_every_column(&tokens);
+            object.takes_every_column |= takes_every_column(&tokens);
             for (at, token) in tokens.iter().enumerate() {
                 let Some(name) = word(token) else { continue };
-                let schema = schema_meant(&tokens, at, &name, &user.dependent.schema, known);
+                let schema = schema_meant(&tokens, at, &name, &object.dependent.schema, known);
                 named.insert((name.clone(), schema));
-                user.words.insert(name);
+                object.words.insert(name);
             }
         }
         for mention in named {
@@ -113,14 +115,15 @@ impl Mentions {
         if !readable {
             self.unreadable.push(position);
         }
-        self.users.push(user);
+        self.objects.push(object);
     }
 
-    /// Lists on `step` what mentions any of `targets`, and then what could not be read.
+    /// Lists on `step` the objects that mention any of `targets`, and then those whose SQL could
+    /// not be analysed.
     pub(super) fn attach(&self, step: &mut Step, targets: &[(&[String], &str)]) {
         let column = step.column_path.as_ref().map(|path| path[0].to_ascii_lowercase());
         let is_affected = |position: &usize| {
-            let User { dependent, words, takes_every_column } = &self.users[*position];
+            let SqlObject { dependent, words, takes_every_column } = &self.objects[*position];
             let is_itself =
                 dependent.schema == step.schema && Some(&dependent.name) == step.name.as_ref();
             let uses_column = column.as_ref().is_none_or(|column| words.contains(column));
@@ -129,7 +132,7 @@ impl Mentions {
         let mentioning: BTreeSet<usize> = (targets.iter())
             .flat_map(|(schema, name)| [mention(schema, name), mention(&[], name)])
             .filter_map(|mention| self.by_name.get(&mention))
-            .flat_map(|users| users.iter().copied().filter(is_affected))
+            .flat_map(|objects| objects.iter().copied().filter(is_affected))
             .collect();
         let in_both = mentioning.iter().filter(|at| self.unreadable.binary_search(at).is_ok());
         let total = mentioning.len() + self.unreadable.len() - in_both.count();
@@ -138,7 +141,7 @@ impl Mentions {
         step.dependents = (mentioning.iter().map(|at| (at, false)))
             .chain(unreadable.map(|at| (at, true)))
             .take(MAX_LISTED)
-            .map(|(&at, unreadable)| Dependent { unreadable, ..self.users[at].dependent.clone() })
+            .map(|(&at, unreadable)| Dependent { unreadable, ..self.objects[at].dependent.clone() })
             .collect();
         step.dependents_omitted = (total - step.dependents.len()) as u64;
     }
@@ -152,7 +155,8 @@ fn mention(schema: &[String], name: &str) -> Mention {
     (name.to_ascii_lowercase(), last_component(schema))
 }
 
-/// The schema of the name at `at`: the one written before it, or the user's own if that has such a table or view.
+/// The schema of the name at `at`: the qualifier before it, or else the referring object's own
+/// schema if that has a table or view of the name.
 fn schema_meant(
     tokens: &[Token],
     at: usize,
@@ -168,7 +172,8 @@ fn schema_meant(
     if !is_call && known.relations.contains(&own) { own.1 } else { None }
 }
 
-/// Whether the text is whole, and all that it uses is named in it.
+/// Whether the text can be analysed: its brackets balance, a query begins as one, and it does not
+/// name tables through `query` or `query_table`.
 fn is_readable(tokens: &[Token], is_query: bool) -> bool {
     let is_one_of = |token, words: &[&str]| word(token).is_some_and(|w| words.contains(&&*w));
     let mut open = Vec::new();
@@ -191,7 +196,8 @@ fn is_readable(tokens: &[Token], is_query: bool) -> bool {
         && !is_dynamic
 }
 
-/// Looks for `*` as a select item, `COLUMNS(…)`, a natural join, and a query with no select list.
+/// Whether a query may use columns without naming them: by `*`, `COLUMNS(…)`, a natural join, a
+/// pivot, or having no select list.
 fn takes_every_column(tokens: &[Token]) -> bool {
     let words: Vec<_> = tokens.iter().map(word).collect();
     let count = |wanted: &str| words.iter().filter(|w| w.as_deref() == Some(wanted)).count();

@@ -6,7 +6,7 @@ use std::fmt;
 use foldhash::HashMap;
 
 use super::dependents::Mentions;
-use super::words::{escaped_path, shown_path};
+use super::text::{escaped_path, shown_path};
 use super::{Class, Kind, Plan, Step, same};
 use crate::Catalog;
 use crate::model::{Extra, Path, TextMap};
@@ -18,9 +18,10 @@ pub(super) struct Place<'a> {
     schema: &'a [String],
     name: Option<&'a str>,
     column_path: Path,
-    /// Tells apart what shares a name, in ids. Already escaped.
+    /// The escaped suffix of a step's id, which distinguishes constraints or overloads of one
+    /// object.
     id_detail: String,
-    /// The same in sentences.
+    /// The matching suffix for sentences.
     shown_detail: String,
 }
 
@@ -68,7 +69,8 @@ impl<'a> Place<'a> {
 
     fn id(&self, kind: Kind) -> String {
         let mut id = kind.to_string();
-        // A table, an index and a function may share a name, and these kinds do not say which is meant.
+        // These kinds apply to any object, and a table, an index and a function may share a name,
+        // so the id includes the noun.
         if matches!(kind, Kind::SetComment | Kind::SetTags) {
             id = format!("{id}:{}", self.noun);
         }
@@ -96,20 +98,20 @@ impl fmt::Display for Place<'_> {
     }
 }
 
-/// A step of the draft, to which more can be attached.
+/// Refers to a step that has been added, so that it can be amended.
 #[derive(Clone, Copy)]
 pub(super) struct StepRef(usize);
 
 struct Entry<'a> {
     step: Step,
-    /// The objects by whose names SQL depends on this step.
+    /// The objects that this step affects. Views and macros that mention one are its dependents.
     targets: Vec<(&'a [String], &'a str)>,
 }
 
 #[derive(Default)]
 pub(super) struct Draft<'a> {
     entries: Vec<Entry<'a>>,
-    /// The step that takes each dropped schema away.
+    /// The step that drops each dropped schema.
     dropped_schemas: HashMap<&'a [String], StepRef>,
 }
 
@@ -144,7 +146,7 @@ impl<'a> Draft<'a> {
         &mut self.entries[step.0].step
     }
 
-    /// Notes that the object at `place` comes or goes with `step`.
+    /// Notes that `step` also adds or drops the object at `place`.
     pub(super) fn include(&mut self, step: StepRef, place: &Place<'a>) {
         let entry = &mut self.entries[step.0];
         entry.step.includes.push(place.to_string());
@@ -159,7 +161,8 @@ impl<'a> Draft<'a> {
         self.dropped_schemas.get(path).copied()
     }
 
-    /// Adds the breaking step that drops an object, unless the object goes with its schema.
+    /// Adds the breaking step that drops an object. If its schema is dropped, the object is
+    /// included in that step instead.
     pub(super) fn drop_object(&mut self, kind: Kind, place: &Place<'a>) -> StepRef {
         if let Some(step) = self.dropped_schema(place.schema) {
             self.include(step, place);
@@ -198,7 +201,8 @@ impl<'a> Draft<'a> {
         }
         steps.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
 
-        // Only twins, such as one CHECK listed twice in 2.2, come to the same id.
+        // Number repeated ids. They come only from exact duplicates, such as one CHECK listed twice
+        // in 2.2.
         let mut seen = HashMap::<String, usize>::default();
         for step in &mut steps {
             let count = seen.entry(step.id.clone()).or_default();
@@ -219,7 +223,8 @@ fn target<'a>(place: &Place<'a>) -> Option<(&'a [String], &'a str)> {
     place.name.filter(|_| place.noun != "index").map(|name| (place.schema, name))
 }
 
-/// The differences in one object that no rule explains. Together they are one breaking step.
+/// The differences in one object that have no kind of step of their own. Together they are one
+/// breaking step.
 #[derive(Default)]
 pub(super) struct Unexplained(Vec<String>);
 
@@ -234,7 +239,8 @@ impl Unexplained {
         self.0.is_empty()
     }
 
-    /// Compares the contract fields that the model does not name, except those that a rule `explained`.
+    /// Compares the contract fields that the model does not name, except those in `explained`,
+    /// which the caller compares.
     pub(super) fn extras(&mut self, old: &Extra, new: &Extra, explained: &[&str]) {
         let names: BTreeSet<_> = old.iter().chain(new.iter()).map(|(name, _)| name).collect();
         for name in names.into_iter().filter(|name| !explained.contains(name)) {

@@ -1,16 +1,16 @@
-//! Indexes. A plain one changes only cost; a unique one is also a rule.
+//! Compares indexes. A plain index affects only cost, and a unique index is also a constraint.
 
 use super::constraints::{ADDED, REMOVED};
 use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::normalized::ColumnNames;
 use super::pairing::Unpaired;
-use super::rules::ColumnNames;
 use super::tables::{TableChange, TableChanges};
-use super::words::{excerpt, joined, referred, shown_path};
+use super::text::{excerpt, joined, referred, shown_path};
 use super::{Class, Kind, same, sql};
 use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey, Path};
 
 const COST: &str = "The cost of queries and writes changes.";
-const PRIMARY: &str = "It stands for the primary key, so what identifies a row changes.";
+const PRIMARY: &str = "It enforces the primary key, so what identifies a row changes.";
 
 pub(super) fn compare<'a>(
     draft: &mut Draft<'a>,
@@ -26,15 +26,15 @@ pub(super) fn compare<'a>(
     }
     for index in indexes.old {
         let (place, table) = (place(index), table_of(index, tables));
-        let taken_by = match table {
+        let dropped_by = match table {
             Some(TableChange::Dropped(step)) => Some(*step),
             _ => constraint_step(index, table).or_else(|| column_step(index, table)),
         };
-        if let Some(step) = taken_by.or_else(|| draft.dropped_schema(&index.schema_path)) {
+        if let Some(step) = dropped_by.or_else(|| draft.dropped_schema(&index.schema_path)) {
             draft.include(step, &place);
             continue;
         }
-        let (class, follows) = effect(own_rule(index), IndexConstraintType::None);
+        let (class, follows) = effect(own_uniqueness(index), IndexConstraintType::None);
         let consequence = format!("Drops {place} {}. {follows}", target(index));
         draft.add(Kind::DropIndex, class, &place, consequence);
     }
@@ -44,7 +44,7 @@ pub(super) fn compare<'a>(
             draft.include(step, &place);
             continue;
         }
-        let (class, follows) = effect(IndexConstraintType::None, new_rule(index, table));
+        let (class, follows) = effect(IndexConstraintType::None, new_uniqueness(index, table));
         let consequence = format!("Adds {place} {}. {follows}", target(index));
         draft.add(Kind::AddIndex, class, &place, consequence);
     }
@@ -59,7 +59,7 @@ fn table_of<'t, 'a>(index: &'a Index, tables: &'t TableChanges<'a>) -> Option<&'
     tables.get(&(table.schema_path.as_slice(), table.name.to_ascii_lowercase()))
 }
 
-/// The step of the constraint that this index upholds.
+/// The step that changes the index's associated constraint.
 fn constraint_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef> {
     let TableChange::Altered { constraints, .. } = table? else { return None };
     constraints.get(index.definition.associated_constraint.as_ref()?.name.as_str()).copied()
@@ -76,29 +76,33 @@ fn column_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef> {
     steps?.first().copied()
 }
 
-/// What the index demands that no constraint record demands too.
-fn own_rule(index: &Index) -> IndexConstraintType {
+/// The uniqueness that the index enforces by itself. An index with an associated constraint
+/// enforces none of its own.
+fn own_uniqueness(index: &Index) -> IndexConstraintType {
     match index.definition.associated_constraint {
         Some(_) => IndexConstraintType::None,
         None => index.definition.constraint_type,
     }
 }
 
-/// Likewise for an index of the new catalog. A rule on a new table refuses nothing that worked.
-fn new_rule(index: &Index, table: Option<&TableChange>) -> IndexConstraintType {
+/// Like `own_uniqueness`, for an index of the new catalog. An index on a new table counts as enforcing
+/// nothing, because it cannot refuse writes that used to work.
+fn new_uniqueness(index: &Index, table: Option<&TableChange>) -> IndexConstraintType {
     match table {
         Some(TableChange::Added) => IndexConstraintType::None,
-        _ => own_rule(index),
+        _ => own_uniqueness(index),
     }
 }
 
-/// The class and consequence of one rule giving way to another.
+/// The class and consequence of changing an index's uniqueness from `old` to `new`.
 fn effect(old: IndexConstraintType, new: IndexConstraintType) -> (Class, String) {
     use IndexConstraintType::{None, Primary, Unique};
     match (old, new) {
         (Primary, _) | (_, Primary) => (Class::Breaking, PRIMARY.to_owned()),
         (_, Unique) => (Class::Tightening, format!("Its keys must be unique. {ADDED}")),
-        (Unique, None) => (Class::Relaxing, format!("{COST} Uniqueness goes too. {REMOVED}")),
+        (Unique, None) => {
+            (Class::Relaxing, format!("{COST} Its keys need no longer be unique. {REMOVED}"))
+        }
         (None, None) => (Class::Safe, COST.to_owned()),
     }
 }
@@ -153,26 +157,30 @@ fn compare_index<'a>(
     let same_keys = table.schema_path == new.definition.table.schema_path
         && table.name.eq_ignore_ascii_case(&new.definition.table.name)
         && same::sequence(keys, &new.definition.keys, same_key);
-    let same_rule = *constraint_type == new.definition.constraint_type
+    let same_uniqueness = *constraint_type == new.definition.constraint_type
         && *associated_constraint == new.definition.associated_constraint;
     let same_algorithm = algorithm.eq_ignore_ascii_case(&new.definition.algorithm);
     if !unexplained.is_empty() {
         unexplained.unless(same_keys, "its keys");
-        unexplained.unless(same_rule, "its uniqueness");
+        unexplained.unless(same_uniqueness, "its uniqueness");
         unexplained.unless(same_algorithm, "its algorithm");
     }
     if unexplained.report(draft, Kind::AlterIndex, &place)
-        || same_keys && same_rule && same_algorithm
+        || same_keys && same_uniqueness && same_algorithm
     {
         return;
     }
     let new_table = table_of(new, tables);
-    let (old_rule, new_rule) = (own_rule(old), new_rule(new, new_table));
-    let demands_the_same = same_keys && *constraint_type == new.definition.constraint_type;
-    let (class, follows) =
-        if demands_the_same { (Class::Safe, COST.to_owned()) } else { effect(old_rule, new_rule) };
-    let upheld = constraint_step(old, table_of(old, tables)).or(constraint_step(new, new_table));
-    if let (Some(step), Class::Safe) = (upheld, class) {
+    let (old_uniqueness, new_uniqueness) = (own_uniqueness(old), new_uniqueness(new, new_table));
+    let enforces_the_same = same_keys && *constraint_type == new.definition.constraint_type;
+    let (class, follows) = if enforces_the_same {
+        (Class::Safe, COST.to_owned())
+    } else {
+        effect(old_uniqueness, new_uniqueness)
+    };
+    let associated =
+        constraint_step(old, table_of(old, tables)).or(constraint_step(new, new_table));
+    if let (Some(step), Class::Safe) = (associated, class) {
         return draft.include(step, &place);
     }
     let shape = |index: &Index| {

@@ -1,34 +1,35 @@
-//! What changes between two catalogs, by meaning: one step for each edit.
+//! Compares two catalogs by meaning, and gives one step for each edit.
 //!
-//! Two catalogs that differ only in encoding, batching or the order of their rows have an empty plan, and so do two
-//! that differ only in what follows from other things: version, etag, definition revisions and object counts. Every
-//! other difference is in some step, and one that no rule explains is breaking. Each comparison takes its model type
-//! apart without `..`, so a new field does not compile until it has been given a meaning here.
+//! A plan ignores encoding, batching and row order, and derived values: the version, etag,
+//! definition revisions and object counts. Every other difference is in some step, and a difference
+//! that no specific comparison classifies is breaking. Each comparison destructures its model type
+//! without `..`, so a new model field does not compile until it is handled here.
 //!
-//! Objects are matched through hash maps, so the work grows with the size of the catalogs and not with its square.
+//! Objects are matched through hash maps, so the work grows with the size of the catalogs and not
+//! with its square.
 
 mod columns;
 mod constraints;
 mod dependents;
 mod draft;
 mod indexes;
+mod normalized;
 mod pairing;
 mod routines;
-mod rules;
 mod same;
 mod schemas;
 pub(crate) mod sql;
 mod step;
 mod tables;
+mod text;
 mod views;
-mod words;
 
 pub use step::{Class, Dependent, Kind, Plan, Step};
 
 use crate::Catalog;
 use draft::{Draft, Place, Unexplained};
 
-/// Compares two catalogs, which may be of different wire revisions.
+/// Compares two catalogs, which may be of different wires.
 ///
 /// ```
 /// use pubgate_catalog::model::{Catalog, Schema};

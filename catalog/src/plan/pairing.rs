@@ -21,7 +21,7 @@ impl<T: Copy> Unpaired<T> {
         self.pair_some_by(|item| Some(key(item)))
     }
 
-    /// As [`Self::pair_by`], where an item without a key pairs with nothing.
+    /// Like [`Self::pair_by`], but an item without a key stays unpaired.
     pub(super) fn pair_some_by<K: Hash + Eq>(
         &mut self,
         key: impl Fn(T) -> Option<K>,

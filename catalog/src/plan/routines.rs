@@ -6,14 +6,14 @@ use arrow_schema::{Field, Schema};
 
 use super::draft::{Draft, Place, Unexplained};
 use super::pairing::Unpaired;
-use super::words::{escaped, excerpt, joined};
+use super::text::{escaped, excerpt, joined};
 use super::{Kind, same, sql};
 use crate::model::{
     Function, FunctionType, Macro, MacroOverload, MacroParameter, ParameterDefaults,
 };
 use crate::sql_type_name;
 
-/// Contract fields of a function that are for people only.
+/// Contract fields of a function that are only documentation.
 const DOCUMENTATION: [&str; 2] = ["examples", "categories"];
 
 pub(super) fn compare_functions<'a>(
@@ -30,7 +30,8 @@ pub(super) fn compare_functions<'a>(
     }
     for [old, new] in families.into_values().filter(|[old, new]| old != new) {
         let mut overloads = Unpaired::new(old, new);
-        // Nothing forbids two overloads with one signature, so those that are wholly equal pair first.
+        // Two overloads may have the same signature, so first pair those that are equal in every
+        // field.
         let mut kept = overloads.pair_by(|function| format!("{function:?}"));
         kept.extend(overloads.pair_by(|function| (function_kind(function), signature(function))));
         kept.extend(overloads.pair_last());
@@ -188,7 +189,7 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
         draft.add_object(Kind::AddMacro, &place(added));
     }
 
-    // In 2.2 this schema describes the parameters, so it changes with them. Later revisions have none.
+    // In 2.2 this schema describes the parameters, so it changes with them. Later wires have none.
     let schemas = arguments_schema.as_ref().zip(new.arguments_schema.as_ref());
     let same_arguments = schemas.is_none_or(|(old, new)| same::schema(Some(old), Some(new)));
     let same_documentation = *comment == new.comment
@@ -205,7 +206,8 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
     draft.tags(&family, tags, &new.tags);
 }
 
-/// What is said of each parameter, on the parameter itself or, in 2.2, in the family's schema.
+/// The documentation of each parameter. It is on the parameter itself or, in 2.2, in the macro's
+/// `arguments_schema`.
 fn parameter_documentation<'a>(
     family: &'a Macro,
     overload: &'a MacroOverload,

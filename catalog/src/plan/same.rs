@@ -1,4 +1,4 @@
-//! Equality by meaning: what one encoder writes differently from another does not count.
+//! Equality by meaning, which ignores differences between encoders.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, Fields, Schema};
 use super::sql;
 use crate::model::{Extra, OptionState, SqlExpression, Value, keys};
 
-/// Field metadata that is for people only.
+/// Field metadata that is only documentation.
 const DOCUMENTATION: [&str; 3] = [keys::COMMENT, keys::TAGS, "vgi_doc"];
 
 /// Whether both are absent, or both present and the same.
@@ -64,7 +64,8 @@ fn unnamed_field(old: &Field, new: &Field) -> bool {
         && behaviour(old).eq(behaviour(new))
 }
 
-/// Compares schemas in all but their documentation. An absent one declares nothing, like an empty one.
+/// Compares schemas in all but their documentation. An absent one declares nothing, like an empty
+/// one.
 pub(super) fn schema(old: Option<&Schema>, new: Option<&Schema>) -> bool {
     let empty = Schema::empty();
     let (old, new) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
@@ -95,7 +96,8 @@ pub(super) fn children(data_type: &DataType) -> Vec<&Field> {
     }
 }
 
-/// Compares batches of named values, whatever their order and declared nullability. An absent one has none.
+/// Compares batches of named values, whatever their order and declared nullability. An absent one
+/// has none.
 pub(super) fn named_values(old: Option<&RecordBatch>, new: Option<&RecordBatch>) -> bool {
     fn by_name(batch: Option<&RecordBatch>) -> Vec<(&Field, &ArrayRef)> {
         let mut columns: Vec<_> = batch
@@ -142,7 +144,7 @@ pub(super) fn value(old: &ArrayRef, new: &ArrayRef) -> bool {
     })
 }
 
-/// The value that a row stands for; `None` for a null.
+/// The value in a one-row array, looking through unions and dictionaries. `None` for a null.
 fn plain(row: &ArrayRef) -> Option<ArrayRef> {
     if row.is_null(0) || row.data_type() == &DataType::Null {
         None

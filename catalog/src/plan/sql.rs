@@ -1,12 +1,13 @@
 //! SQL as a sequence of tokens.
 //!
-//! Nothing here parses: the names in a text are all among its tokens whatever its grammar, and splitting takes
-//! linear time and no recursion, whatever a publisher wrote.
+//! SQL is only tokenized here, not parsed. The tokens hold every name whatever the grammar, and
+//! tokenizing any input takes linear time and no recursion.
 
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-/// The tokens without spacing and comments, if the text splits into any.
+/// The tokens without spacing, comments and a final semicolon. `None` if the text does not
+/// tokenize.
 pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
     let mut tokens = Tokenizer::new(&DuckDbDialect, sql).tokenize().ok()?;
     tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
@@ -16,7 +17,8 @@ pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
     Some(tokens)
 }
 
-/// Whether two texts differ at most in spacing and comments. Case counts, since it shapes a result's column names.
+/// Whether two texts differ at most in spacing and comments. Case counts, since it shapes a
+/// result's column names.
 pub(super) fn same(old: &str, new: &str) -> bool {
     old == new || tokens(old).is_some_and(|old| Some(old) == tokens(new))
 }

@@ -13,7 +13,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Whether `apply` accepts every step without being told to.
+    /// Whether `apply` accepts every step without an explicit allowance.
     pub fn supported(&self) -> bool {
         self.steps.iter().all(|step| step.class.is_supported())
     }
@@ -23,14 +23,14 @@ impl Plan {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Step {
-    /// Such as `drop_column:main.orders:note`: unique in the plan, the same whenever the same edit is planned, and
-    /// free of spaces, commas and anything that a shell reads.
+    /// Such as `drop_column:main.orders:note`: unique in the plan, the same whenever the same edit
+    /// is planned, and free of spaces, commas and anything that a shell reads.
     pub id: String,
     /// What is done.
     pub kind: Kind,
     /// How much it matters.
     pub class: Class,
-    /// What it is done to, for people: `main.orders.note`.
+    /// The affected object, for display: `main.orders.note`.
     pub object: String,
     /// The path of the schema; empty for the catalog itself.
     pub schema: Vec<String>,
@@ -40,13 +40,15 @@ pub struct Step {
     pub column_path: Option<Vec<String>>,
     /// The id of the constraint.
     pub constraint_id: Option<String>,
-    /// The edit and what follows from it, in one line. Like `object` and `includes`, it has no control characters.
+    /// The edit and what follows from it, in one line. Like `object` and `includes`, it has no
+    /// control characters.
     pub consequence: String,
-    /// What comes or goes with the object and so is no step of its own, such as `index main.by_note`.
+    /// What is added or dropped along with the object and has no step of its own, such as `index
+    /// main.by_note`.
     pub includes: Vec<String>,
     /// For a breaking step, up to 100 views and macros of the new catalog that it may break.
     pub dependents: Vec<Dependent>,
-    /// How many more there are.
+    /// The number of dependents beyond those listed.
     pub dependents_omitted: u64,
 }
 
@@ -56,13 +58,14 @@ pub struct Step {
 pub struct Dependent {
     /// `view` or `macro`.
     pub kind: &'static str,
-    /// Its qualified name, for people.
+    /// Its qualified name, for display.
     pub object: String,
     /// The path of its schema.
     pub schema: Vec<String>,
     /// Its name.
     pub name: String,
-    /// False if it mentions the step's object; true if its SQL could not be read, so that it may.
+    /// False if it mentions the step's object. True if it is listed only because its SQL could not
+    /// be analysed.
     pub unreadable: bool,
 }
 
@@ -116,7 +119,7 @@ named_values! {
 }
 
 impl Class {
-    /// Whether `apply` accepts such a step without being told to.
+    /// Whether `apply` accepts such a step without an explicit allowance.
     pub fn is_supported(self) -> bool {
         self <= Self::Relaxing
     }

@@ -10,20 +10,21 @@ use foldhash::HashMap;
 use super::columns::{self, ColumnChanges};
 use super::constraints::{self, ConstraintChanges};
 use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::normalized::TableConstraints;
 use super::pairing::Unpaired;
-use super::rules::Rules;
-use super::words::counted;
+use super::text::counted;
 use super::{Class, Kind, same};
 use crate::model::{BindResult, Path, SortKey, Statistics, Table, TableFunction, TableLayout};
 
-/// What became of a table, as far as its indexes care.
+/// The change to a table, with the details that the comparison of its indexes needs.
 pub(super) enum TableChange<'a> {
     Added,
     Dropped(StepRef),
     Altered { old: &'a Table, columns: ColumnChanges, constraints: ConstraintChanges<'a> },
 }
 
-/// The tables that changed, by schema and lower-case name: an index may spell its table in another case.
+/// The tables that changed, by schema and lower-case name: an index may spell its table in another
+/// case.
 pub(super) type TableChanges<'a> = HashMap<(&'a [String], String), TableChange<'a>>;
 
 pub(super) fn compare<'a>(
@@ -63,7 +64,7 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
         comment,
         tags,
         columns: schema,
-        // Both are read by `Rules::of`.
+        // Both are compared through `TableConstraints::of`.
         constraints: _,
         legacy_constraints: _,
         definition_revision: _,
@@ -87,7 +88,7 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
     draft.comment(&place, *comment == new.comment);
     draft.tags(&place, tags, &new.tags);
 
-    let rules = (Rules::of(old), Rules::of(new));
+    let rules = (TableConstraints::of(old), TableConstraints::of(new));
     let columns = columns::compare(draft, &place, (schema, &new.columns), &rules);
     let constraints = constraints::compare(draft, &place, &rules, &columns);
 
@@ -154,7 +155,8 @@ fn filters<'a>(groups: &'a [Vec<Path>], columns: &ColumnChanges) -> BTreeSet<BTr
     groups.filter(|group| !group.is_empty()).collect()
 }
 
-/// Compares scan bindings, each beside its table's columns. What only repeats an edit of those does not count.
+/// Compares bind results, each given with its table's columns. An output field that only mirrors an
+/// edited column is ignored, because that edit has its own step.
 fn same_binding(
     (old, old_columns): (&BindResult, &Schema),
     (new, new_columns): (&BindResult, &Schema),
@@ -180,7 +182,7 @@ fn same_shape(column: &FieldRef, field: &FieldRef) -> bool {
     crate::sql_type_name(column) == crate::sql_type_name(field)
 }
 
-/// Compares statistics by column, leaving out the columns that come, go or change type.
+/// Compares statistics by column, ignoring columns that are added, dropped or retyped.
 fn same_statistics(
     old: Option<&Statistics>,
     new: Option<&Statistics>,
@@ -198,7 +200,7 @@ fn same_statistics(
         })
 }
 
-/// Each statistic, under the names of its column and of itself, in their order.
+/// Each statistic, keyed and sorted by its column's name and its own name.
 fn cells<'a>(rows: &'a RecordBatch, columns: &ColumnChanges) -> Vec<([&'a str; 2], ArrayRef)> {
     let names = rows.column_by_name("column_name").and_then(|names| names.as_string_opt::<i32>());
     let mut cells = Vec::new();

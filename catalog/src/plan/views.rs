@@ -42,7 +42,7 @@ fn compare_view<'a>(draft: &mut Draft<'a>, old: &'a View, new: &'a View) {
     unexplained.extras(extra, &new.extra, &[]);
     let altered = unexplained.report(draft, Kind::AlterView, &place);
 
-    // The comments of a changed view come and go with its columns.
+    // A changed view may gain or lose columns, so compare only the comments that both sides have.
     let same_column_comments = if altered {
         column_comments
             .iter()

@@ -1,4 +1,5 @@
-//! What a CREATE TABLE may ask for, so that a worker never accepts a promise that it would not keep.
+//! Checks a CREATE TABLE against the selected profiles, so that a worker never accepts a constraint
+//! that it will not enforce.
 
 use arrow_schema::{Field, Schema};
 
@@ -6,10 +7,11 @@ use super::{CONSTRAINT_CREATE, CONSTRAINT_ENFORCE, Capabilities, ProfileError, S
 use crate::model::{ConstraintDefinition, ConstraintKind, keys};
 use crate::rules::columns::{children, is_ordinary_struct, is_row_id};
 
-/// Lets a CREATE TABLE through under the selected profiles.
+/// Checks that the selected profiles allow a CREATE TABLE.
 ///
-/// Constraints need both [`CONSTRAINT_CREATE`] and [`CONSTRAINT_ENFORCE`], and a CHECK needs [`SCALAR_EXPRESSION`] too.
-/// Without [`CONSTRAINT_ENFORCE`] the columns must also pass [`check_unenforced_columns`].
+/// Constraints need both [`CONSTRAINT_CREATE`] and [`CONSTRAINT_ENFORCE`], and a CHECK needs
+/// [`SCALAR_EXPRESSION`] too. Without [`CONSTRAINT_ENFORCE`] the columns must also pass
+/// [`check_unenforced_columns`].
 pub fn check_create_table(
     selected: &Capabilities,
     columns: &Schema,

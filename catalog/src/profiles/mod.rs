@@ -1,4 +1,5 @@
-//! Capability profiles: what a client offers, what a worker implements, and what the two agree on at attach.
+//! Capability profiles: what a client offers, what a worker implements, and what the two agree on
+//! at attach.
 //!
 //! ```
 //! use pubgate_catalog::profiles::{self, Capabilities};
@@ -22,7 +23,8 @@ use crate::encode::{Row, Writer};
 use crate::model::{Extra, Value};
 use crate::{Invalid, Wire};
 
-/// Profile names in their four lists (`CatalogCapabilities`): an offer, an implementation or a selection.
+/// Profile names in their four lists (`CatalogCapabilities`): an offer, an implementation or a
+/// selection.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Capabilities {
@@ -49,7 +51,7 @@ pub enum ProfileError {
     /// A name is listed twice.
     #[error("the profile {0:?} is listed twice")]
     Repeated(String),
-    /// A known profile stands in another list than its own.
+    /// A known profile is in the wrong list.
     #[error("the profile {profile:?} belongs in the `{list}` list")]
     Misfiled {
         /// The profile.
@@ -57,7 +59,7 @@ pub enum ProfileError {
         /// Where it belongs.
         list: &'static str,
     },
-    /// A name is none that this release knows.
+    /// This release does not know the name.
     #[error("the profile {0:?} is unknown; add it to its list directly")]
     Unknown(String),
     /// A selection holds a profile that the client did not offer.
@@ -71,7 +73,7 @@ pub enum ProfileError {
         /// What is missing.
         needs: String,
     },
-    /// A table is to have something that its catalog would not uphold.
+    /// A new table asks for something that its catalog would not enforce.
     #[error("this catalog enforces nothing, so it cannot create {0}")]
     Unenforced(String),
 }
@@ -80,19 +82,19 @@ const LISTS: [&str; 4] = ["read", "ddl", "write", "transaction"];
 const RECORD: &str = "CatalogCapabilities";
 
 impl Capabilities {
-    /// Files each known profile in its list.
+    /// Puts each profile in the list that it belongs to. Unknown profiles are refused.
     pub fn of<S: AsRef<str>>(profiles: impl IntoIterator<Item = S>) -> Result<Self, ProfileError> {
-        let mut filed = Self::default();
+        let mut sorted = Self::default();
         for profile in profiles {
             let profile = profile.as_ref();
             let known = known(profile).ok_or_else(|| ProfileError::Unknown(profile.to_owned()))?;
-            filed.lists_mut()[known.list as usize].push(profile.to_owned());
+            sorted.lists_mut()[known.list as usize].push(profile.to_owned());
         }
-        for list in filed.lists_mut() {
+        for list in sorted.lists_mut() {
             list.sort();
             list.dedup();
         }
-        Ok(filed)
+        Ok(sorted)
     }
 
     /// What DuckDB's client offers.
@@ -115,7 +117,7 @@ impl Capabilities {
         Self::of_known(&[CONSTRAINT_RECORDS_READ, SCALAR_EXPRESSION])
     }
 
-    /// What every built catalog advertises: all that a read-only client offers.
+    /// The profiles that every built catalog advertises. They equal the default offer.
     pub fn served() -> Self {
         Self::default_offer()
     }
@@ -134,7 +136,8 @@ impl Capabilities {
         self.lists().into_iter().flatten().map(String::as_str)
     }
 
-    /// Those of the given profiles, such as a descriptor's `required_profiles`, that this selection lacks.
+    /// Those of the given profiles, such as a descriptor's `required_profiles`, that this selection
+    /// lacks.
     pub fn missing<'a, S: AsRef<str>>(&self, required: &'a [S]) -> Vec<&'a str> {
         required.iter().map(S::as_ref).filter(|profile| !self.contains(profile)).collect()
     }
@@ -161,7 +164,8 @@ impl Capabilities {
         Ok(())
     }
 
-    /// What a worker that implements these profiles agrees to: those also offered whose needs are met, sorted.
+    /// Selects, as a worker that implements these profiles, those that are also offered and whose
+    /// prerequisites are selected. The lists are sorted.
     pub fn select(&self, offer: &Self, supports_transactions: bool) -> Self {
         let mut selected = self.clone();
         for (list, offered) in selected.lists_mut().into_iter().zip(offer.lists()) {
@@ -180,7 +184,8 @@ impl Capabilities {
         }
     }
 
-    /// [`select`](Self::select) for an offer as it arrives in `ClientCapabilities.catalog`. Null or empty selects nothing.
+    /// [`select`](Self::select) for an offer as it arrives in `ClientCapabilities.catalog`. Null or
+    /// empty selects nothing.
     pub fn negotiate(
         &self,
         offer: Option<&[u8]>,
@@ -189,7 +194,7 @@ impl Capabilities {
         Ok(self.select(&Self::decode(offer.unwrap_or_default())?, supports_transactions))
     }
 
-    /// Judges a worker's selection as the client that made this offer does.
+    /// Checks a worker's selection against this offer, as the client does.
     pub fn accept(&self, selected: &Self, supports_transactions: bool) -> Result<(), ProfileError> {
         selected.validate()?;
         for (list, offered) in selected.lists().into_iter().zip(self.lists()) {
@@ -197,7 +202,8 @@ impl Capabilities {
                 return Err(ProfileError::NotOffered(name.clone()));
             }
         }
-        let unmet = |name| Some((name, need_of_the_client(name, selected, supports_transactions)?));
+        let unmet =
+            |name| Some((name, unmet_need_of_client(name, selected, supports_transactions)?));
         match selected.iter().find_map(unmet) {
             Some((name, needs)) => {
                 Err(ProfileError::Unmet { what: name.to_owned(), needs: needs.to_owned() })
@@ -206,7 +212,7 @@ impl Capabilities {
         }
     }
 
-    /// The `CatalogCapabilities` record, which is the same in every revision of `vgi.v3`.
+    /// The `CatalogCapabilities` record, which is the same in every wire of `vgi.v3`.
     pub fn encode(&self) -> Vec<u8> {
         let row = LISTS
             .into_iter()
@@ -217,7 +223,8 @@ impl Capabilities {
             .expect("four lists of text fit the contract")
     }
 
-    /// Reads and [validates](Self::validate) a record. Zero-length bytes, which some SDKs write for none, hold no profile.
+    /// Reads and [validates](Self::validate) a record. Zero-length bytes, which some SDKs write for
+    /// none, hold no profile.
     pub fn decode(bytes: &[u8]) -> Result<Self, ProfileError> {
         let mut capabilities = Self::default();
         if !bytes.is_empty() {
@@ -249,8 +256,8 @@ fn texts(record: &Extra, name: &str) -> Vec<String> {
         .collect()
 }
 
-/// The need that makes the client refuse a selection.
-fn need_of_the_client(
+/// The missing prerequisite of a profile for which the client refuses a selection, if there is one.
+fn unmet_need_of_client(
     profile: &str,
     selected: &Capabilities,
     supports_transactions: bool,
@@ -261,7 +268,9 @@ fn need_of_the_client(
     known(profile)?.needs.filter(|need| !selected.contains(need))
 }
 
-/// The client accepts `constraint.create` and `constraint.mutate` without `constraint.enforce`, but uses neither.
+/// The missing prerequisite for which a worker does not select a profile. This is stricter than the
+/// client, which accepts `constraint.create` and `constraint.mutate` without `constraint.enforce`
+/// but then uses neither.
 fn unmet_need(
     profile: &str,
     selected: &Capabilities,
@@ -269,6 +278,6 @@ fn unmet_need(
 ) -> Option<&'static str> {
     let useless = [CONSTRAINT_CREATE, CONSTRAINT_MUTATE].contains(&profile)
         && !selected.contains(CONSTRAINT_ENFORCE);
-    need_of_the_client(profile, selected, supports_transactions)
+    unmet_need_of_client(profile, selected, supports_transactions)
         .or(useless.then_some(CONSTRAINT_ENFORCE))
 }

@@ -1,4 +1,4 @@
-//! CHECK conditions, and what they share with generated columns: the context and the spelling.
+//! The rules for CHECK conditions, and the context and spelling rules that generated columns share.
 
 use std::sync::LazyLock;
 
@@ -69,7 +69,7 @@ pub(super) fn check_context(at: Place<'_>, table: &Table, expression: &SqlExpres
         at.flag(
             rule,
             format_args!(
-                "the expression's evaluation_context has another {setting} than the default"
+                "the expression's evaluation_context has a {setting} that is not the default"
             ),
         );
     }

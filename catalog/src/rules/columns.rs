@@ -23,7 +23,7 @@ pub(super) struct Columns<'a> {
 }
 
 impl<'a> Columns<'a> {
-    /// Flags malformed and duplicate names on the way.
+    /// Indexes the columns, and reports malformed and duplicate names.
     pub(super) fn of(at: Place<'_>, fields: &'a Fields) -> Self {
         let mut by_folded_name = HashMap::with_capacity(fields.len());
         for (position, field) in fields.iter().enumerate() {
@@ -79,7 +79,7 @@ fn index_children(fields: &Fields) -> Children<'_> {
     index
 }
 
-/// For a top-level field.
+/// Whether a top-level field is the row id.
 pub(crate) fn is_row_id(field: &Field) -> bool {
     field.metadata().contains_key(keys::ROW_ID)
 }
@@ -92,7 +92,7 @@ pub(crate) fn is_extension(field: &Field) -> bool {
     field.metadata().contains_key(keys::EXTENSION)
 }
 
-/// A struct that stands for no extension or logical type.
+/// Whether a field is a struct that is neither an extension type nor a logical type.
 pub(crate) fn is_ordinary_struct(field: &Field) -> bool {
     const LOGICAL: &str = "vgi.logical_type.";
     let from_prefix = (Bound::Included(LOGICAL), Bound::Unbounded);

@@ -1,4 +1,4 @@
-//! Constraint records, as far as their own table can tell.
+//! The rules for constraint records that need only the constraint's own table.
 
 use foldhash::HashSet;
 
@@ -12,7 +12,8 @@ use crate::model::{
 };
 use crate::report::{Dotted, Place, Quoted, bounded};
 
-/// Gives the positions of the foreign keys whose targets are worth looking up.
+/// Checks a table's records. Gives the positions of the well-formed foreign keys, whose targets are
+/// looked up later.
 pub(super) fn check(
     at: Place<'_>,
     table: &Table,
@@ -21,7 +22,7 @@ pub(super) fn check(
 ) -> Vec<usize> {
     let (mut ids, mut declared_names) = (HashSet::default(), HashSet::default());
     let mut primary_key = None;
-    let mut sound_foreign_keys = Vec::new();
+    let mut well_formed_foreign_keys = Vec::new();
     for (position, constraint) in table.constraints.iter().enumerate() {
         context.require("constraint.records.read");
         let definition = &constraint.definition;
@@ -61,8 +62,8 @@ pub(super) fn check(
                 check_constraint::check(at, table, condition, columns, context);
             }
             (ConstraintKind::ForeignKey, None, Some(target), Some(key)) => {
-                let sound = check_foreign_key(at, table, definition.column_paths.len(), target, key);
-                sound_foreign_keys.extend(sound.then_some(position));
+                let well_formed = check_foreign_key(at, table, definition.column_paths.len(), target, key);
+                well_formed_foreign_keys.extend(well_formed.then_some(position));
             }
             (ConstraintKind::Check, ..) => {
                 at.flag(Rule::ConstraintShape, "a CHECK has a check_expression, and nothing of a foreign key");
@@ -78,11 +79,12 @@ pub(super) fn check(
             ),
         }
     }
-    sound_foreign_keys
+    well_formed_foreign_keys
 }
 
 fn check_record(at: Place<'_>, table: &Table, constraint: &Constraint) {
-    if let Some(fault) = misreference(&constraint.reference, &table.schema_path, Some(&table.name))
+    if let Some(fault) =
+        reference_error(&constraint.reference, &table.schema_path, Some(&table.name))
     {
         at.flag(Rule::ConstraintOwner, format_args!("its ref {fault}"));
     }
@@ -98,9 +100,9 @@ fn check_record(at: Place<'_>, table: &Table, constraint: &Constraint) {
     ensure(enforced, at, Rule::ConstraintNotEnforced, cause);
 }
 
-/// How a reference fails to be to a table of the schema or, given an owner, to a constraint of that
-/// table.
-pub(super) fn misreference(
+/// Says what is wrong with a reference, if anything. Without `owner` it must refer to a table of
+/// the schema, and with `owner` to a constraint of that table.
+pub(super) fn reference_error(
     reference: &ObjectRef,
     schema_path: &[String],
     owner: Option<&str>,
@@ -162,7 +164,7 @@ fn check_columns(at: Place<'_>, constraint: &Constraint, columns: &Columns<'_>) 
     }
 }
 
-/// Whether a list of paths is well formed, whatever they name.
+/// Whether a list of paths is well formed. The columns are not looked up.
 fn check_paths(at: Place<'_>, paths: &[Path], may_nest: bool, rule: Rule) -> bool {
     if paths.len() > LIST_ITEMS {
         at.flag(
@@ -188,7 +190,7 @@ fn check_paths(at: Place<'_>, paths: &[Path], may_nest: bool, rule: Rule) -> boo
     })
 }
 
-/// Whether the reference is sound enough to be followed.
+/// Checks a foreign key, and says whether it is well formed enough to look up its target.
 fn check_foreign_key(
     at: Place<'_>,
     table: &Table,
@@ -217,7 +219,7 @@ fn check_foreign_key(
     for (part, reference, owner) in
         [("table", referenced, None), ("constraint", key, Some(referenced.name.as_str()))]
     {
-        if let Some(fault) = misreference(reference, &table.schema_path, owner) {
+        if let Some(fault) = reference_error(reference, &table.schema_path, owner) {
             at.flag(
                 Rule::ForeignKeyReference,
                 format_args!("the referenced {part} {} {fault}", Quoted(&reference.name)),

@@ -1,5 +1,5 @@
-//! The fields of a table at every depth: nullability that agrees with the records, and well-formed
-//! metadata.
+//! The rules for a table's fields at every depth: nullability must agree with the constraint
+//! records, and metadata must be well formed.
 
 use std::fmt;
 
@@ -25,38 +25,40 @@ pub(super) fn check(at: Place<'_>, table: &Table, columns: &Columns<'_>, context
         .filter_map(|path| columns.at_path(path, is_ordinary_struct))
         .map(std::ptr::from_ref)
         .collect();
-    let mut walk = Walk { at, required, context };
+    let mut checker = FieldChecker { at, required, context };
     for field in columns.fields {
-        walk.visit(&Trail { field, parent: None }, !is_row_id(field));
+        checker.visit(&FieldPath { field, parent: None }, !is_row_id(field));
     }
 }
 
-/// A field, with those that it lies within.
-struct Trail<'a> {
+/// A field and the chain of its parents.
+struct FieldPath<'a> {
     field: &'a Field,
-    parent: Option<&'a Trail<'a>>,
+    parent: Option<&'a FieldPath<'a>>,
 }
 
-impl ColumnPath for Trail<'_> {
+impl ColumnPath for FieldPath<'_> {
     fn names(&self) -> Vec<&str> {
-        let mut names = self.parent.map(Trail::names).unwrap_or_default();
+        let mut names = self.parent.map(FieldPath::names).unwrap_or_default();
         names.push(self.field.name());
         names
     }
 }
 
-struct Walk<'a> {
+struct FieldChecker<'a> {
     at: Place<'a>,
     /// The fields that a NOT_NULL or PRIMARY_KEY record names.
     required: HashSet<*const Field>,
     context: &'a mut Context,
 }
 
-impl Walk<'_> {
-    /// `governed` says whether the records decide this field's nullability.
-    fn visit(&mut self, trail: &Trail<'_>, governed: bool) {
-        let (field, at) = (trail.field, self.at.column(trail));
-        if governed && field.is_nullable() == self.required.contains(&std::ptr::from_ref(field)) {
+impl FieldChecker<'_> {
+    /// `constrainable` is true if the constraint records decide this field's nullability.
+    fn visit(&mut self, path: &FieldPath<'_>, constrainable: bool) {
+        let (field, at) = (path.field, self.at.column(path));
+        if constrainable
+            && field.is_nullable() == self.required.contains(&std::ptr::from_ref(field))
+        {
             let cause = match field.is_nullable() {
                 true => "it is nullable, though a NOT_NULL or PRIMARY_KEY record names it",
                 false => "it is non-nullable, though no NOT_NULL or PRIMARY_KEY record names it",
@@ -64,11 +66,11 @@ impl Walk<'_> {
             at.flag(Rule::Nullability, cause);
         }
         for (key, value) in field.metadata().iter() {
-            check_entry(at, key, value, trail.parent.is_some(), self.context);
+            check_entry(at, key, value, path.parent.is_some(), self.context);
         }
-        let governs = governed && is_ordinary_struct(field);
+        let children_constrainable = constrainable && is_ordinary_struct(field);
         for field in children(field.data_type()) {
-            self.visit(&Trail { field, parent: Some(trail) }, governs);
+            self.visit(&FieldPath { field, parent: Some(path) }, children_constrainable);
         }
     }
 }
@@ -85,7 +87,7 @@ fn check_entry(at: Place<'_>, key: &str, value: &str, nested: bool, context: &mu
             if let Err(fault) = expression_in_metadata(&mut context.reader, value) {
                 at.flag(Rule::ColumnDefault, format_args!("{key} does not decode: {fault}"));
             }
-            context.reader.report_remarks(at);
+            context.reader.report_pending(at);
         }
         keys::LEGACY_DEFAULT => {
             at.flag(

@@ -1,4 +1,4 @@
-//! Function signatures, and the listing of the functions that tables name.
+//! The rules for function signatures, and for listing the functions that tables name.
 
 use arrow_schema::{Field, Fields};
 use foldhash::HashSet;
@@ -49,7 +49,8 @@ pub(super) fn check(at: Place<'_>, function: &Function) {
     }
 }
 
-/// The defaults are those of some parameters, in signature order and with their declared types.
+/// Checks that each default belongs to a parameter, has its declared type, and comes in signature
+/// order.
 fn check_defaults<'a>(
     at: Place<'_>,
     defaults: &Fields,
@@ -73,29 +74,30 @@ fn check_defaults<'a>(
     }
 }
 
-/// Where functions have a visibility, every function that a table names is listed, and write
-/// functions as `table_only`.
+/// Checks, from 3.3, that every function that a table names is listed, and that write functions are
+/// listed as `table_only`.
 #[derive(Default)]
-pub(super) struct Listing {
+pub(super) struct FunctionListing {
     expected: Vec<Expected>,
-    /// By schema (`None` for any), name in lower case, and whether a write may use it.
+    /// Each listed function: its schema (`None` matches any), its name in lower case, and whether a
+    /// table may write through it.
     listed: HashSet<(Option<SchemaId>, Box<str>, bool)>,
 }
 
 struct Expected {
-    home: SchemaId,
+    schema_id: SchemaId,
     table: String,
     field: &'static str,
     schema_path: Option<Path>,
     name: String,
 }
 
-impl Listing {
-    pub(super) fn for_revision(wire: Wire) -> Option<Self> {
+impl FunctionListing {
+    pub(super) fn for_wire(wire: Wire) -> Option<Self> {
         wire.contract().record("FunctionInfo")?.field("visibility").map(|_| Self::default())
     }
 
-    pub(super) fn expect_functions_of(&mut self, home: SchemaId, table: &Table) {
+    pub(super) fn expect_functions_of(&mut self, schema_id: SchemaId, table: &Table) {
         let calls = [
             (SCAN, &table.scan_function),
             ("insert_function", &table.insert_function),
@@ -105,12 +107,12 @@ impl Listing {
         self.expected.extend(calls.into_iter().filter_map(|(field, call)| {
             let (schema_path, name) =
                 call.as_ref().map(|call| (call.schema_path.clone(), call.function_name.clone()))?;
-            Some(Expected { home, table: table.name.clone(), field, schema_path, name })
+            Some(Expected { schema_id, table: table.name.clone(), field, schema_path, name })
         }));
     }
 
-    pub(super) fn add(&mut self, home: SchemaId, function: &Function) {
-        for schema in [Some(home), None] {
+    pub(super) fn add(&mut self, schema_id: SchemaId, function: &Function) {
+        for schema in [Some(schema_id), None] {
             self.listed.insert((schema, names::fold(&function.name).into(), false));
             if function.visibility == Visibility::TableOnly {
                 self.listed.insert((schema, names::fold(&function.name).into(), true));
@@ -119,7 +121,7 @@ impl Listing {
     }
 
     pub(super) fn resolve(self, report: &Report, schemas: &Schemas) {
-        for Expected { home, table, field, schema_path, name } in &self.expected {
+        for Expected { schema_id, table, field, schema_path, name } in &self.expected {
             let schema =
                 schema_path.as_ref().map_or(Some(None), |path| schemas.find(path).map(Some));
             let writes = *field != SCAN;
@@ -133,7 +135,7 @@ impl Listing {
             );
             ensure(
                 listed,
-                report.at("table").object(schemas.path(*home), table),
+                report.at("table").object(schemas.path(*schema_id), table),
                 Rule::UnlistedFunction,
                 cause,
             );

@@ -1,4 +1,4 @@
-//! Generated columns: their keys, type, expression, and what they rest on.
+//! The rules for generated columns: metadata keys, type, expression and dependencies.
 
 use arrow_schema::Field;
 
@@ -82,7 +82,7 @@ fn expression_of(at: Place<'_>, field: &Field, context: &mut Context) -> Option<
         return None;
     };
     let expression = expression_in_metadata(&mut context.reader, encoded);
-    context.reader.report_remarks(at);
+    context.reader.report_pending(at);
     expression
         .map_err(|fault| {
             at.flag(rule, format_args!("{} does not decode: {fault}", keys::GENERATED))

@@ -1,16 +1,16 @@
-//! Index definitions: what the wire allows is an error to break, and what only DuckDB's client
-//! refuses a warning.
+//! The rules for index definitions. What the wire forbids is an error, and what only DuckDB's
+//! client refuses is a warning.
 
 use foldhash::HashSet;
 
-use super::constraints::misreference;
+use super::constraints::reference_error;
 use super::{Context, ensure, names};
 use crate::Rule;
 use crate::limits::LIST_ITEMS;
 use crate::model::{Index, IndexConstraintType, IndexDefinition};
 use crate::report::{Dotted, Place};
 
-/// Whether its table is worth looking up.
+/// Checks an index, and says whether it is well formed enough to look up its table.
 pub(super) fn check(at: Place<'_>, index: &Index, context: &mut Context) -> bool {
     let definition = &index.definition;
     context.require("index.definition.read");
@@ -23,23 +23,24 @@ pub(super) fn check(at: Place<'_>, index: &Index, context: &mut Context) -> bool
     let table = &definition.table;
     let cause = format_args!("its table is in another schema, {}", Dotted(&table.schema_path));
     ensure(table.schema_path == index.schema_path, at, Rule::IndexUnsupported, cause);
-    let misreferenced = misreference(table, &table.schema_path, None);
-    if let Some(fault) = &misreferenced {
+    let table_error = reference_error(table, &table.schema_path, None);
+    if let Some(fault) = &table_error {
         at.flag(Rule::IndexDefinition, format_args!("its table {fault}"));
     }
-    check_keys(at, definition) && misreferenced.is_none()
+    check_keys(at, definition) && table_error.is_none()
 }
 
 fn check_keys(at: Place<'_>, definition: &IndexDefinition) -> bool {
     let count = definition.keys.len();
     let cause = format_args!("it has {count} keys, not 1 to {LIST_ITEMS}");
-    let mut sound = ensure((1..=LIST_ITEMS).contains(&count), at, Rule::IndexDefinition, cause);
+    let mut well_formed =
+        ensure((1..=LIST_ITEMS).contains(&count), at, Rule::IndexDefinition, cause);
     let mut seen = HashSet::default();
     for (position, key) in definition.keys.iter().enumerate() {
         match (&key.column_path, &key.expression) {
             (Some(path), None) => {
                 let at = at.column(path);
-                sound &= names::check_path(at, path);
+                well_formed &= names::check_path(at, path);
                 ensure(
                     path.len() <= 1,
                     at,
@@ -68,11 +69,11 @@ fn check_keys(at: Place<'_>, definition: &IndexDefinition) -> bool {
                     Rule::IndexDefinition,
                     format_args!("key {position} must be either a column_path or an expression"),
                 );
-                sound = false;
+                well_formed = false;
             }
         }
     }
-    sound
+    well_formed
 }
 
 fn check_constraint(at: Place<'_>, definition: &IndexDefinition) {
@@ -88,7 +89,7 @@ fn check_constraint(at: Place<'_>, definition: &IndexDefinition) {
         }
         (_, Some(key)) => {
             let at = at.constraint(&key.name);
-            match misreference(key, &table.schema_path, Some(&table.name)) {
+            match reference_error(key, &table.schema_path, Some(&table.name)) {
                 Some(fault) => at
                     .flag(Rule::IndexDefinition, format_args!("its associated_constraint {fault}")),
                 None => at.flag(
@@ -111,6 +112,9 @@ fn check_options(at: Place<'_>, index: &Index) {
             "DuckDB's client takes no options: only one row of no columns, without metadata",
         );
     } else if *declared != state.values {
-        at.flag(Rule::IndexUnsupported, "the options in its definition differ from its own");
+        at.flag(
+            Rule::IndexUnsupported,
+            "the options in its definition differ from those in its options field",
+        );
     }
 }

@@ -1,5 +1,5 @@
-//! The constraint lists of 2.2, as far as their own table can tell. Its raw SQL is in no fixed
-//! grammar.
+//! The rules for the constraint lists of 2.2 that need only their own table. CHECK conditions are
+//! not parsed, because 2.2 has no fixed grammar.
 
 use super::columns::Columns;
 use super::ensure;
@@ -7,7 +7,8 @@ use crate::Rule;
 use crate::model::{LegacyConstraints, LegacyForeignKey};
 use crate::report::{Place, Quoted};
 
-/// Gives the positions of the foreign keys whose targets are worth looking up.
+/// Checks a table's lists. Gives the positions of the well-formed foreign keys, whose targets are
+/// looked up later.
 pub(super) fn check_constraints(
     at: Place<'_>,
     lists: &LegacyConstraints,

@@ -1,13 +1,13 @@
 //! References from one object to a table: foreign keys and indexes.
 //!
-//! They are gathered as objects pass and followed at the end, grouped by the table that they lead
-//! to, so that each table's outline is unpacked at most once however many references it has.
+//! References are collected while objects are checked, and resolved at the end. They are grouped by
+//! target table, so that each table's field names are unpacked at most once.
 
 use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
-use super::outline::Outline;
+use super::field_names::FieldNames;
 use super::schemas::{SchemaId, Schemas, TableId};
 use super::{ensure, names};
 use crate::Rule;
@@ -21,10 +21,10 @@ pub(super) struct Links {
     incomplete: bool,
 }
 
-/// What references need to know of a table.
+/// The parts of a table that a reference can name.
 struct Target {
     name: Box<str>,
-    outline: Outline,
+    field_names: FieldNames,
     /// Each record's id and, for a primary or unique key, its columns in sorted order.
     constraints: Box<[(String, Option<Vec<Path>>)]>,
     /// The sorted positions of each primary or unique key of 2.2.
@@ -32,8 +32,8 @@ struct Target {
 }
 
 struct Link {
-    /// The schema of the object that refers.
-    home: SchemaId,
+    /// The schema of the referring object.
+    schema_id: SchemaId,
     source: Source,
     target_schema: Path,
     target_name: String,
@@ -53,15 +53,16 @@ impl Links {
 
     pub(super) fn add_table(
         &mut self,
-        home: SchemaId,
+        schema_id: SchemaId,
         mut table: Table,
-        sound_foreign_keys: Vec<usize>,
+        well_formed_foreign_keys: Vec<usize>,
     ) {
         let id = self.next_table();
-        for position in sound_foreign_keys {
-            self.links.extend(take_foreign_key(&mut table, id, home, position));
+        for position in well_formed_foreign_keys {
+            self.links.extend(take_foreign_key(&mut table, id, schema_id, position));
         }
-        // Draining, unlike `into_iter`, does not keep the far larger allocation of the records.
+        // Use `drain`, because collecting from `into_iter` would keep the records' much larger
+        // allocation.
         let constraints = table.constraints.drain(..).map(|constraint| {
             let is_key = matches!(
                 constraint.definition.kind,
@@ -72,13 +73,17 @@ impl Links {
         let lists = table.legacy_constraints;
         self.tables.push(Target {
             name: table.name.into(),
-            outline: Outline::new(table.columns.fields()),
+            field_names: FieldNames::new(table.columns.fields()),
             constraints: constraints.collect(),
             legacy_keys: lists.primary_key.into_iter().chain(lists.unique).map(sorted).collect(),
         });
     }
 
-    pub(super) fn add_index(&mut self, home: SchemaId, Index { name, mut definition, .. }: Index) {
+    pub(super) fn add_index(
+        &mut self,
+        schema_id: SchemaId,
+        Index { name, mut definition, .. }: Index,
+    ) {
         let columns = definition.keys.drain(..).filter_map(|key| key.column_path).collect();
         let source = Source::Index {
             name,
@@ -86,7 +91,7 @@ impl Links {
             constraint: definition.associated_constraint.map(|key| key.name),
         };
         self.links.push(Link {
-            home,
+            schema_id,
             source,
             target_schema: definition.table.schema_path,
             target_name: definition.table.name,
@@ -105,7 +110,7 @@ impl Links {
         for group in links.chunk_by(|(left, _), (right, _)| left == right) {
             let links = group.iter().map(|(_, link)| (self.place(report, schemas, link), *link));
             match group[0].0 {
-                Some(target) => self.tables[target].receive(schemas, links),
+                Some(target) => self.tables[target].check_references(schemas, links),
                 None if self.incomplete => {}
                 None => links.for_each(|(at, link)| link.flag_missing_table(at)),
             }
@@ -114,14 +119,16 @@ impl Links {
 
     fn place<'a>(&'a self, report: &'a Report, schemas: &'a Schemas, link: &'a Link) -> Place<'a> {
         let in_table = |table: &TableId| {
-            report.at("table").object(schemas.path(link.home), &self.tables[*table].name)
+            report.at("table").object(schemas.path(link.schema_id), &self.tables[*table].name)
         };
         match &link.source {
             Source::ForeignKey { table, id, column, .. } => {
                 in_table(table).constraint(id).column(column)
             }
             Source::LegacyForeignKey { table, column, .. } => in_table(table).column(column),
-            Source::Index { name, .. } => report.at("index").object(schemas.path(link.home), name),
+            Source::Index { name, .. } => {
+                report.at("index").object(schemas.path(link.schema_id), name)
+            }
         }
     }
 }
@@ -141,12 +148,16 @@ impl Link {
 }
 
 impl Target {
-    fn receive<'a>(&self, schemas: &Schemas, links: impl Iterator<Item = (Place<'a>, &'a Link)>) {
+    fn check_references<'a>(
+        &self,
+        schemas: &Schemas,
+        links: impl Iterator<Item = (Place<'a>, &'a Link)>,
+    ) {
         let constraints = LazyCell::new(|| {
             HashMap::from_iter(self.constraints.iter().map(|(id, key)| (id, key)))
         });
-        let paths = LazyCell::new(|| self.outline.paths());
-        let positions = LazyCell::new(|| self.outline.positions());
+        let paths = LazyCell::new(|| self.field_names.paths());
+        let positions = LazyCell::new(|| self.field_names.positions());
         let legacy_keys = LazyCell::new(|| HashSet::from_iter(self.legacy_keys.iter()));
         let table = Quoted(&self.name);
         for (at, link) in links {
@@ -186,7 +197,7 @@ impl Target {
                         Dotted(&link.target_schema)
                     );
                     ensure(
-                        schemas.find(&link.target_schema) == Some(link.home),
+                        schemas.find(&link.target_schema) == Some(link.schema_id),
                         at,
                         Rule::LegacyForeignKey,
                         cause,
@@ -217,14 +228,14 @@ impl Target {
 fn take_foreign_key(
     table: &mut Table,
     id: TableId,
-    home: SchemaId,
+    schema_id: SchemaId,
     position: usize,
 ) -> Option<Link> {
     if let Some(key) = table.legacy_constraints.foreign_keys.get_mut(position).map(std::mem::take) {
         let column = key.fk_columns.into_iter().next()?;
         let source = Source::LegacyForeignKey { table: id, column, columns: key.pk_columns };
         return Some(Link {
-            home,
+            schema_id,
             source,
             target_schema: key.referenced_schema_path,
             target_name: key.referenced_table,
@@ -240,7 +251,7 @@ fn take_foreign_key(
         sorted_columns: sorted(target.referenced_column_paths),
     };
     let table = target.referenced_table;
-    Some(Link { home, source, target_schema: table.schema_path, target_name: table.name })
+    Some(Link { schema_id, source, target_schema: table.schema_path, target_name: table.name })
 }
 
 fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {

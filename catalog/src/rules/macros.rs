@@ -58,10 +58,7 @@ fn check_overload(at: Place<'_>, family: &Macro, position: usize, overload: &Mac
         );
     }
     if let Some(setting) = unusual_setting(&overload.evaluation_context) {
-        flag(
-            Rule::MacroUnsupported,
-            format_args!("has another {setting} than the default context"),
-        );
+        flag(Rule::MacroUnsupported, format_args!("has a {setting} that is not the default"));
     }
     if overload.definition.trim().is_empty() {
         flag(Rule::MacroDefinition, format_args!("has a blank definition"));
@@ -138,13 +135,13 @@ fn has_metadata(field: &Field) -> bool {
     !field.metadata().is_empty() || children(field.data_type()).into_iter().any(has_metadata)
 }
 
-/// A parameter's type as DuckDB resolves it, with the extension that it stands for.
+/// A parameter's type as DuckDB resolves it, and its extension name.
 fn resolved_type(parameter: &MacroParameter) -> Option<(DataType, Option<&str>)> {
     let field = parameter.declared_type.as_ref()?.fields().first()?;
     Some((plain(field.data_type()), field.extension_type_name()))
 }
 
-/// One Arrow type for all those that DuckDB takes for the same.
+/// Maps all Arrow types that DuckDB treats as equal to one of them.
 fn plain(data_type: &DataType) -> DataType {
     let member =
         |field: &Field| Field::new(names::fold(field.name()), plain(field.data_type()), true);

@@ -1,12 +1,13 @@
 //! The rules for serving a catalog.
 //!
-//! Objects are judged one at a time as they are decoded, then dropped. Only their names, and an
-//! outline of each table, are kept for the rules that span objects, so time is linear and memory a
-//! fraction of the input.
+//! Objects are checked one at a time as they are decoded, then dropped. Only their names, and each
+//! table's field names and keys, are kept for the rules that span objects. So time is linear in the
+//! input, and memory is a fraction of it.
 
 mod check_constraint;
 pub(crate) mod columns;
 mod constraints;
+mod field_names;
 mod fields;
 mod functions;
 mod generated;
@@ -15,7 +16,6 @@ mod legacy;
 mod links;
 mod macros;
 mod names;
-mod outline;
 mod paths;
 mod schemas;
 mod tables;
@@ -30,14 +30,14 @@ use crate::model::{
 use crate::report::{Place, Report};
 use crate::sql::Grammars;
 use crate::{Counts, Invalid, Rule, Summary, Wire};
-use functions::Listing;
+use functions::FunctionListing;
 use links::Links;
 use schemas::{Kind, Schemas};
 
-/// Applies every rule to an uncompressed envelope that is declared to be of revision `wire`.
+/// Applies every rule to an uncompressed envelope that is declared to be in `wire`.
 ///
-/// All errors come back together, up to 100. No input panics, and none costs more than its size and
-/// the documented limits allow.
+/// All errors are returned together, up to 100. No input causes a panic, and time and memory are
+/// bounded by the input's size and the documented limits.
 pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
     let report = Report::default();
     let mut checker = Checker {
@@ -52,7 +52,7 @@ pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
         counts: Counts::default(),
         schemas: Schemas::default(),
         links: Links::default(),
-        listing: Listing::for_revision(wire),
+        listing: FunctionListing::for_wire(wire),
     };
     let (header, _) = walk(envelope, wire, &report, &mut checker).unwrap_or_default();
     let Checker { context, counts, schemas, links, listing, .. } = checker;
@@ -73,14 +73,14 @@ pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
     })
 }
 
-/// What the rules for single objects share.
+/// State that the checks of all objects share.
 struct Context {
     wire: Wire,
     /// Reads the records in field metadata.
     reader: Reader,
     grammars: Grammars,
     profiles: BTreeSet<&'static str>,
-    /// The full names of the fields of the tables so far.
+    /// Bytes in the full field names of the tables that have been checked.
     path_bytes: usize,
 }
 
@@ -97,8 +97,8 @@ struct Checker<'a> {
     counts: Counts,
     schemas: Schemas,
     links: Links,
-    /// Only in the revisions whose functions have a visibility.
-    listing: Option<Listing>,
+    /// Present only for wires whose functions have a visibility.
+    listing: Option<FunctionListing>,
 }
 
 impl Visitor for Checker<'_> {
@@ -113,23 +113,25 @@ impl Visitor for Checker<'_> {
     fn table(&mut self, table: Table) {
         self.counts.tables += 1;
         let at = self.report.at("table").object(&table.schema_path, &table.name);
-        let home = self.schemas.admit(
+        let schema_id = self.schemas.register(
             at,
             Kind::Table(self.links.next_table()),
             &table.schema_path,
             &table.name,
         );
-        let sound_foreign_keys = tables::check(at, &table, &mut self.context);
-        if let Some(home) = home {
-            self.listing.iter_mut().for_each(|listing| listing.expect_functions_of(home, &table));
-            self.links.add_table(home, table, sound_foreign_keys);
+        let well_formed_foreign_keys = tables::check(at, &table, &mut self.context);
+        if let Some(schema_id) = schema_id {
+            self.listing
+                .iter_mut()
+                .for_each(|listing| listing.expect_functions_of(schema_id, &table));
+            self.links.add_table(schema_id, table, well_formed_foreign_keys);
         }
     }
 
     fn view(&mut self, view: View) {
         self.counts.views += 1;
         let at = self.report.at("view").object(&view.schema_path, &view.name);
-        self.schemas.admit(at, Kind::View, &view.schema_path, &view.name);
+        self.schemas.register(at, Kind::View, &view.schema_path, &view.name);
         if view.security == ViewSecurity::Barrier {
             self.context.require("view.barrier.read");
             at.flag(
@@ -147,10 +149,10 @@ impl Visitor for Checker<'_> {
             FunctionType::Aggregate => Kind::AggregateFunction,
             FunctionType::Table | FunctionType::TableBuffering => Kind::TableFunction,
         };
-        let home = self.schemas.admit(at, kind, &function.schema_path, &function.name);
+        let schema_id = self.schemas.register(at, kind, &function.schema_path, &function.name);
         functions::check(at, &function);
-        if let (Some(listing), Some(home)) = (&mut self.listing, home) {
-            listing.add(home, &function);
+        if let (Some(listing), Some(schema_id)) = (&mut self.listing, schema_id) {
+            listing.add(schema_id, &function);
         }
     }
 
@@ -162,7 +164,7 @@ impl Visitor for Checker<'_> {
         } else {
             Kind::TableMacro
         };
-        self.schemas.admit(at, kind, &family.schema_path, &family.name);
+        self.schemas.register(at, kind, &family.schema_path, &family.name);
         if !self.context.wire.is_legacy() {
             macros::check(at, &family);
         }
@@ -171,10 +173,11 @@ impl Visitor for Checker<'_> {
     fn index(&mut self, index: Index) {
         self.counts.indexes += 1;
         let at = self.report.at("index").object(&index.schema_path, &index.name);
-        let home = self.schemas.admit(at, Kind::Index, &index.schema_path, &index.name);
-        let sound = self.context.wire.is_legacy() || indexes::check(at, &index, &mut self.context);
-        if let Some(home) = home.filter(|_| sound) {
-            self.links.add_index(home, index);
+        let schema_id = self.schemas.register(at, Kind::Index, &index.schema_path, &index.name);
+        let well_formed =
+            self.context.wire.is_legacy() || indexes::check(at, &index, &mut self.context);
+        if let Some(schema_id) = schema_id.filter(|_| well_formed) {
+            self.links.add_index(schema_id, index);
         }
     }
 
@@ -191,7 +194,7 @@ impl Visitor for Checker<'_> {
     }
 }
 
-/// Flags `rule` unless the condition holds, and gives the condition.
+/// Reports `rule` unless the condition holds, and returns the condition.
 fn ensure(holds: bool, at: Place<'_>, rule: Rule, cause: impl std::fmt::Display) -> bool {
     if !holds {
         at.flag(rule, cause);

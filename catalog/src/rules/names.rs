@@ -26,7 +26,7 @@ pub(super) fn check_path(at: Place<'_>, path: &[String]) -> bool {
     !path.is_empty() && path.iter().all(|name| check(at, "a name in the path", name))
 }
 
-/// The form in which names are equal ignoring ASCII case, and no other case.
+/// Lower-cases the ASCII letters of a name, for comparing names as DuckDB does.
 pub(super) fn fold(name: &str) -> Cow<'_, str> {
     let has_upper_case = any_byte(name, |byte| byte.is_ascii_uppercase());
     if has_upper_case { Cow::Owned(name.to_ascii_lowercase()) } else { Cow::Borrowed(name) }
@@ -36,7 +36,8 @@ pub(super) fn has_nul(name: &str) -> bool {
     any_byte(name, |byte| byte == 0)
 }
 
-/// Names are short and nearly always pass, so a loop without a branch is the quickest.
+/// Tests every byte without stopping early. Names are short and nearly always pass, so a loop
+/// without a branch is fastest.
 fn any_byte(name: &str, test: impl Fn(u8) -> bool) -> bool {
     name.bytes().fold(false, |found, byte| found | test(byte))
 }

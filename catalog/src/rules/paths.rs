@@ -10,13 +10,13 @@ use crate::limits::{CATALOG_PATH_BYTES, MIB, TABLE_PATH_BYTES};
 use crate::model::Table;
 use crate::report::Place;
 
-/// What holding one part of a name costs beyond its text.
+/// The bytes that are counted for each part of a name in addition to its text.
 const PART_BYTES: usize = 32;
 
 pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) {
     let parts = table.schema_path.iter().chain([&table.name]);
     let prefix = parts.map(|part| part.len() + PART_BYTES).sum();
-    let own = spelled_out(prefix, table.columns.fields().iter().map(|field| &**field));
+    let own = full_name_bytes(prefix, table.columns.fields().iter().map(|field| &**field));
     let (whose, limit) = if own > TABLE_PATH_BYTES {
         ("its", TABLE_PATH_BYTES)
     } else {
@@ -34,9 +34,11 @@ pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) {
     );
 }
 
-fn spelled_out<'a>(prefix: usize, fields: impl IntoIterator<Item = &'a Field>) -> usize {
+fn full_name_bytes<'a>(prefix: usize, fields: impl IntoIterator<Item = &'a Field>) -> usize {
     fields.into_iter().fold(0, |total: usize, field| {
         let path = prefix + field.name().len() + PART_BYTES;
-        total.saturating_add(path).saturating_add(spelled_out(path, children(field.data_type())))
+        total
+            .saturating_add(path)
+            .saturating_add(full_name_bytes(path, children(field.data_type())))
     })
 }

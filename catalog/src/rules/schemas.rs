@@ -9,9 +9,9 @@ use crate::Rule;
 use crate::model::{Path, Schema, keys};
 use crate::report::{Dotted, Place, Quoted};
 
-/// A schema's place among those listed.
+/// A schema's position in the catalog.
 pub(super) type SchemaId = usize;
-/// A table's place among those in listed schemas.
+/// A table's position among the tables whose schema is listed.
 pub(super) type TableId = usize;
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,8 @@ impl Kind {
         }
     }
 
-    /// The kinds among which its name must be unique. Functions may share theirs.
+    /// The namespace in which its name must be unique. Functions have none, because overloads share
+    /// a name.
     fn namespace(self) -> Option<Namespace> {
         match self {
             Kind::Table(_) | Kind::View => Some(Namespace::Relations),
@@ -74,8 +75,8 @@ pub(super) struct Schemas {
 
 struct Listed {
     path: Path,
-    /// The kinds that its `estimated_object_count` says it has none of.
-    promised_empty: Vec<&'static str>,
+    /// The kinds for which its `estimated_object_count` is zero.
+    counted_as_zero: Vec<&'static str>,
 }
 
 impl Schemas {
@@ -120,21 +121,21 @@ impl Schemas {
         }
         self.exactly.entry(path.clone()).or_insert(id);
 
-        let mut promised_empty = Vec::new();
+        let mut counted_as_zero = Vec::new();
         for (key, count) in schema.estimated_object_count.iter().flatten() {
             match keys::OBJECT_COUNTS.into_iter().find(|known| known == key) {
-                Some(kind) => promised_empty.extend((*count == Some(0)).then_some(kind)),
+                Some(kind) => counted_as_zero.extend((*count == Some(0)).then_some(kind)),
                 None => at.flag(
                     Rule::ObjectCount,
                     format_args!("estimated_object_count has the unknown key {}", Quoted(key)),
                 ),
             }
         }
-        self.listed.push(Listed { path: path.clone(), promised_empty });
+        self.listed.push(Listed { path: path.clone(), counted_as_zero });
     }
 
-    /// Judges an object's name and schema, and gives that schema if it is listed.
-    pub(super) fn admit(
+    /// Checks and registers an object's name, and gives its schema if that is listed.
+    pub(super) fn register(
         &mut self,
         at: Place<'_>,
         kind: Kind,
@@ -142,15 +143,15 @@ impl Schemas {
         name: &str,
     ) -> Option<SchemaId> {
         names::check(at, "its name", name);
-        let Some(home) = self.find(schema_path) else {
+        let Some(schema_id) = self.find(schema_path) else {
             let cause =
                 format_args!("its schema {} is not listed in that spelling", Dotted(schema_path));
             ensure(self.incomplete, at, Rule::UnknownSchema, cause);
             return None;
         };
-        let (promises, key) = (&mut self.listed[home].promised_empty, kind.count_key());
-        if let Some(broken) = promises.iter().position(|promised| *promised == key) {
-            promises.swap_remove(broken);
+        let (zero_kinds, key) = (&mut self.listed[schema_id].counted_as_zero, kind.count_key());
+        if let Some(broken) = zero_kinds.iter().position(|kind| *kind == key) {
+            zero_kinds.swap_remove(broken);
             let cause = format_args!(
                 "its schema's estimated_object_count has 0 for {key}, so DuckDB's client skips it"
             );
@@ -158,7 +159,7 @@ impl Schemas {
         }
         match kind
             .namespace()
-            .map(|namespace| self.taken.entry((home, namespace, names::fold(name).into())))
+            .map(|namespace| self.taken.entry((schema_id, namespace, names::fold(name).into())))
         {
             Some(Entry::Occupied(other)) => {
                 let other = other.get().count_key();
@@ -172,7 +173,7 @@ impl Schemas {
             }
             None => {}
         }
-        Some(home)
+        Some(schema_id)
     }
 
     pub(super) fn find(&self, path: &[String]) -> Option<SchemaId> {

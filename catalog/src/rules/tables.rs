@@ -1,4 +1,4 @@
-//! The rules that a table can be judged by on its own.
+//! The rules for a table that need no other object.
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, UnionMode};
@@ -13,17 +13,18 @@ use crate::report::Place;
 
 const DEFINITION_REVISION_BYTES: usize = 64 * KIB;
 
-/// Gives the positions of the foreign keys whose targets are worth looking up.
+/// Checks a table. Gives the positions of the well-formed foreign keys, whose targets are looked up
+/// later.
 pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) -> Vec<usize> {
     paths::check(at, table, context);
     let columns = Columns::of(at, table.columns.fields());
-    let sound_foreign_keys = if context.wire.is_legacy() {
+    let well_formed_foreign_keys = if context.wire.is_legacy() {
         legacy::check_constraints(at, &table.legacy_constraints, &columns)
     } else {
-        let sound_foreign_keys = constraints::check(at, table, &columns, context);
+        let well_formed_foreign_keys = constraints::check(at, table, &columns, context);
         fields::check(at, table, &columns, context);
         generated::check(at, table, &columns, context);
-        sound_foreign_keys
+        well_formed_foreign_keys
     };
     check_required_filters(at, table, &columns, context.wire.is_legacy());
 
@@ -46,7 +47,7 @@ pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) -> Vec<
     if table.layout.is_some() {
         context.require("table.layout.read");
     }
-    sound_foreign_keys
+    well_formed_foreign_keys
 }
 
 fn check_required_filters(at: Place<'_>, table: &Table, columns: &Columns<'_>, is_legacy: bool) {

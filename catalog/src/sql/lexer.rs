@@ -29,9 +29,10 @@ const RESERVED: &[&str] = &[
 /// The reserved words that the grammars use.
 const KEYWORDS: [&str; 9] = ["and", "as", "cast", "false", "is", "not", "null", "or", "true"];
 const FUNCTIONS: [&str; 4] = ["abs", "coalesce", "lower", "upper"];
-/// A node takes a few tokens, and may stand in parentheses.
+/// The most tokens in an expression. It allows several tokens for each node, parentheses included.
 const TOKENS: usize = 8 * SQL_NODES;
-/// A longer run of operator characters is nested too deeply in any case.
+/// The longest run of operator characters that is scanned. A longer run would exceed the depth
+/// limit anyway.
 const OPERATOR_BYTES: usize = 256;
 
 #[derive(Default)]
@@ -51,8 +52,8 @@ pub(super) fn tokenize(sql: &str) -> Result<Lexed, String> {
         return Err("it contains NUL".into());
     }
     let mut lexer = Lexer { rest: sql, lexed: Lexed::default() };
-    // Counting what must become a node bounds the depth of the parser's tree, which is dropped
-    // recursively.
+    // The parser's tree is dropped recursively, so bound its depth here by counting the tokens that
+    // become nodes.
     let mut nodes = 0;
     while let Some(first) = lexer.skip_blanks()? {
         let token = lexer.token(first)?;
@@ -102,7 +103,7 @@ impl<'a> Lexer<'a> {
             ('.', _) => return Err("names cannot be qualified".into()),
             ('\'', _) => return self.quoted('\'', false).map(|_| text()),
             ('e' | 'E', Some('\'')) => {
-                self.widen("an E'…' string");
+                self.note_wider_spelling("an E'…' string");
                 self.take(1);
                 return self.quoted('\'', true).map(|_| text());
             }
@@ -128,7 +129,7 @@ impl<'a> Lexer<'a> {
             } else {
                 return Ok(self.rest.chars().next());
             }
-            self.widen("a comment");
+            self.note_wider_spelling("a comment");
         }
     }
 
@@ -181,7 +182,7 @@ impl<'a> Lexer<'a> {
         while !self.take_while(|c| c.is_ascii_digit()).is_empty()
             && let [b'_', b'0'..=b'9', ..] = self.rest.as_bytes()
         {
-            self.widen("a number with _ in it");
+            self.note_wider_spelling("a number with _ in it");
             self.take(1);
         }
     }
@@ -203,7 +204,7 @@ impl<'a> Lexer<'a> {
             return self.cast_target(&lower)?.map(Token::make_keyword).ok_or_else(refusal);
         }
         if lower == "isnull" || lower == "notnull" {
-            self.widen("ISNULL or NOTNULL");
+            self.note_wider_spelling("ISNULL or NOTNULL");
             self.lexed.tokens.push(Token::make_keyword("is"));
             self.lexed.tokens.extend((lower == "notnull").then(|| Token::make_keyword("not")));
             return Ok(Token::make_keyword("null"));
@@ -223,16 +224,16 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// The plain name of a type, read to its end.
+    /// Consumes the rest of a cast's type, and gives its plain name.
     fn cast_target(&mut self, name: &str) -> Result<Option<&'static str>, String> {
         if matches!(name, "int32" | "int64" | "character") {
-            self.widen("a cast to INT32, INT64 or CHARACTER VARYING");
+            self.note_wider_spelling("a cast to INT32, INT64 or CHARACTER VARYING");
         }
         self.skip_blanks()?;
         let varying =
             name == "character" && self.take_while(continues_word).eq_ignore_ascii_case("varying");
         if (varying || name == "varchar") && self.skip_blanks()? == Some('(') {
-            self.widen("a cast to VARCHAR(n)");
+            self.note_wider_spelling("a cast to VARCHAR(n)");
             self.take(1);
             self.skip_blanks()?;
             if self.take_while(|c| c.is_ascii_digit()).is_empty()
@@ -299,7 +300,7 @@ impl<'a> Lexer<'a> {
         self.take(self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len()))
     }
 
-    fn widen(&mut self, spelling: &'static str) {
+    fn note_wider_spelling(&mut self, spelling: &'static str) {
         self.lexed.wider_spelling.get_or_insert(spelling);
     }
 }
@@ -313,7 +314,7 @@ fn column(name: &str) -> Token {
     Token::make_word(name, Some('"'))
 }
 
-/// What a string says matters to no rule.
+/// A string token. Its content is dropped, because no rule reads it.
 fn text() -> Token {
     Token::SingleQuotedString(String::new())
 }

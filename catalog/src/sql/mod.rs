@@ -17,17 +17,17 @@ pub(crate) use types::Type;
 
 use crate::memo::Memo;
 
-/// An expression within its grammar.
+/// An expression that its grammar accepts.
 #[derive(Debug)]
 pub(crate) struct Parsed {
     pub(crate) root: Node,
     /// The columns that it names, as written. [`Node::Column`] indexes this.
     pub(crate) columns: Vec<String>,
-    /// A spelling in it that not every SDK reads.
+    /// The first spelling in it that only some SDKs read, described for a message.
     pub(crate) wider_spelling: Option<&'static str>,
 }
 
-/// Parses each distinct text once. A refusal is its cause, in words.
+/// Parses each distinct text once. An error is a phrase that gives the cause.
 #[derive(Default)]
 pub(crate) struct Grammars {
     checks: Memo<Rc<Parsed>>,

@@ -20,7 +20,7 @@ const OUTSIDE_GRAMMAR: &str = "it is outside the grammar of generated columns";
 /// An expression, reduced to what decides its type.
 #[derive(Debug)]
 pub(crate) enum Node {
-    /// A place in [`Parsed::columns`].
+    /// An index into [`Parsed::columns`].
     Column(usize),
     Constant(Type),
     /// A comparison, a null test or logic.
@@ -34,9 +34,9 @@ pub(crate) enum Node {
     Cast(Box<Node>, Type),
 }
 
-/// The productions of the generated-column grammar, loosest first. An operand without parentheses
-/// must be at least as tight as its place demands, which is how `a < b < c` and `a = NOT b` are
-/// refused.
+/// The precedence levels of the generated-column grammar, loosest first. An operand without
+/// parentheses must bind at least as tightly as its position requires. That refuses `a < b < c` and
+/// `a = NOT b`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Level {
     Or,
@@ -86,7 +86,8 @@ pub(super) fn expression(lexed: Lexed) -> Result<Parsed, String> {
 }
 
 fn parse(tokens: Vec<Token>) -> Result<Expr, String> {
-    // Parentheses make no node, yet the parser recurses for them.
+    // The recursion limit is above the depth limit, because the parser also recurses for
+    // parentheses, which make no node.
     let mut parser =
         Parser::new(&DuckDbPrecedence).with_recursion_limit(2 * SQL_DEPTH + 2).with_tokens(tokens);
     match parser.parse_expr() {
@@ -112,8 +113,7 @@ impl Dialect for DuckDbPrecedence {
         false
     }
 
-    /// Columns arrive quoted, so a keyword that fails to parse is never worth a second try as a
-    /// name.
+    /// The lexer quotes every column, so the parser must never retry a keyword as a name.
     fn is_reserved_for_identifier(&self, _: Keyword) -> bool {
         true
     }
@@ -121,7 +121,7 @@ impl Dialect for DuckDbPrecedence {
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         match &parser.peek_token_ref().token {
             Token::StringConcat => Some(Ok(self.prec_value(Precedence::PgOther))),
-            // NOT never follows an operand, though `sqlparser` reads `x NOT NULL` as a null test.
+            // Refuse NOT after an operand. `sqlparser` would read `x NOT NULL` as a null test.
             Token::Word(word) if word.keyword == Keyword::NOT => Some(Ok(self.prec_unknown())),
             _ => None,
         }
@@ -135,7 +135,7 @@ struct Lowering {
 }
 
 impl Lowering {
-    fn node(&mut self, expr: &Expr, demanded: Level, depth: usize) -> Result<Node, String> {
+    fn node(&mut self, expr: &Expr, required: Level, depth: usize) -> Result<Node, String> {
         self.nodes += 1;
         if depth > SQL_DEPTH {
             return Err(too_deep());
@@ -144,7 +144,7 @@ impl Lowering {
             return Err(too_many_nodes());
         }
         let (node, level) = self.production(unwrapped(expr), depth + 1)?;
-        if level >= demanded || matches!(expr, Expr::Nested(_)) {
+        if level >= required || matches!(expr, Expr::Nested(_)) {
             Ok(node)
         } else {
             Err("comparisons, null tests and NOT need parentheses to be an operand".into())
@@ -153,7 +153,7 @@ impl Lowering {
 
     /// `depth` is that of the operands.
     fn production(&mut self, expr: &Expr, depth: usize) -> Result<(Node, Level), String> {
-        let mut only = |operand: &Expr, demanded| self.node(operand, demanded, depth);
+        let mut only = |operand: &Expr, required| self.node(operand, required, depth);
         Ok(match expr {
             Expr::Identifier(name) if name.quote_style.is_some() => {
                 self.columns.push(name.value.clone());
@@ -291,7 +291,7 @@ fn is_number(expr: &Expr) -> bool {
     matches!(unwrapped(expr), Expr::Value(value) if matches!(value.value, Value::Number(..)))
 }
 
-/// What stands inside any parentheses.
+/// The expression without its enclosing parentheses.
 fn unwrapped(mut expr: &Expr) -> &Expr {
     while let Expr::Nested(inner) = expr {
         expr = inner;

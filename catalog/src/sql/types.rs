@@ -34,8 +34,8 @@ impl Type {
         }
     }
 
-    /// The type of a value that has nothing to adopt a type from.
-    fn settled(self) -> Self {
+    /// The type that a literal has when no other operand gives it one.
+    fn concrete(self) -> Self {
         match self {
             Self::Literal(value) => Self::Integer(if fits(value, 32) { 32 } else { 64 }),
             Self::StringLiteral => Self::Varchar,
@@ -54,7 +54,7 @@ impl Type {
             {
                 Ok(Self::Integer(bits))
             }
-            _ => match (self.settled(), other.settled()) {
+            _ => match (self.concrete(), other.concrete()) {
                 (Self::Integer(left), Self::Integer(right)) => Ok(Self::Integer(left.max(right))),
                 (left, right) if left == right => Ok(left),
                 (left, right) => Err(format!("it mixes {left} and {right}")),
@@ -67,7 +67,7 @@ impl Node {
     /// The type of the result, given those of the columns, or why DuckDB cannot bind the
     /// expression.
     pub(crate) fn result_type(&self, columns: &[Type]) -> Result<Type, String> {
-        self.infer(columns).map(Type::settled)
+        self.infer(columns).map(Type::concrete)
     }
 
     fn infer(&self, columns: &[Type]) -> Result<Type, String> {
@@ -83,8 +83,8 @@ impl Node {
             Node::Predicate(operands) => bind(operands).map(|()| Type::Boolean),
             Node::Concat(operands) => bind(operands).map(|()| Type::Varchar),
             Node::Cast(operand, target) => operand.infer(columns).map(|_| *target),
-            Node::Coalesce(operands) => common(operands).map(Type::settled),
-            Node::Arithmetic(operands) => match common(operands)?.settled() {
+            Node::Coalesce(operands) => common(operands).map(Type::concrete),
+            Node::Arithmetic(operands) => match common(operands)?.concrete() {
                 result @ (Type::Integer(_) | Type::Null) => Ok(result),
                 other => Err(format!("arithmetic takes integers, not {other}")),
             },
@@ -102,7 +102,7 @@ fn fits(value: i64, bits: u32) -> bool {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.settled() {
+        f.write_str(match self.concrete() {
             Self::Boolean => "BOOLEAN",
             Self::Integer(8) => "TINYINT",
             Self::Integer(16) => "SMALLINT",

@@ -1,6 +1,7 @@
 //! DuckDB's type names, to and from Arrow.
 //!
-//! Whatever [`sql_field`] makes, [`sql_type_name`] names so that it parses to the same field again.
+//! For any field that [`sql_field`] makes, [`sql_type_name`] gives a name that parses to the same
+//! field.
 
 mod name;
 mod parse;

@@ -61,7 +61,8 @@ fn members<'a>(fields: impl Iterator<Item = &'a FieldRef>) -> String {
     fields.map(member).collect::<Vec<_>>().join(", ")
 }
 
-/// The name itself where it is one bare word that SQL does not reserve, and otherwise in double quotes.
+/// The name itself where it is one bare word that SQL does not reserve, and otherwise in double
+/// quotes.
 pub(crate) fn sql_identifier(name: &str) -> Cow<'_, str> {
     let starts_a_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
     if starts_a_word

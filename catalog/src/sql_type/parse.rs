@@ -12,7 +12,8 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 use super::{EXTENSIONS, PLAIN};
 use crate::suggest::did_you_mean;
 
-/// Arrow readers stop at about 60 nested fields, and a map takes two.
+/// The deepest nesting of types. Arrow readers stop at about 60 nested fields, and a map takes two
+/// of them.
 const MAX_DEPTH: usize = 24;
 
 /// The words that may follow the first in a type's name.
@@ -81,7 +82,7 @@ impl Parser {
             });
         }
         if self.word(&["NOT"]).is_some() {
-            return refuse("NOT NULL is no part of a type: declare a `not_null` constraint");
+            return refuse("NOT NULL is not part of a type: declare a `not_null` constraint");
         }
         Ok((field.with_name(name), height))
     }
@@ -240,7 +241,7 @@ fn expected<T>(wanted: &str, found: Option<&Token>) -> Parsed<T> {
     }
 }
 
-/// A field under the name that a list gives its items.
+/// A field with the default name of a list's item. The caller renames it.
 fn unnamed(data_type: DataType) -> Field {
     Field::new_list_field(data_type, true)
 }

@@ -1,4 +1,5 @@
-//! The fixtures, a small valid catalog to break, and the findings that come of it.
+//! Shared helpers: the fixtures, a small valid catalog that tests break, and ways to get its
+//! findings.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,7 +27,7 @@ pub(crate) fn path(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| (*name).to_owned()).collect()
 }
 
-/// A catalog without findings in every revision.
+/// A catalog without findings in every wire.
 ///
 /// Its first table, `stock`, has the constraints `pk`, `uq`, `nn`, `ck` and `fk` in that order. The
 /// last refers to the second table, `depots`.

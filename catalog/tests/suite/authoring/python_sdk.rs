@@ -1,4 +1,5 @@
-//! vgi-python reads what is written for `vgi.v2`. `PUBGATE_TEST_PYTHON` names an interpreter that has it.
+//! vgi-python reads what is written for `vgi.v2`. `PUBGATE_TEST_PYTHON` names an interpreter that
+//! has it.
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -8,7 +8,7 @@ use super::described;
 const ORDERS: &str = "[[table]]\nname = 'orders'\n\
                       columns = [{ name = 'id', type = 'INT' }, { name = 'note', type = 'TEXT' }]\n";
 
-/// The one step from `ORDERS` to `tables`, beside these views of schema `main`.
+/// The only step of the plan from `ORDERS` to `tables`, where schema `main` also holds these views.
 fn step(tables: &str, views: &[(&str, &str)], rest: &str) -> Step {
     let mut others = format!("[[schema]]\nname = 'main'\n{rest}\n");
     for (name, sql) in views {

@@ -1,4 +1,4 @@
-//! Plans: one edit is one step, and no difference is silent.
+//! Plans: each edit gives one step, and every difference is in some step.
 
 mod dependents;
 mod edits;

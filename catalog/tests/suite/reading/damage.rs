@@ -17,8 +17,8 @@ fn with_views(batch: RecordBatch) -> Vec<Finding> {
     with("views", &stream(&[batch]))
 }
 
-/// The findings once the stock catalog has one table, with one constraint record: this edit of its
-/// primary key.
+/// The findings for the stock catalog reduced to one table, whose only constraint record is its
+/// primary key after `edit`.
 fn with_constraint(edit: impl FnOnce(Vec<u8>) -> Vec<u8>) -> Vec<Finding> {
     let table = rows("tables").slice(0, 1);
     let record =

@@ -1,5 +1,5 @@
-//! Streams of the publisher's own types, made to panic Arrow's reader or to cost far more than
-//! their size.
+//! Streams whose types the publisher chooses, crafted to panic Arrow's reader or to cost far more
+//! than their size.
 
 use std::sync::Arc;
 

@@ -83,7 +83,7 @@ pub(crate) fn with_cell(envelope: &[u8], name: &str, field: &str, bytes: &[u8]) 
     )
 }
 
-/// A dictionary or record batch message, with every claim open to change.
+/// A dictionary or record batch message whose declared lengths and offsets a test can change.
 #[derive(Clone, Default)]
 pub(crate) struct Message {
     /// The id, and whether it is a delta.

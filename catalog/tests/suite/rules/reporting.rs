@@ -1,4 +1,4 @@
-//! What an answer holds: every error, in bounded size, with users' text kept as text.
+//! A report holds every error, has a bounded size, and escapes users' text.
 
 use pubgate_catalog::model::{Enforcement, ViewSecurity};
 use pubgate_catalog::{Catalog, Rule, Wire, check, encode};

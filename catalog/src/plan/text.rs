@@ -1,4 +1,4 @@
-//! Catalog text in ids and in sentences. Neither ever holds a control character.
+//! Formats catalog text for step ids and sentences. The output never holds a control character.
 
 use std::fmt::Write;
 
@@ -9,8 +9,8 @@ use crate::sql_type_name;
 
 const MAX_EXCERPT_CHARS: usize = 120;
 
-/// A name as part of an id: anything but letters, digits, `_` and `-` is percent-encoded, so that separators are
-/// never ambiguous.
+/// A name as part of an id: anything but letters, digits, `_` and `-` is percent-encoded, so that
+/// separators are never ambiguous.
 pub(super) fn escaped(name: &str) -> String {
     let mut id = String::with_capacity(name.len());
     for c in name.chars() {

@@ -1,5 +1,5 @@
-//! What is kept of a table's columns once it has been checked: their names, packed into one
-//! allocation.
+//! The field names of a checked table, packed into one allocation, for resolving foreign keys and
+//! indexes later.
 
 use std::borrow::Cow;
 
@@ -12,9 +12,9 @@ const ROOT: usize = 0;
 
 /// For each field reachable through structs, depth first: its depth as one character, its name, and
 /// NUL.
-pub(super) struct Outline(Box<str>);
+pub(super) struct FieldNames(Box<str>);
 
-impl Outline {
+impl FieldNames {
     pub(super) fn new(fields: &Fields) -> Self {
         let mut packed =
             String::with_capacity(fields.iter().map(|field| field.name().len() + 2).sum());

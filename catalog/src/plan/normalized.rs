@@ -1,4 +1,5 @@
-//! A table's constraints in one form, whether they came as records or as the positional lists of 2.2.
+//! A table's constraints in one form, whether they came as records or as the positional lists of
+//! 2.2.
 
 use std::collections::BTreeSet;
 
@@ -6,20 +7,21 @@ use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::sql;
-use super::words::{escaped_path, excerpt, joined, referred, shown, shown_path};
+use super::text::{escaped_path, excerpt, joined, referred, shown, shown_path};
 use crate::model::{
     Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, LegacyConstraints,
     LegacyForeignKey, ObjectRef, Path, SqlExpression, Table,
 };
 
 /// One constraint.
-pub(super) struct Rule<'a> {
+pub(super) struct NormalizedConstraint<'a> {
     pub(super) kind: ConstraintKind,
     /// The columns that it names; for a CHECK, those in its SQL.
     pub(super) columns: Vec<Path>,
-    /// Equal exactly when two rules demand the same, whatever they are called.
-    pub(super) demand: String,
-    /// The fields that no rule explains.
+    /// A key that is equal exactly when two constraints enforce the same condition, whatever their
+    /// names.
+    pub(super) condition: String,
+    /// The contract fields that the model does not name.
     pub(super) extras: Vec<Extra>,
     /// Absent in 2.2.
     pub(super) id: Option<&'a str>,
@@ -28,7 +30,7 @@ pub(super) struct Rule<'a> {
     pub(super) sql: String,
 }
 
-impl Rule<'_> {
+impl NormalizedConstraint<'_> {
     /// The end of a step's id: the constraint's own id or, where it has none, its kind and columns.
     pub(super) fn id_detail(&self) -> String {
         if let Some(id) = self.id {
@@ -38,13 +40,14 @@ impl Rule<'_> {
         let columns = joined(self.columns.iter().map(escaped_path), "+");
         match self.kind {
             ConstraintKind::Check | ConstraintKind::ForeignKey => {
-                format!("{kind}:{columns}:{}", hex::encode(&Sha256::digest(&self.demand)[..4]))
+                format!("{kind}:{columns}:{}", hex::encode(&Sha256::digest(&self.condition)[..4]))
             }
             _ => format!("{kind}:{columns}"),
         }
     }
 
-    /// `one_per_email (id customers.email.uq)`, or as much of that as it has.
+    /// The declared name and the id, such as `one_per_email (id customers.email.uq)`. `None` in
+    /// 2.2.
     pub(super) fn names(&self) -> Option<String> {
         let id = shown_path(self.id?.split('.'));
         Some(match self.declared_name {
@@ -53,7 +56,7 @@ impl Rule<'_> {
         })
     }
 
-    /// Its names and what it demands, for a sentence.
+    /// The constraint's names and SQL, for a sentence.
     pub(super) fn described(&self) -> String {
         match self.names() {
             Some(names) => format!("constraint {names}: {}", self.sql),
@@ -63,29 +66,29 @@ impl Rule<'_> {
 }
 
 /// All constraints of one table.
-pub(super) struct Rules<'a> {
-    pub(super) all: Vec<Rule<'a>>,
+pub(super) struct TableConstraints<'a> {
+    pub(super) all: Vec<NormalizedConstraint<'a>>,
     required: HashSet<Path>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> TableConstraints<'a> {
     pub(super) fn of(table: &'a Table) -> Self {
         let names = ColumnNames::of(table);
         let legacy = legacy_records(table);
         let all: Vec<_> = (table.constraints.iter())
-            .map(|record| Rule {
+            .map(|record| NormalizedConstraint {
                 id: Some(record.id()),
                 declared_name: record.definition.declared_name.as_deref(),
-                ..anonymous(record, &names)
+                ..without_names(record, &names)
             })
-            .chain(legacy.iter().map(|record| anonymous(record, &names)))
+            .chain(legacy.iter().map(|record| without_names(record, &names)))
             .collect();
         let required = all
             .iter()
-            .filter(|rule| {
-                matches!(rule.kind, ConstraintKind::NotNull | ConstraintKind::PrimaryKey)
+            .filter(|constraint| {
+                matches!(constraint.kind, ConstraintKind::NotNull | ConstraintKind::PrimaryKey)
             })
-            .flat_map(|rule| rule.columns.iter().cloned())
+            .flat_map(|constraint| constraint.columns.iter().cloned())
             .collect();
         Self { all, required }
     }
@@ -112,9 +115,9 @@ impl<'a> ColumnNames<'a> {
     }
 }
 
-fn anonymous<'a>(record: &Constraint, names: &ColumnNames) -> Rule<'a> {
-    // `reference` is the id and the owner. `referenced_constraint` is the key over the referenced columns, so it
-    // changes only with them or with that key's id.
+fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedConstraint<'a> {
+    // `reference` is the id and the owner. `referenced_constraint` is the key over the referenced
+    // columns, so it changes only with them or with that key's id.
     let Constraint {
         reference,
         definition,
@@ -134,13 +137,13 @@ fn anonymous<'a>(record: &Constraint, names: &ColumnNames) -> Rule<'a> {
     let mut extras = vec![extra.clone(), definition_extra.clone(), reference.extra.clone()];
     let mut columns = column_paths.clone();
     let mut sql = format!("{} ({})", kind.as_str().replace('_', " "), list(&columns));
-    let mut demand = format!("{kind} {enforcement} {validation} ");
+    let mut condition = format!("{kind} {enforcement} {validation} ");
 
     if let Some(check) = check_expression {
         let SqlExpression { sql: text, profile, schema_path: _, evaluation_context, extra } = check;
         columns = names.named_in(text);
         sql = format!("CHECK ({})", excerpt(text));
-        demand += &format!("{profile:?} {evaluation_context:?} {}", sql::canonical(text));
+        condition += &format!("{profile:?} {evaluation_context:?} {}", sql::canonical(text));
         extras.push(extra.clone());
     } else if let Some(key) = foreign_key {
         let ForeignKey {
@@ -159,23 +162,33 @@ fn anonymous<'a>(record: &Constraint, names: &ColumnNames) -> Rule<'a> {
                 sql += &format!(" ON {event} {}", action.as_str().replace('_', " "));
             }
         }
-        demand += &format!("{target:?} {pairs:?} {match_type} {on_update} {on_delete}");
+        condition += &format!("{target:?} {pairs:?} {match_type} {on_update} {on_delete}");
         extras.push(extra.clone());
     } else {
-        // The order of a primary key counts: a foreign key that names only the table pairs its columns by it.
+        // The order of a primary key counts: a foreign key that names only the table pairs its
+        // columns by it.
         if *kind != ConstraintKind::PrimaryKey {
             columns.sort();
         }
-        demand += &format!("{columns:?}");
+        condition += &format!("{columns:?}");
     }
-    Rule { kind: *kind, columns, demand, extras, id: None, declared_name: None, sql }
+    NormalizedConstraint {
+        kind: *kind,
+        columns,
+        condition,
+        extras,
+        id: None,
+        declared_name: None,
+        sql,
+    }
 }
 
 fn list(paths: &[Path]) -> String {
     joined(paths.iter().map(shown_path), ", ")
 }
 
-/// The lists of 2.2 as records, with names for positions, so that a column's coming or going moves nothing.
+/// Converts the lists of 2.2 to records. Positions become names, so that adding or dropping a
+/// column does not change other constraints.
 fn legacy_records(table: &Table) -> Vec<Constraint> {
     let LegacyConstraints { not_null, unique, check, primary_key, foreign_keys } =
         &table.legacy_constraints;
