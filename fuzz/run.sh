@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Fuzzes one target, starting from the test fixtures and examples. Needs cargo-fuzz and zstd.
-# usage: fuzz/run.sh envelope|sql|description [SECONDS]
+# usage: fuzz/run.sh envelope|batches|sql|description [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")"
-target=${1:?name a target: envelope, sql or description}
+target=${1:?name a target: envelope, batches, sql or description}
 corpus=corpus/$target
 mkdir -p "$corpus"
 case $target in
-envelope)
+envelope | batches)
     find ../catalog/tests/fixtures -name '*.arrow.zst' | while read -r fixture; do
         zstd -qdf "$fixture" -o "$corpus/$(basename "$fixture" .zst)"
     done

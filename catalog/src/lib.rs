@@ -1,4 +1,16 @@
 //! Read, check, write and compare VGI catalog snapshots.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | envelope | A catalog's uncompressed Arrow bytes |
+//! | wire | A protocol version, such as `vgi.v3/3.2` |
+//! | contract | The fields and types that a wire requires |
+//! | category | One of an envelope's six lists: schemas, tables, views, functions, macros, indexes |
+//! | record | A one-row Arrow stream inside a binary field |
+//! | object | A schema, table, view, function, macro or index |
+//! | blank | The value of a field that is not set: null if allowed, otherwise false, zero or empty |
+//! | profile | A named capability that a client and a worker agree on at attach |
+//! | DuckDB's client | DuckDB's `vgi` extension |
 
 #[cfg(feature = "arrow")]
 pub mod builder;
@@ -48,6 +60,8 @@ pub use decode::{Header, decode, detect_wire};
 #[cfg(feature = "arrow")]
 pub use encode::encode;
 pub use finding::{Counts, Finding, Invalid, Summary};
+#[cfg(all(fuzzing, feature = "arrow"))]
+pub use ipc::compare_readers;
 #[cfg(feature = "arrow")]
 pub use model::Catalog;
 #[cfg(feature = "arrow")]

@@ -7,6 +7,8 @@
 
 mod buffers;
 mod conform;
+#[cfg(any(test, fuzzing))]
+mod differential;
 mod fault;
 mod flat;
 mod frames;
@@ -16,6 +18,8 @@ mod stream;
 mod values;
 mod view;
 
+#[cfg(fuzzing)]
+pub use differential::compare_readers;
 pub(crate) use fault::{Budget, Fault, Result};
 pub(crate) use frames::{Frames, metadata_of};
 pub(crate) use reader::{Mapping, Reader};
