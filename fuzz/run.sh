@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Fuzzes one target, starting from the test fixtures and examples. Needs cargo-fuzz and zstd.
-# usage: fuzz/run.sh envelope|batches|sql|description [SECONDS]
+# usage: fuzz/run.sh envelope|batches|request|sql|description [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")"
-target=${1:?name a target: envelope, batches, sql or description}
+target=${1:?name a target: envelope, batches, request, sql or description}
 corpus=corpus/$target
 mkdir -p "$corpus"
 case $target in
@@ -12,6 +12,9 @@ envelope | batches)
         zstd -qdf "$fixture" -o "$corpus/$(basename "$fixture" .zst)"
     done
     ;;
+request) zstd -qdc ../catalog/tests/fixtures/python-requests.txt.zst | while read -r name body; do
+    base64 -d <<<"$body" >"$corpus/$name"
+done ;;
 sql) split -l 1 sql.seeds "$corpus/seed-" ;;
 description) cp ../examples/shop.toml "$corpus" ;;
 esac

@@ -3,15 +3,16 @@
 //!
 //! `cargo run --release -p pubgate-catalog --example check_speed -- FILE [ROUNDS]`
 
+mod measure;
+
 use std::error::Error;
-use std::hint::black_box;
-use std::time::{Duration, Instant};
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::StreamDecoder;
 use aws_lc_rs::digest::{SHA256, digest};
+use measure::{fastest, peak_memory};
 use pubgate_catalog::{check, decode, detect_wire};
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -79,22 +80,4 @@ fn read_nested(column: &dyn Array) -> usize {
     } else {
         column.as_any_dictionary_opt().map_or(0, |dictionary| read_nested(dictionary.values()))
     }
-}
-
-/// The time of the fastest round, which is the one least disturbed by other work.
-fn fastest<T>(rounds: usize, work: impl Fn() -> T) -> Duration {
-    let time = |_| {
-        let start = Instant::now();
-        black_box(work());
-        start.elapsed()
-    };
-    (0..rounds).map(time).min().unwrap_or_default()
-}
-
-/// The most bytes that this process has had resident, where Linux tells.
-fn peak_memory() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
-    Some(kibibytes.parse::<f64>().ok()? * 1024.0)
 }

@@ -2,9 +2,10 @@
 //! these lists.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use arrow_ipc::writer::{DictionaryTracker, IpcDataGenerator, IpcWriteOptions};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use serde::Deserialize;
 
 use crate::model::Value;
@@ -26,6 +27,14 @@ pub(crate) struct Contract {
     pub(crate) hash: Option<&'static str>,
     pub(crate) codec_revision: &'static str,
     pub(crate) records: Vec<Record>,
+    /// The request of each method that reads a catalog. Each record is named after its method.
+    pub(crate) requests: Vec<Record>,
+    /// The methods that change a catalog.
+    pub(crate) write_methods: Vec<&'static str>,
+    /// The methods that a worker need not implement.
+    pub(crate) optional_methods: Vec<&'static str>,
+    /// The methods that call a worker's functions.
+    pub(crate) function_methods: Vec<&'static str>,
 }
 
 /// The fields of one kind of row.
@@ -37,6 +46,7 @@ pub(crate) struct Record {
     pub(crate) schema: SchemaRef,
     /// The number of Arrow field nodes in a batch of this record.
     pub(crate) nodes: usize,
+    schema_message: OnceLock<Vec<u8>>,
 }
 
 /// A field of a record, or a child of a list, map or struct field.
@@ -66,10 +76,18 @@ pub(crate) enum Kind {
     UInt64,
     Utf8,
     Binary,
+    /// Microseconds in UTC, the only kind of timestamp in a contract.
+    Timestamp {},
     List(Box<Member>),
-    Map { key: Box<Member>, value: Box<Member> },
+    Map {
+        key: Box<Member>,
+        value: Box<Member>,
+    },
     Struct(Vec<Member>),
-    Dictionary { index: Box<Kind>, value: Box<Kind> },
+    Dictionary {
+        index: Box<Kind>,
+        value: Box<Kind>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -80,6 +98,10 @@ struct ContractFile {
     response: Vec<Member>,
     categories: BTreeMap<&'static str, Vec<Member>>,
     records: BTreeMap<&'static str, Vec<Member>>,
+    requests: BTreeMap<&'static str, Vec<Member>>,
+    write_methods: Vec<&'static str>,
+    optional_methods: Vec<&'static str>,
+    function_methods: Vec<&'static str>,
     enums: BTreeMap<&'static str, Vec<&'static str>>,
 }
 
@@ -93,16 +115,17 @@ impl Contract {
         let records = [("Envelope", file.envelope), ("Response", file.response)]
             .into_iter()
             .chain(categories)
-            .chain(file.records)
-            .map(|(name, mut fields)| {
-                fields.iter_mut().for_each(|field| field.attach_enums(name, &file.enums));
-                let nodes = fields.iter_mut().fold(0, |next, field| field.number_nodes(next));
-                let schema =
-                    Arc::new(Schema::new(fields.iter().map(Member::to_field).collect::<Vec<_>>()));
-                Record { name, fields, schema, nodes }
-            })
-            .collect();
-        Contract { hash: file.contract_hash, codec_revision: file.codec_revision, records }
+            .chain(file.records);
+        let record = |(name, fields)| Record::new(name, fields, &file.enums);
+        Contract {
+            hash: file.contract_hash,
+            codec_revision: file.codec_revision,
+            records: records.map(record).collect(),
+            requests: file.requests.into_iter().map(record).collect(),
+            write_methods: file.write_methods,
+            optional_methods: file.optional_methods,
+            function_methods: file.function_methods,
+        }
     }
 
     /// Finds a record by name: `Envelope`, `Response`, a category's row such as `TableInfo`, or a
@@ -113,6 +136,29 @@ impl Contract {
 }
 
 impl Record {
+    fn new(
+        name: &'static str,
+        mut fields: Vec<Member>,
+        enums: &BTreeMap<&'static str, Vec<&'static str>>,
+    ) -> Self {
+        fields.iter_mut().for_each(|field| field.attach_enums(name, enums));
+        let nodes = fields.iter_mut().fold(0, |next, field| field.number_nodes(next));
+        let schema = Arc::new(Schema::new(fields.iter().map(Member::to_field).collect::<Vec<_>>()));
+        Self { name, fields, schema, nodes, schema_message: OnceLock::new() }
+    }
+
+    /// The schema as an Arrow IPC message header, without its framing.
+    pub(crate) fn schema_message(&self) -> &[u8] {
+        self.schema_message.get_or_init(|| {
+            let message = IpcDataGenerator::default().schema_to_bytes_with_dictionary_tracker(
+                &self.schema,
+                &mut DictionaryTracker::new(false),
+                &IpcWriteOptions::default(),
+            );
+            message.ipc_message
+        })
+    }
+
     pub(crate) fn field(&self, name: &str) -> Option<&Member> {
         self.fields.iter().find(|field| field.name == name)
     }
@@ -135,7 +181,7 @@ impl Member {
         };
         match kind {
             Kind::Bool => Value::Bool(false),
-            Kind::Int16 | Kind::Int32 | Kind::Int64 => Value::Int(0),
+            Kind::Int16 | Kind::Int32 | Kind::Int64 | Kind::Timestamp {} => Value::Int(0),
             Kind::UInt64 => Value::UInt(0),
             Kind::Utf8 => Value::Text(self.allowed.first().copied().unwrap_or_default().to_owned()),
             Kind::Binary | Kind::Dictionary { .. } => Value::Bytes(Vec::new()),
@@ -192,6 +238,7 @@ impl Kind {
             Kind::UInt64 => DataType::UInt64,
             Kind::Utf8 => DataType::Utf8,
             Kind::Binary => DataType::Binary,
+            Kind::Timestamp {} => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             Kind::List(item) => DataType::List(Arc::new(item.to_field())),
             Kind::Map { key, value } => DataType::Map(
                 Arc::new(Field::new_struct(

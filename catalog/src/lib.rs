@@ -45,6 +45,8 @@ mod rule;
 #[cfg(feature = "arrow")]
 mod rules;
 #[cfg(feature = "arrow")]
+mod scans;
+#[cfg(feature = "arrow")]
 mod sql;
 #[cfg(feature = "arrow")]
 mod sql_type;
@@ -53,6 +55,8 @@ mod suggest;
 #[doc(hidden)]
 #[cfg(feature = "arrow")]
 pub mod synthetic;
+#[cfg(feature = "arrow")]
+pub mod translate;
 mod wire;
 
 #[cfg(feature = "arrow")]
@@ -69,6 +73,8 @@ pub use plan::plan;
 pub use rule::{Rule, Severity};
 #[cfg(feature = "arrow")]
 pub use rules::check;
+#[cfg(feature = "arrow")]
+pub use scans::check_scans;
 #[cfg(fuzzing)]
 #[cfg(feature = "arrow")]
 pub use sql::fuzz_sql;

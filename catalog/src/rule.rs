@@ -78,7 +78,7 @@ rules! {
     LegacyRequiredFilter "legacy_required_filter" Warning "Name each column exactly, and only once in its group."
     StatisticsShape "statistics_shape" Warning "Write the eight statistics columns, with a row for each column that has statistics."
     DefinitionRevision "definition_revision" Warning "Use a token of at most 65,536 bytes."
-    UnlistedFunction "unlisted_function" Warning "List every function that a table names, and mark write functions `table_only`."
+    UnlistedFunction "unlisted_function" Warning "List every worker function that a table names, and mark write functions `table_only`."
     Nullability "nullability" Error "Make a column non-nullable exactly when a NOT_NULL or PRIMARY_KEY record names it."
     ColumnMetadata "column_metadata" Warning "Give each field metadata key once."
     ColumnTags "column_tags" Error "Write `tags` as a JSON object with unique keys and string values."
@@ -130,6 +130,23 @@ rules! {
     IndexDefinition "index_definition" Error "Give an index a table, an algorithm, 1 to 1024 keys, and a constraint only where its type calls for one."
     IndexTarget "index_target" Error "Name a table, columns and a constraint that the catalog holds."
     IndexUnsupported "index_unsupported" Warning "Index distinct top-level columns of a table in the same schema, without options or an associated constraint."
+
+    ScanFunction "scan_function" Warning "Scan with `read_parquet`, `read_csv` or `iceberg_scan`, in lower case; list the function if a worker implements it."
+    ScanPath "scan_path" Warning "Give one path or glob as the first argument; over HTTP, give one file."
+    ScanArgument "scan_argument" Warning "Give only the path, with `hive_partitioning` for Parquet or `snapshot_from_id` for Iceberg."
+    ScanGeneratedColumn "scan_generated_column" Warning "Store the column in the files, or compute it in a view over the table."
+    ScanHivePartitioning "scan_hive_partitioning" Warning "Give the scan the named argument `hive_partitioning`."
+    ScanRequiredFilter "scan_required_filter" Warning "Drop the required filters, or have Polars readers acknowledge them."
+}
+
+impl Rule {
+    /// Whether a finding of this rule stops `pubgate deploy`: every error does, and so does a warning
+    /// about a scan that a client cannot read or would read wrongly.
+    pub fn stops_deployment(self) -> bool {
+        use Rule::*;
+        self.severity() == Severity::Error
+            || matches!(self, ScanFunction | ScanPath | ScanArgument | ScanGeneratedColumn)
+    }
 }
 
 impl std::fmt::Display for Rule {

@@ -8,7 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::lower::Lowering;
-use crate::model::{Path, SqlExpression, keys};
+use crate::encode::Writer;
+use crate::model::{Constraint, ConstraintKind, Path, SqlExpression, keys};
 use crate::rules::columns::{is_ordinary_struct, is_row_id};
 use crate::{SqlTypeError, sql_field};
 
@@ -96,10 +97,7 @@ pub(super) fn translate_expressions(field: &mut Field, schema: &[String], loweri
     }
     let translate = |field: &mut Field, raw_key, key| {
         let sql = field.metadata_mut().remove(raw_key)?;
-        let record = lowering.writer.expression(&SqlExpression::scalar(schema, sql));
-        field
-            .metadata_mut()
-            .insert(key, STANDARD.encode(record.expect("vgi.v3 has expression records")));
+        field.metadata_mut().insert(key, expression_metadata(lowering.writer, schema, &sql));
         Some(())
     };
     if !has(field, keys::DEFAULT) {
@@ -113,9 +111,24 @@ pub(super) fn translate_expressions(field: &mut Field, schema: &[String], loweri
     }
 }
 
+/// An expression as the value of a field's metadata in `vgi.v3`.
+pub(crate) fn expression_metadata(writer: Writer, schema: &[String], sql: &str) -> String {
+    let record = writer.expression(&SqlExpression::scalar(schema, sql));
+    STANDARD.encode(record.expect("vgi.v3 has expression records"))
+}
+
+/// The paths that NOT NULL and PRIMARY KEY records name.
+pub(crate) fn required_paths(records: &[Constraint]) -> HashSet<&Path> {
+    let definitions = records.iter().map(|record| &record.definition);
+    definitions
+        .filter(|it| matches!(it.kind, ConstraintKind::NotNull | ConstraintKind::PrimaryKey))
+        .flat_map(|definition| &definition.column_paths)
+        .collect()
+}
+
 /// Makes a field non-nullable exactly if its path is in `required`, and does the same for the
 /// children of ordinary structs.
-pub(super) fn rewrite_nullability(field: &mut Field, path: &mut Path, required: &HashSet<&Path>) {
+pub(crate) fn rewrite_nullability(field: &mut Field, path: &mut Path, required: &HashSet<&Path>) {
     if path.is_empty() && is_row_id(field) {
         return;
     }

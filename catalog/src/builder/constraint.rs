@@ -1,7 +1,7 @@
 //! Constraints as an author states them, and their two forms on the wire: records, and the lists of
 //! `vgi.v2`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 
@@ -136,24 +136,45 @@ impl Constraint {
         self.id.as_deref()
     }
 
-    /// Derives an id from this constraint alone, so that editing other constraints does not change
-    /// it.
     pub(super) fn derived_id(&self, table: &str) -> String {
-        let (columns, suffix) = match self.kind {
-            ConstraintKind::PrimaryKey => (&[][..], "pkey".to_owned()),
-            ConstraintKind::NotNull => (&self.columns[..], "not_null".to_owned()),
-            ConstraintKind::Unique => (&self.columns[..], "key".to_owned()),
-            ConstraintKind::ForeignKey => (&self.columns[..], "fkey".to_owned()),
-            ConstraintKind::Check => {
-                let digest = Sha256::digest(canonical(self.sql.as_deref().unwrap_or_default()));
-                (&[][..], format!("{}_check", hex::encode(&digest[..4])))
-            }
-        };
-        let words: Vec<_> =
-            [table].into_iter().chain(columns.iter().flatten().map(String::as_str)).collect();
-        let stem: String =
-            words.join("_").chars().filter(|c| *c != '\0').take(MAX_ID_STEM_CHARS).collect();
-        format!("{stem}_{suffix}")
+        derived_id(self.kind, table, &self.columns, self.sql.as_deref())
+    }
+}
+
+/// Derives a constraint's id from that constraint alone, so that editing others does not change it.
+pub(crate) fn derived_id(
+    kind: ConstraintKind,
+    table: &str,
+    columns: &[Path],
+    sql: Option<&str>,
+) -> String {
+    let (columns, suffix) = match kind {
+        ConstraintKind::PrimaryKey => (&[][..], "pkey".to_owned()),
+        ConstraintKind::NotNull => (columns, "not_null".to_owned()),
+        ConstraintKind::Unique => (columns, "key".to_owned()),
+        ConstraintKind::ForeignKey => (columns, "fkey".to_owned()),
+        ConstraintKind::Check => {
+            let digest = Sha256::digest(canonical(sql.unwrap_or_default()));
+            (&[][..], format!("{}_check", hex::encode(&digest[..4])))
+        }
+    };
+    let words: Vec<_> =
+        [table].into_iter().chain(columns.iter().flatten().map(String::as_str)).collect();
+    let stem: String =
+        words.join("_").chars().filter(|c| *c != '\0').take(MAX_ID_STEM_CHARS).collect();
+    format!("{stem}_{suffix}")
+}
+
+/// Makes one table's derived ids unique, by appending a number to each repeat.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct IdNumbering(HashMap<String, usize>);
+
+impl IdNumbering {
+    pub(crate) fn number(&mut self, id: String) -> String {
+        match *self.0.entry(id.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
+            1 => id,
+            uses => format!("{id}{uses}"),
+        }
     }
 }
 

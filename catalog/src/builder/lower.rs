@@ -77,7 +77,7 @@ pub(super) fn catalog(builder: &CatalogBuilder, writer: Writer, report: &Report)
 }
 
 /// The key of `estimated_object_count` for a kind of function, and that kind's rank in row order.
-fn function_class(function_type: FunctionType) -> (&'static str, u8) {
+pub(crate) fn function_class(function_type: FunctionType) -> (&'static str, u8) {
     match function_type {
         FunctionType::Scalar => ("scalar_function", 0),
         FunctionType::Aggregate => ("aggregate_function", 1),

@@ -121,18 +121,24 @@ impl Macro {
     }
 }
 
-/// Converts a macro to `vgi.v2`, which has one untyped overload and documents its parameters in
-/// `arguments_schema`.
+/// Converts a macro to `vgi.v2`, which has one untyped overload.
 fn fit_legacy(family: &mut model::Macro, lowering: Lowering) {
     if family.overloads.len() > 1 {
         lowering.cannot_express("a macro's overloads");
         family.overloads.truncate(1);
     }
-    let mut described = Vec::new();
     for parameter in family.overloads.iter_mut().flat_map(|overload| &mut overload.parameters) {
         if parameter.declared_type.take().is_some() {
             lowering.cannot_express(format!("the type of parameter {:?}", parameter.name));
         }
+    }
+    describe_legacy_parameters(family);
+}
+
+/// Moves the documentation of a macro's parameters into the `arguments_schema` of `vgi.v2`.
+pub(crate) fn describe_legacy_parameters(family: &mut model::Macro) {
+    let mut described = Vec::new();
+    for parameter in family.overloads.iter_mut().flat_map(|overload| &mut overload.parameters) {
         let default = parameter.default_value.as_ref().and_then(|row| row.columns().first());
         let mut field = Field::new(
             &parameter.name,

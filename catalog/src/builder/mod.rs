@@ -82,9 +82,13 @@ mod objects;
 mod table;
 
 pub use column::Column;
+pub(crate) use column::{expression_metadata, required_paths, rewrite_nullability};
 pub use constraint::{Constraint, Reference};
+pub(crate) use constraint::{IdNumbering, derived_id};
 pub use function::{Argument, Function};
 pub use literal::{Literal, NotALiteral};
+pub(crate) use lower::function_class;
+pub(crate) use macros::describe_legacy_parameters;
 pub use macros::{Macro, Parameter};
 pub use objects::{Index, Schema, View};
 pub use table::{Call, Table};

@@ -1,15 +1,15 @@
 //! Tables, and the calls that read and write them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use arrow_schema::{Field, Schema};
 use sha2::{Digest, Sha256};
 
-use super::column::{rewrite_nullability, translate_expressions};
-use super::constraint::TableConstraint;
+use super::column::{required_paths, rewrite_nullability, translate_expressions};
+use super::constraint::{IdNumbering, TableConstraint};
 use super::lower::Lowering;
 use super::{Column, Constraint, IntoPath, Literal, Reference, default_schema};
-use crate::model::{self, ConstraintKind, Path};
+use crate::model::{self, Path};
 
 /// A table.
 #[derive(Clone, Debug)]
@@ -18,9 +18,7 @@ pub struct Table {
     pub(super) object: model::Table,
     pub(super) constraints: Vec<TableConstraint>,
     columns: Vec<Field>,
-    /// For each derived id, the number of constraints that have it, so that repeats can be
-    /// numbered.
-    derived_ids: HashMap<String, usize>,
+    derived_ids: IdNumbering,
 }
 
 impl Table {
@@ -28,7 +26,12 @@ impl Table {
     pub fn new(name: impl Into<String>) -> Self {
         let object =
             model::Table { name: name.into(), schema_path: default_schema(), ..Default::default() };
-        Self { object, constraints: Vec::new(), columns: Vec::new(), derived_ids: HashMap::new() }
+        Self {
+            object,
+            constraints: Vec::new(),
+            columns: Vec::new(),
+            derived_ids: IdNumbering::default(),
+        }
     }
 
     in_a_schema!(model::Table);
@@ -103,13 +106,8 @@ impl Table {
 
     /// Adds a constraint and gives its id.
     pub(crate) fn attach(&mut self, constraint: Constraint) -> &str {
-        let id = constraint.given_id().map(str::to_owned).unwrap_or_else(|| {
-            let id = constraint.derived_id(&self.object.name);
-            match *self.derived_ids.entry(id.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
-                1 => id,
-                uses => format!("{id}{uses}"),
-            }
-        });
+        let derived = || self.derived_ids.number(constraint.derived_id(&self.object.name));
+        let id = constraint.given_id().map_or_else(derived, str::to_owned);
         &self.constraints.push_mut(TableConstraint { id, constraint }).id
     }
 
@@ -137,13 +135,7 @@ impl Table {
                 .extend(self.constraints.iter().filter_map(|it| it.record(&self.object, lowering)));
         }
 
-        let required: HashSet<&Path> =
-            (table.constraints.iter().map(|constraint| &constraint.definition))
-                .filter(|definition| {
-                    matches!(definition.kind, ConstraintKind::NotNull | ConstraintKind::PrimaryKey)
-                })
-                .flat_map(|definition| &definition.column_paths)
-                .collect();
+        let required = required_paths(&table.constraints);
         let mut fields: Vec<Field> = self.fields().cloned().collect();
         for field in &mut fields {
             translate_expressions(field, &table.schema_path, lowering);

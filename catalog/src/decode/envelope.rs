@@ -1,7 +1,8 @@
 //! The two outer levels: the envelope, and the response in its one cell.
 
-use crate::ipc::{Fault, Reader, Result, Row};
-use crate::{Invalid, Wire, limits};
+use crate::contract::CATEGORIES;
+use crate::ipc::{Fault, Reader, Result, Row, Rows};
+use crate::{Invalid, Rule, Wire, limits};
 
 /// The version, etag and `not_modified` flag of a response. These fields are the same in every
 /// wire.
@@ -23,6 +24,37 @@ impl Header {
         open(&mut Reader::new(Wire::REFERENCE), envelope, |_, header, _| Ok(header))
             .map_err(|fault| fault.into_invalid("envelope"))
     }
+}
+
+/// One category of an envelope.
+pub(crate) struct Category<'a> {
+    pub(crate) stream: &'a [u8],
+    pub(crate) rows: Rows<'a>,
+}
+
+/// Opens the six categories for random access, without decoding the records nested in their rows. A
+/// null category is `None`.
+pub(crate) fn categories(envelope: &[u8], wire: Wire) -> Result<[Option<Category<'_>>; 6]> {
+    open(&mut Reader::new(wire), envelope, |reader, header, mut response| {
+        if header.not_modified {
+            return Err(not_modified());
+        }
+        let mut categories = [const { None }; 6];
+        for (category, (field, record)) in categories.iter_mut().zip(CATEGORIES) {
+            let Some(cell) = response.take(field).present() else { continue };
+            // The cell borrows from the response's row, so take the same bytes from the envelope.
+            let start = cell.bytes().as_ptr().addr().saturating_sub(envelope.as_ptr().addr());
+            let stream = envelope.get(start..start + cell.bytes().len()).unwrap_or_default();
+            let rows =
+                reader.stream(stream, record).and_then(|it| it.into_rows(&mut reader.budget));
+            *category = Some(Category { stream, rows: rows.map_err(|fault| fault.within(field))? });
+        }
+        Ok(categories)
+    })
+}
+
+pub(super) fn not_modified() -> Fault {
+    Fault::new(Rule::NotModified, "this is a not_modified reply, which holds no catalog")
 }
 
 /// Gives `read` the header and the rest of the response's row.

@@ -14,12 +14,13 @@ mod table;
 pub(crate) use common::expression_in_metadata;
 pub use detect::detect_wire;
 pub use envelope::Header;
+pub(crate) use envelope::{Category, categories};
 
 use crate::contract::CATEGORIES;
 use crate::ipc::{Fault, Reader, Result, Row};
 use crate::model::{Catalog, Extra, Function, Index, Macro, Schema, Table, View};
 use crate::report::{PATH_NAMES, Report};
-use crate::{Invalid, Rule, Wire, limits};
+use crate::{Invalid, Wire, limits};
 
 /// Reads an uncompressed envelope into the model, down to every nested record.
 ///
@@ -44,6 +45,43 @@ pub(crate) trait Visitor {
     /// Part of the named category could not be read, so the visitor has not seen all of its
     /// objects.
     fn skipped(&mut self, _category: &str) {}
+}
+
+/// The model type of one category's rows.
+pub(crate) trait Decode: Sized {
+    /// The category's position in [`CATEGORIES`].
+    const CATEGORY: usize;
+
+    /// Maps a row that has been verified.
+    fn decode(reader: &mut Reader, row: Row<'_>) -> Result<Self>;
+
+    /// The objects of this category in a decoded catalog.
+    fn all_in(catalog: &Catalog) -> &[Self];
+}
+
+macro_rules! decode {
+    ($($position:literal $field:ident: $type:ty = $mapping:path;)*) => {$(
+        impl Decode for $type {
+            const CATEGORY: usize = $position;
+
+            fn decode(reader: &mut Reader, row: Row<'_>) -> Result<Self> {
+                $mapping(reader, row)
+            }
+
+            fn all_in(catalog: &Catalog) -> &[Self] {
+                &catalog.$field
+            }
+        }
+    )*};
+}
+
+decode! {
+    0 schemas: Schema = common::schema;
+    1 tables: Table = table::table;
+    2 views: View = common::view;
+    3 functions: Function = routine::function;
+    4 macros: Macro = routine::macro_family;
+    5 indexes: Index = index::index;
 }
 
 impl Visitor for Catalog {
@@ -84,10 +122,7 @@ pub(crate) fn walk(
         envelope::open(&mut Reader::new(wire), envelope, |reader, header, mut response| {
             reader.report_pending(report.at("envelope"));
             if header.not_modified {
-                return Err(Fault::new(
-                    Rule::NotModified,
-                    "this is a not_modified reply, which holds no catalog",
-                ));
+                return Err(envelope::not_modified());
             }
             for (category, record) in CATEGORIES {
                 let Some(stream) = response.take(category).present() else { continue };

@@ -56,6 +56,10 @@ fn unless_empty<T>(reader: &mut Reader, cell: Cell<'_>, mapping: Mapping<T>) -> 
 }
 
 fn columns(reader: &mut Reader, cell: Cell<'_>) -> Result<Schema> {
+    // The field is never null in an envelope, but a caller may have hidden it.
+    if cell.is_null() {
+        return Ok(Schema::empty());
+    }
     let values = reader.values(cell)?;
     if let Some((field, key)) = values.repeated_key.as_ref().filter(|_| !reader.wire.is_legacy()) {
         let (field, key) = (Quoted(field), Quoted(key));

@@ -43,7 +43,7 @@ use toml::de::DeTable;
 pub use diagnostic::{DescriptionError, Diagnostic};
 
 use crate::builder::CatalogBuilder;
-use crate::{Severity, Wire};
+use crate::{Severity, Wire, check_scans};
 use diagnostic::{Report, Span};
 use node::{Entry, Node};
 use places::Places;
@@ -63,6 +63,8 @@ pub struct Built {
     pub catalog_version: i64,
     /// Warnings about things that DuckDB's client may refuse, in the file's order.
     pub warnings: Vec<Diagnostic>,
+    /// The findings of [`check_scans`], in the file's order.
+    pub scan_warnings: Vec<Diagnostic>,
 }
 
 /// Builds a description for the given wire, or else the file's, or else [`Wire::REFERENCE`].
@@ -87,7 +89,8 @@ pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> 
     match built
         .filter(|_| diagnostics.iter().all(|diagnostic| diagnostic.severity == Severity::Warning))
     {
-        Some(built) => Ok(Built {
+        Some((built, places)) => Ok(Built {
+            scan_warnings: scan_warnings(&built, &places).locate(&text),
             bytes: built.bytes,
             wire: built.wire,
             catalog_version: built.catalog.version,
@@ -110,7 +113,7 @@ fn build_document(
     document: Entry,
     wire: Option<Wire>,
     report: &Report,
-) -> Option<crate::builder::Built> {
+) -> Option<(crate::builder::Built, Places)> {
     if document.is_empty() {
         report.error(
             "missing_key",
@@ -148,5 +151,13 @@ fn build_document(
             report.finding(span, finding);
         }
     }
-    built.ok()
+    Some((built.ok()?, places))
+}
+
+fn scan_warnings(built: &crate::builder::Built, places: &Places) -> Report {
+    let report = Report::default();
+    for finding in check_scans(&built.catalog) {
+        report.finding(places.of(&finding).unwrap_or_default(), &finding);
+    }
+    report
 }

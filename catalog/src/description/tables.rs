@@ -40,6 +40,10 @@ const CONSTRAINT_KEYS: &[&str] =
 const REFERENCE_KEYS: &[&str] = &["table", "schema", "columns", "on_update", "on_delete"];
 const SCAN_KEYS: &[&str] = &["function", "schema", "arguments", "named_arguments", "extensions"];
 
+/// The rules whose findings point at a table's `scan`.
+const SCAN_RULES: [Rule; 4] =
+    [Rule::UnlistedFunction, Rule::ScanFunction, Rule::ScanPath, Rule::ScanArgument];
+
 /// The unquoted words that can begin a default. Any other word is probably text whose quotes were
 /// forgotten.
 const DEFAULT_WORDS: &[&str] = &[
@@ -103,7 +107,10 @@ pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
         table = table.require_filter(group.items().into_iter().filter_map(Node::names));
     }
     place.mark_key(Rule::RequiredFilter, &entry, "required_filters");
-    place.mark_key(Rule::UnlistedFunction, &entry, "scan");
+    for rule in SCAN_RULES {
+        place.mark_key(rule, &entry, "scan");
+    }
+    place.mark_key(Rule::ScanRequiredFilter, &entry, "required_filters");
     places.add(place);
     let table = entry.apply("scan", scan, table, Table::scan);
     Some(entry.apply("cardinality", Node::integer, table, Table::cardinality))

@@ -4,8 +4,9 @@
 //! dropped: whatever the wire cannot hold is an error. No other rule is applied, so an invalid
 //! model gives an invalid envelope.
 
-mod arrays;
+mod batch;
 mod legacy;
+mod message;
 mod objects;
 mod records;
 mod row;
@@ -20,10 +21,11 @@ use crate::contract::{CATEGORIES, Record};
 use crate::model::{Catalog, Value};
 use crate::report::{Place, Quoted, Report};
 use crate::{Invalid, Rule, Wire};
-pub(crate) use row::Row;
+pub(crate) use batch::{RECORD_OVERHEAD, RecordStream};
+pub(crate) use row::{Cells, IntoValue, Row};
 use stream::Stream;
 
-const BATCH_ROWS: usize = 1024;
+pub(crate) const BATCH_ROWS: usize = 1024;
 pub(crate) const MAX_FINDINGS: usize = 100;
 
 /// Writes a catalog as an envelope of the given wire.
@@ -45,10 +47,6 @@ pub(crate) struct Inexpressible(pub(crate) String);
 pub(crate) type Encoded<T> = Result<T, Inexpressible>;
 
 impl Inexpressible {
-    fn no_field(name: &str) -> Self {
-        Self(format!("`{name}`"))
-    }
-
     pub(crate) fn report(self, wire: Wire, at: Place) {
         at.flag(Rule::Inexpressible, format_args!("{wire} cannot express {}", self.0));
     }
@@ -61,7 +59,7 @@ impl From<ArrowError> for Inexpressible {
 }
 
 /// The six streams of a response; an empty category has none.
-pub(crate) struct Categories([Option<Vec<u8>>; 6]);
+pub(crate) struct Categories(pub(crate) [Option<Vec<u8>>; 6]);
 
 impl Categories {
     /// The etag that the Rust and Java SDKs derive from the same streams.
@@ -127,7 +125,12 @@ impl Writer {
     /// One row as a stream of its own.
     pub(crate) fn record(self, name: &str, row: Row) -> Encoded<Vec<u8>> {
         let record = self.contract(name)?;
-        self.batch(&arrays::batch(record, vec![arrays::cells(&record.fields, row)?])?)
+        self.cells(record, row.into_cells(&record.fields)?)
+    }
+
+    /// Like [`Self::record`], for values that are already in contract order.
+    pub(crate) fn cells(self, record: &'static Record, cells: Cells) -> Encoded<Vec<u8>> {
+        RecordStream::new(record, self.alignment, RECORD_OVERHEAD / 2).finish_with(cells)
     }
 
     pub(crate) fn batch(self, batch: &RecordBatch) -> Encoded<Vec<u8>> {
@@ -165,25 +168,25 @@ impl Writer {
         item.as_ref().map(|item| write(self, item)).transpose()
     }
 
-    fn contract(self, name: &str) -> Encoded<&'static Record> {
+    pub(crate) fn contract(self, name: &str) -> Encoded<&'static Record> {
         self.wire.contract().record(name).ok_or_else(|| Inexpressible(format!("a `{name}` record")))
     }
 
     fn category<T: Object>(self, objects: &[T], report: &Report) -> Option<Vec<u8>> {
         let write = || -> Encoded<Vec<u8>> {
             let record = self.contract(T::RECORD)?;
-            let mut stream = Stream::new(&record.schema, self.alignment)?;
+            let mut stream = RecordStream::new(record, self.alignment, 0);
             for chunk in objects.chunks(BATCH_ROWS) {
                 let mut rows = Vec::with_capacity(chunk.len());
                 for object in chunk {
-                    match object.row(self).and_then(|row| arrays::cells(&record.fields, row)) {
+                    match object.row(self).and_then(|row| row.into_cells(&record.fields)) {
                         Ok(cells) => rows.push(cells),
                         Err(inexpressible) => {
                             inexpressible.report(self.wire, object.place(report.at(T::KIND)))
                         }
                     }
                 }
-                stream.push(&arrays::batch(record, rows)?, &Metadata::new())?;
+                stream.push(&rows)?;
             }
             Ok(stream.finish())
         };
@@ -195,7 +198,7 @@ impl Writer {
 }
 
 /// A row of one of the six categories.
-trait Object {
+pub(crate) trait Object {
     const RECORD: &str;
     const KIND: &str;
 

@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::{Encoded, Inexpressible};
+use crate::contract::Member;
 use crate::model::{Extra, Value};
+
+/// A value for each of a record's fields, in their order.
+pub(crate) type Cells = Vec<Value>;
 
 /// The values of one row. A field that is null or left out is written blank.
 #[derive(Debug, Default)]
@@ -15,12 +20,42 @@ impl Row {
 
     /// Starts from the fields that the model carries by name.
     pub(crate) fn from_extra(extra: &Extra) -> Self {
-        Self(extra.iter().map(|(name, value)| (name, value.clone())).collect())
+        let mut values = Vec::with_capacity(8);
+        values.extend(extra.iter().map(|(name, value)| (name, value.clone())));
+        Self(values)
     }
 
     pub(crate) fn with(mut self, name: &'static str, value: impl IntoValue) -> Self {
         self.0.push((name, value.into_value()));
         self
+    }
+
+    /// Orders the values as the contract does. A field that was set twice gets the later value. A
+    /// field that the contract lacks is an error unless it is null or empty.
+    pub(crate) fn into_cells(self, members: &[Member]) -> Encoded<Cells> {
+        let mut cells = vec![Value::Null; members.len()];
+        for (name, value) in self.0 {
+            match members.iter().position(|member| member.name == name) {
+                Some(position) => cells[position] = value,
+                None if is_empty(&value) => {}
+                None => return Err(Inexpressible(format!("`{name}`"))),
+            }
+        }
+        for (member, cell) in members.iter().zip(&mut cells) {
+            if matches!(cell, Value::Null) {
+                *cell = member.blank();
+            }
+        }
+        Ok(cells)
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::List(items) => items.is_empty(),
+        Value::Map(entries) => entries.is_empty(),
+        _ => false,
     }
 }
 

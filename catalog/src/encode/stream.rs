@@ -1,4 +1,5 @@
-//! Arrow IPC streams, with the batch metadata that arrow-ipc's writer cannot attach.
+//! Writes Arrow arrays of any type as IPC streams, with the batch metadata that arrow-ipc's writer
+//! cannot attach.
 
 use arrow_array::RecordBatch;
 use arrow_ipc::convert::metadata_to_fb;
@@ -11,7 +12,7 @@ use arrow_ipc::{
 use arrow_schema::{ArrowError, Metadata, Schema};
 use flatbuffers::FlatBufferBuilder;
 
-const END_MARKER: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
+pub(super) const END_MARKER: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
 
 /// The smallest buffer alignment that Arrow allows. It keeps the many nested streams small.
 pub(crate) const ALIGNMENT: usize = 8;

@@ -27,7 +27,9 @@ pub(super) struct Node<'a> {
     /// `data` as a string, if the column is text.
     text: &'a str,
     /// Which of the stream's dictionaries the keys index.
-    pub(super) slot: usize,
+    slot: usize,
+    /// The chunks that made up that dictionary when this node's batch arrived: start and end.
+    chunks: (u32, u32),
 }
 
 impl<'a> Node<'a> {
@@ -46,6 +48,18 @@ impl<'a> Node<'a> {
             Kind::Int32 => i32::from_le_bytes(self.values.as_chunks().0[index]).into(),
             _ => i64::from_le_bytes(self.values.as_chunks().0[index]),
         }
+    }
+
+    /// The chunk that holds the dictionary entry of a key, and the entry's index in that chunk.
+    pub(super) fn entry<'d>(
+        &self,
+        dictionaries: &'d [Dictionary<'a>],
+        key: usize,
+    ) -> (&'d Node<'a>, usize) {
+        let (start, end) = self.chunks;
+        let chunks = &dictionaries[self.slot].chunks[start as usize..end as usize];
+        let (first, chunk) = &chunks[chunks.partition_point(|(first, _)| *first <= key) - 1];
+        (chunk, key - first)
     }
 
     /// The child's rows that make up one list or map.
@@ -91,6 +105,9 @@ impl<'a> Node<'a> {
 pub(super) struct Dictionary<'a> {
     /// Each chunk with the key of its first entry.
     chunks: Vec<(usize, Node<'a>)>,
+    /// The first chunk of the current dictionary. Earlier chunks belong to dictionaries that it
+    /// replaced, which earlier batches still use.
+    start: usize,
     len: usize,
     received: bool,
 }
@@ -110,7 +127,7 @@ impl<'a> Dictionary<'a> {
             source.node(Length::Exactly(frame.rows)).and_then(|node| source.leaf(node, entries))?;
         source.finish()?;
         if !is_delta {
-            self.chunks.clear();
+            self.start = self.chunks.len();
             self.len = 0;
         }
         if chunk.len > 0 {
@@ -125,15 +142,17 @@ impl<'a> Dictionary<'a> {
         }
     }
 
-    /// The chunk that holds a key's entry, and the entry's index in it.
-    pub(super) fn entry(&self, key: usize) -> (&Node<'a>, usize) {
-        let (first, chunk) =
-            &self.chunks[self.chunks.partition_point(|(first, _)| *first <= key) - 1];
-        (chunk, key - first)
+    /// Frees the chunks of replaced dictionaries. Call it only when no loaded batch uses them.
+    pub(super) fn forget_replaced(&mut self) {
+        self.chunks.drain(..std::mem::take(&mut self.start));
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        size_of_val(self.chunks.as_slice())
     }
 }
 
-/// Fills `nodes` with a batch's field nodes, in the order of [`Member::node`].
+/// Appends a batch's field nodes to `nodes`, in the order of [`Member::node`].
 pub(super) fn load<'a>(
     frame: &Frame<'a>,
     members: &[Member],
@@ -141,7 +160,6 @@ pub(super) fn load<'a>(
     dictionaries: &[Dictionary<'a>],
     nodes: &mut Vec<Node<'a>>,
 ) -> Result<()> {
-    nodes.clear();
     let mut source = Source::new(frame, slots, dictionaries);
     for member in members {
         source
@@ -201,7 +219,9 @@ impl<'s, 'a> Source<'s, 'a> {
                 node = self.leaf(node, index)?;
                 node.slot =
                     *self.slots.next().expect("a layout has a slot for each dictionary member");
-                let keys = 0..self.dictionaries[node.slot].len as i64;
+                let dictionary = &self.dictionaries[node.slot];
+                node.chunks = (dictionary.start as u32, dictionary.chunks.len() as u32);
+                let keys = 0..dictionary.len as i64;
                 if (0..node.len)
                     .any(|row| !node.is_null(row) && !keys.contains(&node.integer(index, row)))
                 {
@@ -220,7 +240,7 @@ impl<'s, 'a> Source<'s, 'a> {
             Kind::Bool => node.values.len().saturating_mul(8),
             Kind::Int16 => node.values.len() / 2,
             Kind::Int32 => node.values.len() / 4,
-            Kind::Int64 | Kind::UInt64 => node.values.len() / 8,
+            Kind::Int64 | Kind::UInt64 | Kind::Timestamp {} => node.values.len() / 8,
             _ => return self.variable_width(node, matches!(kind, Kind::Utf8)),
         };
         if node.len <= capacity { Ok(node) } else { Err(too_short()) }

@@ -4,12 +4,12 @@
 //! Arrow writes those batches again, whole and sliced, this crate must read the same values back.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int16Type, Int32Type, Int64Type, UInt64Type};
+use arrow_array::types::{Int16Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 
-use super::{Cell, Reader, Result};
+use super::{Cell, Frames, Reader, Result, schema};
 use crate::Wire;
 use crate::contract::{Kind, Member, Record};
 use crate::model::Value;
@@ -22,11 +22,16 @@ type Rows = Vec<Vec<Value>>;
 /// # Panics
 /// If the readers disagree.
 #[doc(hidden)]
+#[cfg_attr(not(fuzzing), expect(unreachable_pub, reason = "only fuzzing exports it"))]
 pub fn compare_readers(stream: &[u8]) -> usize {
-    let mut records =
-        Wire::all().flat_map(|wire| wire.contract().records.iter().map(move |it| (wire, it)));
-    let accepted =
-        records.find_map(|(wire, record)| Some((wire, record, read(stream, wire, record).ok()?)));
+    let Ok((schema, _)) = Frames::open(stream).and_then(|(header, _)| schema::parse(header)) else {
+        return 0;
+    };
+    let names = || schema.fields().iter().map(|field| field.name());
+    let accepted = Wire::all()
+        .flat_map(|wire| wire.contract().records.iter().map(move |record| (wire, record)))
+        .filter(|(_, record)| names().eq(record.fields.iter().map(|field| field.name)))
+        .find_map(|(wire, record)| Some((wire, record, read(stream, wire, record).ok()?)));
     let Some((wire, record, rows)) = accepted else { return 0 };
 
     let reader = StreamReader::try_new(stream, None).expect("Arrow reads the schema");
@@ -87,6 +92,9 @@ fn value(kind: &Kind, array: &dyn Array, row: usize) -> Value {
         Kind::Int32 => Value::Int(array.as_primitive::<Int32Type>().value(row).into()),
         Kind::Int64 => Value::Int(array.as_primitive::<Int64Type>().value(row)),
         Kind::UInt64 => Value::UInt(array.as_primitive::<UInt64Type>().value(row)),
+        Kind::Timestamp {} => {
+            Value::Int(array.as_primitive::<TimestampMicrosecondType>().value(row))
+        }
         Kind::Utf8 => Value::Text(array.as_string::<i32>().value(row).to_owned()),
         Kind::Binary => Value::Bytes(array.as_binary::<i32>().value(row).to_vec()),
         Kind::List(item) => {
@@ -115,6 +123,8 @@ fn value(kind: &Kind, array: &dyn Array, row: usize) -> Value {
 mod tests {
     use std::cell::Cell;
 
+    use arrow_ipc::MetadataVersion;
+    use arrow_ipc::writer::IpcWriteOptions;
     use proptest::prelude::*;
     use proptest::sample::Index;
     use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -135,6 +145,29 @@ mod tests {
             let streams = compare_readers(&synthetic::catalog(3, wire));
             assert!(if wire.is_legacy() { streams >= 8 } else { streams > 30 }, "{streams}");
         }
+    }
+
+    /// Catalogs keep the digests and etags that they had when Arrow's writer made all their bytes.
+    #[test]
+    fn the_direct_writer_gives_the_same_bytes_as_arrow() {
+        fn assert_same(stream: &[u8], alignment: usize) -> usize {
+            let Ok(reader) = StreamReader::try_new(stream, None) else { return 0 };
+            let options = IpcWriteOptions::try_new(alignment, false, MetadataVersion::V5).unwrap();
+            let schema = reader.schema();
+            let mut writer =
+                StreamWriter::try_new_with_options(Vec::new(), &schema, options).unwrap();
+            let batches: Vec<_> = reader.map(Result::unwrap).collect();
+            batches.iter().for_each(|batch| writer.write(batch).unwrap());
+            assert!(batches.is_empty() || writer.into_inner().unwrap() == stream, "{schema:?}");
+            let columns = batches.iter().flat_map(RecordBatch::columns);
+            let columns =
+                columns.map(|it| it.as_list_opt::<i32>().map_or(it, |list| list.values()));
+            let cells = columns.filter_map(|column| column.as_binary_opt::<i32>()).flatten();
+            1 + cells.flatten().take(50).map(|cell| assert_same(cell, alignment)).sum::<usize>()
+        }
+        let legacy = Wire::all().next().unwrap();
+        assert!(assert_same(&synthetic::catalog(120, legacy), 8) > 50);
+        assert!(assert_same(&synthetic::catalog(12, Wire::REFERENCE), 64) > 100);
     }
 
     #[test]

@@ -49,6 +49,15 @@ impl Reader {
             .contract()
             .record(name)
             .expect("a contract lists the records that its fields hold");
+        self.stream_of(bytes, record)
+    }
+
+    /// Like [`Self::stream`], for a record that the caller has looked up.
+    pub(crate) fn stream_of<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        record: &'static Record,
+    ) -> Result<Stream<'a>> {
         let (header, frames) = Frames::open(bytes)?;
         Ok(Stream::new(record, self.layout(header, record)?, frames))
     }
@@ -58,7 +67,7 @@ impl Reader {
         if !stream.frames.has_end_marker() {
             self.defer_finding(
                 Rule::EncodingVariation,
-                format_args!("a {} stream has no end marker", stream.record.name),
+                format_args!("a {} stream has no end marker", stream.batches.record.name),
             );
         }
     }

@@ -5,9 +5,10 @@
 //! wire.
 
 use super::buffers::Node;
-use super::{Budget, Fault, Result, Stream};
+use super::stream::Batches;
+use super::{Budget, Fault, Result};
 use crate::Rule;
-use crate::contract::{Kind, Member};
+use crate::contract::{Kind, Member, Record};
 use crate::model::{Extra, Value};
 use crate::report::Quoted;
 
@@ -18,18 +19,37 @@ static ABSENT: Member =
 /// A row of a batch, or a struct within one.
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
-    stream: &'a Stream<'a>,
+    batches: &'a Batches<'a>,
     members: &'static [Member],
+    /// Where the nodes of this row's batch start among those of `batches`.
+    first_node: u32,
     index: usize,
     /// A bit for each member that the mapping has asked for.
     taken: u128,
+    /// A bit for each member that reads as absent.
+    hidden: u128,
     /// Where the search for a name starts, since mappings mostly ask in contract order.
     cursor: usize,
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(stream: &'a Stream<'a>, members: &'static [Member], index: usize) -> Self {
-        Self { stream, members, index, taken: 0, cursor: 0 }
+    pub(super) fn new(batches: &'a Batches<'a>, batch: usize, index: usize) -> Self {
+        let (members, first_node) = (&batches.record.fields, (batch * batches.record.nodes) as u32);
+        Self { batches, members, first_node, index, taken: 0, hidden: 0, cursor: 0 }
+    }
+
+    /// The record of the stream that holds this row.
+    pub(crate) fn record(&self) -> &'static Record {
+        self.batches.record
+    }
+
+    /// Makes the named fields read as absent, so that a mapping does not decode them.
+    pub(crate) fn without(mut self, names: &[&str]) -> Self {
+        for (position, member) in self.members.iter().enumerate() {
+            self.hidden |= u128::from(names.contains(&member.name)) << position;
+        }
+        self.taken |= self.hidden;
+        self
     }
 
     /// Refuses forbidden nulls and unknown enumeration values, at any depth.
@@ -45,7 +65,9 @@ impl<'a> Row<'a> {
         let found = (self.cursor..self.members.len())
             .chain(0..self.cursor)
             .find(|&at| self.members[at].name == name);
-        let Some(position) = found else { return self.cell(&ABSENT) };
+        let Some(position) = found.filter(|at| self.hidden & 1 << at == 0) else {
+            return self.cell(&ABSENT);
+        };
         self.taken |= 1 << position;
         self.cursor = position + 1;
         self.cell(&self.members[position])
@@ -68,20 +90,21 @@ impl<'a> Row<'a> {
         extra
     }
 
-    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'a>> {
         self.members.iter().map(|member| self.cell(member))
     }
 
     fn cell(&self, member: &'static Member) -> Cell<'a> {
-        Cell { stream: self.stream, member, index: self.index }
+        Cell { batches: self.batches, member, first_node: self.first_node, index: self.index }
     }
 }
 
 /// One value of one member.
 #[derive(Clone, Copy)]
 pub(crate) struct Cell<'a> {
-    stream: &'a Stream<'a>,
+    batches: &'a Batches<'a>,
     member: &'static Member,
+    first_node: u32,
     index: usize,
 }
 
@@ -174,7 +197,7 @@ impl<'a> Cell<'a> {
     pub(crate) fn fields(self) -> Row<'a> {
         let members =
             if let Kind::Struct(members) = &self.member.kind { members.as_slice() } else { &[] };
-        Row::new(self.stream, members, self.index)
+        Row { members, first_node: self.first_node, ..Row::new(self.batches, 0, self.index) }
     }
 
     fn children(self) -> std::ops::Range<usize> {
@@ -186,12 +209,13 @@ impl<'a> Cell<'a> {
     #[inline]
     fn locate(self) -> Option<(&'a Node<'a>, usize)> {
         let node =
-            self.stream.nodes.get(self.member.node).filter(|node| !node.is_null(self.index))?;
+            self.batches.nodes.get(self.member.node.saturating_add(self.first_node as usize));
+        let node = node.filter(|node| !node.is_null(self.index))?;
         let Kind::Dictionary { index: key, .. } = &self.member.kind else {
             return Some((node, self.index));
         };
         let (chunk, index) =
-            self.stream.dictionaries[node.slot].entry(node.integer(key, self.index) as usize);
+            node.entry(&self.batches.dictionaries, node.integer(key, self.index) as usize);
         (!chunk.is_null(index)).then_some((chunk, index))
     }
 
@@ -228,13 +252,14 @@ impl<'a> Cell<'a> {
         }
     }
 
-    pub(super) fn value(self) -> Value {
+    /// Copies the value, with everything nested in it.
+    pub(crate) fn value(self) -> Value {
         if self.is_null() {
             return Value::Null;
         }
         match &self.member.kind {
             Kind::Bool => Value::Bool(self.flag()),
-            Kind::Int16 | Kind::Int32 | Kind::Int64 => {
+            Kind::Int16 | Kind::Int32 | Kind::Int64 | Kind::Timestamp {} => {
                 Value::Int(self.integer().unwrap_or_default())
             }
             Kind::UInt64 => Value::UInt(self.integer().unwrap_or_default().cast_unsigned()),

@@ -2,7 +2,7 @@
 
 use super::{
     ConstraintKind, Enforcement, Extra, ForeignKeyAction, ForeignKeyMatch, ObjectRef, Path,
-    SqlExpression, Validation,
+    SqlExpression, Table, Validation,
 };
 
 /// A constraint record (`ConstraintInfo`).
@@ -103,4 +103,53 @@ pub struct LegacyForeignKey {
     pub referenced_schema_path: Path,
     /// Further contract fields.
     pub extra: Extra,
+}
+
+impl Table {
+    /// The constraint lists of 2.2 as records without ids. Positions become column names.
+    pub(crate) fn legacy_records(&self) -> Vec<Constraint> {
+        let LegacyConstraints { not_null, unique, check, primary_key, foreign_keys } =
+            &self.legacy_constraints;
+        let column = |position: &i32| {
+            let field =
+                usize::try_from(*position).ok().and_then(|at| self.columns.fields().get(at));
+            vec![field.map_or_else(|| format!("#{position}"), |field| field.name().clone())]
+        };
+        let over = |kind, positions: &[i32]| ConstraintDefinition {
+            kind,
+            column_paths: positions.iter().map(column).collect(),
+            ..ConstraintDefinition::default()
+        };
+        let paths = |names: &[String]| names.iter().map(|name| vec![name.clone()]).collect();
+
+        let mut definitions = Vec::new();
+        definitions.extend(not_null.iter().map(|&at| over(ConstraintKind::NotNull, &[at])));
+        definitions.extend(unique.iter().map(|group| over(ConstraintKind::Unique, group)));
+        definitions.extend(primary_key.iter().map(|group| over(ConstraintKind::PrimaryKey, group)));
+        definitions.extend(check.iter().map(|sql| ConstraintDefinition {
+            check_expression: Some(SqlExpression::scalar(&self.schema_path, sql)),
+            ..over(ConstraintKind::Check, &[])
+        }));
+        definitions.extend(foreign_keys.iter().map(|key| {
+            let LegacyForeignKey {
+                fk_columns,
+                pk_columns,
+                referenced_table,
+                referenced_schema_path,
+                extra,
+            } = key;
+            ConstraintDefinition {
+                column_paths: paths(fk_columns),
+                foreign_key: Some(ForeignKey {
+                    referenced_table: ObjectRef::table(referenced_schema_path, referenced_table),
+                    referenced_column_paths: paths(pk_columns),
+                    extra: extra.clone(),
+                    ..ForeignKey::default()
+                }),
+                ..over(ConstraintKind::ForeignKey, &[])
+            }
+        }));
+        let record = |definition| Constraint { definition, ..Constraint::default() };
+        definitions.into_iter().map(record).collect()
+    }
 }

@@ -9,8 +9,7 @@ use sha2::{Digest, Sha256};
 use super::sql;
 use super::text::{escaped_path, excerpt, joined, referred, shown, shown_path};
 use crate::model::{
-    Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, LegacyConstraints,
-    LegacyForeignKey, ObjectRef, Path, SqlExpression, Table,
+    Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, Path, SqlExpression, Table,
 };
 
 /// One constraint.
@@ -74,7 +73,7 @@ pub(super) struct TableConstraints<'a> {
 impl<'a> TableConstraints<'a> {
     pub(super) fn of(table: &'a Table) -> Self {
         let names = ColumnNames::of(table);
-        let legacy = legacy_records(table);
+        let legacy = table.legacy_records();
         let all: Vec<_> = (table.constraints.iter())
             .map(|record| NormalizedConstraint {
                 id: Some(record.id()),
@@ -185,51 +184,4 @@ fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedCons
 
 fn list(paths: &[Path]) -> String {
     joined(paths.iter().map(shown_path), ", ")
-}
-
-/// Converts the lists of 2.2 to records. Positions become names, so that adding or dropping a
-/// column does not change other constraints.
-fn legacy_records(table: &Table) -> Vec<Constraint> {
-    let LegacyConstraints { not_null, unique, check, primary_key, foreign_keys } =
-        &table.legacy_constraints;
-    let column = |position: &i32| {
-        let field = usize::try_from(*position).ok().and_then(|at| table.columns.fields().get(at));
-        vec![field.map_or_else(|| format!("#{position}"), |field| field.name().clone())]
-    };
-    let over = |kind, positions: &[i32]| ConstraintDefinition {
-        kind,
-        column_paths: positions.iter().map(column).collect(),
-        ..ConstraintDefinition::default()
-    };
-    let paths = |names: &[String]| names.iter().map(|name| vec![name.clone()]).collect();
-
-    let mut definitions = Vec::new();
-    definitions.extend(not_null.iter().map(|&at| over(ConstraintKind::NotNull, &[at])));
-    definitions.extend(unique.iter().map(|group| over(ConstraintKind::Unique, group)));
-    definitions.extend(primary_key.iter().map(|group| over(ConstraintKind::PrimaryKey, group)));
-    definitions.extend(check.iter().map(|sql| ConstraintDefinition {
-        check_expression: Some(SqlExpression::scalar(&table.schema_path, sql)),
-        ..over(ConstraintKind::Check, &[])
-    }));
-    definitions.extend(foreign_keys.iter().map(|key| {
-        let LegacyForeignKey {
-            fk_columns,
-            pk_columns,
-            referenced_table,
-            referenced_schema_path,
-            extra,
-        } = key;
-        ConstraintDefinition {
-            column_paths: paths(fk_columns),
-            foreign_key: Some(ForeignKey {
-                referenced_table: ObjectRef::table(referenced_schema_path, referenced_table),
-                referenced_column_paths: paths(pk_columns),
-                extra: extra.clone(),
-                ..ForeignKey::default()
-            }),
-            ..over(ConstraintKind::ForeignKey, &[])
-        }
-    }));
-    let record = |definition| Constraint { definition, ..Constraint::default() };
-    definitions.into_iter().map(record).collect()
 }

@@ -54,7 +54,7 @@ pub(super) fn is_name(sql: &str, name: &str) -> bool {
 }
 
 /// A name or keyword, in lower case.
-pub(super) fn word(token: &Token) -> Option<String> {
+pub(crate) fn word(token: &Token) -> Option<String> {
     match token {
         Token::Word(word) => Some(word.value.to_ascii_lowercase()),
         _ => None,

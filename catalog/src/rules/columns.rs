@@ -10,13 +10,13 @@ use foldhash::{HashMap, HashMapExt};
 use super::names;
 use crate::Rule;
 use crate::model::keys;
-use crate::report::Place;
+use crate::report::{Place, Report};
 
 /// The children of structs, by their parent's address and their name. `None` where two share a
 /// name.
 type Children<'a> = HashMap<(*const Field, &'a str), Option<&'a Field>>;
 
-pub(super) struct Columns<'a> {
+pub(crate) struct Columns<'a> {
     pub(super) fields: &'a Fields,
     by_folded_name: HashMap<Cow<'a, str>, usize>,
     nested: OnceCell<Children<'a>>,
@@ -36,18 +36,23 @@ impl<'a> Columns<'a> {
         Self { fields, by_folded_name, nested: OnceCell::new() }
     }
 
+    /// Indexes columns whose names have been checked already.
+    pub(crate) fn index(fields: &'a Fields) -> Self {
+        Self::of(Report::default().at(""), fields)
+    }
+
     /// The position of the top-level column with this name, ignoring ASCII case.
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.by_folded_name.get(&*names::fold(name)).copied()
     }
 
     /// The top-level column with this name, ignoring ASCII case.
-    pub(super) fn named(&self, name: &str) -> Option<&'a Field> {
+    pub(crate) fn named(&self, name: &str) -> Option<&'a Field> {
         self.position(name).map(|position| &*self.fields[position])
     }
 
     /// The one field at exactly this path, entering only the structs that `may_enter` admits.
-    pub(super) fn at_path(
+    pub(crate) fn at_path(
         &self,
         path: &[String],
         may_enter: fn(&Field) -> bool,

@@ -1,5 +1,7 @@
 //! The rules for constraint records that need only the constraint's own table.
 
+use std::fmt;
+
 use foldhash::HashSet;
 
 use super::columns::{Columns, is_generated, is_ordinary_struct, is_row_id};
@@ -7,8 +9,8 @@ use super::{Context, check_constraint, ensure, names};
 use crate::Rule;
 use crate::limits::{FIELD_DEPTH, LIST_ITEMS};
 use crate::model::{
-    Constraint, ConstraintKind, Enforcement, ForeignKey, ForeignKeyAction, ForeignKeyMatch,
-    ObjectRef, Path, Table, Validation,
+    Constraint, ConstraintDefinition, ConstraintKind, Enforcement, ForeignKey, ForeignKeyAction,
+    ForeignKeyMatch, ObjectRef, Path, Table, Validation,
 };
 use crate::report::{Dotted, Place, Quoted, bounded};
 
@@ -47,8 +49,6 @@ pub(super) fn check(
         }
 
         let at = definition.column_paths.first().map_or(at, |path| at.column(path));
-        check_record(at, table, constraint);
-        check_columns(at, constraint, columns);
         if definition.kind == ConstraintKind::PrimaryKey
             && let Some(earlier) = primary_key.replace(constraint.id())
         {
@@ -57,29 +57,45 @@ pub(super) fn check(
                 format_args!("the table already has the primary key {}", Quoted(earlier)),
             );
         }
-        match (definition.kind, &definition.check_expression, &definition.foreign_key, &constraint.referenced_constraint) {
-            (ConstraintKind::Check, Some(condition), None, None) => {
-                check_constraint::check(at, table, condition, columns, context);
-            }
-            (ConstraintKind::ForeignKey, None, Some(target), Some(key)) => {
-                let well_formed = check_foreign_key(at, table, definition.column_paths.len(), target, key);
-                well_formed_foreign_keys.extend(well_formed.then_some(position));
-            }
-            (ConstraintKind::Check, ..) => {
-                at.flag(Rule::ConstraintShape, "a CHECK has a check_expression, and nothing of a foreign key");
-            }
-            (ConstraintKind::ForeignKey, ..) => at.flag(
-                Rule::ConstraintShape,
-                "a FOREIGN_KEY has a foreign_key and a referenced_constraint, and no check_expression",
-            ),
-            (_, None, None, None) => {}
-            (kind, ..) => at.flag(
-                Rule::ConstraintShape,
-                format_args!("a {kind} has no check_expression, foreign_key or referenced_constraint"),
-            ),
+        if check_one(at, table, constraint, columns, context) {
+            well_formed_foreign_keys.push(position);
         }
     }
     well_formed_foreign_keys
+}
+
+/// Checks a record apart from the table's others, and says whether it is a well-formed foreign key.
+pub(super) fn check_one(
+    at: Place<'_>,
+    table: &Table,
+    constraint: &Constraint,
+    columns: &Columns<'_>,
+    context: &mut Context,
+) -> bool {
+    check_record(at, table, constraint);
+    check_columns(at, constraint, columns);
+    let ConstraintDefinition { kind, column_paths, check_expression, foreign_key, .. } =
+        &constraint.definition;
+    let misshapen = |cause: fmt::Arguments| at.flag(Rule::ConstraintShape, cause);
+    match (kind, check_expression, foreign_key, &constraint.referenced_constraint) {
+        (ConstraintKind::Check, Some(condition), None, None) => {
+            check_constraint::check(at, table, condition, columns, context);
+        }
+        (ConstraintKind::ForeignKey, None, Some(target), Some(key)) => {
+            return check_foreign_key(at, table, column_paths.len(), target, key);
+        }
+        (ConstraintKind::Check, ..) => {
+            misshapen(format_args!("a CHECK has a check_expression, and nothing of a foreign key"));
+        }
+        (ConstraintKind::ForeignKey, ..) => misshapen(format_args!(
+            "a FOREIGN_KEY has a foreign_key and a referenced_constraint, and no check_expression"
+        )),
+        (_, None, None, None) => {}
+        (kind, ..) => misshapen(format_args!(
+            "a {kind} has no check_expression, foreign_key or referenced_constraint"
+        )),
+    }
+    false
 }
 
 fn check_record(at: Place<'_>, table: &Table, constraint: &Constraint) {

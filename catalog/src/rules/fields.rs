@@ -78,8 +78,7 @@ impl FieldChecker<'_> {
 fn check_entry(at: Place<'_>, key: &str, value: &str, nested: bool, context: &mut Context) {
     match key {
         keys::TAGS => {
-            let mut json = serde_json::Deserializer::from_str(value);
-            if let Err(error) = json.deserialize_map(UniqueTexts).and_then(|()| json.end()) {
+            if let Err(error) = parse_tags(value) {
                 at.flag(Rule::ColumnTags, format_args!("its tags metadata is ill-formed: {error}"));
             }
         }
@@ -126,6 +125,11 @@ fn check_entry(at: Place<'_>, key: &str, value: &str, nested: bool, context: &mu
         }
         _ => {}
     }
+}
+
+pub(super) fn parse_tags(json: &str) -> serde_json::Result<()> {
+    let mut json = serde_json::Deserializer::from_str(json);
+    json.deserialize_map(UniqueTexts).and_then(|()| json.end())
 }
 
 /// Accepts a JSON object with unique keys and string values.

@@ -5,8 +5,11 @@ use foldhash::HashSet;
 
 use super::schemas::{SchemaId, Schemas};
 use super::{ensure, names};
-use crate::model::{Function, FunctionType, ParameterDefaults, Path, Table, Visibility};
+use crate::model::{
+    Function, FunctionType, ParameterDefaults, Path, Table, TableFunction, Visibility,
+};
 use crate::report::{Place, Quoted, Report};
+use crate::scans::is_native_function;
 use crate::{Rule, Wire};
 
 const SCAN: &str = "scan_function";
@@ -74,7 +77,7 @@ fn check_defaults<'a>(
     }
 }
 
-/// Checks, from 3.3, that every function that a table names is listed, and that write functions are
+/// Checks, from 3.3, that every worker function that a table names is listed, and that write functions are
 /// listed as `table_only`.
 #[derive(Default)]
 pub(super) struct FunctionListing {
@@ -105,8 +108,8 @@ impl FunctionListing {
             ("delete_function", &table.delete_function),
         ];
         self.expected.extend(calls.into_iter().filter_map(|(field, call)| {
-            let (schema_path, name) =
-                call.as_ref().map(|call| (call.schema_path.clone(), call.function_name.clone()))?;
+            let call = call.as_ref().filter(|call| field != SCAN || !is_native(call))?;
+            let (schema_path, name) = (call.schema_path.clone(), call.function_name.clone());
             Some(Expected { schema_id, table: table.name.clone(), field, schema_path, name })
         }));
     }
@@ -141,4 +144,11 @@ impl FunctionListing {
             );
         }
     }
+}
+
+/// Whether the client runs a scan itself, in which case the function must not be listed. A call that
+/// names no schema and loads an extension is taken to be a function of that extension.
+fn is_native(scan: &TableFunction) -> bool {
+    is_native_function(&scan.function_name)
+        || scan.schema_path.is_none() && !scan.required_extensions.is_empty()
 }

@@ -151,7 +151,7 @@ fn check_expression(
     generated
 }
 
-fn type_of(field: &Field) -> Option<Type> {
+pub(super) fn type_of(field: &Field) -> Option<Type> {
     Type::of(field.data_type()).filter(|_| !is_extension(field))
 }
 

@@ -16,6 +16,7 @@ mod legacy;
 mod links;
 mod macros;
 mod names;
+mod parts;
 mod paths;
 mod schemas;
 mod tables;
@@ -32,6 +33,7 @@ use crate::sql::Grammars;
 use crate::{Counts, Invalid, Rule, Summary, Wire};
 use functions::FunctionListing;
 use links::Links;
+pub(crate) use parts::PartRules;
 use schemas::{Kind, Schemas};
 
 /// Applies every rule to an uncompressed envelope that is declared to be in `wire`.
@@ -42,13 +44,7 @@ pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
     let report = Report::default();
     let mut checker = Checker {
         report: &report,
-        context: Context {
-            wire,
-            reader: Reader::new(wire),
-            grammars: Grammars::default(),
-            profiles: BTreeSet::new(),
-            path_bytes: 0,
-        },
+        context: Context::new(wire),
         counts: Counts::default(),
         schemas: Schemas::default(),
         links: Links::default(),
@@ -85,6 +81,16 @@ struct Context {
 }
 
 impl Context {
+    fn new(wire: Wire) -> Self {
+        Self {
+            wire,
+            reader: Reader::new(wire),
+            grammars: Grammars::default(),
+            profiles: BTreeSet::new(),
+            path_bytes: 0,
+        }
+    }
+
     /// Notes a capability profile that readers need, named without its prefix and version.
     fn require(&mut self, profile: &'static str) {
         self.profiles.insert(profile);

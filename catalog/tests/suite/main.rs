@@ -1,6 +1,7 @@
 //! The catalog crate through its public interface, a module for each topic.
 
 mod authoring;
+mod hosting;
 mod plan;
 mod reading;
 mod rules;

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::support::{assert_only, findings_in, fixture, fixture_path, stock, wire};
 
 /// Each fixture's name, wire and expectations.
-fn expectations(valid: bool) -> Vec<(String, Wire, Value)> {
+pub(super) fn expectations(valid: bool) -> Vec<(String, Wire, Value)> {
     let mut all = Vec::new();
     for folder in ["vgi.v2-2.2", "vgi.v3-3.0", "vgi.v3-3.2"] {
         let listed = std::fs::read(fixture_path(folder).join("expected.json")).unwrap();

@@ -29,3 +29,8 @@ fn with(category: &str, stream: &[u8]) -> Vec<Finding> {
 fn rows(category: &str) -> pubgate_catalog::arrow_array::RecordBatch {
     raw::batches(&raw::category(&STOCK, category)).remove(0)
 }
+
+/// The name and the wire of each valid fixture.
+pub(crate) fn valid_fixtures() -> impl Iterator<Item = (String, Wire)> {
+    fixtures::expectations(true).into_iter().map(|(name, wire, _)| (name, wire))
+}

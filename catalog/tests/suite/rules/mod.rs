@@ -49,7 +49,8 @@ fn assert_harmless(wire: Wire, changes: &[fn(&mut Catalog)]) {
 fn every_rule_that_a_model_can_break_has_a_case() {
     let tables =
         [columns::CASES, constraints::CASES, legacy::CASES, objects::CASES, objects::LISTING_CASES];
-    let covered: BTreeSet<_> = tables.into_iter().flatten().map(|(rule, ..)| *rule).collect();
+    let mut covered: BTreeSet<_> = tables.into_iter().flatten().map(|(rule, ..)| *rule).collect();
+    covered.extend(crate::hosting::scans::CASES.iter().map(|(rule, ..)| *rule));
     let rest: Vec<_> =
         Rule::ALL.iter().filter(|rule| !covered.contains(rule)).map(|rule| rule.code()).collect();
     let of_bytes_or_callers = [

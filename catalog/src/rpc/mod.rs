@@ -2,6 +2,9 @@
 //!
 //! Each is sent as `POST {prefix}/{protocol}/{method}` with the type [`CONTENT_TYPE`].
 
+#[doc(hidden)]
+pub mod server;
+
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
@@ -20,6 +23,8 @@ pub const CONTENT_TYPE: &str = "application/vnd.apache.arrow.stream";
 pub const ATTACH: &str = "catalog_attach";
 /// The method of [`contents_request`].
 pub const CONTENTS: &str = "catalog_contents";
+/// The method of [`version_request`].
+pub const VERSION: &str = "catalog_version";
 /// The method of [`detach_request`].
 pub const DETACH: &str = "catalog_detach";
 
@@ -33,6 +38,12 @@ pub struct AttachResult {
     pub supports_catalog_contents: bool,
     /// The catalog version at attach. If the contents give another version, publish under that one.
     pub catalog_version: i64,
+    /// Whether the worker says that the catalog never changes during this attachment.
+    pub catalog_version_frozen: bool,
+    /// The version of the data that the worker chose.
+    pub resolved_data_version: Option<String>,
+    /// The version of its own implementation that the worker chose.
+    pub resolved_implementation_version: Option<String>,
     /// Whether the worker supports transactions.
     pub supports_transactions: bool,
     /// The profiles that the worker implements; none under `vgi.v2`.
@@ -94,6 +105,18 @@ pub fn contents_request(wire: Wire, handle: &[u8], if_none_match: Option<&str>) 
     )
 }
 
+/// Asks for the catalog's version, outside any transaction.
+pub fn version_request(wire: Wire, handle: &[u8]) -> Vec<u8> {
+    let transaction: ArrayRef = Arc::new(BinaryArray::new_null(1));
+    let transaction = ("transaction_opaque_data", transaction, true);
+    request(wire, VERSION, vec![binary("attach_opaque_data", handle), transaction])
+}
+
+/// Reads the `result` cell of the reply to [`VERSION`]. 0 means that the worker does not know.
+pub fn version_result(cell: &[u8], wire: Wire) -> Result<i64, Invalid> {
+    Ok(integer(&read_record(cell, "VersionResult", wire)?, "version"))
+}
+
 /// Ends an attachment.
 pub fn detach_request(wire: Wire, handle: &[u8]) -> Vec<u8> {
     request(wire, DETACH, vec![binary("attach_opaque_data", handle)])
@@ -107,6 +130,10 @@ pub fn attach_result(cell: &[u8], wire: Wire) -> Result<AttachResult, Invalid> {
         Some(Value::Bytes(bytes)) => bytes.as_slice(),
         _ => &[],
     };
+    let text = |name| match record.get(name) {
+        Some(Value::Text(text)) => Some(text.clone()),
+        _ => None,
+    };
     let capabilities = |name| {
         Capabilities::decode(bytes(name)).map_err(|error| match error {
             ProfileError::Unreadable(invalid) => invalid,
@@ -116,14 +143,18 @@ pub fn attach_result(cell: &[u8], wire: Wire) -> Result<AttachResult, Invalid> {
     Ok(AttachResult {
         attach_opaque_data: bytes("attach_opaque_data").to_vec(),
         supports_catalog_contents: flag("supports_catalog_contents"),
-        catalog_version: match record.get("catalog_version") {
-            Some(Value::Int(version)) => *version,
-            _ => 0,
-        },
+        catalog_version: integer(&record, "catalog_version"),
+        catalog_version_frozen: flag("catalog_version_frozen"),
+        resolved_data_version: text("resolved_data_version"),
+        resolved_implementation_version: text("resolved_implementation_version"),
         supports_transactions: flag("supports_transactions"),
         catalog_capabilities: capabilities("catalog_capabilities")?,
         selected_capabilities: capabilities("selected_capabilities")?,
     })
+}
+
+fn integer(record: &Extra, name: &str) -> i64 {
+    if let Some(Value::Int(value)) = record.get(name) { *value } else { 0 }
 }
 
 /// Reads a contract record, and gives its fields that are not blank.
@@ -171,6 +202,9 @@ mod tests {
                 attach_opaque_data: vec![201, 202],
                 supports_catalog_contents: true,
                 catalog_version: 7,
+                catalog_version_frozen: false,
+                resolved_data_version: None,
+                resolved_implementation_version: None,
                 supports_transactions: false,
                 catalog_capabilities: Capabilities::default(),
                 selected_capabilities: selected.unwrap_or_default(),
