@@ -8,6 +8,7 @@ mod error;
 mod http;
 mod listen;
 mod manager;
+mod runtime;
 mod server;
 mod telemetry;
 mod text;

@@ -259,8 +259,3 @@ impl Cache {
         }
     }
 }
-
-/// Whether less than `period` has passed. A clock that went back counts as a long time.
-pub(super) fn is_within(period: Duration, since: DateTime<Utc>, now: DateTime<Utc>) -> bool {
-    since <= now && now < since + period
-}

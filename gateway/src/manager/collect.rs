@@ -85,8 +85,7 @@ impl Manager {
     /// Collects everything, about once each `interval`. Replicas drift apart by chance.
     pub(crate) async fn collect_periodically(self: Arc<Self>, interval: Duration) {
         loop {
-            let chance = (self.parts.entropy.next() % 1000) as f64 / 1000.0;
-            tokio::time::sleep(interval.mul_f64(0.75 + chance / 2.0)).await;
+            tokio::time::sleep(self.parts.runtime.jittered(interval)).await;
             let mut cursor = None;
             loop {
                 match self.collect(cursor.as_deref(), false).await {

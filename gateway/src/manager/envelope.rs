@@ -118,7 +118,7 @@ impl Manager {
                 }
             }
             let (mut batch, is_last) = (std::mem::take(&mut parts), body.is_done());
-            let mut decoding = pin!(self.parts.compute.run(move || {
+            let mut decoding = pin!(self.parts.runtime.compute(move || {
                 let decoded = intake.decode(&mut batch, is_last);
                 (intake, batch, decoded)
             }));
@@ -152,8 +152,8 @@ impl Manager {
         self.admit_sent(Encoding::Identity, bytes.len() as u64)?;
         let share = self.budget.admit(Payer::Gateway, bytes.len() as u64).await?;
         self.parts
-            .compute
-            .run(move || Envelope::new(bytes.clone(), sha256_hex(&bytes), share))
+            .runtime
+            .compute(move || Envelope::new(bytes.clone(), sha256_hex(&bytes), share))
             .await
     }
 
@@ -165,7 +165,7 @@ impl Manager {
         let compress = || async {
             let _stage = self.parts.metrics.stage("compress");
             let (raw, sha256) = (envelope.bytes.clone(), envelope.sha256.clone());
-            self.parts.compute.run(move || Compressed::of(&raw, sha256)).await?
+            self.parts.runtime.compute(move || Compressed::of(&raw, sha256)).await?
         };
         envelope.compressed.get_or_try_init(compress).await
     }

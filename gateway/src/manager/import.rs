@@ -43,7 +43,7 @@ impl Manager {
             share.shrink_to(manifest.raw_size);
             Ok(Envelope::new(bytes, manifest.sha256.to_ascii_lowercase(), share))
         };
-        self.publish(target, self.parts.compute.run(open).await??).await
+        self.publish(target, self.parts.runtime.compute(open).await??).await
     }
 }
 

@@ -13,7 +13,6 @@ use pubgate_openapi::{Lease, make};
 use pubgate_storage::{Commit, Key, Record};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use tracing::Instrument;
 
 use super::lookup::{ATTEMPTS, State};
 use super::{AUDIT, Error, Freshness, Manager, Served, Target, layout};
@@ -89,7 +88,7 @@ impl Drop for Unclaimed {
         if let Turn::Build(Lease { lease, .. }) = self.take() {
             let (manager, target) = (self.manager.clone(), self.target.clone());
             let release = async move { manager.release_lease(&target, &lease).await };
-            self.manager.tasks.spawn(release.in_current_span());
+            self.manager.parts.runtime.spawn(release);
         }
     }
 }
@@ -121,7 +120,7 @@ impl Manager {
                         found => return found.map(Turn::Published),
                     }
                 }
-                Turn::Wait if Instant::now() < deadline && !self.stopping.is_cancelled() => {
+                Turn::Wait if Instant::now() < deadline && !self.parts.runtime.is_stopping() => {
                     pause = POLL_INTERVAL;
                 }
                 Turn::Wait => {
@@ -159,7 +158,7 @@ impl Manager {
         if renewed.is_none() && state.is_some_and(|s| s.keeps_others_out(now, basis.as_deref())) {
             return Ok(Turn::Wait);
         }
-        let lease = renewed.map_or_else(|| self.fresh_id(), str::to_owned);
+        let lease = renewed.map_or_else(|| self.parts.runtime.fresh_id(), str::to_owned);
         let expires_at = now + TERM;
         let held = LeaseEntry::Held { lease: lease.clone(), expires_at, basis };
         if !matches!(

@@ -9,10 +9,11 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use pubgate_storage::{Record, StoreError};
 
-use super::cache::{Admission, Slot, Ticket, is_within};
-use super::flight::Flight;
+use super::cache::{Admission, Slot, Ticket};
 use super::record::{Entry, Manifest, Reason};
 use super::{Error, Manager, Served, Target};
+use crate::runtime::Flight;
+use crate::runtime::is_within;
 
 /// A store that takes longer than this over a record counts as down.
 const SHORT_READ: Duration = Duration::from_secs(1);

@@ -8,9 +8,7 @@ mod browse;
 mod budget;
 mod cache;
 mod collect;
-mod compute;
 mod envelope;
-mod flight;
 mod history;
 mod import;
 mod inventory;
@@ -31,19 +29,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use pubgate_storage::{Clock, Entropy, Repository};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use tracing::Instrument;
+use pubgate_storage::Repository;
 
 pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Position, Search};
 use self::budget::Budget;
 pub(crate) use self::budget::Payer;
 use self::cache::Cache;
 pub(crate) use self::cache::Served;
-pub(crate) use self::compute::Compute;
 pub(crate) use self::envelope::Upload;
-use self::flight::Flights;
 pub(crate) use self::history::{Application, Line, Revision};
 pub(crate) use self::inventory::Reach;
 pub(crate) use self::lease::Turn;
@@ -54,6 +47,7 @@ pub use self::urls::Transport;
 pub(crate) use self::urls::{SignedName, UrlSigner};
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
+use crate::runtime::{Runtime, SingleFlight};
 use crate::telemetry::{AUDIT, Metrics};
 
 /// The limits and periods that the manager keeps.
@@ -78,9 +72,7 @@ pub(crate) struct Settings {
 /// Everything outside itself that the manager touches.
 pub(crate) struct Parts {
     pub(crate) repository: Repository,
-    pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) entropy: Arc<dyn Entropy>,
-    pub(crate) compute: Compute,
+    pub(crate) runtime: Arc<Runtime>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) signer: UrlSigner,
     /// Follows the URLs of our own objects.
@@ -100,19 +92,16 @@ pub(crate) struct Manager {
     verdicts: publish::Verdicts,
     histories: history::Histories,
     shelf: browse::Shelf,
-    loads: Flights<lookup::Reading, Option<Arc<Served>>>,
-    rechecks: Flights<lookup::Reading, Option<Arc<Served>>>,
-    commits: Flights<String, publish::Settled>,
-    lease_polls: Flights<String, lease::Poll>,
-    /// Work that outlives the request that began it.
-    tasks: TaskTracker,
-    stopping: CancellationToken,
+    loads: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
+    rechecks: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
+    commits: SingleFlight<String, publish::Settled>,
+    lease_polls: SingleFlight<String, lease::Poll>,
 }
 
 impl Manager {
-    /// Makes a manager and starts its background rereads, which last until [`Self::stop`].
+    /// Makes a manager and starts its background rereads.
     pub(crate) fn start(settings: Settings, parts: Parts) -> Arc<Self> {
-        let tasks = TaskTracker::new();
+        let tasks = parts.runtime.clone();
         let manager = Arc::new(Self {
             budget: Budget::new(&settings, parts.metrics.clone()),
             cache: Cache::new(&settings),
@@ -120,49 +109,23 @@ impl Manager {
             verdicts: publish::Verdicts::new(&tasks),
             histories: history::Histories::new(&tasks),
             shelf: browse::Shelf::new(&tasks),
-            loads: Flights::new(&tasks),
-            rechecks: Flights::new(&tasks),
-            commits: Flights::new(&tasks),
-            lease_polls: Flights::new(&tasks),
-            stopping: CancellationToken::new(),
-            tasks,
+            loads: SingleFlight::new(&tasks),
+            rechecks: SingleFlight::new(&tasks),
+            commits: SingleFlight::new(&tasks),
+            lease_polls: SingleFlight::new(&tasks),
             settings,
             parts,
         });
-        manager.in_background(manager.clone().keep_fresh());
+        manager.parts.runtime.in_background(manager.clone().keep_fresh());
         manager
     }
 
-    /// Runs `work` until it ends or the manager stops.
-    pub(crate) fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
-    }
-
-    /// Ends background work and sends lease waiters away. Requests are still answered.
-    pub(crate) fn stop(&self) {
-        self.stopping.cancel();
-    }
-
-    /// Waits for the publications whose callers have left.
-    pub(crate) async fn finish(&self) {
-        self.tasks.close();
-        self.tasks.wait().await;
-    }
-
-    /// Runs `work` as a task of its own, which goes on if this future is dropped.
-    async fn detached<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = Result<T, Error>> + Send + 'static,
-    ) -> Result<T, Error> {
-        self.tasks.spawn(work.in_current_span()).await.map_err(Error::internal)?
+    pub(crate) fn runtime(&self) -> &Arc<Runtime> {
+        &self.parts.runtime
     }
 
     fn now(&self) -> DateTime<Utc> {
-        self.parts.clock.now()
-    }
-
-    fn fresh_id(&self) -> String {
-        format!("{:032x}", self.parts.entropy.next())
+        self.parts.runtime.now()
     }
 }
 

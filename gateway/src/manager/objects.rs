@@ -6,6 +6,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::runtime::Runtime;
 use chrono::{DateTime, NaiveDate, Utc};
 use futures::TryStreamExt;
 use lru::LruCache;
@@ -14,13 +15,12 @@ use pubgate_catalog::Header;
 use pubgate_client::fetch::{Download, Encoding, Expected, FetchError};
 use pubgate_storage::{Key, Location, StoreError};
 use secrecy::ExposeSecret;
-use tokio_util::task::TaskTracker;
 
 use super::envelope::{Compressed, Envelope};
-use super::flight::Flights;
 use super::record::{Contents, StoredObject};
 use super::urls::{blames_object, unusable_url};
 use super::{Error, Manager, Payer, layout};
+use crate::runtime::SingleFlight;
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
@@ -33,8 +33,8 @@ pub(super) struct Objects {
     verified: Mutex<LruCache<Key, Seen>>,
     /// The longest-lived of them for each envelope.
     holding: Mutex<LruCache<Holding, StoredObject>>,
-    uploads: Flights<(Holding, NaiveDate), (StoredObject, Location)>,
-    recoveries: Flights<Key, Option<(Seen, Location)>>,
+    uploads: SingleFlight<(Holding, NaiveDate), (StoredObject, Location)>,
+    recoveries: SingleFlight<Key, Option<(Seen, Location)>>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -51,12 +51,12 @@ impl From<&Contents> for Seen {
 }
 
 impl Objects {
-    pub(super) fn new(tasks: &TaskTracker) -> Self {
+    pub(super) fn new(tasks: &Runtime) -> Self {
         Self {
             verified: Mutex::new(LruCache::new(REMEMBERED)),
             holding: Mutex::new(LruCache::new(REMEMBERED)),
-            uploads: Flights::new(tasks),
-            recoveries: Flights::new(tasks),
+            uploads: SingleFlight::new(tasks),
+            recoveries: SingleFlight::new(tasks),
         }
     }
 
@@ -187,7 +187,7 @@ impl Manager {
         let Some((envelope, location)) = self.fetch_object(&object, &contents).await? else {
             return Ok(None);
         };
-        let header = self.parts.compute.run(move || Header::read(&envelope.bytes)).await?;
+        let header = self.parts.runtime.compute(move || Header::read(&envelope.bytes)).await?;
         let Header { catalog_version, etag, .. } =
             header.map_err(|_| unreadable(&object, "it is not an envelope"))?;
         let seen = Seen { sha256: contents.sha256, catalog_version, etag };
@@ -245,7 +245,7 @@ impl Manager {
         }
         let download = Download::new(stored.into(), Encoding::Zstd, contents.raw_size);
         let expected = expectation(object, contents);
-        let verdict = self.parts.compute.run(move || download.verify(&expected)).await?;
+        let verdict = self.parts.runtime.compute(move || download.verify(&expected)).await?;
         Ok(verdict.err().map(|cause| cause.to_string()))
     }
 
@@ -268,7 +268,7 @@ impl Manager {
             .download(url.expose_secret(), connect_to.as_ref(), object.size)
             .await
         {
-            Ok(download) => self.parts.compute.run(move || check(download)).await,
+            Ok(download) => self.parts.runtime.compute(move || check(download)).await,
             Err(cause) => Ok(Err(cause)),
         }
     }

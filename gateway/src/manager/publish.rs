@@ -7,20 +7,19 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::runtime::Runtime;
 use chrono::SubsecRound;
 use lru::LruCache;
 use parking_lot::Mutex;
 use pubgate_catalog::{Rule, Summary, Wire};
 use pubgate_storage::{Commit, Record};
-use tokio_util::task::TaskTracker;
-use tracing::Instrument;
 
 use super::cache::Admission;
 use super::envelope::Envelope;
-use super::flight::Flights;
 use super::lookup::{ATTEMPTS, State};
 use super::record::{Contents, Entry, Manifest};
 use super::{AUDIT, Error, Freshness, Manager, Served, Target};
+use crate::runtime::SingleFlight;
 
 const REMEMBERED_VERDICTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
@@ -29,12 +28,15 @@ type Verdict = Result<Arc<Summary>, Error>;
 /// What the rules said of each envelope, by digest and wire.
 pub(super) struct Verdicts {
     known: Mutex<LruCache<(String, Wire), Verdict>>,
-    checks: Flights<(String, Wire), Arc<Summary>>,
+    checks: SingleFlight<(String, Wire), Arc<Summary>>,
 }
 
 impl Verdicts {
-    pub(super) fn new(tasks: &TaskTracker) -> Self {
-        Self { known: Mutex::new(LruCache::new(REMEMBERED_VERDICTS)), checks: Flights::new(tasks) }
+    pub(super) fn new(tasks: &Runtime) -> Self {
+        Self {
+            known: Mutex::new(LruCache::new(REMEMBERED_VERDICTS)),
+            checks: SingleFlight::new(tasks),
+        }
     }
 }
 
@@ -69,7 +71,7 @@ impl Manager {
             count(&this.parts.metrics, &outcome);
             outcome
         };
-        self.detached(work).await
+        self.parts.runtime.detached(work).await
     }
 
     async fn check_and_commit(
@@ -150,12 +152,12 @@ impl Manager {
         let flight = self.verdicts.checks.join(key.clone(), async move {
             // New bytes are nearly always valid and wanted, so they are compressed meanwhile.
             let (manager, early) = (this.clone(), envelope.clone());
-            this.tasks
-                .spawn(async move { manager.compress(&early).await.is_ok() }.in_current_span());
+            this.parts.runtime.spawn(async move { manager.compress(&early).await.is_ok() });
 
             let _stage = this.parts.metrics.stage("check");
             let check = move || pubgate_catalog::check(&envelope.bytes, wire);
-            let verdict = this.parts.compute.run(check).await?.map(Arc::new).map_err(Error::from);
+            let verdict =
+                this.parts.runtime.compute(check).await?.map(Arc::new).map_err(Error::from);
             this.verdicts.known.lock().put(key, verdict.clone());
             verdict
         });
@@ -223,7 +225,7 @@ impl Manager {
             return Ok(None);
         }
         let manifest = Manifest {
-            manifest_id: self.fresh_id(),
+            manifest_id: self.parts.runtime.fresh_id(),
             identity: target.identity.clone(),
             contents: contents.clone(),
             object,

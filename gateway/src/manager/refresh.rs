@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-use super::cache::{Slot, is_within};
+use super::cache::Slot;
 use super::{Error, Freshness, Manager, Served};
+use crate::runtime::is_within;
 
 const SHORTEST_TICK: Duration = Duration::from_millis(10);
 const LONGEST_TICK: Duration = Duration::from_millis(250);
@@ -15,7 +16,7 @@ const LONGEST_TICK: Duration = Duration::from_millis(250);
 impl Manager {
     pub(super) async fn keep_fresh(self: Arc<Self>) {
         let revalidate = self.settings.revalidate;
-        let renewals = super::Flights::new(&self.tasks);
+        let renewals = super::SingleFlight::new(&self.parts.runtime);
         loop {
             tokio::time::sleep((revalidate / 10).clamp(SHORTEST_TICK, LONGEST_TICK)).await;
             let now = self.now();

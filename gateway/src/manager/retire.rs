@@ -24,16 +24,18 @@ impl Manager {
             return Err(Error::InvalidRequest("`key` must be 64 hex digits".to_owned()));
         }
         let (this, key) = (self.clone(), key.to_ascii_lowercase());
-        self.detached(async move {
-            let ended = this.end_generation(&namespace, &key, &manifest_id).await?;
-            let invalidated = ended.is_some();
-            let withdrawn = match withdraw {
-                true => Some(this.withdraw(&namespace, &key, &manifest_id, ended).await?),
-                false => None,
-            };
-            Ok(make!(InvalidateReply { invalidated, withdrawn }))
-        })
-        .await
+        self.parts
+            .runtime
+            .detached(async move {
+                let ended = this.end_generation(&namespace, &key, &manifest_id).await?;
+                let invalidated = ended.is_some();
+                let withdrawn = match withdraw {
+                    true => Some(this.withdraw(&namespace, &key, &manifest_id, ended).await?),
+                    false => None,
+                };
+                Ok(make!(InvalidateReply { invalidated, withdrawn }))
+            })
+            .await
     }
 
     /// The digest of what was ended, or `None` if `manifest_id` is not the live generation.

@@ -85,7 +85,11 @@ impl Gateway {
 
         let (done, warmed) = oneshot::channel();
         let grace = server.shutdown_grace;
-        replica.app.manager.in_background(warming::run(replica.app.clone(), config, done));
+        replica.app.manager.runtime().in_background(warming::run(
+            replica.app.clone(),
+            config,
+            done,
+        ));
         let warmed = warmed.map(|warmed| {
             warmed.unwrap_or_else(|_| Err(anyhow!("it stopped while warming"))).map_err(Arc::new)
         });
@@ -123,11 +127,11 @@ impl Gateway {
     pub async fn shutdown(mut self) {
         let app = &self.replica.app;
         app.ready.store(false, Ordering::Relaxed);
-        app.manager.stop();
+        app.manager.runtime().stop();
         self.closing.cancel();
         let drain = async {
             while self.listeners.join_next().await.is_some() {}
-            app.manager.finish().await;
+            app.manager.runtime().finish().await;
         };
         if tokio::time::timeout(self.grace, drain).await.is_err() {
             tracing::warn!("work was still under way after `server.shutdown_grace`");

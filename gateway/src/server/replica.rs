@@ -15,9 +15,8 @@ use url::Url;
 use crate::auth::{Authenticator, RateLimiter};
 use crate::config::{self, Config};
 use crate::http::{self, App};
-use crate::manager::{
-    Compute, Destination, Manager, Parts, Settings, Source, Transport, UrlSigner,
-};
+use crate::manager::{Destination, Manager, Parts, Settings, Source, Transport, UrlSigner};
+use crate::runtime::{Compute, Runtime};
 use crate::telemetry::{MeteredBackend, Metrics};
 
 /// The world that a replica lives in.
@@ -83,17 +82,16 @@ impl Replica {
             Some(simulated) => anyhow::Ok(simulated.clone()),
             None => Ok(Arc::new(Fetcher::new(policy)?) as Arc<dyn Transport>),
         };
+        let entropy = surroundings.entropy.clone();
+        let compute = match surroundings.simulated {
+            Some(_) => {
+                Compute::Inline { entropy: entropy.clone(), longest: surroundings.compute_time }
+            }
+            None => Compute::Pool,
+        };
         let parts = Parts {
             repository,
-            clock: clock.clone(),
-            entropy: surroundings.entropy.clone(),
-            compute: match surroundings.simulated {
-                Some(_) => Compute::Inline {
-                    entropy: surroundings.entropy.clone(),
-                    longest: surroundings.compute_time,
-                },
-                None => Compute::Pool,
-            },
+            runtime: Arc::new(Runtime::new(clock.clone(), entropy, compute)),
             metrics: metrics.clone(),
             signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
             objects: transport(object_policy(config))?,
@@ -102,7 +100,9 @@ impl Replica {
         };
         let manager = Manager::start(settings(config), parts);
         if !config.gc.interval.is_zero() {
-            manager.in_background(manager.clone().collect_periodically(config.gc.interval));
+            manager
+                .runtime()
+                .in_background(manager.clone().collect_periodically(config.gc.interval));
         }
         let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
         let app = App { manager, authenticator, rate_limiter, metrics, ready: false.into() };
@@ -122,7 +122,7 @@ impl Replica {
 
 impl Drop for Replica {
     fn drop(&mut self) {
-        self.app.manager.stop();
+        self.app.manager.runtime().stop();
     }
 }
 

@@ -13,7 +13,8 @@ use tokio::sync::oneshot;
 use crate::catalog_file::{self, CatalogFile, LoadError};
 use crate::config::{Config, Warm, WarmFile};
 use crate::http::App;
-use crate::manager::{Compute, Destination, Error};
+use crate::manager::{Destination, Error};
+use crate::runtime::Compute;
 
 const INTERVAL: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(2);

@@ -197,6 +197,6 @@ impl Manager {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Error> {
-        self.parts.compute.run(work).await
+        self.parts.runtime.compute(work).await
     }
 }

@@ -7,16 +7,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::runtime::Runtime;
 use lru::LruCache;
 use parking_lot::Mutex;
 use pubgate_catalog::Wire;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
-use tokio_util::task::TaskTracker;
 
 use super::Directory;
-use crate::manager::flight::Flights;
 use crate::manager::{Error, Manager, Revision};
+use crate::runtime::SingleFlight;
 
 const MAX_CATALOGS: usize = 4;
 const IDLE: Duration = Duration::from_secs(600);
@@ -28,7 +28,7 @@ type Label = (String, String, Wire);
 
 pub(in crate::manager) struct Shelf {
     held: Mutex<LruCache<Label, Held>>,
-    loads: Flights<Label, Arc<Directory>>,
+    loads: SingleFlight<Label, Arc<Directory>>,
     turn: Semaphore,
 }
 
@@ -39,9 +39,9 @@ struct Held {
 }
 
 impl Shelf {
-    pub(in crate::manager) fn new(tasks: &TaskTracker) -> Self {
+    pub(in crate::manager) fn new(tasks: &Runtime) -> Self {
         let held = Mutex::new(LruCache::unbounded());
-        Self { held, loads: Flights::new(tasks), turn: Semaphore::new(1) }
+        Self { held, loads: SingleFlight::new(tasks), turn: Semaphore::new(1) }
     }
 
     fn get(&self, label: &Label) -> Option<Arc<Directory>> {
@@ -108,7 +108,7 @@ impl Manager {
         self.shelf.held.lock().put(label.clone(), held);
 
         let (this, watched) = (self.clone(), Arc::downgrade(&directory));
-        self.in_background(async move {
+        self.parts.runtime.in_background(async move {
             loop {
                 let Some(idle_at) = this.shelf.idle_at(&label, watched.as_ptr()) else { return };
                 if idle_at <= Instant::now() {

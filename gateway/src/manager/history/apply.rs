@@ -40,15 +40,17 @@ impl Manager {
         }
         application.sha256.make_ascii_lowercase();
         let this = self.clone();
-        self.detached(async move {
-            for _ in 0..ATTEMPTS {
-                if let Some(entry) = this.apply_once(&line, &application).await? {
-                    return Ok(entry);
+        self.parts
+            .runtime
+            .detached(async move {
+                for _ in 0..ATTEMPTS {
+                    if let Some(entry) = this.apply_once(&line, &application).await? {
+                        return Ok(entry);
+                    }
                 }
-            }
-            Err(Error::contended())
-        })
-        .await
+                Err(Error::contended())
+            })
+            .await
     }
 
     /// `None`: another writer came first.

@@ -21,19 +21,19 @@ mod withdraw;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::runtime::Runtime;
 use lru::LruCache;
 use parking_lot::Mutex;
 use pubgate_openapi::Plan;
 use pubgate_storage::{Key, Record};
 use tokio::sync::Semaphore;
-use tokio_util::task::TaskTracker;
 
 pub(crate) use self::apply::Application;
 pub(crate) use self::line::Line;
 pub(super) use self::line::{COPIES, pointers_of};
 use self::pointer::Pointer;
 pub(crate) use self::revisions::Revision;
-use super::flight::Flights;
+use crate::runtime::SingleFlight;
 
 const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 const REMEMBERED_URLS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
@@ -42,22 +42,22 @@ const CONCURRENT_PLANS: usize = 2;
 
 /// What this replica remembers of histories, and its work on them.
 pub(super) struct Histories {
-    reads: Flights<Key, Arc<Option<Record<Pointer>>>>,
+    reads: SingleFlight<Key, Arc<Option<Record<Pointer>>>>,
     urls: Mutex<LruCache<Key, serve::Issued>>,
-    issues: Flights<Key, serve::Issued>,
+    issues: SingleFlight<Key, serve::Issued>,
     plans: Mutex<LruCache<plans::Digests, Arc<Plan>>>,
-    plannings: Flights<(String, plans::Digests), Arc<Plan>>,
+    plannings: SingleFlight<(String, plans::Digests), Arc<Plan>>,
     planners: Semaphore,
 }
 
 impl Histories {
-    pub(super) fn new(tasks: &TaskTracker) -> Self {
+    pub(super) fn new(tasks: &Runtime) -> Self {
         Self {
-            reads: Flights::new(tasks),
+            reads: SingleFlight::new(tasks),
             urls: Mutex::new(LruCache::new(REMEMBERED_URLS)),
-            issues: Flights::new(tasks),
+            issues: SingleFlight::new(tasks),
             plans: Mutex::new(LruCache::new(REMEMBERED_PLANS)),
-            plannings: Flights::new(tasks),
+            plannings: SingleFlight::new(tasks),
             planners: Semaphore::new(CONCURRENT_PLANS),
         }
     }

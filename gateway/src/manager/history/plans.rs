@@ -80,7 +80,7 @@ impl Manager {
         };
         let new = self.catalog(&new).await?;
         let compare = move || Arc::new(Plan::from(pubgate_catalog::plan(&old, &new)));
-        let plan = self.parts.compute.run(compare).await?;
+        let plan = self.parts.runtime.compute(compare).await?;
         self.histories.plans.lock().put(digests, plan.clone());
         Ok(plan)
     }

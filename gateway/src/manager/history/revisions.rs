@@ -61,7 +61,11 @@ impl Manager {
     /// A revision's catalog, without the serving rules.
     pub(crate) async fn catalog(self: &Arc<Self>, revision: &Revision) -> Result<Catalog, Error> {
         let (envelope, wire) = (self.envelope(revision).await?, revision.target.wire);
-        Ok(self.parts.compute.run(move || pubgate_catalog::decode(&envelope.bytes, wire)).await??)
+        Ok(self
+            .parts
+            .runtime
+            .compute(move || pubgate_catalog::decode(&envelope.bytes, wire))
+            .await??)
     }
 
     /// A revision's bytes, checked against its digest.

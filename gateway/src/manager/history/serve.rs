@@ -12,9 +12,10 @@ use pubgate_storage::{Location, StoreError};
 use super::line::{self, Line};
 use super::pointer::Pointer;
 use super::revisions::Revision;
-use crate::manager::cache::{describe, is_within};
+use crate::manager::cache::describe;
 use crate::manager::record::Manifest;
 use crate::manager::{CONCURRENT_READS, Error, Freshness, Manager};
+use crate::runtime::is_within;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);

@@ -1,7 +1,8 @@
-//! Shared work: callers who want the same thing at the same time get one run of it.
+//! Runs one task for all the callers who want the same result at the same time.
 //!
-//! The work is a task of its own, so it goes on when its callers leave, and other keys never wait
-//! for it. A flight is forgotten before its result is seen, so whoever asks again starts a new one.
+//! The task continues when its callers leave, and tasks for other keys never wait for it. It is
+//! removed from the map before any caller sees its result, so a caller who asks again starts a new
+//! task.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -15,43 +16,44 @@ use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use super::Error;
+use super::Runtime;
+use crate::error::Error;
 
 type Running<K, V> = Arc<Mutex<HashMap<K, Flight<V>>>>;
 
-/// The work in progress of one kind.
-pub(super) struct Flights<K, V> {
+/// The running tasks of one kind, by key.
+pub(crate) struct SingleFlight<K, V> {
     running: Running<K, V>,
     tasks: TaskTracker,
 }
 
-/// One caller's seat on a run.
+/// A handle to a shared task's result.
 #[derive(Clone)]
-pub(super) struct Flight<V> {
-    /// Whether this caller began the run. If not, the run may have seen an older state of the
-    /// store than the caller has.
-    pub(super) leads: bool,
-    pub(super) began: Instant,
+pub(crate) struct Flight<V> {
+    /// Whether this caller started the task. If not, the task may have read the store before the
+    /// caller's request began.
+    pub(crate) leads: bool,
+    pub(crate) began: Instant,
     result: Shared<oneshot::Receiver<Result<V, Error>>>,
 }
 
 impl<V: Clone> Flight<V> {
-    pub(super) async fn result(&self) -> Result<V, Error> {
+    pub(crate) async fn result(&self) -> Result<V, Error> {
         self.result.clone().await.map_err(|_| Error::internal("a shared task panicked"))?
     }
 }
 
-impl<K, V> Flights<K, V>
+impl<K, V> SingleFlight<K, V>
 where
     K: Clone + Eq + Hash + Send + 'static,
     V: Clone + Send + Sync + 'static,
 {
-    pub(super) fn new(tasks: &TaskTracker) -> Self {
-        Self { running: Arc::default(), tasks: tasks.clone() }
+    pub(crate) fn new(runtime: &Runtime) -> Self {
+        Self { running: Arc::default(), tasks: runtime.tasks.clone() }
     }
 
-    /// Joins the run for `key`, or starts `work` as that run.
-    pub(super) fn join(
+    /// Joins the task for `key`, or starts `work` if there is none.
+    pub(crate) fn join(
         &self,
         key: K,
         work: impl Future<Output = Result<V, Error>> + Send + 'static,
@@ -65,11 +67,11 @@ where
         running.insert(key.clone(), flight.clone());
         drop(running);
 
-        let landing = Landing { running: self.running.clone(), key };
+        let guard = FlightGuard { running: self.running.clone(), key };
         let work = work.boxed();
         let run = async move {
             let result = work.await;
-            drop(landing);
+            drop(guard);
             sender.send(result).ok();
         };
         self.tasks.spawn(run.in_current_span());
@@ -77,13 +79,13 @@ where
     }
 }
 
-/// Forgets a flight however it ends, a panic included.
-struct Landing<K: Eq + Hash, V> {
+/// Removes a task's key from the map when the task ends, even by a panic.
+struct FlightGuard<K: Eq + Hash, V> {
     running: Running<K, V>,
     key: K,
 }
 
-impl<K: Eq + Hash, V> Drop for Landing<K, V> {
+impl<K: Eq + Hash, V> Drop for FlightGuard<K, V> {
     fn drop(&mut self) {
         self.running.lock().remove(&self.key);
     }
@@ -91,11 +93,22 @@ impl<K: Eq + Hash, V> Drop for Landing<K, V> {
 
 #[cfg(test)]
 mod tests {
+    use pubgate_storage::{SystemClock, SystemEntropy};
+
     use super::*;
+    use crate::runtime::Compute;
+
+    fn flights() -> SingleFlight<&'static str, u8> {
+        SingleFlight::new(&Runtime::new(
+            Arc::new(SystemClock),
+            Arc::new(SystemEntropy),
+            Compute::Pool,
+        ))
+    }
 
     #[tokio::test]
     async fn a_run_outlives_its_leader_and_is_not_remembered() {
-        let flights = Flights::new(&TaskTracker::new());
+        let flights = flights();
         drop(flights.join("key", async { Ok(1) }));
         let follower = flights.join("key", async { Ok(2) });
         assert_eq!((follower.leads, follower.result().await.unwrap()), (false, 1));
@@ -104,7 +117,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_fails_its_own_run_only() {
-        let flights = Flights::new(&TaskTracker::new());
+        let flights = flights();
         let failed = flights.join("key", async { panic!("a bug") }).result().await;
         assert!(matches!(failed, Err(Error::Internal)));
         assert_eq!(flights.join("key", async { Ok(2) }).result().await.unwrap(), 2);

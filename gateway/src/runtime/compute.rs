@@ -1,5 +1,5 @@
-//! Where hashing, checking and compressing run: off the async threads, and at a lower priority,
-//! so that a warm lookup takes the processor from them at once.
+//! The threads for hashing, checking and compressing. They run at a low priority, so that the
+//! threads which answer lookups get the processor first.
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -7,16 +7,17 @@ use std::time::Duration;
 use pubgate_storage::Entropy;
 use tokio::runtime::{Builder, Runtime};
 
-use super::Error;
+use crate::error::Error;
 
-/// A pool apart from the one that does file I/O, because a thread cannot take its priority back.
+/// This pool is separate from tokio's, which does file I/O, because a thread that has lowered its
+/// priority cannot raise it again.
 static POOL: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_current_thread()
         .thread_name("pubgate-compute")
         .thread_stack_size(8 << 20)
         .on_thread_start(lower_priority)
         .build()
-        .expect("a runtime without drivers needs nothing of the system")
+        .expect("a runtime without I/O or timers always builds")
 });
 
 /// Runs blocking work.
@@ -50,7 +51,7 @@ impl Compute {
     }
 }
 
-/// Only on Linux does a nice value belong to one thread. A refusal costs latency and nothing else.
+/// Only Linux keeps a nice value for each thread. If the call fails, lookups are merely slower.
 fn lower_priority() {
     #[cfg(target_os = "linux")]
     rustix::process::nice(10).ok();
