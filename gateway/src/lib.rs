@@ -5,6 +5,7 @@ mod catalog_file;
 mod cli;
 mod config;
 mod error;
+mod format;
 mod http;
 mod listen;
 mod manager;

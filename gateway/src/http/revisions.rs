@@ -19,7 +19,7 @@ use super::extract::{JsonBody, Namespace, Query};
 use super::publication::{PRIVATE, freshness, listed};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{Application, Line, Target};
+use crate::manager::{Application, HistoryId, Target};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -165,7 +165,7 @@ pub(super) async fn history_entry(
 
 async fn describe(
     app: &App,
-    line: &Line,
+    line: &HistoryId,
     sequence: Option<u64>,
     headers: &HeaderMap,
 ) -> Result<Response, Refusal> {
@@ -208,7 +208,7 @@ fn target(
     caller.target(action, identity)
 }
 
-fn line(caller: &Caller, namespace: &str, query: &LineQuery) -> Result<Line, Refusal> {
+fn line(caller: &Caller, namespace: &str, query: &LineQuery) -> Result<HistoryId, Refusal> {
     caller.require(Action::Read, namespace, Some(&query.scope))?;
-    Ok(Line::new(namespace, &query.scope, &query.wire)?)
+    Ok(HistoryId::new(namespace, &query.scope, &query.wire)?)
 }

@@ -16,8 +16,8 @@ use pubgate_storage::{Location, Record};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 
-use super::record::{Contents, Entry, Manifest, StoredObject};
 use super::{Settings, Target};
+use crate::format::{Contents, Generation, PublicationRecord, StoredObject};
 
 const REMEMBERED_RETIREMENTS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
@@ -29,21 +29,21 @@ pub(crate) struct Served {
     pub(crate) entity_tag: String,
     pointer: Bytes,
     pub(super) target: Target,
-    pub(super) manifest: Manifest,
-    pub(super) record: Record<Entry>,
+    pub(super) generation: Generation,
+    pub(super) record: Record<PublicationRecord>,
     pub(super) issued_at: DateTime<Utc>,
 }
 
 impl Served {
-    /// `manifest` is the body of `record`.
+    /// `generation` is the body of `record`.
     pub(super) fn new(
         target: &Target,
-        manifest: &Manifest,
-        record: &Record<Entry>,
+        generation: &Generation,
+        record: &Record<PublicationRecord>,
         location: &Location,
         now: DateTime<Utc>,
     ) -> Arc<Self> {
-        let descriptor = describe(target, manifest, location);
+        let descriptor = describe(target, generation, location);
         let json = serde_json::to_vec(&descriptor).expect("a descriptor is plain data");
         Arc::new(Self {
             entity_tag: format!("\"{}\"", hex::encode(&Sha256::digest(&json)[..16])),
@@ -51,7 +51,7 @@ impl Served {
             json: json.into(),
             descriptor,
             target: target.clone(),
-            manifest: manifest.clone(),
+            generation: generation.clone(),
             record: record.clone(),
             issued_at: now,
         })
@@ -72,13 +72,17 @@ impl Served {
     }
 }
 
-pub(super) fn describe(target: &Target, manifest: &Manifest, location: &Location) -> Descriptor {
+pub(super) fn describe(
+    target: &Target,
+    generation: &Generation,
+    location: &Location,
+) -> Descriptor {
     let Contents { sha256, raw_size, catalog_version, etag, counts, required_profiles } =
-        manifest.contents.clone();
-    let StoredObject { size: stored_size, .. } = manifest.object;
+        generation.contents.clone();
+    let StoredObject { size: stored_size, .. } = generation.object;
     make!(Descriptor {
         key: target.key.clone(),
-        manifest_id: manifest.manifest_id.clone(),
+        manifest_id: generation.manifest_id.clone(),
         namespace: target.identity.namespace.clone(),
         revision: target.identity.revision.clone(),
         catalog_version,
@@ -89,8 +93,8 @@ pub(super) fn describe(target: &Target, manifest: &Manifest, location: &Location
         stored_size,
         content_encoding: "zstd".to_owned(),
         url: location.url.expose_secret().to_owned(),
-        expires_at: location.expires_at.min(manifest.retain_until),
-        retain_until: manifest.retain_until,
+        expires_at: location.expires_at.min(generation.retain_until),
+        retain_until: generation.retain_until,
         counts,
         required_profiles,
     })
@@ -139,7 +143,7 @@ pub(super) struct Cache {
 
 struct State {
     slots: LruCache<String, Slot>,
-    /// The number of each retirement, by manifest id.
+    /// The number of each retirement, by generation id.
     retired: LruCache<String, u64>,
     /// For each key, the number of the latest retirement of all below a sequence, and that sequence.
     overtaken: LruCache<String, (u64, u64)>,
@@ -199,7 +203,7 @@ impl Cache {
         let mut state = self.state.lock();
         let is_full_of_used = state.slots.len() == state.slots.cap().get()
             && state.slots.peek_lru().is_some_and(|(_, slot)| now < slot.used_at + self.idle_after);
-        let retirement = state.retired.peek(&served.manifest.manifest_id);
+        let retirement = state.retired.peek(&served.generation.manifest_id);
         let overtaking = (state.overtaken.peek(&served.target.key))
             .filter(|(_, sequence)| served.record.sequence < *sequence)
             .map(|(number, _)| number);
@@ -207,7 +211,7 @@ impl Cache {
             return false;
         }
         match state.slots.peek_mut(&served.target.key) {
-            Some(slot) if slot.served.manifest.manifest_id == served.manifest.manifest_id => {
+            Some(slot) if slot.served.generation.manifest_id == served.generation.manifest_id => {
                 // The URL may have been renewed while the record was being read.
                 if served.descriptor.expires_at >= slot.served.descriptor.expires_at {
                     slot.served = served.clone();
@@ -235,7 +239,7 @@ impl Cache {
     pub(super) fn update(&self, key: &str, manifest_id: &str, change: impl FnOnce(&mut Slot)) {
         let mut state = self.state.lock();
         let slot = state.slots.peek_mut(key);
-        slot.filter(|slot| slot.served.manifest.manifest_id == manifest_id).map(change);
+        slot.filter(|slot| slot.served.generation.manifest_id == manifest_id).map(change);
     }
 
     /// Stops serving a generation, until a read that begins after this shows it live.
@@ -243,7 +247,7 @@ impl Cache {
         let mut state = self.state.lock();
         let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;
         state.retired.put(manifest_id.to_owned(), number);
-        if state.slots.peek(key).is_some_and(|s| s.served.manifest.manifest_id == manifest_id) {
+        if state.slots.peek(key).is_some_and(|s| s.served.generation.manifest_id == manifest_id) {
             state.slots.pop(key);
         }
     }

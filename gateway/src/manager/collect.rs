@@ -14,11 +14,10 @@ use pubgate_storage::{Commit, Key, Record, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::history::COPIES;
 use super::inventory::{Row, bad_cursor, parse_cursor};
-use super::lease::LeaseEntry;
-use super::record::{Entry, Reason};
-use super::{AUDIT, CONCURRENT_READS, Error, Manager, layout};
+use super::{AUDIT, CONCURRENT_READS, Error, Manager, paths};
+use crate::format::{LeaseRecord, paths::COPIES};
+use crate::format::{PublicationRecord, Reason};
 use crate::text::counted;
 
 const PAGE: usize = 500;
@@ -30,7 +29,7 @@ const REAPING: Duration = Duration::from_secs(30);
 const DELETE_ALLOWANCE: Duration = Duration::from_secs(15);
 
 /// The folders that are swept, in order. The last lies inside the one before it.
-const FOLDERS: [&str; 4] = [layout::RECORDS, layout::LEASES, layout::OBJECTS, COPIES];
+const FOLDERS: [&str; 4] = [paths::RECORDS, paths::LEASES, paths::OBJECTS, COPIES];
 
 /// One page's terms.
 #[derive(Clone, Copy)]
@@ -48,7 +47,7 @@ impl Manager {
     ) -> Result<GcReport, Error> {
         let (after, failed_before) = cursor.map(split_cursor).transpose()?.unzip();
         let resumed = |after: &Key| {
-            let holds = |folder: &&str| after.below(&layout::name(folder)).is_some();
+            let holds = |folder: &&str| after.below(&paths::name(folder)).is_some();
             FOLDERS.iter().rposition(holds).ok_or_else(bad_cursor)
         };
         let first = after.as_ref().map_or(Ok(0), resumed)?;
@@ -107,16 +106,16 @@ impl Manager {
         let sweep = Sweep { horizon, dry_run };
         let mut report = make!(GcReport { dry_run });
         for &folder in folders {
-            let (name, after) = (layout::name(folder), after.take());
+            let (name, after) = (paths::name(folder), after.take());
             let list = async { Ok(self.parts.repository.list(&name, after.as_ref(), PAGE).await?) };
             let (mut listed, failures) = self.past_failures(vec![list]).await?;
             report.absorb(failures);
             let mut entries = listed.pop().unwrap_or_default();
-            if folder == layout::OBJECTS {
+            if folder == paths::OBJECTS {
                 // Days sort in their order, so all that follows the first day to come is to come.
                 let to_come = |entry: &pubgate_storage::Entry| {
-                    layout::end_of_object(&entry.key).is_some_and(|end| end > horizon)
-                        || entry.key.below(&layout::name(COPIES)).is_some()
+                    paths::end_of_object(&entry.key).is_some_and(|end| end > horizon)
+                        || entry.key.below(&paths::name(COPIES)).is_some()
                 };
                 entries.truncate(entries.iter().position(to_come).unwrap_or(PAGE));
             }
@@ -126,8 +125,8 @@ impl Manager {
             }
             let swept = entries.into_iter().map(|entry| async move {
                 match folder {
-                    layout::RECORDS => self.sweep_record(entry.key, sweep).await,
-                    layout::LEASES => self.sweep_lease(entry.key, sweep).await,
+                    paths::RECORDS => self.sweep_record(entry.key, sweep).await,
+                    paths::LEASES => self.sweep_lease(entry.key, sweep).await,
                     _ => self.sweep_object(entry, sweep).await,
                 }
             });
@@ -187,7 +186,7 @@ impl Manager {
         object: pubgate_storage::Entry,
         sweep: Sweep,
     ) -> Result<GcReport, Error> {
-        if layout::end_of_object(&object.key).is_none_or(|end| end > sweep.horizon) {
+        if paths::end_of_object(&object.key).is_none_or(|end| end > sweep.horizon) {
             return Ok(GcReport::default());
         }
         if !sweep.dry_run {
@@ -204,30 +203,33 @@ impl Manager {
             None => return Ok(GcReport::default()),
         };
         let (ended, shared) = match &record.body {
-            Entry::Live(manifest) => (manifest.retain_until, manifest.identity.scope.is_some()),
-            Entry::Retired(tomb) => (tomb.retain_until, tomb.identity.scope.is_some()),
-            Entry::Reaping { until } => (*until, false),
+            PublicationRecord::Live(generation) => {
+                (generation.retain_until, generation.identity.scope.is_some())
+            }
+            PublicationRecord::Retired(tomb) => (tomb.retain_until, tomb.identity.scope.is_some()),
+            PublicationRecord::Reaping { until } => (*until, false),
         };
         if ended > sweep.horizon {
             return Ok(GcReport::default());
         }
         if !shared {
-            let reaped = self.reap(&name, &record, |until| Entry::Reaping { until }, sweep).await?;
+            let reaped = self
+                .reap(&name, &record, |until| PublicationRecord::Reaping { until }, sweep)
+                .await?;
             return Ok(make!(GcReport { records: reaped.into() }));
         }
-        let Some(manifest) = record.body.manifest() else { return Ok(GcReport::default()) };
-        let shrunk = sweep.dry_run || self.retire(&key, manifest, &record, Reason::Expired).await?;
+        let Some(generation) = record.body.generation() else { return Ok(GcReport::default()) };
+        let shrunk =
+            sweep.dry_run || self.retire(&key, generation, &record, Reason::Expired).await?;
         Ok(make!(GcReport { tombstoned: shrunk.into() }))
     }
 
     async fn sweep_lease(&self, name: Key, sweep: Sweep) -> Result<GcReport, Error> {
-        let Some(record) = self.parts.repository.read::<LeaseEntry>(&name).await? else {
+        let Some(record) = self.parts.repository.read::<LeaseRecord>(&name).await? else {
             return Ok(GcReport::default());
         };
-        let (LeaseEntry::Held { expires_at: ended, .. }
-        | LeaseEntry::Released { released_at: ended }
-        | LeaseEntry::Reaping { until: ended }) = record.body;
-        let marker = |until| LeaseEntry::Reaping { until };
+        let ended = record.body.ends_at();
+        let marker = |until| LeaseRecord::Reaping { until };
         let reaped = ended <= sweep.horizon && self.reap(&name, &record, marker, sweep).await?;
         Ok(make!(GcReport { leases: reaped.into() }))
     }

@@ -9,8 +9,8 @@ use pubgate_openapi::{
 };
 use pubgate_storage::{Key, Record, StoreError};
 
-use super::record::{Entry, Manifest, Reason};
-use super::{CONCURRENT_READS, Error, Manager, Payer, layout};
+use super::{CONCURRENT_READS, Error, Manager, Payer, paths};
+use crate::format::{Generation, PublicationRecord, Reason};
 
 const PAGE: usize = 200;
 
@@ -26,7 +26,7 @@ pub(super) struct Row {
     pub(super) namespace: String,
     pub(super) key: String,
     /// Or why it is unreadable.
-    pub(super) record: Result<Record<Entry>, String>,
+    pub(super) record: Result<Record<PublicationRecord>, String>,
 }
 
 impl Manager {
@@ -38,9 +38,9 @@ impl Manager {
                 Ok(vec![namespace.to_owned()])
             }
             Reach::Where(granted) => {
-                let root = layout::name(layout::RECORDS);
+                let root = paths::name(paths::RECORDS);
                 let folders = self.parts.repository.list_folders(&root).await?;
-                let namespaces = folders.iter().filter_map(|folder| layout::namespace_of(folder));
+                let namespaces = folders.iter().filter_map(|folder| paths::namespace_of(folder));
                 Ok(namespaces.filter(|namespace| granted(namespace)).collect())
             }
         }
@@ -53,11 +53,11 @@ impl Manager {
         cursor: Option<&str>,
     ) -> Result<(Vec<Row>, Option<String>), Error> {
         let after = cursor.map(parse_cursor).transpose()?;
-        let first = after.as_ref().and_then(layout::parse_record);
-        let first = first.map(|(namespace, _)| layout::records_of(&namespace));
+        let first = after.as_ref().and_then(paths::parse_record);
+        let first = first.map(|(namespace, _)| paths::records_of(&namespace));
         let mut names = Vec::new();
         for namespace in self.namespaces(reach).await? {
-            let folder = layout::records_of(&namespace);
+            let folder = paths::records_of(&namespace);
             if first.as_ref().is_some_and(|first| folder < *first) {
                 continue;
             }
@@ -76,7 +76,7 @@ impl Manager {
 
     /// `None` for a name that is not a record's, or is gone.
     pub(super) async fn read_row(&self, name: Key) -> Result<Option<Row>, Error> {
-        let Some((namespace, key)) = layout::parse_record(&name) else { return Ok(None) };
+        let Some((namespace, key)) = paths::parse_record(&name) else { return Ok(None) };
         let record = match self.parts.repository.read(&name).await {
             Err(error @ StoreError::Unreadable(_)) => Some(Err(error.to_string())),
             read => read?.map(Ok),
@@ -103,19 +103,19 @@ impl Manager {
         let record = record.inspect_err(|cause| tracing::warn!(key, cause, "not listed")).ok()?;
         let live = self.published(Some(&record)).is_some();
         match record.body {
-            Entry::Live(manifest) => Some(make!(Publication {
+            PublicationRecord::Live(generation) => Some(make!(Publication {
                 key,
-                manifest_id: manifest.manifest_id,
-                identity: manifest.identity,
+                manifest_id: generation.manifest_id,
+                identity: generation.identity,
                 state: if live { PublicationState::Live } else { PublicationState::Expired },
-                sha256: manifest.contents.sha256,
-                raw_size: manifest.contents.raw_size,
-                stored_size: manifest.object.size,
-                counts: manifest.contents.counts,
-                published_at: manifest.published_at,
-                retain_until: manifest.retain_until,
+                sha256: generation.contents.sha256,
+                raw_size: generation.contents.raw_size,
+                stored_size: generation.object.size,
+                counts: generation.contents.counts,
+                published_at: generation.published_at,
+                retain_until: generation.retain_until,
             })),
-            Entry::Retired(tombstone) => Some(make!(Publication {
+            PublicationRecord::Retired(tombstone) => Some(make!(Publication {
                 key,
                 manifest_id: tombstone.manifest_id,
                 identity: tombstone.identity,
@@ -128,7 +128,7 @@ impl Manager {
                 published_at: tombstone.published_at,
                 retain_until: tombstone.retain_until.min(tombstone.retired_at),
             })),
-            Entry::Reaping { .. } => None,
+            PublicationRecord::Reaping { .. } => None,
         }
     }
 
@@ -152,16 +152,17 @@ impl Manager {
                     continue;
                 }
             };
-            let Some(manifest) = self.published(Some(&record)) else { continue };
-            let Manifest { object, contents, .. } = manifest;
+            let Some(generation) = self.published(Some(&record)) else { continue };
+            let Generation { object, contents, .. } = generation;
             report.checked += 1;
             if !examined.contains_key(&object.name) {
                 let _share = self.budget.admit(Payer::Gateway, object.size).await?;
                 examined.insert(object.name.clone(), self.damage(object, contents).await?);
             }
             let Some(detail) = examined[&object.name].clone() else { continue };
-            let repaired = repair && self.retire(&key, manifest, &record, Reason::Damaged).await?;
-            let manifest_id = Some(manifest.manifest_id.clone());
+            let repaired =
+                repair && self.retire(&key, generation, &record, Reason::Damaged).await?;
+            let manifest_id = Some(generation.manifest_id.clone());
             report.damaged.push(make!(Damage { namespace, key, manifest_id, detail, repaired }));
         }
         Ok(report)

@@ -7,53 +7,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use crate::format::LeaseRecord;
 use parking_lot::Mutex;
 use pubgate_openapi::{Lease, make};
 use pubgate_storage::{Commit, Key, Record};
-use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::lookup::{ATTEMPTS, State};
-use super::{AUDIT, Error, Freshness, Manager, Served, Target, layout};
+use super::{AUDIT, Error, Freshness, Manager, Served, Target, paths};
 
 const TERM: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-
-/// The stored state of a key's lease.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "state", rename_all = "snake_case")]
-pub(super) enum LeaseEntry {
-    Held {
-        lease: String,
-        expires_at: DateTime<Utc>,
-        /// The write id of the key's record when this was granted.
-        basis: Option<String>,
-    },
-    Released {
-        released_at: DateTime<Utc>,
-    },
-    /// As for a key's own record.
-    Reaping {
-        until: DateTime<Utc>,
-    },
-}
-
-impl LeaseEntry {
-    fn is(&self, id: &str) -> bool {
-        matches!(self, Self::Held { lease, .. } if lease == id)
-    }
-
-    fn keeps_others_out(&self, now: DateTime<Utc>, current: Option<&str>) -> bool {
-        match self {
-            Self::Held { expires_at, basis, .. } => {
-                now < *expires_at && basis.as_deref() == current
-            }
-            Self::Released { .. } => false,
-            Self::Reaping { until } => now < *until,
-        }
-    }
-}
 
 /// What a worker should do.
 #[derive(Clone)]
@@ -151,16 +115,16 @@ impl Manager {
             State::Vacant(record) => record.map(|record| record.write_id),
         };
         let name = lease_name(target);
-        let record: Option<Record<LeaseEntry>> = self.parts.repository.read(&name).await?;
+        let record: Option<Record<LeaseRecord>> = self.parts.repository.read(&name).await?;
         let state = record.as_ref().map(|record| &record.body);
-        let renewed = ours.filter(|id| state.is_some_and(|state| state.is(id)));
+        let renewed = ours.filter(|id| state.is_some_and(|state| state.is_held_as(id)));
         let now = self.now();
-        if renewed.is_none() && state.is_some_and(|s| s.keeps_others_out(now, basis.as_deref())) {
+        if renewed.is_none() && state.is_some_and(|s| s.blocks_others(now, basis.as_deref())) {
             return Ok(Turn::Wait);
         }
         let lease = renewed.map_or_else(|| self.parts.runtime.fresh_id(), str::to_owned);
         let expires_at = now + TERM;
-        let held = LeaseEntry::Held { lease: lease.clone(), expires_at, basis };
+        let held = LeaseRecord::Held { lease: lease.clone(), expires_at, basis };
         if !matches!(
             self.parts.repository.commit(&name, record.as_ref(), held).await?,
             Commit::Won(_)
@@ -174,10 +138,12 @@ impl Manager {
     /// Gives up lease `id`. A lease that has passed to another stays theirs.
     pub(crate) async fn release_lease(&self, target: &Target, id: &str) -> Result<(), Error> {
         let name = lease_name(target);
-        let mut record: Option<Record<LeaseEntry>> = self.parts.repository.read(&name).await?;
+        let mut record: Option<Record<LeaseRecord>> = self.parts.repository.read(&name).await?;
         for _ in 0..ATTEMPTS {
-            let Some(held) = record.filter(|record| record.body.is(id)) else { return Ok(()) };
-            let released = LeaseEntry::Released { released_at: self.now() };
+            let Some(held) = record.filter(|record| record.body.is_held_as(id)) else {
+                return Ok(());
+            };
+            let released = LeaseRecord::Released { released_at: self.now() };
             match self.parts.repository.commit(&name, Some(&held), released).await? {
                 Commit::Lost(current) => record = current,
                 _ => {
@@ -197,5 +163,5 @@ impl Manager {
 }
 
 fn lease_name(target: &Target) -> Key {
-    layout::lease(target.namespace(), &target.key)
+    paths::lease(target.namespace(), &target.key)
 }

@@ -10,8 +10,8 @@ use chrono::{DateTime, Utc};
 use pubgate_storage::{Record, StoreError};
 
 use super::cache::{Admission, Slot, Ticket};
-use super::record::{Entry, Manifest, Reason};
 use super::{Error, Manager, Served, Target};
+use crate::format::{Generation, PublicationRecord, Reason};
 use crate::runtime::Flight;
 use crate::runtime::is_within;
 
@@ -42,7 +42,7 @@ pub(crate) enum Freshness {
 pub(super) enum State {
     Live(Arc<Served>),
     /// Nothing is published; a commit would replace this record.
-    Vacant(Option<Box<Record<Entry>>>),
+    Vacant(Option<Box<Record<PublicationRecord>>>),
 }
 
 impl Manager {
@@ -116,14 +116,14 @@ impl Manager {
         };
         let (this, owned) = (self.clone(), target.clone());
         let cached = self.cache.peek(&target.key).map(|Slot { served, .. }| {
-            (served.manifest.manifest_id.clone(), served.descriptor.expires_at)
+            (served.generation.manifest_id.clone(), served.descriptor.expires_at)
         });
         flights.join((target.key.clone(), cached), async move {
             let began = this.now();
             let State::Live(served) = this.load(&owned, freshness).await? else { return Ok(None) };
             if freshness == Freshness::Rechecked {
                 let note = |slot: &mut Slot| slot.rechecked_at = Some(began);
-                this.cache.update(&owned.key, &served.manifest.manifest_id, note);
+                this.cache.update(&owned.key, &served.generation.manifest_id, note);
             }
             Ok(Some(served))
         })
@@ -141,7 +141,7 @@ impl Manager {
             let mut ticket = self.cache.ticket(self.now());
             let loaded = self.load_once(target, cached.as_ref(), &mut ticket, freshness).await;
             if let (Err(error), Some(slot)) = (&loaded, &cached) {
-                let id = &slot.served.manifest.manifest_id;
+                let id = &slot.served.generation.manifest_id;
                 if matches!(error, Error::Store(StoreError::Unreadable(_))) {
                     self.cache.retire(&target.key, id);
                 } else {
@@ -173,22 +173,24 @@ impl Manager {
         let probe = async { self.probe(cached?, freshness).await };
         let (record, present) = futures::join!(self.reread(target, cached, ticket), probe);
         let (record, ticket) = (record?, *ticket);
-        let (Some(manifest), Some(record)) = (self.published(record.as_ref()), &record) else {
+        let (Some(generation), Some(record)) = (self.published(record.as_ref()), &record) else {
             return Ok(Some(State::Vacant(record.map(Box::new))));
         };
 
-        let unchanged = cached.filter(|s| s.served.manifest.manifest_id == manifest.manifest_id);
+        let unchanged =
+            cached.filter(|s| s.served.generation.manifest_id == generation.manifest_id);
         let served = match unchanged {
             Some(slot) => self.confirm(slot, record, present, ticket).await?,
             None => {
-                manifest.target(&target.key)?;
-                let Manifest { object, contents, .. } = manifest;
+                generation.target(&target.key)?;
+                let Generation { object, contents, .. } = generation;
                 let location = self.recover_object(target.namespace(), object, contents).await?;
-                location.map(|location| Served::new(target, manifest, record, &location, ticket.at))
+                location
+                    .map(|location| Served::new(target, generation, record, &location, ticket.at))
             }
         };
         let Some(served) = served else {
-            self.retire(&target.key, manifest, record, Reason::Damaged).await?;
+            self.retire(&target.key, generation, record, Reason::Damaged).await?;
             return Ok(None);
         };
         let admission = match freshness {
@@ -204,13 +206,13 @@ impl Manager {
         target: &Target,
         cached: Option<&Slot>,
         ticket: &mut Ticket,
-    ) -> Result<Option<Record<Entry>>, StoreError> {
+    ) -> Result<Option<Record<PublicationRecord>>, StoreError> {
         let record = self.parts.repository.read(&target.record_name()).await;
         let Some(Slot { served, .. }) = cached else { return record };
         // The store counted as down until now, and the next reread has to be well under way by the
         // time that this one is no longer trusted.
         ticket.at = ticket.at.max(self.now() - SHORT_READ);
-        let (record, id) = (record?, &served.manifest.manifest_id);
+        let (record, id) = (record?, &served.generation.manifest_id);
         if self.published(record.as_ref()).is_none_or(|live| live.manifest_id != *id) {
             self.cache.retire(&target.key, id);
             self.report_regression(served, record.as_ref());
@@ -220,7 +222,7 @@ impl Manager {
 
     /// Whether a cached generation's object is there. `None`: it is not due, or was given up.
     async fn probe(&self, slot: &Slot, freshness: Freshness) -> Option<Result<bool, Error>> {
-        let present = self.is_present(&slot.served.manifest.object);
+        let present = self.is_present(&slot.served.generation.object);
         match freshness {
             Freshness::Rechecked | Freshness::Warming => Some(present.await),
             Freshness::Cached if is_within(PROBE_INTERVAL, slot.probed_at, self.now()) => None,
@@ -233,31 +235,31 @@ impl Manager {
     async fn confirm(
         &self,
         slot: &Slot,
-        record: &Record<Entry>,
+        record: &Record<PublicationRecord>,
         present: Option<Result<bool, Error>>,
         ticket: Ticket,
     ) -> Result<Option<Arc<Served>>, Error> {
-        let Served { target, manifest, .. } = &*slot.served;
+        let Served { target, generation, .. } = &*slot.served;
         if let Some(present) = present {
             if !present? {
                 return Ok(None);
             }
-            self.cache.update(&target.key, &manifest.manifest_id, |s| s.probed_at = ticket.at);
+            self.cache.update(&target.key, &generation.manifest_id, |s| s.probed_at = ticket.at);
         }
         if slot.served.is_usable(self.now(), self.settings.url_margin) {
             return Ok(Some(slot.served.clone()));
         }
-        let location = self.issue_url(&manifest.object).await?;
-        Ok(location.map(|location| Served::new(target, manifest, record, &location, ticket.at)))
+        let location = self.issue_url(&generation.object).await?;
+        Ok(location.map(|location| Served::new(target, generation, record, &location, ticket.at)))
     }
 
     /// A record only ever counts up while it is retained, unless the store broke a condition, or
     /// someone wrote to it behind the gateway's back.
-    fn report_regression(&self, cached: &Served, found: Option<&Record<Entry>>) {
+    fn report_regression(&self, cached: &Served, found: Option<&Record<PublicationRecord>>) {
         let went_back = found.is_none_or(|found| {
             found.sequence <= cached.record.sequence && found.write_id != cached.record.write_id
         });
-        if went_back && self.now() < cached.manifest.retain_until {
+        if went_back && self.now() < cached.generation.retain_until {
             self.parts.metrics.store_regression();
             tracing::error!(
                 namespace = cached.target.namespace(),
@@ -267,5 +269,16 @@ impl Manager {
                 "a record went backwards: the store lost a write or ignored a condition"
             );
         }
+    }
+}
+
+impl Manager {
+    /// The generation in `record`, if it counts as published now.
+    pub(super) fn published<'a>(
+        &self,
+        record: Option<&'a Record<PublicationRecord>>,
+    ) -> Option<&'a Generation> {
+        let generation = record?.body.generation()?;
+        generation.is_retained(self.now(), self.settings.url_margin).then_some(generation)
     }
 }

@@ -17,9 +17,9 @@ use pubgate_storage::{Key, Location, StoreError};
 use secrecy::ExposeSecret;
 
 use super::envelope::{Compressed, Envelope};
-use super::record::{Contents, StoredObject};
 use super::urls::{blames_object, unusable_url};
-use super::{Error, Manager, Payer, layout};
+use super::{Error, Manager, Payer, paths};
+use crate::format::{Contents, StoredObject};
 use crate::runtime::SingleFlight;
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
@@ -63,7 +63,7 @@ impl Objects {
     fn remember(&self, namespace: &str, object: &StoredObject, seen: Seen) {
         let holding = (namespace.to_owned(), seen.sha256.clone());
         self.verified.lock().put(object.name.clone(), seen);
-        let end = |object: &StoredObject| layout::end_of_object(&object.name);
+        let end = |object: &StoredObject| paths::end_of_object(&object.name);
         let mut known = self.holding.lock();
         if known.get(&holding).is_none_or(|known| end(known) <= end(object)) {
             known.put(holding, object.clone());
@@ -82,7 +82,7 @@ impl Objects {
 
     fn holder(&self, holding: &Holding, until: DateTime<Utc>) -> Option<StoredObject> {
         let object = self.holding.lock().get(holding).cloned()?;
-        let lasts = layout::end_of_object(&object.name).is_some_and(|end| until <= end);
+        let lasts = paths::end_of_object(&object.name).is_some_and(|end| until <= end);
         (lasts && self.verified.lock().contains(&object.name)).then_some(object)
     }
 }
@@ -109,7 +109,7 @@ impl Manager {
             let compressed = this.compress(&envelope).await?;
             let size = compressed.bytes.len() as u64;
             this.admit_sent(Encoding::Zstd, size)?;
-            let name = layout::object(&namespace, last_day, &compressed.sha256);
+            let name = paths::object(&namespace, last_day, &compressed.sha256);
             let object = StoredObject { name, size };
             let location = this.upload(&object, compressed, &contents).await?;
             this.objects.remember(&namespace, &object, (&contents).into());

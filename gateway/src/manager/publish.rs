@@ -17,8 +17,8 @@ use pubgate_storage::{Commit, Record};
 use super::cache::Admission;
 use super::envelope::Envelope;
 use super::lookup::{ATTEMPTS, State};
-use super::record::{Contents, Entry, Manifest};
 use super::{AUDIT, Error, Freshness, Manager, Served, Target};
+use crate::format::{Contents, Generation, PublicationRecord};
 use crate::runtime::SingleFlight;
 
 const REMEMBERED_VERDICTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -134,7 +134,7 @@ impl Manager {
             // What the leader saw before this call began may have been invalidated since.
             let is_cached = || {
                 let cached = self.fresh(target, Freshness::Cached);
-                cached.is_some_and(|c| c.manifest.manifest_id == served.manifest.manifest_id)
+                cached.is_some_and(|c| c.generation.manifest_id == served.generation.manifest_id)
             };
             if flight.leads || has_waited || is_cached() {
                 return Ok(Settled { served, committed: committed && flight.leads });
@@ -177,17 +177,17 @@ impl Manager {
                 State::Vacant(base) => base,
             };
             match base.as_ref().map(|base| &base.body) {
-                Some(Entry::Reaping { until }) => {
+                Some(PublicationRecord::Reaping { until }) => {
                     if let Ok(retry_after) = (*until - self.now()).to_std() {
                         let cause = "the collector is removing this key's expired record";
                         return Err(Error::Busy { cause, retry_after });
                     }
                 }
                 // Its object may be the reason why it was retired.
-                Some(Entry::Retired(_)) => {
+                Some(PublicationRecord::Retired(_)) => {
                     self.objects.forget_holder(target.namespace(), &contents.sha256);
                 }
-                Some(Entry::Live(_)) | None => {}
+                Some(PublicationRecord::Live(_)) | None => {}
             }
             let ours = self
                 .commit(&target, base.as_deref(), &envelope, &contents, Admission::Always)
@@ -204,7 +204,7 @@ impl Manager {
     pub(super) async fn commit(
         self: &Arc<Self>,
         target: &Target,
-        base: Option<&Record<Entry>>,
+        base: Option<&Record<PublicationRecord>>,
         envelope: &Arc<Envelope>,
         contents: &Contents,
         admission: Admission,
@@ -224,7 +224,7 @@ impl Manager {
         if renews && self.published(base).is_none() {
             return Ok(None);
         }
-        let manifest = Manifest {
+        let generation = Generation {
             manifest_id: self.parts.runtime.fresh_id(),
             identity: target.identity.clone(),
             contents: contents.clone(),
@@ -235,7 +235,7 @@ impl Manager {
 
         let _stage = self.parts.metrics.stage("commit");
         let ticket = self.cache.ticket(self.now());
-        let (name, entry) = (target.record_name(), Entry::Live(manifest.clone()));
+        let (name, entry) = (target.record_name(), PublicationRecord::Live(generation.clone()));
         let commit = self.parts.repository.commit(&name, base, entry).await?;
         let (Commit::Won(record) | Commit::Superseded(record)) = &commit else { return Ok(None) };
         tracing::info!(
@@ -243,21 +243,21 @@ impl Manager {
             action = "publish",
             identity = %target.identity,
             key = target.key,
-            manifest_id = manifest.manifest_id,
+            manifest_id = generation.manifest_id,
             sha256 = contents.sha256,
             raw_size = contents.raw_size,
             "published"
         );
-        if let Some(replaced) = base.and_then(|base| base.body.manifest()) {
+        if let Some(replaced) = base.and_then(|base| base.body.generation()) {
             self.cache.retire(&target.key, &replaced.manifest_id);
         }
-        let mut served = Served::new(target, &manifest, record, &location, ticket.at);
+        let mut served = Served::new(target, &generation, record, &location, ticket.at);
         if !served.is_usable(self.now(), self.settings.url_margin) {
             // The process was paused for most of a URL's life.
-            let retained = manifest.is_retained(self.now(), self.settings.url_margin);
-            let renewed = if retained { self.issue_url(&manifest.object).await? } else { None };
+            let retained = generation.is_retained(self.now(), self.settings.url_margin);
+            let renewed = if retained { self.issue_url(&generation.object).await? } else { None };
             let Some(location) = renewed else { return Ok(None) };
-            served = Served::new(target, &manifest, record, &location, self.now());
+            served = Served::new(target, &generation, record, &location, self.now());
             if !served.is_usable(self.now(), self.settings.url_margin) {
                 return Err(Error::short_lived_urls());
             }

@@ -33,17 +33,17 @@ impl Manager {
     fn wants_new_url(&self, served: &Served, now: DateTime<Utc>) -> bool {
         let expires_at = served.descriptor.expires_at;
         let usable_life = expires_at - self.settings.url_margin - served.issued_at;
-        expires_at < served.manifest.retain_until && now >= served.issued_at + usable_life / 2
+        expires_at < served.generation.retain_until && now >= served.issued_at + usable_life / 2
     }
 
     /// Changes only `url` and `expires_at`. On any failure the old URL stays.
     async fn renew_url(self: Arc<Self>, old: Arc<Served>) -> Result<(), Error> {
-        let Served { target, manifest, record, .. } = &*old;
+        let Served { target, generation, record, .. } = &*old;
         let now = self.now();
-        match self.issue_url(&manifest.object).await {
+        match self.issue_url(&generation.object).await {
             Ok(Some(location)) => {
-                let renewed = Served::new(target, manifest, record, &location, now);
-                self.cache.update(&target.key, &manifest.manifest_id, |s| s.served = renewed);
+                let renewed = Served::new(target, generation, record, &location, now);
+                self.cache.update(&target.key, &generation.manifest_id, |s| s.served = renewed);
             }
             Ok(None) => drop(self.load(target, Freshness::Rechecked).await?),
             Err(error) => tracing::warn!(key = target.key, %error, "could not renew a URL"),

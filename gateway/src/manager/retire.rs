@@ -9,8 +9,8 @@ use pubgate_openapi::{
 use pubgate_storage::{Commit, Record, StoreError};
 
 use super::lookup::ATTEMPTS;
-use super::record::{Entry, Manifest, Reason};
-use super::{AUDIT, Error, Manager, layout};
+use super::{AUDIT, Error, Manager, paths};
+use crate::format::{Generation, PublicationRecord, Reason};
 
 impl Manager {
     /// Retires the generation named. Once begun, this goes on if the caller leaves.
@@ -47,41 +47,41 @@ impl Manager {
     ) -> Result<Option<String>, Error> {
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(key);
-            let record = self.parts.repository.read(&layout::record(namespace, key)).await?;
-            let Some(record): Option<Record<Entry>> = record else { return Ok(None) };
+            let record = self.parts.repository.read(&paths::record(namespace, key)).await?;
+            let Some(record): Option<Record<PublicationRecord>> = record else { return Ok(None) };
             // Another replica may have retired it, or renewed the same bytes as the generation
             // named, and the caller expects neither to be served here.
             if cached.is_none_or(|slot| slot.served.target.namespace() == namespace) {
                 self.cache.retire_before(key, record.sequence);
             }
-            let named = record.body.manifest().filter(|m| m.manifest_id == manifest_id);
-            let Some(manifest) = named else { return Ok(None) };
-            if self.retire(key, manifest, &record, Reason::Invalidated).await? {
-                return Ok(Some(manifest.contents.sha256.clone()));
+            let named = record.body.generation().filter(|m| m.manifest_id == manifest_id);
+            let Some(generation) = named else { return Ok(None) };
+            if self.retire(key, generation, &record, Reason::Invalidated).await? {
+                return Ok(Some(generation.contents.sha256.clone()));
             }
         }
         Err(Error::contended())
     }
 
-    /// Replaces `manifest`, the body of `record`, with a tombstone. False if the record moved on.
+    /// Replaces `generation`, the body of `record`, with a tombstone. False if the record moved on.
     pub(super) async fn retire(
         &self,
         key: &str,
-        manifest: &Manifest,
-        record: &Record<Entry>,
+        generation: &Generation,
+        record: &Record<PublicationRecord>,
         reason: Reason,
     ) -> Result<bool, Error> {
-        let name = layout::record(&manifest.identity.namespace, key);
-        let tombstone = manifest.tombstone(reason, self.now());
+        let name = paths::record(&generation.identity.namespace, key);
+        let tombstone = generation.tombstone(reason, self.now());
         if reason == Reason::Damaged {
             // Its URL is dead already, however long the tombstone takes.
-            self.objects.distrust(&manifest.object.name);
-            self.cache.retire(key, &manifest.manifest_id);
+            self.objects.distrust(&generation.object.name);
+            self.cache.retire(key, &generation.manifest_id);
         }
         let commit = self.parts.repository.commit(&name, Some(record), tombstone).await;
         let refused = matches!(commit, Err(StoreError::Unavailable(_)));
         if reason == Reason::Damaged || !refused {
-            self.cache.retire(key, &manifest.manifest_id);
+            self.cache.retire(key, &generation.manifest_id);
         }
         if matches!(commit?, Commit::Lost(_)) {
             return Ok(false);
@@ -95,9 +95,9 @@ impl Manager {
         tracing::info!(
             target: AUDIT,
             action,
-            identity = %manifest.identity,
+            identity = %generation.identity,
             key,
-            manifest_id = manifest.manifest_id,
+            manifest_id = generation.manifest_id,
             "retired"
         );
         Ok(true)

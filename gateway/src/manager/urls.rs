@@ -13,8 +13,8 @@ use pubgate_storage::{Key, Location, ObjectBody};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use super::record::StoredObject;
-use super::{Error, Manager, layout};
+use super::{Error, Manager, paths};
+use crate::format::StoredObject;
 
 /// How the gateway follows a URL. Outside simulations, this is the client's own [`Fetcher`].
 #[async_trait]
@@ -113,7 +113,7 @@ impl Manager {
     pub(super) async fn locate(&self, name: &Key) -> Result<Location, Error> {
         let now = self.now();
         let left = |end: DateTime<Utc>| (end - now).to_std().unwrap_or_default();
-        let left = layout::end_of_object(name).map_or(Duration::MAX, left);
+        let left = paths::end_of_object(name).map_or(Duration::MAX, left);
         let lifetime = self.settings.url_lifetime.min(left);
         if !self.settings.proxy
             && let Some(location) = self.parts.repository.sign(name, lifetime).await?
@@ -156,7 +156,7 @@ impl Manager {
         expires: i64,
         signature: &str,
     ) -> Option<SignedName> {
-        let name = layout::name(layout::OBJECTS).join(path).ok()?;
+        let name = paths::name(paths::OBJECTS).join(path).ok()?;
         let in_date = self.now().timestamp() <= expires;
         (in_date && self.parts.signer.has_signed(&name, expires, signature))
             .then_some(SignedName(name))

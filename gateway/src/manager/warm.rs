@@ -15,8 +15,8 @@ use pubgate_openapi::{Identity, WarmOutcome, WarmReport, WarmResult, make};
 use super::cache::Admission;
 use super::inventory::Row;
 use super::lookup::State;
-use super::record::{Manifest, Reason};
 use super::{CONCURRENT_READS, Error, Freshness, Manager, Reach, Served, Target};
+use crate::format::{Generation, Reason};
 use crate::text::echo;
 
 /// Where an envelope that comes without an identity is published.
@@ -124,13 +124,13 @@ impl Manager {
     /// Commits a new generation from the stored bytes if half the retention has passed. They are
     /// not checked again: a publication outlives the rules growing stricter.
     async fn prolong(self: &Arc<Self>, served: &Served) -> Result<bool, Error> {
-        let Served { target, manifest, record, .. } = served;
-        let Manifest { object, contents, published_at, retain_until, .. } = manifest;
+        let Served { target, generation, record, .. } = served;
+        let Generation { object, contents, published_at, retain_until, .. } = generation;
         if self.now() < *published_at + (*retain_until - *published_at) / 2 {
             return Ok(false);
         }
         let Some((envelope, _)) = self.fetch_object(object, contents).await? else {
-            self.retire(&target.key, manifest, record, Reason::Damaged).await?;
+            self.retire(&target.key, generation, record, Reason::Damaged).await?;
             return Err(Error::NotPublished);
         };
         self.published(Some(record)).ok_or(Error::NotPublished)?;

@@ -10,7 +10,7 @@ use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Moment};
 use crate::http::Refusal;
 use crate::http::extract::Query;
-use crate::manager::Line;
+use crate::manager::HistoryId;
 use crate::text;
 
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ pub(super) struct Wanted {
 #[template(path = "history.html")]
 struct Page {
     frame: Frame,
-    line: Line,
+    line: HistoryId,
     plans: Href,
     is_withdrawn: bool,
     entries: Vec<Applied>,
@@ -71,7 +71,7 @@ pub(super) async fn show(
     Visit { manager, namespace, frame, .. }: Visit,
     Query(Wanted { scope, wire }): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
-    let line = Line::new(&namespace, &scope, &wire)?;
+    let line = HistoryId::new(&namespace, &scope, &wire)?;
     let history = manager.history(&line).await?;
     let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
     Ok(page::render(&Page {

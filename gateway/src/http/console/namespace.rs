@@ -11,7 +11,7 @@ use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Moment};
 use crate::http::Refusal;
 use crate::http::extract::Query;
-use crate::manager::{Line, Position, Search};
+use crate::manager::{HistoryId, Position, Search};
 use crate::text;
 
 const PAGE: usize = 50;
@@ -105,7 +105,7 @@ fn is_match(
 }
 
 impl LineRow {
-    fn new(frame: &Frame, line: &Line, history: &History) -> Self {
+    fn new(frame: &Frame, line: &HistoryId, history: &History) -> Self {
         let current = history.entries.first().filter(|_| history.current.is_some());
         Self {
             scope: page::clipped(&line.scope, EXCERPT),
@@ -118,7 +118,7 @@ impl LineRow {
 }
 
 impl Row {
-    fn new(frame: &Frame, publication: Publication, lines: &[(Line, History)]) -> Self {
+    fn new(frame: &Frame, publication: Publication, lines: &[(HistoryId, History)]) -> Self {
         let Publication { key, identity, sha256, raw_size, .. } = &publication;
         let is_current = lines.iter().any(|(_, history)| {
             let current = history.entries.first().filter(|_| history.current.is_some());

@@ -14,7 +14,7 @@ use super::page::{self, Frame, Link, Pager, Tab};
 use super::revision::label;
 use crate::http::Refusal;
 use crate::http::extract::Query;
-use crate::manager::{Line, Position, Revision};
+use crate::manager::{HistoryId, Position, Revision};
 
 const PAGE: usize = 100;
 /// Live publications that the form offers, and likewise history entries.
@@ -83,7 +83,7 @@ pub(super) async fn show(
     };
     let Some(to) = &wanted.to else { return Ok(page::render(&page)) };
     let new = visit.find(to).await?;
-    let old = match (wanted.from.as_deref(), Line::of(&new.target)) {
+    let old = match (wanted.from.as_deref(), HistoryId::of(&new.target)) {
         (Some(""), _) | (None, Err(_)) => None,
         (Some(from), _) => Some(visit.find(from).await?),
         (None, Ok(line)) => visit.manager.applied(&line, None).await?,

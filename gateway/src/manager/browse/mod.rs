@@ -15,10 +15,9 @@ use pubgate_storage::{Key, Record};
 
 pub(crate) use self::directory::{Category, Directory, Item, Search};
 pub(super) use self::shelf::Shelf;
-use super::history::pointers_of;
 use super::inventory::parse_cursor;
-use super::record::Entry;
-use super::{CONCURRENT_READS, Error, Line, Manager, Revision, Target, layout};
+use super::{CONCURRENT_READS, Error, HistoryId, Manager, Revision, Target, paths};
+use crate::format::PublicationRecord;
 
 /// Names that are counted in one namespace: one call to a store.
 pub(crate) const MAX_COUNTED: usize = 1000;
@@ -69,14 +68,14 @@ pub(crate) struct Facts {
 
 impl Revision {
     pub(crate) fn facts(&self) -> Facts {
-        let manifest = &self.manifest;
+        let generation = &self.generation;
         Facts {
-            manifest_id: manifest.manifest_id.clone(),
-            raw_size: manifest.contents.raw_size,
-            stored_size: manifest.object.size,
-            required_profiles: manifest.contents.required_profiles.clone(),
-            since: manifest.published_at,
-            until: self.sequence.is_none().then_some(manifest.retain_until),
+            manifest_id: generation.manifest_id.clone(),
+            raw_size: generation.contents.raw_size,
+            stored_size: generation.object.size,
+            required_profiles: generation.contents.required_profiles.clone(),
+            since: generation.published_at,
+            until: self.sequence.is_none().then_some(generation.retain_until),
         }
     }
 }
@@ -95,8 +94,8 @@ impl Manager {
 
     async fn overview(&self, namespace: String) -> Result<Overview, Error> {
         let repository = &self.parts.repository;
-        let records = repository.list(&layout::records_of(&namespace), None, MAX_COUNTED).await?;
-        let pointers = repository.list(&pointers_of(&namespace), None, MAX_COUNTED).await?;
+        let records = repository.list(&paths::records_of(&namespace), None, MAX_COUNTED).await?;
+        let pointers = repository.list(&paths::histories_of(&namespace), None, MAX_COUNTED).await?;
         let latest = records.iter().chain(&pointers).map(|entry| entry.modified).max();
         Ok(Overview {
             namespace,
@@ -116,7 +115,7 @@ impl Manager {
         wanted: impl Fn(&Publication) -> bool,
     ) -> Result<Recent, Error> {
         validate_namespace(namespace)?;
-        let folder = layout::records_of(namespace);
+        let folder = paths::records_of(namespace);
         let after = from.after.as_deref().map(parse_cursor).transpose()?;
         let after = after.filter(|after| after.below(&folder).is_some());
         let mut run = self.parts.repository.list(&folder, after.as_ref(), RUN).await?;
@@ -163,15 +162,15 @@ impl Manager {
             return Ok(None);
         }
         let key = key.to_ascii_lowercase();
-        let record: Option<Record<Entry>> =
-            self.parts.repository.read(&layout::record(namespace, &key)).await?;
+        let record: Option<Record<PublicationRecord>> =
+            self.parts.repository.read(&paths::record(namespace, &key)).await?;
         let identity = match record.map(|record| record.body) {
-            Some(Entry::Live(manifest)) => manifest.identity,
-            Some(Entry::Retired(tombstone)) => tombstone.identity,
-            Some(Entry::Reaping { .. }) | None => return Ok(None),
+            Some(PublicationRecord::Live(generation)) => generation.identity,
+            Some(PublicationRecord::Retired(tombstone)) => tombstone.identity,
+            Some(PublicationRecord::Reaping { .. }) | None => return Ok(None),
         };
         let target = Target::new(identity)?;
-        let revision = match (sequence, Line::of(&target)) {
+        let revision = match (sequence, HistoryId::of(&target)) {
             (None, _) => self.live_revision(&target).await?,
             (Some(_), Ok(line)) => self.applied(&line, sequence).await?,
             (Some(_), Err(_)) => None,
@@ -183,7 +182,7 @@ impl Manager {
     /// The entry with this sequence number or, without one, the current entry, if there is one.
     pub(crate) async fn applied(
         &self,
-        line: &Line,
+        line: &HistoryId,
         sequence: Option<u64>,
     ) -> Result<Option<Revision>, Error> {
         match self.applied_revision(line, sequence).await {

@@ -9,12 +9,12 @@ use chrono::SubsecRound;
 use pubgate_openapi::{Blocker, Changes, HistoryEntry, Plan, is_sha256_hex, make};
 use pubgate_storage::Commit;
 
-use super::Line;
+use super::HistoryId;
 use super::plans::baseline;
-use super::pointer::{Applied, Pointer};
 use super::revisions::Revision;
+use crate::format::StoredObject;
+use crate::format::{AppliedEntry, HistoryRecord};
 use crate::manager::lookup::ATTEMPTS;
-use crate::manager::record::StoredObject;
 use crate::manager::{AUDIT, Error, Manager, Target};
 
 /// What a caller asks of `apply`.
@@ -33,7 +33,7 @@ impl Manager {
         self: &Arc<Self>,
         mut application: Application,
     ) -> Result<HistoryEntry, Error> {
-        let line = Line::of(&application.target)?;
+        let line = HistoryId::of(&application.target)?;
         if !is_sha256_hex(&application.sha256) {
             let detail = "`sha256` must be the 64 hex digits that the plan gave";
             return Err(Error::InvalidRequest(detail.to_owned()));
@@ -56,14 +56,14 @@ impl Manager {
     /// `None`: another writer came first.
     async fn apply_once(
         self: &Arc<Self>,
-        line: &Line,
+        line: &HistoryId,
         application: &Application,
     ) -> Result<Option<HistoryEntry>, Error> {
         let Application { target, sha256, expected_sequence, .. } = application;
         // The pointer is read before the publication, and a withdrawal writes them the other way
         // round, so an apply either sees the tombstone or loses its write.
-        let base = self.parts.repository.read(&line.pointer_name()).await?;
-        let pointer = Pointer::of(line, base.as_ref());
+        let base = self.parts.repository.read(&line.record_name()).await?;
+        let pointer = HistoryRecord::of(line, base.as_ref());
         let sequence = expected_sequence.saturating_add(1);
         if let Some(won) = pointer.entry(sequence)
             && (&won.key, &won.contents.sha256) == (&target.key, sha256)
@@ -75,12 +75,12 @@ impl Manager {
         let plan = self.plan_between(baseline(&pointer)?.as_ref(), &new).await?;
         refuse_blockers(application, &pointer, &new, &plan)?;
 
-        let entry = Applied {
+        let entry = AppliedEntry {
             sequence,
             key: target.key.clone(),
-            manifest_id: new.manifest.manifest_id.clone(),
+            manifest_id: new.generation.manifest_id.clone(),
             identity: target.identity.clone(),
-            contents: new.manifest.contents.clone(),
+            contents: new.generation.contents.clone(),
             copy: self.copy(line, sequence, &new).await?,
             applied_at: self.now().trunc_subsecs(0),
             applied_by: application.subject.chars().take(256).collect(),
@@ -89,8 +89,7 @@ impl Manager {
         let shown = entry.shown();
         let mut next = self.next_state(pointer);
         next.push(entry, self.settings.history_entries);
-        let commit =
-            self.parts.repository.commit(&line.pointer_name(), base.as_ref(), next).await?;
+        let commit = self.parts.repository.commit(&line.record_name(), base.as_ref(), next).await?;
         if matches!(commit, Commit::Lost(_)) {
             return Ok(None);
         }
@@ -112,7 +111,7 @@ impl Manager {
     /// Stores the history's own copy of a revision, and reads it back through its URL.
     async fn copy(
         self: &Arc<Self>,
-        line: &Line,
+        line: &HistoryId,
         sequence: u64,
         revision: &Revision,
     ) -> Result<StoredObject, Error> {
@@ -120,7 +119,7 @@ impl Manager {
         let stored = self.compress(&envelope).await?;
         let name = line.copy_name(sequence, &stored.sha256);
         let copy = StoredObject { name, size: stored.bytes.len() as u64 };
-        self.upload(&copy, stored, &revision.manifest.contents).await?;
+        self.upload(&copy, stored, &revision.generation.contents).await?;
         Ok(copy)
     }
 }
@@ -128,7 +127,7 @@ impl Manager {
 /// Fails with everything that is in the way, if anything is.
 fn refuse_blockers(
     application: &Application,
-    pointer: &Pointer,
+    pointer: &HistoryRecord,
     new: &Revision,
     plan: &Plan,
 ) -> Result<(), Error> {

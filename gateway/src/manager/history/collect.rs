@@ -4,13 +4,12 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use pubgate_openapi::{GcReport, make};
 use pubgate_storage::{Entry, Record};
 
-use super::line::{parse_copy, pointer_in};
-use super::pointer::Pointer;
 use crate::config::MAX_URL_LIFETIME;
+use crate::format::HistoryRecord;
+use crate::format::paths::{self, parse_copy};
 use crate::manager::collect::{SLACK, Sweep};
 use crate::manager::{Error, Manager};
 
@@ -19,7 +18,7 @@ pub(super) const LONGEST_ANSWER: Duration = Duration::from_secs(SLACK.as_secs() 
 
 impl Manager {
     /// Begins the state after `pointer`, which has just been read.
-    pub(super) fn next_state(&self, pointer: Pointer) -> Pointer {
+    pub(super) fn next_state(&self, pointer: HistoryRecord) -> HistoryRecord {
         pointer.next(self.now(), MAX_URL_LIFETIME + SLACK)
     }
 
@@ -54,8 +53,10 @@ impl Manager {
         sweep: Sweep,
     ) -> Result<Vec<Entry>, Error> {
         let repository = &self.parts.repository;
-        let (pointer_folder, name) = pointer_in(folder);
-        let Some(Record::<Pointer> { body: pointer, .. }) = repository.read(&name).await? else {
+        let name = paths::history_record(folder);
+        let pointer_folder = paths::name(&format!("{}/{folder}", paths::HISTORIES));
+        let Some(Record::<HistoryRecord> { body: pointer, .. }) = repository.read(&name).await?
+        else {
             return Ok(Vec::new());
         };
         let unnamed: Vec<_> = (copies.iter())
@@ -70,17 +71,9 @@ impl Manager {
         let Some(record) = listed.first() else { return Ok(Vec::new()) };
         let written_at = record.modified.max(pointer.written_at);
         let expired = unnamed.into_iter().filter(|&(_, sequence)| {
-            let left_by = left_by(&pointer, sequence, written_at);
+            let left_by = pointer.removed_by(sequence, written_at);
             left_by.is_none_or(|left_by| left_by + MAX_URL_LIFETIME <= sweep.horizon)
         });
         Ok(expired.map(|(copy, _)| copy.clone()).collect())
-    }
-}
-
-/// A time by which the entry with this number had left. `None`: no such entry has left.
-fn left_by(pointer: &Pointer, sequence: u64, written_at: DateTime<Utc>) -> Option<DateTime<Utc>> {
-    match pointer.departures.iter().find(|departure| departure.sequence == sequence) {
-        Some(departure) => Some(departure.left_by.unwrap_or(written_at)),
-        None => pointer.others_left_by,
     }
 }

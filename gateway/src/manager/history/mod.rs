@@ -1,6 +1,6 @@
 //! The `current` pointer of each namespace, scope and wire, and its bounded history.
 //!
-//! Pointer and history are one record, so an apply is one conditional write and a crash shows
+//! HistoryRecord and history are one record, so an apply is one conditional write and a crash shows
 //! nothing or everything. Each entry has its own copy of the envelope, which was read back through
 //! its URL before the entry was written and outlives the publication that it came from.
 //!
@@ -11,9 +11,7 @@
 
 mod apply;
 mod collect;
-pub(super) mod line;
 mod plans;
-mod pointer;
 mod revisions;
 mod serve;
 mod withdraw;
@@ -29,10 +27,9 @@ use pubgate_storage::{Key, Record};
 use tokio::sync::Semaphore;
 
 pub(crate) use self::apply::Application;
-pub(crate) use self::line::Line;
-pub(super) use self::line::{COPIES, pointers_of};
-use self::pointer::Pointer;
 pub(crate) use self::revisions::Revision;
+pub(crate) use crate::format::HistoryId;
+use crate::format::HistoryRecord;
 use crate::runtime::SingleFlight;
 
 const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
@@ -42,7 +39,7 @@ const CONCURRENT_PLANS: usize = 2;
 
 /// What this replica remembers of histories, and its work on them.
 pub(super) struct Histories {
-    reads: SingleFlight<Key, Arc<Option<Record<Pointer>>>>,
+    reads: SingleFlight<Key, Arc<Option<Record<HistoryRecord>>>>,
     urls: Mutex<LruCache<Key, serve::Issued>>,
     issues: SingleFlight<Key, serve::Issued>,
     plans: Mutex<LruCache<plans::Digests, Arc<Plan>>>,

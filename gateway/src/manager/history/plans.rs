@@ -7,9 +7,9 @@ use std::time::Duration;
 use pubgate_catalog::{Catalog, Wire};
 use pubgate_openapi::{Plan, make};
 
-use super::Line;
-use super::pointer::Pointer;
+use super::HistoryId;
 use super::revisions::Revision;
+use crate::format::HistoryRecord;
 use crate::manager::{Error, Manager, Target};
 
 /// How long a plan waits for its turn before its caller is told to come back.
@@ -26,7 +26,7 @@ impl Manager {
         sha256: Option<&str>,
         from: Option<&Target>,
     ) -> Result<Plan, Error> {
-        let pointer = self.pointer(&Line::of(target)?).await?;
+        let pointer = self.pointer(&HistoryId::of(target)?).await?;
         let sha256 = sha256.map(str::to_ascii_lowercase);
         let new = self.resolve(target, sha256.as_deref(), &pointer).await?;
         if sha256.is_some_and(|wanted| wanted != new.sha256()) {
@@ -34,7 +34,7 @@ impl Manager {
         }
         let old = match from {
             Some(from) => {
-                Some(self.resolve(from, None, &self.pointer(&Line::of(from)?).await?).await?)
+                Some(self.resolve(from, None, &self.pointer(&HistoryId::of(from)?).await?).await?)
             }
             None => baseline(&pointer)?,
         };
@@ -87,6 +87,6 @@ impl Manager {
 }
 
 /// What an apply is compared with: the current entry or, if that was withdrawn, the latest left.
-pub(super) fn baseline(pointer: &Pointer) -> Result<Option<Revision>, Error> {
+pub(super) fn baseline(pointer: &HistoryRecord) -> Result<Option<Revision>, Error> {
     pointer.entries.first().map(Revision::of_entry).transpose()
 }

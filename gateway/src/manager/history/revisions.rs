@@ -5,10 +5,10 @@ use std::sync::Arc;
 use pubgate_catalog::Catalog;
 use pubgate_storage::{Record, StoreError};
 
-use super::Line;
-use super::pointer::{Applied, Pointer};
+use super::HistoryId;
+use crate::format::{AppliedEntry, HistoryRecord};
+use crate::format::{Generation, PublicationRecord};
 use crate::manager::envelope::Envelope;
-use crate::manager::record::{Entry, Manifest};
 use crate::manager::{Error, Freshness, Manager, Target};
 
 /// One envelope in the store, under its identity.
@@ -17,18 +17,22 @@ pub(crate) struct Revision {
     pub(crate) target: Target,
     /// Of a history entry. Without one, this is a live publication.
     pub(crate) sequence: Option<u64>,
-    pub(in crate::manager) manifest: Manifest,
+    pub(in crate::manager) generation: Generation,
 }
 
 impl Revision {
-    pub(super) fn of_entry(entry: &Applied) -> Result<Self, Error> {
-        let manifest = entry.manifest();
-        Ok(Self { target: manifest.target(&entry.key)?, sequence: Some(entry.sequence), manifest })
+    pub(super) fn of_entry(entry: &AppliedEntry) -> Result<Self, Error> {
+        let generation = entry.generation();
+        Ok(Self {
+            target: generation.target(&entry.key)?,
+            sequence: Some(entry.sequence),
+            generation,
+        })
     }
 
     /// The digest of its envelope.
     pub(crate) fn sha256(&self) -> &str {
-        &self.manifest.contents.sha256
+        &self.generation.contents.sha256
     }
 }
 
@@ -39,7 +43,7 @@ impl Manager {
         &self,
         target: &Target,
         sha256: Option<&str>,
-        pointer: &Pointer,
+        pointer: &HistoryRecord,
     ) -> Result<Revision, Error> {
         let mut known = Vec::from_iter(self.live_revision(target).await?);
         for entry in pointer.entries.iter().filter(|entry| entry.key == target.key) {
@@ -51,11 +55,11 @@ impl Manager {
 
     /// The live publication of `target`, by a read of its record.
     pub(crate) async fn live_revision(&self, target: &Target) -> Result<Option<Revision>, Error> {
-        let record: Option<Record<Entry>> =
+        let record: Option<Record<PublicationRecord>> =
             self.parts.repository.read(&target.record_name()).await?;
-        let Some(manifest) = self.published(record.as_ref()) else { return Ok(None) };
-        let target = manifest.target(&target.key)?;
-        Ok(Some(Revision { target, sequence: None, manifest: manifest.clone() }))
+        let Some(generation) = self.published(record.as_ref()) else { return Ok(None) };
+        let target = generation.target(&target.key)?;
+        Ok(Some(Revision { target, sequence: None, generation: generation.clone() }))
     }
 
     /// A revision's catalog, without the serving rules.
@@ -73,7 +77,7 @@ impl Manager {
         self: &Arc<Self>,
         revision: &Revision,
     ) -> Result<Arc<Envelope>, Error> {
-        let Manifest { object, contents, .. } = &revision.manifest;
+        let Generation { object, contents, .. } = &revision.generation;
         if let Some((envelope, _)) = self.fetch_object(object, contents).await? {
             return Ok(envelope);
         }
@@ -82,20 +86,21 @@ impl Manager {
         }
         // This retires the publication, so that the next call falls back on the history.
         self.objects.distrust(&object.name);
-        self.cache.retire(&revision.target.key, &revision.manifest.manifest_id);
+        self.cache.retire(&revision.target.key, &revision.generation.manifest_id);
         self.load(&revision.target, Freshness::Rechecked).await?;
         Err(Error::busy("the publication's object was missing or damaged, and it has been retired"))
     }
 
     /// Writes an entry's lost copy again, from a live publication of the same identity and bytes.
     pub(super) async fn restore_copy(&self, entry: &Revision) -> Result<Arc<Envelope>, Error> {
-        let Manifest { object: copy, contents, .. } = &entry.manifest;
+        let Generation { object: copy, contents, .. } = &entry.generation;
         let sequence = entry.sequence.unwrap_or_default();
         let live = self.live_revision(&entry.target).await?;
         if let Some(live) = live.filter(|live| live.sha256() == entry.sha256())
-            && let Some((envelope, _)) = self.fetch_object(&live.manifest.object, contents).await?
+            && let Some((envelope, _)) =
+                self.fetch_object(&live.generation.object, contents).await?
             && let stored = self.compress(&envelope).await?
-            && Line::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
+            && HistoryId::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
         {
             tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
             self.upload(copy, stored, contents).await?;

@@ -9,11 +9,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use pubgate_openapi::{Current, History, make, validate_namespace};
 use pubgate_storage::{Location, StoreError};
 
-use super::line::{self, Line};
-use super::pointer::Pointer;
 use super::revisions::Revision;
+use crate::format::Generation;
+use crate::format::HistoryRecord;
+use crate::format::{HistoryId, paths};
 use crate::manager::cache::describe;
-use crate::manager::record::Manifest;
 use crate::manager::{CONCURRENT_READS, Error, Freshness, Manager};
 use crate::runtime::is_within;
 
@@ -29,32 +29,33 @@ pub(in crate::manager) struct Issued {
 }
 
 impl Manager {
-    pub(super) async fn pointer(&self, line: &Line) -> Result<Pointer, Error> {
+    pub(super) async fn pointer(&self, line: &HistoryId) -> Result<HistoryRecord, Error> {
         let read = || {
-            let (repository, name) = (self.parts.repository.clone(), line.pointer_name());
+            let (repository, name) = (self.parts.repository.clone(), line.record_name());
             let read = async move { Ok(Arc::new(repository.read(&name).await?)) };
-            self.histories.reads.join(line.pointer_name(), read)
+            self.histories.reads.join(line.record_name(), read)
         };
         let flight = read();
         let mut record = flight.result().await?;
         if !flight.leads {
             record = read().result().await?;
         }
-        Ok(Pointer::of(line, Option::as_ref(&record)))
+        Ok(HistoryRecord::of(line, Option::as_ref(&record)))
     }
 
     /// The retained applies of a line, newest first.
-    pub(crate) async fn history(&self, line: &Line) -> Result<History, Error> {
-        Ok(self.pointer(line).await?.history())
+    pub(crate) async fn history(&self, line: &HistoryId) -> Result<History, Error> {
+        Ok(self.pointer(line).await?.shown())
     }
 
     /// Up to a thousand lines of a namespace, in order of scope and wire, with their histories.
-    pub(crate) async fn lines(&self, namespace: &str) -> Result<Vec<(Line, History)>, Error> {
+    pub(crate) async fn lines(&self, namespace: &str) -> Result<Vec<(HistoryId, History)>, Error> {
         validate_namespace(namespace)?;
         let repository = &self.parts.repository;
-        let names = repository.list(&line::pointers_of(namespace), None, MAX_LINES_LISTED).await?;
+        let names =
+            repository.list(&paths::histories_of(namespace), None, MAX_LINES_LISTED).await?;
         let read = |entry: pubgate_storage::Entry| async move {
-            match repository.read::<Pointer>(&entry.key).await {
+            match repository.read::<HistoryRecord>(&entry.key).await {
                 Err(error @ StoreError::Unreadable(_)) => {
                     tracing::warn!(%error, "not listed");
                     Ok(None)
@@ -66,7 +67,10 @@ impl Manager {
             stream::iter(names).map(read).buffered(CONCURRENT_READS).try_collect().await?;
         let mut lines: Vec<_> = (records.into_iter().flatten().map(|record| record.body))
             .filter_map(|pointer| {
-                Some((Line::new(namespace, &pointer.scope, &pointer.wire).ok()?, pointer.history()))
+                Some((
+                    HistoryId::new(namespace, &pointer.scope, &pointer.wire).ok()?,
+                    pointer.shown(),
+                ))
             })
             .collect();
         lines.sort_by(|(a, _), (b, _)| (&a.scope, a.wire).cmp(&(&b.scope, b.wire)));
@@ -76,7 +80,7 @@ impl Manager {
     /// The history entry with this sequence number, or without one, the current entry.
     pub(crate) async fn applied_revision(
         &self,
-        line: &Line,
+        line: &HistoryId,
         sequence: Option<u64>,
     ) -> Result<Revision, Error> {
         let pointer = self.pointer(line).await?;
@@ -96,7 +100,7 @@ impl Manager {
     /// As [`Self::applied_revision`], with a working URL of its copy.
     pub(crate) async fn describe_applied(
         self: &Arc<Self>,
-        line: &Line,
+        line: &HistoryId,
         sequence: Option<u64>,
         freshness: Freshness,
     ) -> Result<Current, Error> {
@@ -112,7 +116,7 @@ impl Manager {
             return Err(Error::busy("the gateway was paused while it answered"));
         }
         Ok(make!(Current {
-            descriptor: describe(&revision.target, &revision.manifest, &location),
+            descriptor: describe(&revision.target, &revision.generation, &location),
             sequence: revision.sequence.unwrap_or_default(),
         }))
     }
@@ -122,7 +126,7 @@ impl Manager {
         revision: &Revision,
         freshness: Freshness,
     ) -> Result<Issued, Error> {
-        let name = &revision.manifest.object.name;
+        let name = &revision.generation.object.name;
         let now = self.now();
         let known = self.histories.urls.lock().get(name).cloned();
         let known =
@@ -144,7 +148,7 @@ impl Manager {
         revision: Revision,
         known: Option<Issued>,
     ) -> Result<Issued, Error> {
-        let Manifest { object, contents, .. } = &revision.manifest;
+        let Generation { object, contents, .. } = &revision.generation;
         let probed_at = self.now();
         let renewal = probed_at + self.settings.url_margin + self.settings.url_lifetime / 2;
         let recover = || self.recover_object(revision.target.namespace(), object, contents);

@@ -3,11 +3,11 @@
 
 use pubgate_storage::{Commit, Record};
 
-use super::Line;
-use super::pointer::Pointer;
+use super::HistoryId;
+use crate::format::HistoryRecord;
+use crate::format::PublicationRecord;
 use crate::manager::lookup::ATTEMPTS;
-use crate::manager::record::Entry;
-use crate::manager::{AUDIT, Error, Manager, Target, layout};
+use crate::manager::{AUDIT, Error, Manager, Target, paths};
 
 impl Manager {
     /// Removes every entry with the bytes of generation `manifest_id` from the history of its scope
@@ -20,32 +20,37 @@ impl Manager {
         manifest_id: &str,
         ended: Option<String>,
     ) -> Result<u64, Error> {
-        let record: Option<Record<Entry>> =
-            self.parts.repository.read(&layout::record(namespace, key)).await?;
+        let record: Option<Record<PublicationRecord>> =
+            self.parts.repository.read(&paths::record(namespace, key)).await?;
         let (identity, generation, sha256) = match record.map(|record| record.body) {
-            Some(Entry::Live(live)) => (live.identity, live.manifest_id, live.contents.sha256),
-            Some(Entry::Retired(tomb)) => (tomb.identity, tomb.manifest_id, tomb.sha256),
-            Some(Entry::Reaping { .. }) | None => return Ok(0),
+            Some(PublicationRecord::Live(live)) => {
+                (live.identity, live.manifest_id, live.contents.sha256)
+            }
+            Some(PublicationRecord::Retired(tomb)) => {
+                (tomb.identity, tomb.manifest_id, tomb.sha256)
+            }
+            Some(PublicationRecord::Reaping { .. }) | None => return Ok(0),
         };
-        let Ok(line) = Line::of(&Target::new(identity)?) else { return Ok(0) };
+        let Ok(line) = HistoryId::of(&Target::new(identity)?) else { return Ok(0) };
         let recorded = ended.or((generation == manifest_id).then_some(sha256));
 
         for _ in 0..ATTEMPTS {
-            let base = self.parts.repository.read(&line.pointer_name()).await?;
-            let mut pointer = self.next_state(Pointer::of(&line, base.as_ref()));
+            let base = self.parts.repository.read(&line.record_name()).await?;
+            let mut pointer = self.next_state(HistoryRecord::of(&line, base.as_ref()));
             let applied = (pointer.entries.iter())
                 .find(|entry| entry.key == key && entry.manifest_id == manifest_id)
                 .map(|entry| entry.contents.sha256.clone());
             let Some(sha256) = applied.or_else(|| recorded.clone()) else { return Ok(0) };
 
-            let baseline = |pointer: &Pointer| pointer.entries.first().map(|entry| entry.sequence);
+            let baseline =
+                |pointer: &HistoryRecord| pointer.entries.first().map(|entry| entry.sequence);
             let before = baseline(&pointer);
             let withdrawn = pointer.remove(|entry| entry.contents.sha256 == sha256);
             if baseline(&pointer) != before {
                 pointer.last_sequence += 1;
             }
             // Written even if no entry goes, so that an apply of these bytes that is under way loses.
-            let name = line.pointer_name();
+            let name = line.record_name();
             let commit = self.parts.repository.commit(&name, base.as_ref(), pointer).await?;
             if !matches!(commit, Commit::Lost(_)) {
                 tracing::info!(

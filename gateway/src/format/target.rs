@@ -1,15 +1,17 @@
-//! A checked identity and its key. Two identities have one key exactly when they mean the same.
+//! A checked identity and its key. Two identities share a key only if they differ in nothing but
+//! the order of their profiles or the case of hex digits.
 
 use pubgate_catalog::Wire;
 use pubgate_openapi::Identity;
 use pubgate_storage::Key;
 use sha2::{Digest, Sha256};
 
-use super::{Error, layout};
+use super::paths;
+use crate::error::Error;
 
 const MAX_OWNER_BYTES: usize = 1024;
 
-/// What a request is about.
+/// The publication that a request is about.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub(crate) identity: Identity,
@@ -43,12 +45,12 @@ impl Target {
         &self.identity.namespace
     }
 
-    pub(super) fn record_name(&self) -> Key {
-        layout::record(self.namespace(), &self.key)
+    pub(crate) fn record_name(&self) -> Key {
+        paths::record(self.namespace(), &self.key)
     }
 }
 
-/// Every part goes in behind its length. A valid part is never empty, so an absent one is.
+/// Hashes each part after its length. An absent part is hashed as empty, which no valid part is.
 fn key_of(identity: &Identity, wire: Wire) -> String {
     let Identity { namespace, revision, version, scope, attachment, issuer, subject, .. } =
         identity;

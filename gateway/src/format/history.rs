@@ -1,0 +1,171 @@
+//! The record of a history. It is never deleted, so its sequence number never decreases.
+
+use std::time::Duration;
+
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use pubgate_openapi::{Changes, History, HistoryEntry, Identity, make};
+use pubgate_storage::Record;
+use serde::{Deserialize, Serialize};
+
+use super::{Contents, Generation, HistoryId, StoredObject};
+
+/// These two limits together keep the record under the 1 MiB that a record may have.
+const MAX_ENTRY_BYTES: usize = 768 << 10;
+const MAX_DEPARTURES: usize = 2000;
+/// The `retain_until` shown for an entry, which is kept for as long as it is in the history.
+const NO_END: NaiveDate = NaiveDate::from_ymd_opt(9999, 1, 1).unwrap();
+
+/// The retained applies of one namespace, scope and wire.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HistoryRecord {
+    pub(crate) scope: String,
+    pub(crate) wire: String,
+    /// Increases by one with each apply, and with each withdrawal of the newest entry. The entry
+    /// that has this number is current.
+    pub(crate) last_sequence: u64,
+    /// Newest first.
+    pub(crate) entries: Vec<AppliedEntry>,
+    /// The recently removed entries, whose URLs may still be valid.
+    departures: Vec<Departure>,
+    /// The latest removal time of the entries that are no longer listed in `departures`.
+    others_left_by: Option<DateTime<Utc>>,
+    /// The writer's clock just before it wrote this record.
+    pub(crate) written_at: DateTime<Utc>,
+}
+
+/// One apply.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct AppliedEntry {
+    pub(crate) sequence: u64,
+    pub(crate) key: String,
+    pub(crate) manifest_id: String,
+    pub(crate) identity: Identity,
+    pub(crate) contents: Contents,
+    pub(crate) copy: StoredObject,
+    pub(crate) applied_at: DateTime<Utc>,
+    pub(crate) applied_by: String,
+    pub(crate) changes: Changes,
+}
+
+/// The removal of an entry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Departure {
+    sequence: u64,
+    /// A time by which the entry had been removed. The next writer fills it in, because a writer
+    /// cannot know when its own write will land.
+    left_by: Option<DateTime<Utc>>,
+}
+
+impl HistoryRecord {
+    /// The body of `record`, or an empty history if there is no record.
+    pub(crate) fn of(id: &HistoryId, record: Option<&Record<Self>>) -> Self {
+        let unused = || Self {
+            scope: id.scope.clone(),
+            wire: id.wire.to_string(),
+            last_sequence: 0,
+            entries: Vec::new(),
+            departures: Vec::new(),
+            others_left_by: None,
+            written_at: DateTime::UNIX_EPOCH,
+        };
+        record.map_or_else(unused, |record| record.body.clone())
+    }
+
+    /// The entry in force. There is none after it was withdrawn.
+    pub(crate) fn current(&self) -> Option<&AppliedEntry> {
+        self.entry(self.last_sequence)
+    }
+
+    pub(crate) fn entry(&self, sequence: u64) -> Option<&AppliedEntry> {
+        self.entries.iter().find(|entry| entry.sequence == sequence)
+    }
+
+    /// Prepares this record to be written again. `now` must be later than its read. Departures older
+    /// than `recent` are merged into `others_left_by`.
+    pub(crate) fn next(mut self, now: DateTime<Utc>, recent: Duration) -> Self {
+        let surplus = self.departures.len().saturating_sub(MAX_DEPARTURES);
+        let departures = std::mem::take(&mut self.departures);
+        for (position, Departure { sequence, left_by }) in departures.into_iter().enumerate() {
+            let left_by = left_by.unwrap_or(now);
+            if position < surplus || left_by + recent < now {
+                self.others_left_by = self.others_left_by.max(Some(left_by));
+            } else {
+                self.departures.push(Departure { sequence, left_by: Some(left_by) });
+            }
+        }
+        Self { written_at: now, ..self }
+    }
+
+    /// Makes `entry` current, and keeps at most `retained` entries.
+    pub(crate) fn push(&mut self, entry: AppliedEntry, retained: usize) {
+        self.last_sequence = entry.sequence;
+        self.entries.insert(0, entry);
+        let (mut count, mut bytes) = (0, 0);
+        self.remove(|entry| {
+            count += 1;
+            bytes += serde_json::to_vec(entry).map_or(0, |json| json.len());
+            count > 1 && (count > retained || bytes > MAX_ENTRY_BYTES)
+        });
+    }
+
+    /// Removes the entries for which `leaves` is true, and returns their number.
+    pub(crate) fn remove(&mut self, mut leaves: impl FnMut(&AppliedEntry) -> bool) -> u64 {
+        let before = self.departures.len();
+        let leaving = self.entries.extract_if(.., |entry| leaves(entry));
+        self.departures
+            .extend(leaving.map(|entry| Departure { sequence: entry.sequence, left_by: None }));
+        (self.departures.len() - before) as u64
+    }
+
+    /// A time by which entry `sequence` had been removed, or `None` if no such entry ever was.
+    /// `written_at` is the time of this record's own write.
+    pub(crate) fn removed_by(
+        &self,
+        sequence: u64,
+        written_at: DateTime<Utc>,
+    ) -> Option<DateTime<Utc>> {
+        match self.departures.iter().find(|departure| departure.sequence == sequence) {
+            Some(departure) => Some(departure.left_by.unwrap_or(written_at)),
+            None => self.others_left_by,
+        }
+    }
+
+    /// The history as the API shows it.
+    pub(crate) fn shown(&self) -> History {
+        make!(History {
+            sequence: self.last_sequence,
+            current: self.current().map(|entry| entry.sequence),
+            entries: self.entries.iter().map(AppliedEntry::shown).collect(),
+        })
+    }
+}
+
+impl AppliedEntry {
+    /// The entry as the API shows it.
+    pub(crate) fn shown(&self) -> HistoryEntry {
+        make!(HistoryEntry {
+            sequence: self.sequence,
+            identity: self.identity.clone(),
+            key: self.key.clone(),
+            manifest_id: self.manifest_id.clone(),
+            sha256: self.contents.sha256.clone(),
+            raw_size: self.contents.raw_size,
+            counts: self.contents.counts,
+            applied_at: self.applied_at,
+            applied_by: self.applied_by.clone(),
+            changes: self.changes,
+        })
+    }
+
+    /// This entry as a generation whose object is the history's copy.
+    pub(crate) fn generation(&self) -> Generation {
+        Generation {
+            manifest_id: self.manifest_id.clone(),
+            identity: self.identity.clone(),
+            contents: self.contents.clone(),
+            object: self.copy.clone(),
+            published_at: self.applied_at,
+            retain_until: NO_END.and_time(NaiveTime::MIN).and_utc(),
+        }
+    }
+}

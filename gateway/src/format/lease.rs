@@ -1,0 +1,49 @@
+//! The record of a build lease.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+/// The state of one key's lease.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub(crate) enum LeaseRecord {
+    Held {
+        lease: String,
+        expires_at: DateTime<Utc>,
+        /// The write id of the publication's record when the lease was granted. The lease ends when
+        /// that record changes.
+        basis: Option<String>,
+    },
+    Released {
+        released_at: DateTime<Utc>,
+    },
+    /// The collector is about to delete this record, so nobody may write it before `until`.
+    Reaping {
+        until: DateTime<Utc>,
+    },
+}
+
+impl LeaseRecord {
+    pub(crate) fn is_held_as(&self, id: &str) -> bool {
+        matches!(self, Self::Held { lease, .. } if lease == id)
+    }
+
+    /// Whether a new lease must wait, given the write id that the publication's record has now.
+    pub(crate) fn blocks_others(&self, now: DateTime<Utc>, write_id: Option<&str>) -> bool {
+        match self {
+            Self::Held { expires_at, basis, .. } => {
+                now < *expires_at && basis.as_deref() == write_id
+            }
+            Self::Released { .. } => false,
+            Self::Reaping { until } => now < *until,
+        }
+    }
+
+    /// The time from which this record has no effect.
+    pub(crate) fn ends_at(&self) -> DateTime<Utc> {
+        let (Self::Held { expires_at: end, .. }
+        | Self::Released { released_at: end }
+        | Self::Reaping { until: end }) = self;
+        *end
+    }
+}

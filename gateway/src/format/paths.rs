@@ -1,0 +1,117 @@
+//! The store's paths. A caller's text is checked or hashed before it becomes part of one.
+//!
+//! ```text
+//! records/<namespace>/<key>.json
+//! leases/<namespace>/<key>.json
+//! pointers/<namespace>/<history>/current.json
+//! objects/<last day>/<namespace>/<digest of the stored bytes>.arrow.zst
+//! objects/history/<namespace>/<history>/<sequence>-<digest of the stored bytes>.arrow.zst
+//! ```
+//!
+//! A published object's name holds the last day on which a record or a URL may refer to it. The
+//! collector can therefore delete past days without reading any record, and a deleted name is never
+//! used again.
+
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use pubgate_openapi::{is_sha256_hex, validate_namespace};
+use pubgate_storage::Key;
+
+pub(crate) const RECORDS: &str = "records";
+pub(crate) const LEASES: &str = "leases";
+pub(crate) const OBJECTS: &str = "objects";
+pub(crate) const HISTORIES: &str = "pointers";
+/// History copies lie below `objects/`, so one bucket rule and one route cover every signed URL.
+pub(crate) const COPIES: &str = "objects/history";
+
+/// Makes a store key of `path`, which may hold only checked namespaces, hex digits and fixed words.
+pub(crate) fn name(path: &str) -> Key {
+    Key::parse(path).expect("every part of a path has been checked")
+}
+
+pub(crate) fn records_of(namespace: &str) -> Key {
+    name(&format!("{RECORDS}/{}", folder(namespace)))
+}
+
+pub(crate) fn record(namespace: &str, key: &str) -> Key {
+    name(&format!("{RECORDS}/{}/{key}.json", folder(namespace)))
+}
+
+pub(crate) fn lease(namespace: &str, key: &str) -> Key {
+    name(&format!("{LEASES}/{}/{key}.json", folder(namespace)))
+}
+
+pub(crate) fn object(namespace: &str, last_day: NaiveDate, stored_sha256: &str) -> Key {
+    name(&format!("{OBJECTS}/{last_day}/{}/{stored_sha256}.arrow.zst", folder(namespace)))
+}
+
+pub(crate) fn histories_of(namespace: &str) -> Key {
+    name(&format!("{HISTORIES}/{}", folder(namespace)))
+}
+
+/// The record of the history in `history_folder`, which is `<namespace>/<history>`.
+pub(crate) fn history_record(history_folder: &str) -> Key {
+    name(&format!("{HISTORIES}/{history_folder}/current.json"))
+}
+
+/// The history's folder and the entry's sequence number in the name of a history copy.
+pub(crate) fn parse_copy(name: &Key) -> Option<(&str, u64)> {
+    let (folder, file) = name.as_str().strip_prefix(COPIES)?.strip_prefix('/')?.rsplit_once('/')?;
+    Some((folder, file.split_once('-')?.0.parse().ok()?))
+}
+
+/// The namespace and the key in the name of a publication's or a lease's record.
+pub(crate) fn parse_record(name: &Key) -> Option<(String, &str)> {
+    let (_, rest) = name.as_str().split_once('/')?;
+    let (folder, file) = rest.split_once('/')?;
+    let key = file.strip_suffix(".json").filter(|key| is_sha256_hex(key))?;
+    Some((namespace_of(folder)?, key))
+}
+
+/// The time from which an object may be collected, if its name holds a day.
+pub(crate) fn end_of_object(name: &Key) -> Option<DateTime<Utc>> {
+    let last_day: NaiveDate = name.as_str().split('/').nth(1)?.parse().ok()?;
+    Some(last_day.succ_opt()?.and_time(NaiveTime::MIN).and_utc())
+}
+
+/// A namespace's folder: its name in lower case, then a hex mask of its capitals, because some file
+/// systems ignore case. `shop` gives `shop.0`, and `Shop` gives `shop.1`.
+pub(crate) fn folder(namespace: &str) -> String {
+    let capitals = namespace.bytes().rev().map(|byte| u128::from(byte.is_ascii_uppercase()));
+    let mask = capitals.fold(0, |mask, bit| mask << 1 | bit);
+    format!("{}.{mask:x}", namespace.to_ascii_lowercase())
+}
+
+/// The inverse of [`folder`].
+pub(crate) fn namespace_of(name: &str) -> Option<String> {
+    let (lower, mask) = name.rsplit_once('.')?;
+    validate_namespace(lower).ok()?;
+    let mask = u128::from_str_radix(mask, 16).ok()?;
+    let namespace: String = (lower.char_indices())
+        .map(|(at, c)| if mask >> at & 1 == 1 { c.to_ascii_uppercase() } else { c })
+        .collect();
+    (folder(&namespace) == name).then_some(namespace)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_gives_back_its_namespace_in_its_own_case() {
+        let key = "0".repeat(64);
+        for namespace in ["shop", "Shop", "SHOP", "shop.1", "a..B-_", &"Z".repeat(128)] {
+            let record = record(namespace, &key);
+            assert_eq!(parse_record(&record), Some((namespace.to_owned(), key.as_str())));
+        }
+        for foreign in ["shop", "shop.x", "shop.ff", "shop.00", "1.1"] {
+            assert_eq!(namespace_of(foreign), None, "{foreign}");
+        }
+    }
+
+    #[test]
+    fn an_object_lasts_through_the_day_in_its_name() {
+        let object = object("shop", "2030-12-31".parse().unwrap(), "ab");
+        assert_eq!(end_of_object(&object), "2031-01-01T00:00:00Z".parse().ok());
+        assert_eq!(end_of_object(&name("objects/history/shop.0/ab")), None);
+    }
+}

@@ -1,0 +1,111 @@
+//! The record of a publication.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use pubgate_openapi::{Counts, Identity};
+use pubgate_storage::{Key, StoreError};
+use serde::{Deserialize, Serialize};
+
+use super::Target;
+use crate::error::Error;
+
+/// The state of one key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub(crate) enum PublicationRecord {
+    Live(Generation),
+    Retired(Tombstone),
+    /// The collector is about to delete this record, so nobody may write it before `until`.
+    Reaping {
+        until: DateTime<Utc>,
+    },
+}
+
+/// One generation of a publication.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Generation {
+    pub(crate) manifest_id: String,
+    pub(crate) identity: Identity,
+    pub(crate) contents: Contents,
+    pub(crate) object: StoredObject,
+    pub(crate) published_at: DateTime<Utc>,
+    pub(crate) retain_until: DateTime<Utc>,
+}
+
+/// What validation learned about an envelope.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub(crate) sha256: String,
+    pub(crate) raw_size: u64,
+    pub(crate) catalog_version: i64,
+    pub(crate) etag: Option<String>,
+    pub(crate) counts: Counts,
+    pub(crate) required_profiles: Vec<String>,
+}
+
+/// An envelope in the store, as one zstd frame.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StoredObject {
+    pub(crate) name: Key,
+    pub(crate) size: u64,
+}
+
+/// What is left of a generation that is no longer served.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tombstone {
+    pub(crate) reason: Reason,
+    pub(crate) manifest_id: String,
+    pub(crate) identity: Identity,
+    pub(crate) sha256: String,
+    pub(crate) published_at: DateTime<Utc>,
+    pub(crate) retired_at: DateTime<Utc>,
+    /// The generation's `retain_until`. The tombstone stays until then, so that a commit which is
+    /// sent again cannot bring the generation back.
+    pub(crate) retain_until: DateTime<Utc>,
+}
+
+/// The only reasons for which a generation is retired.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reason {
+    Invalidated,
+    Expired,
+    Damaged,
+}
+
+impl PublicationRecord {
+    pub(crate) fn generation(&self) -> Option<&Generation> {
+        match self {
+            Self::Live(generation) => Some(generation),
+            Self::Retired(_) | Self::Reaping { .. } => None,
+        }
+    }
+}
+
+impl Generation {
+    /// Whether it is retained for longer than `margin`, and so can still be given a usable URL.
+    pub(crate) fn is_retained(&self, now: DateTime<Utc>, margin: Duration) -> bool {
+        now + margin < self.retain_until
+    }
+
+    pub(crate) fn tombstone(&self, reason: Reason, now: DateTime<Utc>) -> PublicationRecord {
+        PublicationRecord::Retired(Tombstone {
+            reason,
+            manifest_id: self.manifest_id.clone(),
+            identity: self.identity.clone(),
+            sha256: self.contents.sha256.clone(),
+            published_at: self.published_at,
+            retired_at: now,
+            retain_until: self.retain_until,
+        })
+    }
+
+    /// The target of this generation. Fails unless its key is `key`, under which it was found.
+    pub(crate) fn target(&self, key: &str) -> Result<Target, Error> {
+        let target = Target::new(self.identity.clone()).ok().filter(|target| target.key == key);
+        let misplaced =
+            || StoreError::Unreadable(format!("the record of {key} names another identity"));
+        Ok(target.ok_or_else(misplaced)?)
+    }
+}
