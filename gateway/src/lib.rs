@@ -7,6 +7,7 @@ mod config;
 mod error;
 mod format;
 mod http;
+mod intake;
 mod listen;
 mod manager;
 mod runtime;

@@ -81,7 +81,7 @@ pub(super) async fn import(
 ) -> Result<Response, Refusal> {
     operator.require(&request.identity.namespace)?;
     let target = Target::new(request.identity)?;
-    Ok(published(&app.manager.import(&target, request.manifest, operator.0.payer()).await?))
+    Ok(published(&app.manager.import(&target, request.manifest, operator.0.budget_owner()).await?))
 }
 
 /// Retire one generation

@@ -11,7 +11,7 @@ use pubgate_openapi::{Code, Identity, validate_namespace};
 use super::{App, Refusal};
 use crate::auth::Principal;
 use crate::config::Action;
-use crate::manager::{Payer, Target};
+use crate::manager::{BudgetOwner, Target};
 use crate::text::echo;
 
 /// An authenticated caller who is within their rate. It comes first among a handler's arguments.
@@ -64,8 +64,8 @@ impl Caller {
         Ok(target)
     }
 
-    pub(super) fn payer(&self) -> Payer {
-        Payer::Subject(self.0.id.clone())
+    pub(super) fn budget_owner(&self) -> BudgetOwner {
+        BudgetOwner::Subject(self.0.id.clone())
     }
 }
 

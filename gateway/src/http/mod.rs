@@ -27,11 +27,13 @@ use utoipa_axum::routes;
 use self::observe::Observe;
 use self::refusal::Refusal;
 use crate::auth::{Authenticator, RateLimiter};
+use crate::intake::Intake;
 use crate::manager::Manager;
 use crate::telemetry::Metrics;
 
 /// What handlers work with.
 pub(crate) struct App {
+    pub(crate) intake: Arc<Intake>,
     pub(crate) manager: Arc<Manager>,
     pub(crate) authenticator: Authenticator,
     pub(crate) rate_limiter: RateLimiter,

@@ -136,9 +136,9 @@ async fn receive_and_publish(
     body: Body,
 ) -> Result<Outcome, Refusal> {
     let length = body.size_hint().exact();
-    let upload = Upload { payer: caller.payer(), encoding: encoding(headers)?, length };
+    let upload = Upload { owner: caller.budget_owner(), encoding: encoding(headers)?, length };
     let cut_short = |_| Error::InvalidRequest("the body was cut short; send it again".to_owned());
-    let envelope = app.manager.receive(upload, body.into_data_stream().map_err(cut_short)).await?;
+    let envelope = app.intake.receive(upload, body.into_data_stream().map_err(cut_short)).await?;
     Ok(app.manager.publish(target, envelope).await?)
 }
 

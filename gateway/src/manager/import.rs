@@ -7,20 +7,21 @@ use pubgate_catalog::Header;
 use pubgate_client::fetch::{Encoding, Expected, FetchError};
 use pubgate_openapi::{SdkManifest, is_sha256_hex};
 
-use super::envelope::Envelope;
-use super::{Error, Manager, Outcome, Payer, Target};
+use super::{BudgetOwner, Error, Manager, Outcome, Target};
+use crate::intake::Envelope;
 
 impl Manager {
     pub(crate) async fn import(
         self: &Arc<Self>,
         target: &Target,
         manifest: SdkManifest,
-        payer: Payer,
+        payer: BudgetOwner,
     ) -> Result<Outcome, Error> {
         check_manifest(target, &manifest).map_err(Error::InvalidRequest)?;
-        self.admit_sent(Encoding::Identity, manifest.raw_size)?;
-        self.admit_sent(Encoding::Zstd, manifest.stored_size)?;
-        let mut share = self.budget.admit(payer, manifest.raw_size + manifest.stored_size).await?;
+        self.parts.intake.require_size(Encoding::Identity, manifest.raw_size)?;
+        self.parts.intake.require_size(Encoding::Zstd, manifest.stored_size)?;
+        let mut share =
+            self.parts.intake.reserve(payer, manifest.raw_size + manifest.stored_size).await?;
 
         let download = self
             .parts

@@ -9,7 +9,7 @@ use pubgate_openapi::{
 };
 use pubgate_storage::{Key, Record, StoreError};
 
-use super::{CONCURRENT_READS, Error, Manager, Payer, paths};
+use super::{BudgetOwner, CONCURRENT_READS, Error, Manager, paths};
 use crate::format::{Generation, PublicationRecord, Reason};
 
 const PAGE: usize = 200;
@@ -156,7 +156,7 @@ impl Manager {
             let Generation { object, contents, .. } = generation;
             report.checked += 1;
             if !examined.contains_key(&object.name) {
-                let _share = self.budget.admit(Payer::Gateway, object.size).await?;
+                let _share = self.parts.intake.reserve(BudgetOwner::Gateway, object.size).await?;
                 examined.insert(object.name.clone(), self.damage(object, contents).await?);
             }
             let Some(detail) = examined[&object.name].clone() else { continue };

@@ -5,10 +5,8 @@
 //! and draws only on the [`Parts`] that it is given, so a simulation of it repeats exactly.
 
 mod browse;
-mod budget;
 mod cache;
 mod collect;
-mod envelope;
 mod history;
 mod import;
 mod inventory;
@@ -29,11 +27,8 @@ use chrono::{DateTime, Utc};
 use pubgate_storage::Repository;
 
 pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Position, Search};
-use self::budget::Budget;
-pub(crate) use self::budget::Payer;
 use self::cache::Cache;
 pub(crate) use self::cache::Served;
-pub(crate) use self::envelope::Upload;
 pub(crate) use self::history::{Application, HistoryId, Revision};
 pub(crate) use self::inventory::Reach;
 pub(crate) use self::lease::Turn;
@@ -44,6 +39,7 @@ pub(crate) use self::urls::{SignedName, UrlSigner};
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
 pub(crate) use crate::format::{Target, paths};
+pub(crate) use crate::intake::{BudgetOwner, Intake, Upload};
 use crate::runtime::{Runtime, SingleFlight};
 use crate::telemetry::{AUDIT, Metrics};
 
@@ -51,10 +47,6 @@ use crate::telemetry::{AUDIT, Metrics};
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) raw_bytes: u64,
-    pub(crate) stored_bytes: u64,
-    pub(crate) in_flight_bytes: u64,
-    pub(crate) upload_timeout: Duration,
-    pub(crate) upload_stall: Duration,
     pub(crate) descriptors: usize,
     pub(crate) revalidate: Duration,
     pub(crate) url_lifetime: Duration,
@@ -70,6 +62,7 @@ pub(crate) struct Settings {
 pub(crate) struct Parts {
     pub(crate) repository: Repository,
     pub(crate) runtime: Arc<Runtime>,
+    pub(crate) intake: Arc<Intake>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) signer: UrlSigner,
     /// Follows the URLs of our own objects.
@@ -83,10 +76,8 @@ pub(crate) struct Parts {
 pub(crate) struct Manager {
     settings: Settings,
     parts: Parts,
-    budget: Arc<Budget>,
     cache: Cache,
     objects: objects::Objects,
-    verdicts: publish::Verdicts,
     histories: history::Histories,
     shelf: browse::Shelf,
     loads: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
@@ -100,10 +91,8 @@ impl Manager {
     pub(crate) fn start(settings: Settings, parts: Parts) -> Arc<Self> {
         let tasks = parts.runtime.clone();
         let manager = Arc::new(Self {
-            budget: Budget::new(&settings, parts.metrics.clone()),
             cache: Cache::new(&settings),
             objects: objects::Objects::new(&tasks),
-            verdicts: publish::Verdicts::new(&tasks),
             histories: history::Histories::new(&tasks),
             shelf: browse::Shelf::new(&tasks),
             loads: SingleFlight::new(&tasks),

@@ -16,10 +16,10 @@ use pubgate_client::fetch::{Download, Encoding, Expected, FetchError};
 use pubgate_storage::{Key, Location, StoreError};
 use secrecy::ExposeSecret;
 
-use super::envelope::{Compressed, Envelope};
 use super::urls::{blames_object, unusable_url};
-use super::{Error, Manager, Payer, paths};
+use super::{BudgetOwner, Error, Manager, paths};
 use crate::format::{Contents, StoredObject};
+use crate::intake::{Compressed, Envelope};
 use crate::runtime::SingleFlight;
 
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
@@ -96,7 +96,7 @@ impl Manager {
         contents: &Contents,
         retain_until: DateTime<Utc>,
     ) -> Result<(StoredObject, Location), Error> {
-        let holding = (namespace.to_owned(), envelope.sha256.clone());
+        let holding = (namespace.to_owned(), envelope.sha256().to_owned());
         if let Some(object) = self.objects.holder(&holding, retain_until)
             && let Some(location) = self.issue_url(&object).await?
         {
@@ -106,9 +106,9 @@ impl Manager {
         let (this, envelope, contents) = (self.clone(), envelope.clone(), contents.clone());
         let namespace = namespace.to_owned();
         let upload = async move {
-            let compressed = this.compress(&envelope).await?;
+            let compressed = this.parts.intake.compress(&envelope).await?;
             let size = compressed.bytes.len() as u64;
-            this.admit_sent(Encoding::Zstd, size)?;
+            this.parts.intake.require_size(Encoding::Zstd, size)?;
             let name = paths::object(&namespace, last_day, &compressed.sha256);
             let object = StoredObject { name, size };
             let location = this.upload(&object, compressed, &contents).await?;
@@ -187,7 +187,7 @@ impl Manager {
         let Some((envelope, location)) = self.fetch_object(&object, &contents).await? else {
             return Ok(None);
         };
-        let header = self.parts.runtime.compute(move || Header::read(&envelope.bytes)).await?;
+        let header = self.parts.runtime.compute(move || Header::read(envelope.bytes())).await?;
         let Header { catalog_version, etag, .. } =
             header.map_err(|_| unreadable(&object, "it is not an envelope"))?;
         let seen = Seen { sha256: contents.sha256, catalog_version, etag };
@@ -202,7 +202,11 @@ impl Manager {
         object: &StoredObject,
         contents: &Contents,
     ) -> Result<Option<(Arc<Envelope>, Location)>, Error> {
-        let mut share = self.budget.admit(Payer::Gateway, contents.raw_size + object.size).await?;
+        let mut share = self
+            .parts
+            .intake
+            .reserve(BudgetOwner::Gateway, contents.raw_size + object.size)
+            .await?;
         let location = self.locate(&object.name).await?;
         let open = || {
             let expected = expectation(object, contents);

@@ -4,41 +4,17 @@
 //! Equal bytes share one check and one upload, one key shares one commit, and racing publishers all
 //! get the winner's descriptor.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use crate::runtime::Runtime;
 use chrono::SubsecRound;
-use lru::LruCache;
-use parking_lot::Mutex;
-use pubgate_catalog::{Rule, Summary, Wire};
+use pubgate_catalog::Summary;
 use pubgate_storage::{Commit, Record};
 
 use super::cache::Admission;
-use super::envelope::Envelope;
 use super::lookup::{ATTEMPTS, State};
 use super::{AUDIT, Error, Freshness, Manager, Served, Target};
 use crate::format::{Contents, Generation, PublicationRecord};
-use crate::runtime::SingleFlight;
-
-const REMEMBERED_VERDICTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
-
-type Verdict = Result<Arc<Summary>, Error>;
-
-/// What the rules said of each envelope, by digest and wire.
-pub(super) struct Verdicts {
-    known: Mutex<LruCache<(String, Wire), Verdict>>,
-    checks: SingleFlight<(String, Wire), Arc<Summary>>,
-}
-
-impl Verdicts {
-    pub(super) fn new(tasks: &Runtime) -> Self {
-        Self {
-            known: Mutex::new(LruCache::new(REMEMBERED_VERDICTS)),
-            checks: SingleFlight::new(tasks),
-        }
-    }
-}
+use crate::intake::Envelope;
 
 /// The live generation after a publication.
 pub(crate) struct Outcome {
@@ -79,20 +55,8 @@ impl Manager {
         target: &Target,
         envelope: Arc<Envelope>,
     ) -> Result<Outcome, Error> {
-        let summary = self.check(&envelope, target.wire).await?;
-        let (declared, actual) = (target.identity.version, summary.catalog_version);
-        if declared != actual {
-            let message = format!("the envelope's catalog_version is {actual}, not {declared}");
-            return Err(Error::invalid_catalog(Rule::DeclaredMismatch, message));
-        }
-        let contents = Contents {
-            sha256: envelope.sha256.clone(),
-            raw_size: envelope.bytes.len() as u64,
-            catalog_version: actual,
-            etag: summary.etag.clone(),
-            counts: (&summary.counts).into(),
-            required_profiles: summary.required_profiles.clone(),
-        };
+        let crate::intake::CheckedEnvelope { envelope, contents, summary } =
+            self.parts.intake.check(envelope, target).await?;
         let Settled { served, committed } = self.share_commit(target, envelope, &contents).await?;
         let diverged = served.descriptor.sha256 != contents.sha256;
         if diverged {
@@ -141,27 +105,6 @@ impl Manager {
             }
             has_waited = true;
         }
-    }
-
-    async fn check(self: &Arc<Self>, envelope: &Arc<Envelope>, wire: Wire) -> Verdict {
-        let key = (envelope.sha256.clone(), wire);
-        if let Some(verdict) = self.verdicts.known.lock().get(&key) {
-            return verdict.clone();
-        }
-        let (this, envelope) = (self.clone(), envelope.clone());
-        let flight = self.verdicts.checks.join(key.clone(), async move {
-            // New bytes are nearly always valid and wanted, so they are compressed meanwhile.
-            let (manager, early) = (this.clone(), envelope.clone());
-            this.parts.runtime.spawn(async move { manager.compress(&early).await.is_ok() });
-
-            let _stage = this.parts.metrics.stage("check");
-            let check = move || pubgate_catalog::check(&envelope.bytes, wire);
-            let verdict =
-                this.parts.runtime.compute(check).await?.map(Arc::new).map_err(Error::from);
-            this.verdicts.known.lock().put(key, verdict.clone());
-            verdict
-        });
-        flight.result().await
     }
 
     /// Leaves `target` with a live generation: the one that it has, a rival's, or ours.

@@ -95,12 +95,12 @@ impl Manager {
         destination: &Destination,
         bytes: Bytes,
     ) -> Result<WarmResult, Error> {
-        let envelope = self.adopt(bytes).await?;
+        let envelope = self.parts.intake.adopt(bytes).await?;
         let Destination { namespace, scope, wire, revision, version } = destination.clone();
-        let revision = revision.unwrap_or_else(|| envelope.sha256.clone());
+        let revision = revision.unwrap_or_else(|| envelope.sha256().to_owned());
         let version = match version {
             Some(version) => version,
-            None => Header::read(&envelope.bytes)?.catalog_version,
+            None => Header::read(envelope.bytes())?.catalog_version,
         };
         let target = Target::new(Identity::shared(namespace, revision, version, wire, scope))?;
         let was_cached = self.cache.peek(&target.key).is_some();

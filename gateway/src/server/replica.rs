@@ -15,6 +15,7 @@ use url::Url;
 use crate::auth::{Authenticator, RateLimiter};
 use crate::config::{self, Config};
 use crate::http::{self, App};
+use crate::intake::Intake;
 use crate::manager::{Destination, Manager, Parts, Settings, Source, Transport, UrlSigner};
 use crate::runtime::{Compute, Runtime};
 use crate::telemetry::{MeteredBackend, Metrics};
@@ -89,9 +90,12 @@ impl Replica {
             }
             None => Compute::Pool,
         };
+        let runtime = Arc::new(Runtime::new(clock.clone(), entropy, compute));
+        let intake = Intake::new(config, &runtime, &metrics);
         let parts = Parts {
             repository,
-            runtime: Arc::new(Runtime::new(clock.clone(), entropy, compute)),
+            runtime: runtime.clone(),
+            intake: intake.clone(),
             metrics: metrics.clone(),
             signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
             objects: transport(object_policy(config))?,
@@ -105,7 +109,8 @@ impl Replica {
                 .in_background(manager.clone().collect_periodically(config.gc.interval));
         }
         let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
-        let app = App { manager, authenticator, rate_limiter, metrics, ready: false.into() };
+        let app =
+            App { intake, manager, authenticator, rate_limiter, metrics, ready: false.into() };
         Ok(Self { app: Arc::new(app) })
     }
 
@@ -166,10 +171,6 @@ fn settings(config: &Config) -> Settings {
     let Config { limits, cache, urls, retention, store, .. } = config;
     Settings {
         raw_bytes: limits.raw_bytes,
-        stored_bytes: limits.stored_bytes,
-        in_flight_bytes: limits.in_flight_bytes,
-        upload_timeout: limits.upload_timeout,
-        upload_stall: limits.upload_stall,
         descriptors: cache.descriptors,
         revalidate: cache.revalidate,
         url_lifetime: urls.lifetime,

@@ -97,11 +97,11 @@ impl Manager {
             return Ok(directory);
         }
         let envelope = self.envelope(&revision).await?;
-        let (raw_size, wire) = (envelope.bytes.len() as u64, revision.target.wire);
+        let (raw_size, wire) = (envelope.bytes().len() as u64, revision.target.wire);
         let evicted = self.shelf.make_room(self.settings.raw_bytes.saturating_sub(raw_size));
         let read = move || {
             drop(evicted);
-            Directory::read(&envelope.bytes, wire)
+            Directory::read(envelope.bytes(), wire)
         };
         let directory = Arc::new(self.compute(read).await??);
         let held = Held { directory: directory.clone(), raw_size, used_at: Instant::now() };

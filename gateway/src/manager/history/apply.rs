@@ -116,7 +116,7 @@ impl Manager {
         revision: &Revision,
     ) -> Result<StoredObject, Error> {
         let envelope = self.envelope(revision).await?;
-        let stored = self.compress(&envelope).await?;
+        let stored = self.parts.intake.compress(&envelope).await?;
         let name = line.copy_name(sequence, &stored.sha256);
         let copy = StoredObject { name, size: stored.bytes.len() as u64 };
         self.upload(&copy, stored, &revision.generation.contents).await?;

@@ -8,7 +8,7 @@ use pubgate_storage::{Record, StoreError};
 use super::HistoryId;
 use crate::format::{AppliedEntry, HistoryRecord};
 use crate::format::{Generation, PublicationRecord};
-use crate::manager::envelope::Envelope;
+use crate::intake::Envelope;
 use crate::manager::{Error, Freshness, Manager, Target};
 
 /// One envelope in the store, under its identity.
@@ -68,7 +68,7 @@ impl Manager {
         Ok(self
             .parts
             .runtime
-            .compute(move || pubgate_catalog::decode(&envelope.bytes, wire))
+            .compute(move || pubgate_catalog::decode(envelope.bytes(), wire))
             .await??)
     }
 
@@ -99,7 +99,7 @@ impl Manager {
         if let Some(live) = live.filter(|live| live.sha256() == entry.sha256())
             && let Some((envelope, _)) =
                 self.fetch_object(&live.generation.object, contents).await?
-            && let stored = self.compress(&envelope).await?
+            && let stored = self.parts.intake.compress(&envelope).await?
             && HistoryId::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
         {
             tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
