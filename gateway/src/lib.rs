@@ -10,8 +10,10 @@ mod http;
 mod intake;
 mod listen;
 mod manager;
+mod objects;
 mod runtime;
 mod server;
+mod store;
 mod telemetry;
 mod text;
 
@@ -22,6 +24,6 @@ pub use server::Gateway;
 /// Seams for this workspace's own tests. They are no part of the stable interface.
 #[doc(hidden)]
 pub mod testing {
-    pub use crate::manager::Transport;
+    pub use crate::objects::Transport;
     pub use crate::server::{Replica, Surroundings};
 }

@@ -21,7 +21,7 @@ use utoipa::IntoParams;
 use super::document::Binary;
 use super::extract::Query;
 use super::{App, Refusal};
-use crate::manager::SignedName;
+use crate::objects::SignedName;
 
 const PREFIX: &str = "/v1/objects/";
 
@@ -77,7 +77,7 @@ pub(super) async fn object(
     query: Result<Query<Signature>, Refusal>,
 ) -> Response {
     let signed = query.ok().and_then(|Query(Signature { expires, signature })| {
-        app.manager.check_signature(uri.path().strip_prefix(PREFIX)?, expires, &signature)
+        app.objects.check_signature(uri.path().strip_prefix(PREFIX)?, expires, &signature)
     });
     let response = match signed {
         Some(name) if method == Method::HEAD => head(&app, &name).await,
@@ -100,7 +100,7 @@ async fn preflight() -> impl IntoResponse {
 }
 
 async fn head(app: &App, name: &SignedName) -> Result<Response, Refusal> {
-    let size = app.manager.object_size(name).await?.ok_or_else(missing)?;
+    let size = app.objects.size(name).await?.ok_or_else(missing)?;
     Ok(stored(name, size, Body::empty()))
 }
 
@@ -109,11 +109,11 @@ async fn get(app: &App, name: &SignedName, wanted: Option<Wanted>) -> Result<Res
         None => None,
         Some(Wanted::Span(range)) => Some(range),
         Some(Wanted::Last(bytes)) => {
-            let size = app.manager.object_size(name).await?.ok_or_else(missing)?;
+            let size = app.objects.size(name).await?.ok_or_else(missing)?;
             Some(size.saturating_sub(bytes)..size)
         }
     };
-    let object = app.manager.read_object(name, range.clone()).await?.ok_or_else(missing)?;
+    let object = app.objects.read(name, range.clone()).await?.ok_or_else(missing)?;
     let (size, body) = (object.size, Body::from_stream(object.stream));
     let Some(Range { start, end }) = range else { return Ok(stored(name, size, body)) };
     let end = end.min(size);

@@ -9,8 +9,9 @@ use pubgate_openapi::{
 };
 use pubgate_storage::{Key, Record, StoreError};
 
-use super::{BudgetOwner, CONCURRENT_READS, Error, Manager, paths};
+use super::{CONCURRENT_CALLS, Error, Manager, paths};
 use crate::format::{Generation, PublicationRecord, Reason};
+use crate::store::parse_cursor;
 
 const PAGE: usize = 200;
 
@@ -69,7 +70,7 @@ impl Manager {
             }
         }
         let next = names.last().filter(|_| names.len() == PAGE).map(Key::to_string);
-        let rows = stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_READS);
+        let rows = stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_CALLS);
         let rows: Vec<_> = rows.try_collect().await?;
         Ok((rows.into_iter().flatten().collect(), next))
     }
@@ -156,8 +157,10 @@ impl Manager {
             let Generation { object, contents, .. } = generation;
             report.checked += 1;
             if !examined.contains_key(&object.name) {
-                let _share = self.parts.intake.reserve(BudgetOwner::Gateway, object.size).await?;
-                examined.insert(object.name.clone(), self.damage(object, contents).await?);
+                examined.insert(
+                    object.name.clone(),
+                    self.parts.objects.damage(object, contents).await?,
+                );
             }
             let Some(detail) = examined[&object.name].clone() else { continue };
             let repaired =
@@ -167,13 +170,4 @@ impl Manager {
         }
         Ok(report)
     }
-}
-
-/// A cursor is the last name of the page before.
-pub(super) fn parse_cursor(cursor: &str) -> Result<Key, Error> {
-    Key::parse(cursor).ok().filter(|key| key.as_str().contains('/')).ok_or_else(bad_cursor)
-}
-
-pub(super) fn bad_cursor() -> Error {
-    Error::InvalidRequest("`cursor` must be a `next_cursor` from this same call".to_owned())
 }

@@ -13,8 +13,9 @@ use pubgate_openapi::{Lease, make};
 use pubgate_storage::{Commit, Key, Record};
 use tokio::time::Instant;
 
-use super::lookup::{ATTEMPTS, State};
+use super::lookup::State;
 use super::{AUDIT, Error, Freshness, Manager, Served, Target, paths};
+use crate::store::ATTEMPTS;
 
 const TERM: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);

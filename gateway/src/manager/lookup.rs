@@ -14,6 +14,7 @@ use super::{Error, Manager, Served, Target};
 use crate::format::{Generation, PublicationRecord, Reason};
 use crate::runtime::Flight;
 use crate::runtime::is_within;
+use crate::store::ATTEMPTS;
 
 /// A store that takes longer than this over a record counts as down.
 const SHORT_READ: Duration = Duration::from_secs(1);
@@ -21,8 +22,6 @@ const SHORT_READ: Duration = Duration::from_secs(1);
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);
-/// How often a read or a conditional write starts over because another writer got in between.
-pub(super) const ATTEMPTS: usize = 5;
 
 /// A key, with the generation that is cached for it and the end of its URL. A reread must not wait
 /// behind the recovery of an earlier generation, or the renewal of an earlier URL.
@@ -222,7 +221,7 @@ impl Manager {
 
     /// Whether a cached generation's object is there. `None`: it is not due, or was given up.
     async fn probe(&self, slot: &Slot, freshness: Freshness) -> Option<Result<bool, Error>> {
-        let present = self.is_present(&slot.served.generation.object);
+        let present = self.parts.objects.is_present(&slot.served.generation.object);
         match freshness {
             Freshness::Rechecked | Freshness::Warming => Some(present.await),
             Freshness::Cached if is_within(PROBE_INTERVAL, slot.probed_at, self.now()) => None,

@@ -16,7 +16,6 @@ mod objects;
 mod publish;
 mod refresh;
 mod retire;
-mod urls;
 mod warm;
 
 use std::collections::BTreeMap;
@@ -34,13 +33,13 @@ pub(crate) use self::inventory::Reach;
 pub(crate) use self::lease::Turn;
 pub(crate) use self::lookup::Freshness;
 pub(crate) use self::publish::Outcome;
-pub use self::urls::Transport;
-pub(crate) use self::urls::{SignedName, UrlSigner};
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
 pub(crate) use crate::format::{Target, paths};
 pub(crate) use crate::intake::{BudgetOwner, Intake, Upload};
+use crate::objects::{Objects, Transport};
 use crate::runtime::{Runtime, SingleFlight};
+use crate::store::CONCURRENT_CALLS;
 use crate::telemetry::{AUDIT, Metrics};
 
 /// The limits and periods that the manager keeps.
@@ -54,8 +53,6 @@ pub(crate) struct Settings {
     pub(crate) shared_retention: Duration,
     pub(crate) attachment_retention: Duration,
     pub(crate) history_entries: usize,
-    /// Serve objects from the gateway even where the store could sign.
-    pub(crate) proxy: bool,
 }
 
 /// Everything outside itself that the manager touches.
@@ -64,9 +61,7 @@ pub(crate) struct Parts {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) intake: Arc<Intake>,
     pub(crate) metrics: Arc<Metrics>,
-    pub(crate) signer: UrlSigner,
-    /// Follows the URLs of our own objects.
-    pub(crate) objects: Arc<dyn Transport>,
+    pub(crate) objects: Arc<Objects>,
     /// Follows the URLs of imported manifests, as far as config allows.
     pub(crate) imports: Arc<dyn Transport>,
     pub(crate) sources: BTreeMap<String, Source>,
@@ -77,7 +72,6 @@ pub(crate) struct Manager {
     settings: Settings,
     parts: Parts,
     cache: Cache,
-    objects: objects::Objects,
     histories: history::Histories,
     shelf: browse::Shelf,
     loads: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
@@ -92,7 +86,6 @@ impl Manager {
         let tasks = parts.runtime.clone();
         let manager = Arc::new(Self {
             cache: Cache::new(&settings),
-            objects: objects::Objects::new(&tasks),
             histories: history::Histories::new(&tasks),
             shelf: browse::Shelf::new(&tasks),
             loads: SingleFlight::new(&tasks),
@@ -114,6 +107,3 @@ impl Manager {
         self.parts.runtime.now()
     }
 }
-
-/// Store calls that one page of a listing job makes at a time.
-const CONCURRENT_READS: usize = 16;

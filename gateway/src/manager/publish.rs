@@ -11,10 +11,11 @@ use pubgate_catalog::Summary;
 use pubgate_storage::{Commit, Record};
 
 use super::cache::Admission;
-use super::lookup::{ATTEMPTS, State};
+use super::lookup::State;
 use super::{AUDIT, Error, Freshness, Manager, Served, Target};
 use crate::format::{Contents, Generation, PublicationRecord};
 use crate::intake::Envelope;
+use crate::store::ATTEMPTS;
 
 /// The live generation after a publication.
 pub(crate) struct Outcome {
@@ -128,7 +129,7 @@ impl Manager {
                 }
                 // Its object may be the reason why it was retired.
                 Some(PublicationRecord::Retired(_)) => {
-                    self.objects.forget_holder(target.namespace(), &contents.sha256);
+                    self.parts.objects.forget_envelope(target.namespace(), &contents.sha256);
                 }
                 Some(PublicationRecord::Live(_)) | None => {}
             }
@@ -160,8 +161,12 @@ impl Manager {
         // Finer than a second, since it also says which of two publications is the newer.
         let published_at = self.now().trunc_subsecs(6);
         let retain_until = published_at.trunc_subsecs(0) + retention;
-        let (object, location) =
-            self.store_object(target.namespace(), envelope, contents, retain_until).await?;
+        let (object, _, location) = self
+            .parts
+            .objects
+            .store(target.namespace(), envelope, contents, retain_until)
+            .await?
+            .into_parts();
         // What ran out meanwhile may have been invalidated and collected, and some stores let an
         // update create a missing key.
         if renews && self.published(base).is_none() {

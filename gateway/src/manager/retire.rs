@@ -8,9 +8,9 @@ use pubgate_openapi::{
 };
 use pubgate_storage::{Commit, Record, StoreError};
 
-use super::lookup::ATTEMPTS;
 use super::{AUDIT, Error, Manager, paths};
 use crate::format::{Generation, PublicationRecord, Reason};
+use crate::store::ATTEMPTS;
 
 impl Manager {
     /// Retires the generation named. Once begun, this goes on if the caller leaves.
@@ -75,7 +75,7 @@ impl Manager {
         let tombstone = generation.tombstone(reason, self.now());
         if reason == Reason::Damaged {
             // Its URL is dead already, however long the tombstone takes.
-            self.objects.distrust(&generation.object.name);
+            self.parts.objects.distrust(&generation.object.name);
             self.cache.retire(key, &generation.manifest_id);
         }
         let commit = self.parts.repository.commit(&name, Some(record), tombstone).await;

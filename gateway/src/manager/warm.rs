@@ -15,7 +15,7 @@ use pubgate_openapi::{Identity, WarmOutcome, WarmReport, WarmResult, make};
 use super::cache::Admission;
 use super::inventory::Row;
 use super::lookup::State;
-use super::{CONCURRENT_READS, Error, Freshness, Manager, Reach, Served, Target};
+use super::{CONCURRENT_CALLS, Error, Freshness, Manager, Reach, Served, Target};
 use crate::format::{Generation, Reason};
 use crate::text::echo;
 
@@ -47,7 +47,7 @@ impl Manager {
         cursor: Option<&str>,
     ) -> Result<WarmReport, Error> {
         let (rows, next_cursor) = self.walk(Reach::One(namespace), cursor).await?;
-        let warmed = stream::iter(rows).map(|row| self.warm_row(row)).buffered(CONCURRENT_READS);
+        let warmed = stream::iter(rows).map(|row| self.warm_row(row)).buffered(CONCURRENT_CALLS);
         let results = warmed.collect::<Vec<_>>().await.into_iter().flatten().collect();
         Ok(make!(WarmReport { results, next_cursor }))
     }

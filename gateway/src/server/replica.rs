@@ -16,7 +16,8 @@ use crate::auth::{Authenticator, RateLimiter};
 use crate::config::{self, Config};
 use crate::http::{self, App};
 use crate::intake::Intake;
-use crate::manager::{Destination, Manager, Parts, Settings, Source, Transport, UrlSigner};
+use crate::manager::{Destination, Manager, Parts, Settings, Source};
+use crate::objects::{Objects, Transport, UrlSigner};
 use crate::runtime::{Compute, Runtime};
 use crate::telemetry::{MeteredBackend, Metrics};
 
@@ -92,13 +93,22 @@ impl Replica {
         };
         let runtime = Arc::new(Runtime::new(clock.clone(), entropy, compute));
         let intake = Intake::new(config, &runtime, &metrics);
+        let signer = UrlSigner::new(base, connect_to, &config.url_signing_keys()?);
+        let objects = Objects::new(
+            config,
+            &runtime,
+            &metrics,
+            &repository,
+            &intake,
+            signer,
+            transport(object_policy(config))?,
+        );
         let parts = Parts {
             repository,
             runtime: runtime.clone(),
             intake: intake.clone(),
             metrics: metrics.clone(),
-            signer: UrlSigner::new(base, connect_to, &config.url_signing_keys()?),
-            objects: transport(object_policy(config))?,
+            objects: objects.clone(),
             imports: transport(import_policy(config, None))?,
             sources: sources(config)?,
         };
@@ -109,8 +119,15 @@ impl Replica {
                 .in_background(manager.clone().collect_periodically(config.gc.interval));
         }
         let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
-        let app =
-            App { intake, manager, authenticator, rate_limiter, metrics, ready: false.into() };
+        let app = App {
+            intake,
+            objects,
+            manager,
+            authenticator,
+            rate_limiter,
+            metrics,
+            ready: false.into(),
+        };
         Ok(Self { app: Arc::new(app) })
     }
 
@@ -168,7 +185,7 @@ fn import_policy(config: &Config, worker: Option<&Url>) -> FetchPolicy {
 }
 
 fn settings(config: &Config) -> Settings {
-    let Config { limits, cache, urls, retention, store, .. } = config;
+    let Config { limits, cache, urls, retention, .. } = config;
     Settings {
         raw_bytes: limits.raw_bytes,
         descriptors: cache.descriptors,
@@ -178,7 +195,6 @@ fn settings(config: &Config) -> Settings {
         shared_retention: retention.shared,
         attachment_retention: retention.attachment,
         history_entries: retention.history,
-        proxy: store.proxy,
     }
 }
 

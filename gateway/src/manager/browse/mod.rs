@@ -15,9 +15,9 @@ use pubgate_storage::{Key, Record};
 
 pub(crate) use self::directory::{Category, Directory, Item, Search};
 pub(super) use self::shelf::Shelf;
-use super::inventory::parse_cursor;
-use super::{CONCURRENT_READS, Error, HistoryId, Manager, Revision, Target, paths};
+use super::{CONCURRENT_CALLS, Error, HistoryId, Manager, Revision, Target, paths};
 use crate::format::PublicationRecord;
+use crate::store::parse_cursor;
 
 /// Names that are counted in one namespace: one call to a store.
 pub(crate) const MAX_COUNTED: usize = 1000;
@@ -89,7 +89,7 @@ impl Manager {
     /// Two listings for each namespace, and no read.
     pub(crate) async fn overviews(&self, namespaces: Vec<String>) -> Result<Vec<Overview>, Error> {
         let overviews = stream::iter(namespaces).map(|namespace| self.overview(namespace));
-        overviews.buffered(CONCURRENT_READS).try_collect().await
+        overviews.buffered(CONCURRENT_CALLS).try_collect().await
     }
 
     async fn overview(&self, namespace: String) -> Result<Overview, Error> {
@@ -125,7 +125,7 @@ impl Manager {
         let names: Vec<Key> =
             run.iter().skip(from.skip).take(MAX_READS).map(|entry| entry.key.clone()).collect();
         let mut rows =
-            stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_READS);
+            stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_CALLS);
         let mut publications: Vec<Publication> = Vec::new();
         let (mut unreadable, mut skip) = (0, from.skip);
         while publications.len() < limit

@@ -14,8 +14,8 @@ use super::plans::baseline;
 use super::revisions::Revision;
 use crate::format::StoredObject;
 use crate::format::{AppliedEntry, HistoryRecord};
-use crate::manager::lookup::ATTEMPTS;
 use crate::manager::{AUDIT, Error, Manager, Target};
+use crate::store::ATTEMPTS;
 
 /// What a caller asks of `apply`.
 pub(crate) struct Application {
@@ -119,7 +119,7 @@ impl Manager {
         let stored = self.parts.intake.compress(&envelope).await?;
         let name = line.copy_name(sequence, &stored.sha256);
         let copy = StoredObject { name, size: stored.bytes.len() as u64 };
-        self.upload(&copy, stored, &revision.generation.contents).await?;
+        self.parts.objects.upload(copy.name.clone(), stored, &revision.generation.contents).await?;
         Ok(copy)
     }
 }

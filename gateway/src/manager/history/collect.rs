@@ -10,23 +10,23 @@ use pubgate_storage::{Entry, Record};
 use crate::config::MAX_URL_LIFETIME;
 use crate::format::HistoryRecord;
 use crate::format::paths::{self, parse_copy};
-use crate::manager::collect::{SLACK, Sweep};
 use crate::manager::{Error, Manager};
+use crate::store::Sweep;
 
 /// No URL is handed out longer than this after the read that showed its entry.
-pub(super) const LONGEST_ANSWER: Duration = Duration::from_secs(SLACK.as_secs() / 4);
+pub(super) const LONGEST_ANSWER: Duration = Duration::from_secs(Sweep::SLACK.as_secs() / 4);
 
 impl Manager {
     /// Begins the state after `pointer`, which has just been read.
     pub(super) fn next_state(&self, pointer: HistoryRecord) -> HistoryRecord {
-        pointer.next(self.now(), MAX_URL_LIFETIME + SLACK)
+        pointer.next(self.now(), MAX_URL_LIFETIME + Sweep::SLACK)
     }
 
     /// Sweeps one page of copies, which are in the order of their names.
     pub(in crate::manager) async fn sweep_copies(
         &self,
         copies: &[Entry],
-        sweep: Sweep,
+        sweep: &Sweep,
     ) -> Result<GcReport, Error> {
         fn folder(copy: &Entry) -> Option<&str> {
             parse_copy(&copy.key).map(|(folder, _)| folder)
@@ -34,14 +34,14 @@ impl Manager {
         let histories = copies.chunk_by(|a, b| folder(a) == folder(b));
         let judged = histories
             .filter_map(|copies| Some(self.expired_copies(folder(&copies[0])?, copies, sweep)));
-        let (expired, mut report) = self.past_failures(judged.collect()).await?;
+        let (expired, mut report) = sweep.run_all(judged.collect()).await?;
         let deletes = expired.into_iter().flatten().map(|copy| async move {
-            if !sweep.dry_run {
+            if !sweep.is_dry_run() {
                 self.parts.repository.delete(&copy.key).await?;
             }
             Ok(make!(GcReport { history_copies: 1, bytes: copy.size }))
         });
-        report.absorb(self.sum_past_failures(deletes.collect()).await?);
+        report.absorb(sweep.total(deletes.collect()).await?);
         Ok(report)
     }
 
@@ -50,7 +50,7 @@ impl Manager {
         &self,
         folder: &str,
         copies: &[Entry],
-        sweep: Sweep,
+        sweep: &Sweep,
     ) -> Result<Vec<Entry>, Error> {
         let repository = &self.parts.repository;
         let name = paths::history_record(folder);
@@ -72,7 +72,7 @@ impl Manager {
         let written_at = record.modified.max(pointer.written_at);
         let expired = unnamed.into_iter().filter(|&(_, sequence)| {
             let left_by = pointer.removed_by(sequence, written_at);
-            left_by.is_none_or(|left_by| left_by + MAX_URL_LIFETIME <= sweep.horizon)
+            left_by.is_none_or(|left_by| sweep.has_passed(left_by + MAX_URL_LIFETIME))
         });
         Ok(expired.map(|(copy, _)| copy.clone()).collect())
     }

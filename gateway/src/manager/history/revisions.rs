@@ -85,7 +85,7 @@ impl Manager {
             return self.restore_copy(revision).await;
         }
         // This retires the publication, so that the next call falls back on the history.
-        self.objects.distrust(&object.name);
+        self.parts.objects.distrust(&object.name);
         self.cache.retire(&revision.target.key, &revision.generation.manifest_id);
         self.load(&revision.target, Freshness::Rechecked).await?;
         Err(Error::busy("the publication's object was missing or damaged, and it has been retired"))
@@ -103,7 +103,7 @@ impl Manager {
             && HistoryId::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
         {
             tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
-            self.upload(copy, stored, contents).await?;
+            self.parts.objects.upload(copy.name.clone(), stored, contents).await?;
             return Ok(envelope);
         }
         Err(StoreError::Unreadable(format!(

@@ -14,7 +14,7 @@ use crate::format::Generation;
 use crate::format::HistoryRecord;
 use crate::format::{HistoryId, paths};
 use crate::manager::cache::describe;
-use crate::manager::{CONCURRENT_READS, Error, Freshness, Manager};
+use crate::manager::{CONCURRENT_CALLS, Error, Freshness, Manager};
 use crate::runtime::is_within;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);
@@ -64,7 +64,7 @@ impl Manager {
             }
         };
         let records: Vec<_> =
-            stream::iter(names).map(read).buffered(CONCURRENT_READS).try_collect().await?;
+            stream::iter(names).map(read).buffered(CONCURRENT_CALLS).try_collect().await?;
         let mut lines: Vec<_> = (records.into_iter().flatten().map(|record| record.body))
             .filter_map(|pointer| {
                 Some((
@@ -153,7 +153,7 @@ impl Manager {
         let renewal = probed_at + self.settings.url_margin + self.settings.url_lifetime / 2;
         let recover = || self.recover_object(revision.target.namespace(), object, contents);
         let location = match known.filter(|known| renewal < known.location.expires_at) {
-            Some(known) if self.is_present(object).await? => Some(known.location),
+            Some(known) if self.parts.objects.is_present(object).await? => Some(known.location),
             _ => recover().await?,
         };
         let location = match location {

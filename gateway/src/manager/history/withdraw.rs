@@ -6,8 +6,8 @@ use pubgate_storage::{Commit, Record};
 use super::HistoryId;
 use crate::format::HistoryRecord;
 use crate::format::PublicationRecord;
-use crate::manager::lookup::ATTEMPTS;
 use crate::manager::{AUDIT, Error, Manager, Target, paths};
+use crate::store::ATTEMPTS;
 
 impl Manager {
     /// Removes every entry with the bytes of generation `manifest_id` from the history of its scope

@@ -1,0 +1,97 @@
+//! Uploads an object and reads it back through its URL. Equal envelopes share one upload.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use pubgate_client::fetch::{Download, Encoding};
+use pubgate_storage::{Key, Location};
+
+use super::download::expectation;
+use super::urls::{blames_object, unusable_url};
+use super::{Found, Objects};
+use crate::error::Error;
+use crate::format::{Contents, StoredObject, paths};
+use crate::intake::{Compressed, Envelope};
+
+/// An object that has been read back whole, with its contents and a working URL. Only this module
+/// makes one, so a commit that takes it cannot refer to an unverified object.
+#[derive(Clone)]
+pub(crate) struct VerifiedObject {
+    object: StoredObject,
+    contents: Contents,
+    location: Location,
+}
+
+impl VerifiedObject {
+    pub(crate) fn into_parts(self) -> (StoredObject, Contents, Location) {
+        (self.object, self.contents, self.location)
+    }
+}
+
+impl Objects {
+    /// Returns an object that holds `envelope` and is kept until `retain_until`, uploading one
+    /// unless this replica has already verified one.
+    pub(crate) async fn store(
+        self: &Arc<Self>,
+        namespace: &str,
+        envelope: &Arc<Envelope>,
+        contents: &Contents,
+        retain_until: DateTime<Utc>,
+    ) -> Result<VerifiedObject, Error> {
+        let id = (namespace.to_owned(), envelope.sha256().to_owned());
+        if let Some(object) = self.verified.holding(&id, retain_until)
+            && let Found::Intact(location) = self.issue_url(&object).await?
+        {
+            return Ok(VerifiedObject { object, contents: contents.clone(), location });
+        }
+        let last_day = retain_until.date_naive();
+        let (this, envelope, owned) = (self.clone(), envelope.clone(), contents.clone());
+        let namespace = namespace.to_owned();
+        let upload = async move {
+            let compressed = this.intake.compress(&envelope).await?;
+            this.intake.require_size(Encoding::Zstd, compressed.bytes.len() as u64)?;
+            let name = paths::object(&namespace, last_day, &compressed.sha256);
+            let uploaded = this.upload(name, compressed, &owned).await?;
+            this.verified.insert(&namespace, &uploaded.object, (&owned).into());
+            Ok(uploaded)
+        };
+        let uploaded = self.uploads.join((id, last_day), upload).result().await?;
+        // The caller who led the upload may have checked the same bytes under another wire.
+        Ok(VerifiedObject { contents: contents.clone(), ..uploaded })
+    }
+
+    /// Creates the object `name` and reads it back. If it reads back wrong, it is overwritten once.
+    pub(crate) async fn upload(
+        &self,
+        name: Key,
+        Compressed { bytes: frame, .. }: &Compressed,
+        contents: &Contents,
+    ) -> Result<VerifiedObject, Error> {
+        let object = StoredObject { name, size: frame.len() as u64 };
+        let stage = self.metrics.stage("upload");
+        self.repository.create_object(&object.name, frame.clone()).await?;
+        drop(stage);
+
+        let _stage = self.metrics.stage("read_back");
+        let location = self.sign(&object.name).await?;
+        let read_back = || {
+            let (expected, sent) = (expectation(&object, contents), frame.clone());
+            // The sent frame was verified when it was made, so identical bytes need no inflating.
+            let verify = move |got: Download| match got.encoding() {
+                Encoding::Zstd if *got.stored() == sent => Ok(()),
+                _ => got.verify(&expected),
+            };
+            self.download(&object, &location, verify)
+        };
+        let mut verified = read_back().await?;
+        if let Err(cause) = &verified
+            && blames_object(cause)
+        {
+            tracing::warn!(object = %object.name, %cause, "overwriting an object that did not read back");
+            self.repository.repair_object(&object.name, frame.clone()).await?;
+            verified = read_back().await?;
+        }
+        verified.map_err(|cause| unusable_url(&object.name, &cause))?;
+        Ok(VerifiedObject { object, contents: contents.clone(), location })
+    }
+}

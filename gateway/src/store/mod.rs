@@ -1,0 +1,22 @@
+//! What every owner of stored keys does alike: retrying a lost race, paging, and collecting.
+
+mod sweep;
+
+use pubgate_storage::Key;
+
+pub(crate) use self::sweep::Sweep;
+use crate::error::Error;
+
+/// How many times a read or a conditional write starts over because another writer came first.
+pub(crate) const ATTEMPTS: usize = 5;
+/// How many store calls one page of a listing job makes at a time.
+pub(crate) const CONCURRENT_CALLS: usize = 16;
+
+/// Parses a paging cursor, which is the last store key of the previous page.
+pub(crate) fn parse_cursor(cursor: &str) -> Result<Key, Error> {
+    Key::parse(cursor).ok().filter(|key| key.as_str().contains('/')).ok_or_else(bad_cursor)
+}
+
+pub(crate) fn bad_cursor() -> Error {
+    Error::InvalidRequest("`cursor` must be a `next_cursor` from this same call".to_owned())
+}
