@@ -11,6 +11,7 @@ mod intake;
 mod listen;
 mod manager;
 mod objects;
+mod publications;
 mod runtime;
 mod server;
 mod store;

@@ -29,7 +29,7 @@ pub(super) struct Args {
     /// A shared scope that it reaches; may be repeated, and a trailing * matches a prefix
     #[arg(long, default_value = "*", value_parser = Pattern::of_text)]
     scope: Vec<Pattern>,
-    /// Reach no shared scope, only the holder's own attachments
+    /// NamespaceFilter no shared scope, only the holder's own attachments
     #[arg(long, conflicts_with = "scope")]
     attachments_only: bool,
     /// How long it lasts, such as 15m or 30d

@@ -17,7 +17,7 @@ use super::extract::{JsonBody, Query};
 use super::publication::published;
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{Reach, Target};
+use crate::manager::{NamespaceFilter, Target};
 
 /// Warm a namespace, an identity or a worker's catalog
 ///
@@ -131,7 +131,7 @@ pub(super) async fn list(
 ) -> Result<Json<PublicationPage>, Refusal> {
     let granted = |namespace: &str| operator.reaches(namespace);
     let reach = reach(&operator, query.namespace.as_deref(), &granted)?;
-    Ok(Json(app.manager.list(reach, query.cursor.as_deref(), query.all).await?))
+    Ok(Json(app.publications.list(reach, query.cursor.as_deref(), query.all).await?))
 }
 
 /// Collect what has expired
@@ -175,9 +175,9 @@ fn reach<'a>(
     operator: &Operator,
     namespace: Option<&'a str>,
     granted: &'a (dyn Fn(&str) -> bool + Sync),
-) -> Result<Reach<'a>, Refusal> {
+) -> Result<NamespaceFilter<'a>, Refusal> {
     match namespace {
-        Some(namespace) => operator.require(namespace).map(|()| Reach::One(namespace)),
-        None => Ok(Reach::Where(granted)),
+        Some(namespace) => operator.require(namespace).map(|()| NamespaceFilter::One(namespace)),
+        None => Ok(NamespaceFilter::Where(granted)),
     }
 }

@@ -30,12 +30,14 @@ use crate::auth::{Authenticator, RateLimiter};
 use crate::intake::Intake;
 use crate::manager::Manager;
 use crate::objects::Objects;
+use crate::publications::Publications;
 use crate::telemetry::Metrics;
 
 /// What handlers work with.
 pub(crate) struct App {
     pub(crate) intake: Arc<Intake>,
     pub(crate) objects: Arc<Objects>,
+    pub(crate) publications: Arc<Publications>,
     pub(crate) manager: Arc<Manager>,
     pub(crate) authenticator: Authenticator,
     pub(crate) rate_limiter: RateLimiter,

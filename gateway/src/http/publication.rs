@@ -18,7 +18,7 @@ use super::document::Binary;
 use super::extract::{IdentityQuery, Namespace, Query};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{Error, Freshness, Outcome, Served, Target, Upload};
+use crate::manager::{CachedDescriptor, Error, Freshness, Outcome, Target, Upload};
 
 pub(super) const PRIVATE: (HeaderName, HeaderValue) =
     (CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));
@@ -47,7 +47,7 @@ pub(super) async fn describe(
 ) -> Result<Response, Refusal> {
     let target = caller.target(Action::Read, query.take_identity(namespace))?;
     let headers = request.into_parts().0.headers;
-    let served = app.manager.lookup(&target, freshness(&headers)).await?;
+    let served = app.publications.lookup(&target, freshness(&headers)).await?;
     let names_it = |tag: &str| tag == "*" || tag.trim_start_matches("W/") == served.entity_tag;
     if listed(&headers, IF_NONE_MATCH).any(names_it) {
         return Ok((StatusCode::NOT_MODIFIED, [PRIVATE, entity_tag(&served)]).into_response());
@@ -81,7 +81,7 @@ pub(super) async fn reply(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let target = caller.target(Action::Read, query.take_identity(namespace))?;
-    let served = app.manager.lookup(&target, freshness(&headers)).await?;
+    let served = app.publications.lookup(&target, freshness(&headers)).await?;
     let body = served.reply(query.if_none_match.as_deref());
     Ok(([PRIVATE, (CONTENT_TYPE, HeaderValue::from_static(ARROW_STREAM))], body).into_response())
 }
@@ -139,10 +139,10 @@ async fn receive_and_publish(
     let upload = Upload { owner: caller.budget_owner(), encoding: encoding(headers)?, length };
     let cut_short = |_| Error::InvalidRequest("the body was cut short; send it again".to_owned());
     let envelope = app.intake.receive(upload, body.into_data_stream().map_err(cut_short)).await?;
-    Ok(app.manager.publish(target, envelope).await?)
+    Ok(app.publications.publish(target, envelope).await?)
 }
 
-pub(super) fn descriptor(served: &Served) -> Response {
+pub(super) fn descriptor(served: &CachedDescriptor) -> Response {
     let json = (CONTENT_TYPE, HeaderValue::from_static("application/json"));
     let mut response = Response::new(served.json.clone().into());
     *response.headers_mut() = HeaderMap::with_capacity(6);
@@ -161,7 +161,7 @@ pub(super) fn published(outcome: &Outcome) -> Response {
     (status, [PRIVATE, entity_tag(served)], Json(body)).into_response()
 }
 
-fn entity_tag(served: &Served) -> (HeaderName, HeaderValue) {
+fn entity_tag(served: &CachedDescriptor) -> (HeaderName, HeaderValue) {
     (ETAG, HeaderValue::from_str(&served.entity_tag).expect("quoted hex is a header value"))
 }
 

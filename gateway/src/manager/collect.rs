@@ -10,10 +10,8 @@ use std::time::Duration;
 use pubgate_openapi::{GcReport, make};
 use pubgate_storage::Key;
 
-use super::inventory::Row;
 use super::{AUDIT, Error, Manager, paths};
 use crate::format::{LeaseRecord, paths::COPIES};
-use crate::format::{PublicationRecord, Reason};
 use crate::store::{Sweep, bad_cursor, parse_cursor};
 use crate::text::counted;
 
@@ -105,48 +103,26 @@ impl Manager {
             if folder == COPIES {
                 report.absorb(self.sweep_copies(&std::mem::take(&mut entries), sweep).await?);
             }
-            let swept = entries.into_iter().map(|entry| async move {
-                match folder {
-                    paths::RECORDS => self.sweep_record(entry.key, sweep).await,
-                    paths::LEASES => self.sweep_lease(entry.key, sweep).await,
-                    _ => self.parts.objects.sweep(vec![entry], sweep).await,
+            report.absorb(match folder {
+                paths::RECORDS => self.parts.publications.sweep(entries, sweep).await?,
+                paths::LEASES => {
+                    sweep
+                        .total(
+                            entries
+                                .into_iter()
+                                .map(|entry| self.sweep_lease(entry.key, sweep))
+                                .collect(),
+                        )
+                        .await?
                 }
+                _ => self.parts.objects.sweep(entries, sweep).await?,
             });
-            report.absorb(sweep.total(swept.collect()).await?);
             (report.dry_run, report.next_cursor) = (dry_run, next_cursor);
             if report.next_cursor.is_some() {
                 break;
             }
         }
         Ok(report)
-    }
-
-    /// A shared scope's record only shrinks; an attachment's goes, as there are too many to keep.
-    async fn sweep_record(&self, name: Key, sweep: &Sweep) -> Result<GcReport, Error> {
-        let (key, record) = match self.read_row(name.clone()).await? {
-            Some(Row { key, record: Ok(record), .. }) => (key, record),
-            Some(_) => return Ok(make!(GcReport { unreadable: 1 })),
-            None => return Ok(GcReport::default()),
-        };
-        let (ended, shared) = match &record.body {
-            PublicationRecord::Live(generation) => {
-                (generation.retain_until, generation.identity.scope.is_some())
-            }
-            PublicationRecord::Retired(tomb) => (tomb.retain_until, tomb.identity.scope.is_some()),
-            PublicationRecord::Reaping { until } => (*until, false),
-        };
-        if !sweep.has_passed(ended) {
-            return Ok(GcReport::default());
-        }
-        if !shared {
-            let reaped =
-                sweep.reap(&name, &record, |until| PublicationRecord::Reaping { until }).await?;
-            return Ok(make!(GcReport { records: reaped.into() }));
-        }
-        let Some(generation) = record.body.generation() else { return Ok(GcReport::default()) };
-        let shrunk =
-            sweep.is_dry_run() || self.retire(&key, generation, &record, Reason::Expired).await?;
-        Ok(make!(GcReport { tombstoned: shrunk.into() }))
     }
 
     async fn sweep_lease(&self, name: Key, sweep: &Sweep) -> Result<GcReport, Error> {

@@ -44,7 +44,7 @@ impl Manager {
             share.shrink_to(manifest.raw_size);
             Ok(Envelope::new(bytes, manifest.sha256.to_ascii_lowercase(), share))
         };
-        self.publish(target, self.parts.runtime.compute(open).await??).await
+        self.parts.publications.publish(target, self.parts.runtime.compute(open).await??).await
     }
 }
 

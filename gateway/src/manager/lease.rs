@@ -13,8 +13,8 @@ use pubgate_openapi::{Lease, make};
 use pubgate_storage::{Commit, Key, Record};
 use tokio::time::Instant;
 
-use super::lookup::State;
-use super::{AUDIT, Error, Freshness, Manager, Served, Target, paths};
+use super::{AUDIT, CachedDescriptor, Error, Freshness, Manager, Target, paths};
+use crate::publications::State;
 use crate::store::ATTEMPTS;
 
 const TERM: Duration = Duration::from_secs(30);
@@ -23,7 +23,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// What a worker should do.
 #[derive(Clone)]
 pub(crate) enum Turn {
-    Published(Arc<Served>),
+    Published(Arc<CachedDescriptor>),
     Build(Lease),
     Wait,
 }
@@ -68,7 +68,7 @@ impl Manager {
         let deadline = Instant::now() + wait;
         let mut pause = Duration::ZERO;
         loop {
-            if let Some(served) = self.fresh(target, Freshness::Cached) {
+            if let Some(served) = self.parts.publications.cached(target, Freshness::Cached) {
                 return Ok(Turn::Published(served));
             }
             let (manager, owned) = (self.clone(), target.clone());
@@ -80,7 +80,7 @@ impl Manager {
             match poll.result().await?.take() {
                 // A poll that began earlier may have seen what has been invalidated since.
                 Turn::Published(_) if !poll.leads => {
-                    match self.lookup(target, Freshness::Cached).await {
+                    match self.parts.publications.lookup(target, Freshness::Cached).await {
                         Err(Error::NotPublished) => {}
                         found => return found.map(Turn::Published),
                     }
@@ -111,9 +111,9 @@ impl Manager {
         target: &Target,
         ours: Option<&str>,
     ) -> Result<Turn, Error> {
-        let basis = match self.load(target, Freshness::Cached).await? {
+        let basis = match self.parts.publications.load(target, Freshness::Cached).await? {
             State::Live(served) => return Ok(Turn::Published(served)),
-            State::Vacant(record) => record.map(|record| record.write_id),
+            State::Vacant(record) => record.map(|record| record.write_id.clone()),
         };
         let name = lease_name(target);
         let record: Option<Record<LeaseRecord>> = self.parts.repository.read(&name).await?;

@@ -5,17 +5,13 @@
 //! and draws only on the [`Parts`] that it is given, so a simulation of it repeats exactly.
 
 mod browse;
-mod cache;
 mod collect;
 mod history;
 mod import;
-mod inventory;
+mod invalidate;
 mod lease;
-mod lookup;
 mod objects;
-mod publish;
-mod refresh;
-mod retire;
+mod verify;
 mod warm;
 
 use std::collections::BTreeMap;
@@ -25,19 +21,17 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use pubgate_storage::Repository;
 
-pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Position, Search};
-use self::cache::Cache;
-pub(crate) use self::cache::Served;
+pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Search};
 pub(crate) use self::history::{Application, HistoryId, Revision};
-pub(crate) use self::inventory::Reach;
 pub(crate) use self::lease::Turn;
-pub(crate) use self::lookup::Freshness;
-pub(crate) use self::publish::Outcome;
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
 pub(crate) use crate::format::{Target, paths};
 pub(crate) use crate::intake::{BudgetOwner, Intake, Upload};
 use crate::objects::{Objects, Transport};
+pub(crate) use crate::publications::{
+    CachedDescriptor, Freshness, NamespaceFilter, Outcome, Position, Publications,
+};
 use crate::runtime::{Runtime, SingleFlight};
 use crate::store::CONCURRENT_CALLS;
 use crate::telemetry::{AUDIT, Metrics};
@@ -46,12 +40,8 @@ use crate::telemetry::{AUDIT, Metrics};
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) raw_bytes: u64,
-    pub(crate) descriptors: usize,
-    pub(crate) revalidate: Duration,
     pub(crate) url_lifetime: Duration,
     pub(crate) url_margin: Duration,
-    pub(crate) shared_retention: Duration,
-    pub(crate) attachment_retention: Duration,
     pub(crate) history_entries: usize,
 }
 
@@ -61,6 +51,7 @@ pub(crate) struct Parts {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) intake: Arc<Intake>,
     pub(crate) metrics: Arc<Metrics>,
+    pub(crate) publications: Arc<Publications>,
     pub(crate) objects: Arc<Objects>,
     /// Follows the URLs of imported manifests, as far as config allows.
     pub(crate) imports: Arc<dyn Transport>,
@@ -71,12 +62,8 @@ pub(crate) struct Parts {
 pub(crate) struct Manager {
     settings: Settings,
     parts: Parts,
-    cache: Cache,
     histories: history::Histories,
     shelf: browse::Shelf,
-    loads: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
-    rechecks: SingleFlight<lookup::Reading, Option<Arc<Served>>>,
-    commits: SingleFlight<String, publish::Settled>,
     lease_polls: SingleFlight<String, lease::Poll>,
 }
 
@@ -84,19 +71,17 @@ impl Manager {
     /// Makes a manager and starts its background rereads.
     pub(crate) fn start(settings: Settings, parts: Parts) -> Arc<Self> {
         let tasks = parts.runtime.clone();
-        let manager = Arc::new(Self {
-            cache: Cache::new(&settings),
+        Arc::new(Self {
             histories: history::Histories::new(&tasks),
             shelf: browse::Shelf::new(&tasks),
-            loads: SingleFlight::new(&tasks),
-            rechecks: SingleFlight::new(&tasks),
-            commits: SingleFlight::new(&tasks),
             lease_polls: SingleFlight::new(&tasks),
             settings,
             parts,
-        });
-        manager.parts.runtime.in_background(manager.clone().keep_fresh());
-        manager
+        })
+    }
+
+    pub(crate) fn publications(&self) -> &Publications {
+        &self.parts.publications
     }
 
     pub(crate) fn runtime(&self) -> &Arc<Runtime> {

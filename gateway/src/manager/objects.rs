@@ -14,10 +14,6 @@ fn intact<T>(found: Found<T>) -> Option<T> {
 }
 
 impl Manager {
-    pub(super) async fn issue_url(&self, object: &StoredObject) -> Result<Option<Location>, Error> {
-        self.parts.objects.issue_url(object).await.map(intact)
-    }
-
     pub(super) async fn recover_object(
         &self,
         namespace: &str,

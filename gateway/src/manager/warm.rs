@@ -12,11 +12,8 @@ use pubgate_client::fetch::Fetcher;
 use pubgate_client::pull::Worker;
 use pubgate_openapi::{Identity, WarmOutcome, WarmReport, WarmResult, make};
 
-use super::cache::Admission;
-use super::inventory::Row;
-use super::lookup::State;
-use super::{CONCURRENT_CALLS, Error, Freshness, Manager, Reach, Served, Target};
-use crate::format::{Generation, Reason};
+use super::{CONCURRENT_CALLS, Error, Manager, Target};
+use crate::publications::{NamespaceFilter, Row};
 use crate::text::echo;
 
 /// Where an envelope that comes without an identity is published.
@@ -46,7 +43,8 @@ impl Manager {
         namespace: &str,
         cursor: Option<&str>,
     ) -> Result<WarmReport, Error> {
-        let (rows, next_cursor) = self.walk(Reach::One(namespace), cursor).await?;
+        let (rows, next_cursor) =
+            self.parts.publications.walk(NamespaceFilter::One(namespace), cursor).await?;
         let warmed = stream::iter(rows).map(|row| self.warm_row(row)).buffered(CONCURRENT_CALLS);
         let results = warmed.collect::<Vec<_>>().await.into_iter().flatten().collect();
         Ok(make!(WarmReport { results, next_cursor }))
@@ -54,13 +52,19 @@ impl Manager {
 
     async fn warm_row(self: &Arc<Self>, Row { key, record, .. }: Row) -> Option<WarmResult> {
         let target = match record {
-            Ok(record) => self.published(Some(&record))?.target(&key).map_err(|e| e.to_string()),
+            Ok(record) => self
+                .parts
+                .publications
+                .live_in(Some(&record))?
+                .target(&key)
+                .map_err(|e| e.to_string()),
             Err(detail) => Err(detail),
         };
         Some(match target {
             // Attachments come and go, so warming their namespace does not prolong them.
             Ok(target) => {
-                let outcome = self.warm(&target, target.identity.scope.is_some()).await;
+                let outcome =
+                    self.parts.publications.warm(&target, target.identity.scope.is_some()).await;
                 result(target, outcome)
             }
             Err(detail) => {
@@ -70,7 +74,7 @@ impl Manager {
     }
 
     pub(crate) async fn warm_identity(self: &Arc<Self>, target: Target) -> WarmResult {
-        let outcome = self.warm(&target, true).await;
+        let outcome = self.parts.publications.warm(&target, true).await;
         result(target, outcome)
     }
 
@@ -103,49 +107,13 @@ impl Manager {
             None => Header::read(envelope.bytes())?.catalog_version,
         };
         let target = Target::new(Identity::shared(namespace, revision, version, wire, scope))?;
-        let was_cached = self.cache.peek(&target.key).is_some();
-        let published = self.publish(&target, envelope).await?;
-        let renewed = published.created || self.prolong(&published.served).await?;
-        let mut result = result(target, Ok(outcome(renewed, was_cached)));
+        let (published, outcome) =
+            self.parts.publications.publish_or_renew(&target, envelope).await?;
+        let mut result = result(target, Ok(outcome));
         result.detail = published
             .diverged
             .then(|| "other bytes are published under this revision, and they stay".to_owned());
         Ok(result)
-    }
-
-    async fn warm(self: &Arc<Self>, target: &Target, prolong: bool) -> Result<WarmOutcome, Error> {
-        let was_cached = self.cache.get(&target.key, self.now()).is_some();
-        let State::Live(served) = self.load(target, Freshness::Warming).await? else {
-            return Ok(WarmOutcome::Missing);
-        };
-        Ok(outcome(prolong && self.prolong(&served).await?, was_cached))
-    }
-
-    /// Commits a new generation from the stored bytes if half the retention has passed. They are
-    /// not checked again: a publication outlives the rules growing stricter.
-    async fn prolong(self: &Arc<Self>, served: &Served) -> Result<bool, Error> {
-        let Served { target, generation, record, .. } = served;
-        let Generation { object, contents, published_at, retain_until, .. } = generation;
-        if self.now() < *published_at + (*retain_until - *published_at) / 2 {
-            return Ok(false);
-        }
-        let Some((envelope, _)) = self.fetch_object(object, contents).await? else {
-            self.retire(&target.key, generation, record, Reason::Damaged).await?;
-            return Err(Error::NotPublished);
-        };
-        self.published(Some(record)).ok_or(Error::NotPublished)?;
-        Ok(self
-            .commit(target, Some(record), &envelope, contents, Admission::IfRoom)
-            .await?
-            .is_some())
-    }
-}
-
-fn outcome(committed: bool, was_cached: bool) -> WarmOutcome {
-    match (committed, was_cached) {
-        (true, _) => WarmOutcome::Published,
-        (false, true) => WarmOutcome::Warm,
-        (false, false) => WarmOutcome::Recovered,
     }
 }
 

@@ -18,6 +18,7 @@ use crate::http::{self, App};
 use crate::intake::Intake;
 use crate::manager::{Destination, Manager, Parts, Settings, Source};
 use crate::objects::{Objects, Transport, UrlSigner};
+use crate::publications::Publications;
 use crate::runtime::{Compute, Runtime};
 use crate::telemetry::{MeteredBackend, Metrics};
 
@@ -103,7 +104,10 @@ impl Replica {
             signer,
             transport(object_policy(config))?,
         );
+        let publications =
+            Publications::start(config, &runtime, &metrics, &repository, &intake, &objects);
         let parts = Parts {
+            publications: publications.clone(),
             repository,
             runtime: runtime.clone(),
             intake: intake.clone(),
@@ -121,6 +125,7 @@ impl Replica {
         let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
         let app = App {
             intake,
+            publications,
             objects,
             manager,
             authenticator,
@@ -185,15 +190,11 @@ fn import_policy(config: &Config, worker: Option<&Url>) -> FetchPolicy {
 }
 
 fn settings(config: &Config) -> Settings {
-    let Config { limits, cache, urls, retention, .. } = config;
+    let Config { limits, urls, retention, .. } = config;
     Settings {
         raw_bytes: limits.raw_bytes,
-        descriptors: cache.descriptors,
-        revalidate: cache.revalidate,
         url_lifetime: urls.lifetime,
         url_margin: urls.margin,
-        shared_retention: retention.shared,
-        attachment_retention: retention.attachment,
         history_entries: retention.history,
     }
 }

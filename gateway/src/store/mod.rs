@@ -12,6 +12,13 @@ pub(crate) const ATTEMPTS: usize = 5;
 /// How many store calls one page of a listing job makes at a time.
 pub(crate) const CONCURRENT_CALLS: usize = 16;
 
+/// How one try at a step ended.
+pub(crate) enum Attempt<T> {
+    Done(T),
+    /// Another writer changed the record first, so the step must start over from a new read.
+    Raced,
+}
+
 /// Parses a paging cursor, which is the last store key of the previous page.
 pub(crate) fn parse_cursor(cursor: &str) -> Result<Key, Error> {
     Key::parse(cursor).ok().filter(|key| key.as_str().contains('/')).ok_or_else(bad_cursor)

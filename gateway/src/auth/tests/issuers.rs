@@ -62,7 +62,7 @@ impl Key {
 }
 
 #[derive(Default)]
-struct Served {
+struct CachedDescriptor {
     discovery: Value,
     /// `None` is an outage.
     keys: Option<Vec<Value>>,
@@ -72,17 +72,22 @@ struct Served {
 
 struct Issuer {
     url: String,
-    served: Arc<Mutex<Served>>,
+    served: Arc<Mutex<CachedDescriptor>>,
 }
 
 impl Issuer {
     async fn start(keys: &[&Key]) -> Self {
-        type Shared = State<Arc<Mutex<Served>>>;
+        type Shared = State<Arc<Mutex<CachedDescriptor>>>;
         let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         let discovery = json!({"issuer": url, "jwks_uri": format!("{url}/keys")});
-        let issuer =
-            Self { url, served: Arc::new(Mutex::new(Served { discovery, ..Served::default() })) };
+        let issuer = Self {
+            url,
+            served: Arc::new(Mutex::new(CachedDescriptor {
+                discovery,
+                ..CachedDescriptor::default()
+            })),
+        };
         issuer.publish(keys);
         let discovery = async |State(served): Shared| Json(served.lock().discovery.clone());
         let keys = async |State(served): Shared, headers: HeaderMap| {

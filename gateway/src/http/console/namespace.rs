@@ -70,7 +70,8 @@ pub(super) async fn show(
     Query(Wanted { q, after, skip }): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
     let (from, search) = (Position { after, skip }, Search::new(&q));
-    let recent = manager.recent(&namespace, &from, PAGE, |found| is_match(&search, found));
+    let recent =
+        manager.publications().recent(&namespace, &from, PAGE, |found| is_match(&search, found));
     let (recent, lines) = tokio::try_join!(recent, manager.lines(&namespace))?;
 
     let is_first = from == Position::default();

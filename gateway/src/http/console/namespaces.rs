@@ -9,7 +9,7 @@ use super::links::{self, Href};
 use super::page::{self, Frame, Moment, Pager};
 use crate::http::Refusal;
 use crate::http::extract::Query;
-use crate::manager::{MAX_COUNTED, Reach, Search};
+use crate::manager::{MAX_COUNTED, NamespaceFilter, Search};
 
 const PAGE: usize = 50;
 
@@ -43,7 +43,8 @@ pub(super) async fn show(
 ) -> Result<Html<String>, Refusal> {
     let (frame, search) = (visitor.frame(), Search::new(&q));
     let shown = |name: &str| visitor.operator.reaches(name) && search.is_met_by(&[name]);
-    let mut names = visitor.manager.namespaces(Reach::Where(&shown)).await?;
+    let mut names =
+        visitor.manager.publications().namespaces(NamespaceFilter::Where(&shown)).await?;
     names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
     let list = Href::new(links::HOME).with_some("q", Some(&q));
     let pager = Pager::new(names.len(), PAGE, page, &list);

@@ -100,8 +100,9 @@ pub(super) async fn show(
 
 async fn choices(Visit { manager, namespace, .. }: &Visit) -> Result<Vec<Group>, Refusal> {
     let newest = Position::default();
-    let live =
-        manager.recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
+    let live = manager
+        .publications()
+        .recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
     let (live, lines) = tokio::try_join!(live, manager.lines(namespace))?;
 
     let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));

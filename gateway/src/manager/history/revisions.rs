@@ -9,7 +9,7 @@ use super::HistoryId;
 use crate::format::{AppliedEntry, HistoryRecord};
 use crate::format::{Generation, PublicationRecord};
 use crate::intake::Envelope;
-use crate::manager::{Error, Freshness, Manager, Target};
+use crate::manager::{Error, Manager, Target};
 
 /// One envelope in the store, under its identity.
 #[derive(Clone)]
@@ -57,7 +57,9 @@ impl Manager {
     pub(crate) async fn live_revision(&self, target: &Target) -> Result<Option<Revision>, Error> {
         let record: Option<Record<PublicationRecord>> =
             self.parts.repository.read(&target.record_name()).await?;
-        let Some(generation) = self.published(record.as_ref()) else { return Ok(None) };
+        let Some(generation) = self.parts.publications.live_in(record.as_ref()) else {
+            return Ok(None);
+        };
         let target = generation.target(&target.key)?;
         Ok(Some(Revision { target, sequence: None, generation: generation.clone() }))
     }
@@ -85,9 +87,7 @@ impl Manager {
             return self.restore_copy(revision).await;
         }
         // This retires the publication, so that the next call falls back on the history.
-        self.parts.objects.distrust(&object.name);
-        self.cache.retire(&revision.target.key, &revision.generation.manifest_id);
-        self.load(&revision.target, Freshness::Rechecked).await?;
+        self.parts.publications.reverify(&revision.target, &revision.generation).await?;
         Err(Error::busy("the publication's object was missing or damaged, and it has been retired"))
     }
 

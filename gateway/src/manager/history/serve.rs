@@ -13,8 +13,8 @@ use super::revisions::Revision;
 use crate::format::Generation;
 use crate::format::HistoryRecord;
 use crate::format::{HistoryId, paths};
-use crate::manager::cache::describe;
 use crate::manager::{CONCURRENT_CALLS, Error, Freshness, Manager};
+use crate::publications::describe;
 use crate::runtime::is_within;
 
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);

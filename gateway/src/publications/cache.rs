@@ -1,118 +1,35 @@
-//! The bounded cache of verified descriptors. It holds no "not published".
+//! The bounded cache of verified descriptors. "Not published" is never cached.
 //!
-//! Once this replica knows that a generation is retired, no read that began earlier can put it back.
+//! Once this replica knows that a generation is retired, no read that began earlier can put the
+//! generation back.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use lru::LruCache;
 use parking_lot::Mutex;
-use pubgate_openapi::{Descriptor, make};
-use pubgate_storage::{Location, Record};
-use secrecy::ExposeSecret;
-use sha2::{Digest, Sha256};
 
-use super::{Settings, Target};
-use crate::format::{Contents, Generation, PublicationRecord, StoredObject};
+use super::CachedDescriptor;
+use crate::config;
 
 const REMEMBERED_RETIREMENTS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
-
-/// A verified generation under one URL, with its answers made ahead of time.
-pub(crate) struct Served {
-    pub(crate) descriptor: Descriptor,
-    pub(crate) json: Bytes,
-    /// The HTTP entity tag of `json`, quotes included.
-    pub(crate) entity_tag: String,
-    pointer: Bytes,
-    pub(super) target: Target,
-    pub(super) generation: Generation,
-    pub(super) record: Record<PublicationRecord>,
-    pub(super) issued_at: DateTime<Utc>,
-}
-
-impl Served {
-    /// `generation` is the body of `record`.
-    pub(super) fn new(
-        target: &Target,
-        generation: &Generation,
-        record: &Record<PublicationRecord>,
-        location: &Location,
-        now: DateTime<Utc>,
-    ) -> Arc<Self> {
-        let descriptor = describe(target, generation, location);
-        let json = serde_json::to_vec(&descriptor).expect("a descriptor is plain data");
-        Arc::new(Self {
-            entity_tag: format!("\"{}\"", hex::encode(&Sha256::digest(&json)[..16])),
-            pointer: pubgate_catalog::reply::pointer(&descriptor.url, &descriptor.sha256).into(),
-            json: json.into(),
-            descriptor,
-            target: target.clone(),
-            generation: generation.clone(),
-            record: record.clone(),
-            issued_at: now,
-        })
-    }
-
-    /// The RPC reply for a client that holds the catalog etag `if_none_match`.
-    pub(crate) fn reply(&self, if_none_match: Option<&str>) -> Bytes {
-        let Descriptor { etag, catalog_version, .. } = &self.descriptor;
-        match if_none_match.filter(|held| Some(*held) == etag.as_deref()) {
-            Some(etag) => pubgate_catalog::reply::not_modified(*catalog_version, etag).into(),
-            None => self.pointer.clone(),
-        }
-    }
-
-    /// Whether its URL lasts for longer than `margin`.
-    pub(super) fn is_usable(&self, now: DateTime<Utc>, margin: Duration) -> bool {
-        now + margin < self.descriptor.expires_at
-    }
-}
-
-pub(super) fn describe(
-    target: &Target,
-    generation: &Generation,
-    location: &Location,
-) -> Descriptor {
-    let Contents { sha256, raw_size, catalog_version, etag, counts, required_profiles } =
-        generation.contents.clone();
-    let StoredObject { size: stored_size, .. } = generation.object;
-    make!(Descriptor {
-        key: target.key.clone(),
-        manifest_id: generation.manifest_id.clone(),
-        namespace: target.identity.namespace.clone(),
-        revision: target.identity.revision.clone(),
-        catalog_version,
-        wire: target.wire.to_string(),
-        etag,
-        sha256,
-        raw_size,
-        stored_size,
-        content_encoding: "zstd".to_owned(),
-        url: location.url.expose_secret().to_owned(),
-        expires_at: location.expires_at.min(generation.retain_until),
-        retain_until: generation.retain_until,
-        counts,
-        required_profiles,
-    })
-}
 
 /// A cached descriptor, and when each of its checks last began.
 #[derive(Clone)]
 pub(super) struct Slot {
-    pub(super) served: Arc<Served>,
+    pub(super) served: Arc<CachedDescriptor>,
     pub(super) used_at: DateTime<Utc>,
-    /// A read that failed counts too: while the store is down, what was verified is served on.
+    /// A failed read also counts, because verified descriptors are served while the store is down.
     pub(super) read_at: DateTime<Utc>,
     pub(super) probed_at: DateTime<Utc>,
     pub(super) rechecked_at: Option<DateTime<Utc>>,
 }
 
 impl Slot {
-    /// A read that began earlier but ended later does not make the slot older.
+    /// Notes a read that `began` then, unless a read that began later has already been noted.
     pub(super) fn note_read(&mut self, began: DateTime<Utc>, now: DateTime<Utc>) {
         if !(began..=now).contains(&self.read_at) {
             self.read_at = began;
@@ -120,9 +37,9 @@ impl Slot {
     }
 }
 
-/// Marks the start of a store call, in the clock's time and in the order of retirements.
+/// When a store call began: the time, and how many retirements this replica had seen by then.
 #[derive(Clone, Copy)]
-pub(super) struct Ticket {
+pub(super) struct ReadStart {
     pub(super) at: DateTime<Utc>,
     retirements: u64,
 }
@@ -135,7 +52,7 @@ pub(super) enum Admission {
     IfRoom,
 }
 
-pub(super) struct Cache {
+pub(super) struct DescriptorCache {
     idle_after: Duration,
     state: Mutex<State>,
     retirements: AtomicU64,
@@ -143,14 +60,14 @@ pub(super) struct Cache {
 
 struct State {
     slots: LruCache<String, Slot>,
-    /// The number of each retirement, by generation id.
+    /// For each retired `manifest_id`, the count of retirements when it was retired.
     retired: LruCache<String, u64>,
-    /// For each key, the number of the latest retirement of all below a sequence, and that sequence.
+    /// For each key given to `retire_before`, the count of retirements then, and the sequence.
     overtaken: LruCache<String, (u64, u64)>,
 }
 
-impl Cache {
-    pub(super) fn new(settings: &Settings) -> Self {
+impl DescriptorCache {
+    pub(super) fn new(settings: &config::Cache) -> Self {
         let mut slots = LruCache::unbounded();
         slots.resize(NonZeroUsize::new(settings.descriptors).unwrap_or(NonZeroUsize::MIN));
         let state = State {
@@ -165,11 +82,11 @@ impl Cache {
         }
     }
 
-    pub(super) fn ticket(&self, now: DateTime<Utc>) -> Ticket {
-        Ticket { at: now, retirements: self.retirements.load(Ordering::SeqCst) }
+    pub(super) fn begin_read(&self, now: DateTime<Utc>) -> ReadStart {
+        ReadStart { at: now, retirements: self.retirements.load(Ordering::SeqCst) }
     }
 
-    /// The slot for a caller's request, which keeps it in use.
+    /// The slot of `key`, which this call marks as in use.
     pub(super) fn get(&self, key: &str, now: DateTime<Utc>) -> Option<Slot> {
         let mut state = self.state.lock();
         let slot = state.slots.get_mut(key)?;
@@ -192,11 +109,12 @@ impl Cache {
             .collect()
     }
 
-    /// Caches what a read or commit begun at `ticket` showed. False if it was retired since.
+    /// Caches the result of a read or commit that began at `start`. Returns false if the generation
+    /// has been retired since then.
     pub(super) fn admit(
         &self,
-        served: &Arc<Served>,
-        ticket: Ticket,
+        served: &Arc<CachedDescriptor>,
+        start: ReadStart,
         admission: Admission,
         now: DateTime<Utc>,
     ) -> bool {
@@ -207,7 +125,7 @@ impl Cache {
         let overtaking = (state.overtaken.peek(&served.target.key))
             .filter(|(_, sequence)| served.record.sequence < *sequence)
             .map(|(number, _)| number);
-        if retirement.max(overtaking).is_some_and(|&number| number > ticket.retirements) {
+        if retirement.max(overtaking).is_some_and(|&number| number > start.retirements) {
             return false;
         }
         match state.slots.peek_mut(&served.target.key) {
@@ -216,17 +134,17 @@ impl Cache {
                 if served.descriptor.expires_at >= slot.served.descriptor.expires_at {
                     slot.served = served.clone();
                 }
-                slot.note_read(ticket.at, now);
+                slot.note_read(start.at, now);
             }
             // A later call has already shown another generation.
-            Some(slot) if slot.read_at > ticket.at => {}
+            Some(slot) if slot.read_at > start.at => {}
             None if admission == Admission::IfRoom && is_full_of_used => {}
             _ => {
                 let slot = Slot {
                     served: served.clone(),
                     used_at: now,
-                    read_at: ticket.at,
-                    probed_at: ticket.at,
+                    read_at: start.at,
+                    probed_at: start.at,
                     rechecked_at: None,
                 };
                 state.slots.put(served.target.key.clone(), slot);
@@ -252,7 +170,7 @@ impl Cache {
         }
     }
 
-    /// As [`Self::retire`], for every generation that came before a record's state `sequence`.
+    /// As [`Self::retire`], for every generation whose record has a sequence below `sequence`.
     pub(super) fn retire_before(&self, key: &str, sequence: u64) {
         let mut state = self.state.lock();
         let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;

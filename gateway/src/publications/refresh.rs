@@ -1,5 +1,5 @@
-//! The background work that keeps warm requests off the store: records in use are reread ahead of
-//! `cache.revalidate`, and their URLs are renewed half way to the margin.
+//! Keeps warm requests off the store. Records that are in use are reread before `cache.revalidate`
+//! has passed, and their URLs are renewed halfway through their usable life.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,19 +7,21 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::cache::Slot;
-use super::{Error, Freshness, Manager, Served};
-use crate::runtime::is_within;
+use super::{CachedDescriptor, Freshness, Publications};
+use crate::error::Error;
+use crate::objects::Found;
+use crate::runtime::{SingleFlight, is_within};
 
 const SHORTEST_TICK: Duration = Duration::from_millis(10);
 const LONGEST_TICK: Duration = Duration::from_millis(250);
 
-impl Manager {
+impl Publications {
     pub(super) async fn keep_fresh(self: Arc<Self>) {
-        let revalidate = self.settings.revalidate;
-        let renewals = super::SingleFlight::new(&self.parts.runtime);
+        let revalidate = self.revalidate;
+        let renewals = SingleFlight::new(&self.runtime);
         loop {
             tokio::time::sleep((revalidate / 10).clamp(SHORTEST_TICK, LONGEST_TICK)).await;
-            let now = self.now();
+            let now = self.runtime.now();
             let due = |slot: &Slot| !is_within(revalidate / 2, slot.read_at, now);
             for Slot { served, .. } in self.cache.in_use(now - revalidate, due) {
                 self.reload(&served.target, Freshness::Cached);
@@ -30,22 +32,22 @@ impl Manager {
         }
     }
 
-    fn wants_new_url(&self, served: &Served, now: DateTime<Utc>) -> bool {
+    fn wants_new_url(&self, served: &CachedDescriptor, now: DateTime<Utc>) -> bool {
         let expires_at = served.descriptor.expires_at;
-        let usable_life = expires_at - self.settings.url_margin - served.issued_at;
+        let usable_life = expires_at - self.url_margin - served.issued_at;
         expires_at < served.generation.retain_until && now >= served.issued_at + usable_life / 2
     }
 
     /// Changes only `url` and `expires_at`. On any failure the old URL stays.
-    async fn renew_url(self: Arc<Self>, old: Arc<Served>) -> Result<(), Error> {
-        let Served { target, generation, record, .. } = &*old;
-        let now = self.now();
-        match self.issue_url(&generation.object).await {
-            Ok(Some(location)) => {
-                let renewed = Served::new(target, generation, record, &location, now);
+    async fn renew_url(self: Arc<Self>, old: Arc<CachedDescriptor>) -> Result<(), Error> {
+        let CachedDescriptor { target, generation, record, .. } = &*old;
+        let now = self.runtime.now();
+        match self.objects.issue_url(&generation.object).await {
+            Ok(Found::Intact(location)) => {
+                let renewed = CachedDescriptor::new(target, generation, record, &location, now);
                 self.cache.update(&target.key, &generation.manifest_id, |s| s.served = renewed);
             }
-            Ok(None) => drop(self.load(target, Freshness::Rechecked).await?),
+            Ok(Found::Damaged) => drop(self.load(target, Freshness::Rechecked).await?),
             Err(error) => tracing::warn!(key = target.key, %error, "could not renew a URL"),
         }
         Ok(())

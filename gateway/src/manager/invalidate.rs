@@ -1,0 +1,42 @@
+//! Invalidation: retires a generation and, on request, withdraws its bytes from the history.
+
+use std::sync::Arc;
+
+use pubgate_openapi::{
+    InvalidateReply, InvalidateRequest, is_sha256_hex, make, validate_namespace,
+};
+
+use super::Manager;
+use crate::error::Error;
+
+impl Manager {
+    /// Retires the named generation. The work continues if the caller leaves.
+    pub(crate) async fn invalidate(
+        self: &Arc<Self>,
+        request: InvalidateRequest,
+    ) -> Result<InvalidateReply, Error> {
+        let InvalidateRequest { namespace, key, manifest_id, withdraw, .. } = request;
+        validate_namespace(&namespace)?;
+        if !is_sha256_hex(&key) {
+            return Err(Error::InvalidRequest("`key` must be 64 hex digits".to_owned()));
+        }
+        let (this, key) = (self.clone(), key.to_ascii_lowercase());
+        self.parts
+            .runtime
+            .detached(async move {
+                let ended = this
+                    .parts
+                    .publications
+                    .invalidate(&namespace, &key, &manifest_id)
+                    .await?
+                    .map(|ended| ended.contents.sha256);
+                let invalidated = ended.is_some();
+                let withdrawn = match withdraw {
+                    true => Some(this.withdraw(&namespace, &key, &manifest_id, ended).await?),
+                    false => None,
+                };
+                Ok(make!(InvalidateReply { invalidated, withdrawn }))
+            })
+            .await
+    }
+}

@@ -1,0 +1,88 @@
+//! Ends a generation. Only the named generation is ended, its object stays for the URLs that were
+//! handed out, and this replica stops serving it at once.
+
+use pubgate_storage::{Commit, Record, StoreError};
+
+use super::{Freshness, Publications};
+use crate::error::Error;
+use crate::format::{Generation, PublicationRecord, Reason, Target, paths};
+use crate::store::ATTEMPTS;
+use crate::telemetry::AUDIT;
+
+impl Publications {
+    /// Retires generation `manifest_id` if it is the live one, and then returns it.
+    pub(crate) async fn invalidate(
+        &self,
+        namespace: &str,
+        key: &str,
+        manifest_id: &str,
+    ) -> Result<Option<Generation>, Error> {
+        for _ in 0..ATTEMPTS {
+            let cached = self.cache.peek(key);
+            let Some(record) = self.read(namespace, key).await? else { return Ok(None) };
+            // Another replica may already have retired or renewed the named generation. The caller
+            // still expects this replica to stop serving it and every earlier one.
+            if cached.is_none_or(|slot| slot.served.target.namespace() == namespace) {
+                self.cache.retire_before(key, record.sequence);
+            }
+            let named = record.body.generation().filter(|live| live.manifest_id == manifest_id);
+            let Some(generation) = named else { return Ok(None) };
+            if self.retire(key, generation, &record, Reason::Invalidated).await? {
+                return Ok(Some(generation.clone()));
+            }
+        }
+        Err(Error::contended())
+    }
+
+    /// Verifies `generation` again after its object failed to load, which retires it if it is damaged.
+    pub(crate) async fn reverify(
+        &self,
+        target: &Target,
+        generation: &Generation,
+    ) -> Result<(), Error> {
+        self.objects.distrust(&generation.object.name);
+        self.cache.retire(&target.key, &generation.manifest_id);
+        self.load(target, Freshness::Rechecked).await.map(drop)
+    }
+
+    /// Replaces `generation`, the body of `record`, with a tombstone. Returns false if another
+    /// writer changed the record first.
+    pub(crate) async fn retire(
+        &self,
+        key: &str,
+        generation: &Generation,
+        record: &Record<PublicationRecord>,
+        reason: Reason,
+    ) -> Result<bool, Error> {
+        let name = paths::record(&generation.identity.namespace, key);
+        let tombstone = generation.tombstone(reason, self.runtime.now());
+        if reason == Reason::Damaged {
+            // Its URL no longer works, so it must not be served while the tombstone is being written.
+            self.objects.distrust(&generation.object.name);
+            self.cache.retire(key, &generation.manifest_id);
+        }
+        let commit = self.repository.commit(&name, Some(record), tombstone).await;
+        let refused = matches!(commit, Err(StoreError::Unavailable(_)));
+        if reason == Reason::Damaged || !refused {
+            self.cache.retire(key, &generation.manifest_id);
+        }
+        if matches!(commit?, Commit::Lost(_)) {
+            return Ok(false);
+        }
+        let action = match reason {
+            Reason::Invalidated => "invalidate",
+            Reason::Expired => "expire",
+            Reason::Damaged => "retire_damaged",
+        };
+        self.metrics.retirement(action);
+        tracing::info!(
+            target: AUDIT,
+            action,
+            identity = %generation.identity,
+            key,
+            manifest_id = generation.manifest_id,
+            "retired"
+        );
+        Ok(true)
+    }
+}
