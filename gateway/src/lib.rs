@@ -8,6 +8,7 @@ mod error;
 mod format;
 mod http;
 mod intake;
+mod leases;
 mod listen;
 mod manager;
 mod objects;

@@ -1,4 +1,4 @@
-//! Taking, renewing and giving up the turn to build.
+//! Taking, renewing and giving up a build lease.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,12 +15,12 @@ use super::extract::{IdentityQuery, Namespace, Query};
 use super::publication::{PRIVATE, descriptor};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::Turn;
+use crate::leases::LeaseOutcome;
 
 const DEFAULT_WAIT: f64 = 20.0;
 const LONGEST_WAIT: f64 = 120.0;
 
-/// Wait for the publication, or for the turn to build it
+/// Wait for the publication, or for the lease to build it
 ///
 /// Needs `publish`. A lease lasts 30 seconds unless it is renewed.
 #[utoipa::path(
@@ -50,20 +50,20 @@ pub(super) async fn acquire(
     let wait =
         Duration::try_from_secs_f64(query.wait.unwrap_or(DEFAULT_WAIT).clamp(-1.0, LONGEST_WAIT))
             .map_err(|_| Refusal::invalid("`wait` must be a number of seconds, 0 or more"))?;
-    let turn = match &query.lease {
-        Some(lease) => app.manager.renew_lease(&target, lease).await?,
-        None => app.manager.await_turn(&target, wait).await?,
+    let outcome = match &query.lease {
+        Some(lease) => app.leases.renew(&target, lease).await?,
+        None => app.leases.acquire(&target, wait).await?,
     };
-    Ok(match turn {
-        Turn::Published(served) => descriptor(&served),
-        Turn::Build(lease) => (StatusCode::CREATED, [PRIVATE], Json(lease)).into_response(),
-        Turn::Wait => (StatusCode::ACCEPTED, [(RETRY_AFTER, "1")]).into_response(),
+    Ok(match outcome {
+        LeaseOutcome::Published(served) => descriptor(&served),
+        LeaseOutcome::Build(lease) => (StatusCode::CREATED, [PRIVATE], Json(lease)).into_response(),
+        LeaseOutcome::Wait => (StatusCode::ACCEPTED, [(RETRY_AFTER, "1")]).into_response(),
     })
 }
 
 /// Give up a lease
 ///
-/// Needs `publish`. A lease that has passed to another stays theirs.
+/// Needs `publish`. If another worker now holds the lease, nothing changes.
 #[utoipa::path(
     delete,
     path = "/v1/catalogs/{namespace}/publication/lease",
@@ -79,6 +79,6 @@ pub(super) async fn release(
 ) -> Result<StatusCode, Refusal> {
     let target = caller.target(Action::Publish, query.take_identity(namespace))?;
     let lease = query.lease.ok_or_else(|| Refusal::invalid("give the `lease` to give up"))?;
-    app.manager.release_lease(&target, &lease).await?;
+    app.leases.release(&target, &lease).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -28,6 +28,7 @@ use self::observe::Observe;
 use self::refusal::Refusal;
 use crate::auth::{Authenticator, RateLimiter};
 use crate::intake::Intake;
+use crate::leases::Leases;
 use crate::manager::Manager;
 use crate::objects::Objects;
 use crate::publications::Publications;
@@ -38,6 +39,7 @@ pub(crate) struct App {
     pub(crate) intake: Arc<Intake>,
     pub(crate) objects: Arc<Objects>,
     pub(crate) publications: Arc<Publications>,
+    pub(crate) leases: Arc<Leases>,
     pub(crate) manager: Arc<Manager>,
     pub(crate) authenticator: Authenticator,
     pub(crate) rate_limiter: RateLimiter,

@@ -119,11 +119,8 @@ pub(super) async fn publish(
 ) -> Result<Response, Refusal> {
     let target = caller.target(Action::Publish, query.take_identity(namespace))?;
     let outcome = receive_and_publish(&app, &caller, &target, &headers, body).await;
-    if let (Err(refusal), Some(lease)) = (&outcome, &query.lease)
-        && refusal.is_final()
-        && let Err(error) = app.manager.release_lease(&target, lease).await
-    {
-        tracing::warn!(%error, "a refused publisher's lease has to run out");
+    if let (Err(error), Some(lease)) = (&outcome, &query.lease) {
+        app.leases.release_after(error, &target, lease).await;
     }
     Ok(published(&outcome?))
 }
@@ -134,12 +131,12 @@ async fn receive_and_publish(
     target: &Target,
     headers: &HeaderMap,
     body: Body,
-) -> Result<Outcome, Refusal> {
+) -> Result<Outcome, Error> {
     let length = body.size_hint().exact();
     let upload = Upload { owner: caller.budget_owner(), encoding: encoding(headers)?, length };
     let cut_short = |_| Error::InvalidRequest("the body was cut short; send it again".to_owned());
     let envelope = app.intake.receive(upload, body.into_data_stream().map_err(cut_short)).await?;
-    Ok(app.publications.publish(target, envelope).await?)
+    app.publications.publish(target, envelope).await
 }
 
 pub(super) fn descriptor(served: &CachedDescriptor) -> Response {

@@ -42,11 +42,6 @@ impl Refusal {
         refusal
     }
 
-    /// Whether the same request would only be refused again.
-    pub(super) fn is_final(&self) -> bool {
-        !matches!(self.status().as_u16(), 429 | 503)
-    }
-
     fn status(&self) -> StatusCode {
         match self.problem.code {
             Code::InvalidRequest => StatusCode::BAD_REQUEST,

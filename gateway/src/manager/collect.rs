@@ -11,7 +11,7 @@ use pubgate_openapi::{GcReport, make};
 use pubgate_storage::Key;
 
 use super::{AUDIT, Error, Manager, paths};
-use crate::format::{LeaseRecord, paths::COPIES};
+use crate::format::paths::COPIES;
 use crate::store::{Sweep, bad_cursor, parse_cursor};
 use crate::text::counted;
 
@@ -105,16 +105,7 @@ impl Manager {
             }
             report.absorb(match folder {
                 paths::RECORDS => self.parts.publications.sweep(entries, sweep).await?,
-                paths::LEASES => {
-                    sweep
-                        .total(
-                            entries
-                                .into_iter()
-                                .map(|entry| self.sweep_lease(entry.key, sweep))
-                                .collect(),
-                        )
-                        .await?
-                }
+                paths::LEASES => self.parts.leases.sweep(entries, sweep).await?,
                 _ => self.parts.objects.sweep(entries, sweep).await?,
             });
             (report.dry_run, report.next_cursor) = (dry_run, next_cursor);
@@ -123,16 +114,6 @@ impl Manager {
             }
         }
         Ok(report)
-    }
-
-    async fn sweep_lease(&self, name: Key, sweep: &Sweep) -> Result<GcReport, Error> {
-        let Some(record) = self.parts.repository.read::<LeaseRecord>(&name).await? else {
-            return Ok(GcReport::default());
-        };
-        let ended = record.body.ends_at();
-        let marker = |until| LeaseRecord::Reaping { until };
-        let reaped = sweep.has_passed(ended) && sweep.reap(&name, &record, marker).await?;
-        Ok(make!(GcReport { leases: reaped.into() }))
     }
 }
 

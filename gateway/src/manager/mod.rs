@@ -9,7 +9,6 @@ mod collect;
 mod history;
 mod import;
 mod invalidate;
-mod lease;
 mod objects;
 mod verify;
 mod warm;
@@ -23,16 +22,16 @@ use pubgate_storage::Repository;
 
 pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Search};
 pub(crate) use self::history::{Application, HistoryId, Revision};
-pub(crate) use self::lease::Turn;
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
 pub(crate) use crate::format::{Target, paths};
 pub(crate) use crate::intake::{BudgetOwner, Intake, Upload};
+use crate::leases::Leases;
 use crate::objects::{Objects, Transport};
 pub(crate) use crate::publications::{
     CachedDescriptor, Freshness, NamespaceFilter, Outcome, Position, Publications,
 };
-use crate::runtime::{Runtime, SingleFlight};
+use crate::runtime::Runtime;
 use crate::store::CONCURRENT_CALLS;
 use crate::telemetry::{AUDIT, Metrics};
 
@@ -52,6 +51,7 @@ pub(crate) struct Parts {
     pub(crate) intake: Arc<Intake>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) publications: Arc<Publications>,
+    pub(crate) leases: Arc<Leases>,
     pub(crate) objects: Arc<Objects>,
     /// Follows the URLs of imported manifests, as far as config allows.
     pub(crate) imports: Arc<dyn Transport>,
@@ -64,7 +64,6 @@ pub(crate) struct Manager {
     parts: Parts,
     histories: history::Histories,
     shelf: browse::Shelf,
-    lease_polls: SingleFlight<String, lease::Poll>,
 }
 
 impl Manager {
@@ -74,7 +73,6 @@ impl Manager {
         Arc::new(Self {
             histories: history::Histories::new(&tasks),
             shelf: browse::Shelf::new(&tasks),
-            lease_polls: SingleFlight::new(&tasks),
             settings,
             parts,
         })

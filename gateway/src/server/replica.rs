@@ -16,6 +16,7 @@ use crate::auth::{Authenticator, RateLimiter};
 use crate::config::{self, Config};
 use crate::http::{self, App};
 use crate::intake::Intake;
+use crate::leases::Leases;
 use crate::manager::{Destination, Manager, Parts, Settings, Source};
 use crate::objects::{Objects, Transport, UrlSigner};
 use crate::publications::Publications;
@@ -106,7 +107,9 @@ impl Replica {
         );
         let publications =
             Publications::start(config, &runtime, &metrics, &repository, &intake, &objects);
+        let leases = Leases::new(&runtime, &metrics, &repository, &publications);
         let parts = Parts {
+            leases: leases.clone(),
             publications: publications.clone(),
             repository,
             runtime: runtime.clone(),
@@ -125,6 +128,7 @@ impl Replica {
         let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
         let app = App {
             intake,
+            leases,
             publications,
             objects,
             manager,
