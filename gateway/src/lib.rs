@@ -6,6 +6,7 @@ mod cli;
 mod config;
 mod error;
 mod format;
+mod history;
 mod http;
 mod intake;
 mod leases;

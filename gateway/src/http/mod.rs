@@ -27,6 +27,7 @@ use utoipa_axum::routes;
 use self::observe::Observe;
 use self::refusal::Refusal;
 use crate::auth::{Authenticator, RateLimiter};
+use crate::history::Histories;
 use crate::intake::Intake;
 use crate::leases::Leases;
 use crate::manager::Manager;
@@ -40,6 +41,7 @@ pub(crate) struct App {
     pub(crate) objects: Arc<Objects>,
     pub(crate) publications: Arc<Publications>,
     pub(crate) leases: Arc<Leases>,
+    pub(crate) histories: Arc<Histories>,
     pub(crate) manager: Arc<Manager>,
     pub(crate) authenticator: Authenticator,
     pub(crate) rate_limiter: RateLimiter,

@@ -19,12 +19,12 @@ use super::extract::{JsonBody, Namespace, Query};
 use super::publication::{PRIVATE, freshness, listed};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{Application, HistoryId, Target};
+use crate::manager::{ApplyCommand, HistoryId, Target};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub(super) struct LineQuery {
+pub(super) struct HistoryQuery {
     /// The shared visibility scope.
     #[param(min_length = 1, max_length = 512, example = "public")]
     scope: String,
@@ -58,7 +58,7 @@ pub(super) async fn plan(
         body(&caller, Action::Read, &namespace, request).await?;
     let target = |identity| target(&caller, Action::Read, &namespace, identity);
     let (new, old) = (target(identity)?, from.map(target).transpose()?);
-    let plan = app.manager.plan(&new, sha256.as_deref(), old.as_ref()).await?;
+    let plan = app.histories.plan(&new, sha256.as_deref(), old.as_ref()).await?;
     Ok(([PRIVATE], Json(plan)).into_response())
 }
 
@@ -88,8 +88,8 @@ pub(super) async fn apply(
         body(&caller, Action::Apply, &namespace, request).await?;
     let target = target(&caller, Action::Apply, &namespace, identity)?;
     let subject = caller.0.subject.to_string();
-    let application = Application { target, sha256, expected_sequence, allow, subject };
-    Ok(Json(app.manager.apply(application).await?))
+    let command = ApplyCommand { target, sha256, expected_sequence, allow, subject };
+    Ok(Json(app.histories.apply(command).await?))
 }
 
 /// Get the current revision
@@ -99,7 +99,7 @@ pub(super) async fn apply(
     get,
     path = "/v1/catalogs/{namespace}/current",
     tag = "revisions",
-    params(Namespace, LineQuery),
+    params(Namespace, HistoryQuery),
     responses(
         (status = 200, description = "The current revision", body = Current,
          headers(("ETag" = String, description = "Covers the whole descriptor, URL included"))),
@@ -111,10 +111,10 @@ pub(super) async fn current(
     caller: Caller,
     State(app): State<Arc<App>>,
     Namespace(namespace): Namespace,
-    Query(query): Query<LineQuery>,
+    Query(query): Query<HistoryQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    describe(&app, &line(&caller, &namespace, &query)?, None, &headers).await
+    describe(&app, &history_id(&caller, &namespace, &query)?, None, &headers).await
 }
 
 /// Get the history
@@ -124,16 +124,16 @@ pub(super) async fn current(
     get,
     path = "/v1/catalogs/{namespace}/history",
     tag = "revisions",
-    params(Namespace, LineQuery),
+    params(Namespace, HistoryQuery),
     responses((status = 200, description = "Empty before the first apply", body = History)),
 )]
 pub(super) async fn history(
     caller: Caller,
     State(app): State<Arc<App>>,
     Namespace(namespace): Namespace,
-    Query(query): Query<LineQuery>,
+    Query(query): Query<HistoryQuery>,
 ) -> Result<Response, Refusal> {
-    let history = app.manager.history(&line(&caller, &namespace, &query)?).await?;
+    let history = app.histories.read(&history_id(&caller, &namespace, &query)?).await?.shown();
     Ok(([PRIVATE], Json(history)).into_response())
 }
 
@@ -144,7 +144,7 @@ pub(super) async fn history(
     get,
     path = "/v1/catalogs/{namespace}/history/{sequence}",
     tag = "revisions",
-    params(Namespace, ("sequence" = u64, Path, description = "The entry's number"), LineQuery),
+    params(Namespace, ("sequence" = u64, Path, description = "The entry's number"), HistoryQuery),
     responses(
         (status = 200, description = "That revision", body = Current),
         (status = 304, description = "`If-None-Match` names this descriptor"),
@@ -155,30 +155,28 @@ pub(super) async fn history_entry(
     caller: Caller,
     State(app): State<Arc<App>>,
     path: Result<Path<(String, u64)>, PathRejection>,
-    Query(query): Query<LineQuery>,
+    Query(query): Query<HistoryQuery>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let malformed = |_| Refusal::invalid("the path must end in an entry's `sequence` number");
     let Path((namespace, sequence)) = path.map_err(malformed)?;
-    describe(&app, &line(&caller, &namespace, &query)?, Some(sequence), &headers).await
+    describe(&app, &history_id(&caller, &namespace, &query)?, Some(sequence), &headers).await
 }
 
 async fn describe(
     app: &App,
-    line: &HistoryId,
+    id: &HistoryId,
     sequence: Option<u64>,
     headers: &HeaderMap,
 ) -> Result<Response, Refusal> {
-    let described = app.manager.describe_applied(line, sequence, freshness(headers)).await?;
+    let described = app.histories.describe_applied(id, sequence, freshness(headers)).await?;
     let json = serde_json::to_vec(&described).expect("a descriptor is plain data");
     let tag = format!("\"{}\"", hex::encode(&Sha256::digest(&json)[..16]));
     let is_held = listed(headers, IF_NONE_MATCH)
         .any(|held| held == "*" || held.trim_start_matches("W/") == tag);
     Ok(match is_held {
         true => (StatusCode::NOT_MODIFIED, [PRIVATE], [(ETAG, tag)]).into_response(),
-        false => {
-            ([PRIVATE], [(ETAG, tag)], [(CONTENT_TYPE, "application/json")], json).into_response()
-        }
+        false => ([PRIVATE], [(ETAG, tag)], [(CONTENT_TYPE, "command/json")], json).into_response(),
     })
 }
 
@@ -208,7 +206,11 @@ fn target(
     caller.target(action, identity)
 }
 
-fn line(caller: &Caller, namespace: &str, query: &LineQuery) -> Result<HistoryId, Refusal> {
+fn history_id(
+    caller: &Caller,
+    namespace: &str,
+    query: &HistoryQuery,
+) -> Result<HistoryId, Refusal> {
     caller.require(Action::Read, namespace, Some(&query.scope))?;
     Ok(HistoryId::new(namespace, &query.scope, &query.wire)?)
 }

@@ -101,7 +101,9 @@ impl Manager {
             }
             let next_cursor = entries.get(PAGE - 1).map(|last| last.key.to_string());
             if folder == COPIES {
-                report.absorb(self.sweep_copies(&std::mem::take(&mut entries), sweep).await?);
+                report.absorb(
+                    self.parts.histories.sweep(&std::mem::take(&mut entries), sweep).await?,
+                );
             }
             report.absorb(match folder {
                 paths::RECORDS => self.parts.publications.sweep(entries, sweep).await?,

@@ -32,7 +32,12 @@ impl Manager {
                     .map(|ended| ended.contents.sha256);
                 let invalidated = ended.is_some();
                 let withdrawn = match withdraw {
-                    true => Some(this.withdraw(&namespace, &key, &manifest_id, ended).await?),
+                    true => Some(
+                        this.parts
+                            .histories
+                            .withdraw(&namespace, &key, &manifest_id, ended)
+                            .await?,
+                    ),
                     false => None,
                 };
                 Ok(make!(InvalidateReply { invalidated, withdrawn }))

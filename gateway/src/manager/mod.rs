@@ -6,25 +6,23 @@
 
 mod browse;
 mod collect;
-mod history;
 mod import;
 mod invalidate;
-mod objects;
 mod verify;
 mod warm;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use pubgate_storage::Repository;
 
 pub(crate) use self::browse::{Category, Directory, Facts, Item, MAX_COUNTED, Search};
-pub(crate) use self::history::{Application, HistoryId, Revision};
 pub(crate) use self::warm::{Destination, Source};
 pub(crate) use crate::error::Error;
+pub(crate) use crate::format::HistoryId;
 pub(crate) use crate::format::{Target, paths};
+pub(crate) use crate::history::{ApplyCommand, Histories, StoredCatalog};
 pub(crate) use crate::intake::{BudgetOwner, Intake, Upload};
 use crate::leases::Leases;
 use crate::objects::{Objects, Transport};
@@ -39,9 +37,6 @@ use crate::telemetry::{AUDIT, Metrics};
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) raw_bytes: u64,
-    pub(crate) url_lifetime: Duration,
-    pub(crate) url_margin: Duration,
-    pub(crate) history_entries: usize,
 }
 
 /// Everything outside itself that the manager touches.
@@ -52,6 +47,7 @@ pub(crate) struct Parts {
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) publications: Arc<Publications>,
     pub(crate) leases: Arc<Leases>,
+    pub(crate) histories: Arc<Histories>,
     pub(crate) objects: Arc<Objects>,
     /// Follows the URLs of imported manifests, as far as config allows.
     pub(crate) imports: Arc<dyn Transport>,
@@ -62,7 +58,6 @@ pub(crate) struct Parts {
 pub(crate) struct Manager {
     settings: Settings,
     parts: Parts,
-    histories: history::Histories,
     shelf: browse::Shelf,
 }
 
@@ -70,16 +65,15 @@ impl Manager {
     /// Makes a manager and starts its background rereads.
     pub(crate) fn start(settings: Settings, parts: Parts) -> Arc<Self> {
         let tasks = parts.runtime.clone();
-        Arc::new(Self {
-            histories: history::Histories::new(&tasks),
-            shelf: browse::Shelf::new(&tasks),
-            settings,
-            parts,
-        })
+        Arc::new(Self { shelf: browse::Shelf::new(&tasks), settings, parts })
     }
 
     pub(crate) fn publications(&self) -> &Publications {
         &self.parts.publications
+    }
+
+    pub(crate) fn histories(&self) -> &Arc<Histories> {
+        &self.parts.histories
     }
 
     pub(crate) fn runtime(&self) -> &Arc<Runtime> {

@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::auth::{Authenticator, RateLimiter};
 use crate::config::{self, Config};
+use crate::history::Histories;
 use crate::http::{self, App};
 use crate::intake::Intake;
 use crate::leases::Leases;
@@ -108,7 +109,17 @@ impl Replica {
         let publications =
             Publications::start(config, &runtime, &metrics, &repository, &intake, &objects);
         let leases = Leases::new(&runtime, &metrics, &repository, &publications);
+        let histories = Histories::new(
+            config,
+            &runtime,
+            &metrics,
+            &repository,
+            &intake,
+            &objects,
+            &publications,
+        );
         let parts = Parts {
+            histories: histories.clone(),
             leases: leases.clone(),
             publications: publications.clone(),
             repository,
@@ -129,6 +140,7 @@ impl Replica {
         let app = App {
             intake,
             leases,
+            histories,
             publications,
             objects,
             manager,
@@ -194,13 +206,7 @@ fn import_policy(config: &Config, worker: Option<&Url>) -> FetchPolicy {
 }
 
 fn settings(config: &Config) -> Settings {
-    let Config { limits, urls, retention, .. } = config;
-    Settings {
-        raw_bytes: limits.raw_bytes,
-        url_lifetime: urls.lifetime,
-        url_margin: urls.margin,
-        history_entries: retention.history,
-    }
+    Settings { raw_bytes: config.limits.raw_bytes }
 }
 
 fn sources(config: &Config) -> anyhow::Result<BTreeMap<String, Source>> {

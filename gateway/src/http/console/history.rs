@@ -72,7 +72,7 @@ pub(super) async fn show(
     Query(Wanted { scope, wire }): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
     let line = HistoryId::new(&namespace, &scope, &wire)?;
-    let history = manager.history(&line).await?;
+    let history = manager.histories().read(&line).await?.shown();
     let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
     Ok(page::render(&Page {
         entries: entries.collect(),

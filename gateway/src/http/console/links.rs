@@ -6,7 +6,7 @@ use std::fmt;
 use pubgate_openapi::HistoryEntry;
 use url::form_urlencoded::byte_serialize;
 
-use crate::manager::Revision;
+use crate::manager::StoredCatalog;
 
 pub(super) const HOME: &str = "/console";
 /// No namespace begins with `-`.
@@ -64,8 +64,8 @@ impl Reference {
     }
 }
 
-impl From<&Revision> for Reference {
-    fn from(revision: &Revision) -> Self {
+impl From<&StoredCatalog> for Reference {
+    fn from(revision: &StoredCatalog) -> Self {
         Self { key: revision.target.key.clone(), sequence: revision.sequence }
     }
 }
@@ -92,7 +92,7 @@ impl CatalogLinks {
         Self(format!("{HOME}/{namespace}/catalogs/{revision}"))
     }
 
-    pub(super) fn of(revision: &Revision) -> Self {
+    pub(super) fn of(revision: &StoredCatalog) -> Self {
         Self::new(revision.target.namespace(), &revision.into())
     }
 

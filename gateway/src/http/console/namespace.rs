@@ -72,7 +72,7 @@ pub(super) async fn show(
     let (from, search) = (Position { after, skip }, Search::new(&q));
     let recent =
         manager.publications().recent(&namespace, &from, PAGE, |found| is_match(&search, found));
-    let (recent, lines) = tokio::try_join!(recent, manager.lines(&namespace))?;
+    let (recent, lines) = tokio::try_join!(recent, manager.histories().list(&namespace))?;
 
     let is_first = from == Position::default();
     let list = links::namespace(&namespace).with_some("q", Some(&q));

@@ -14,7 +14,7 @@ use super::page::{self, Frame, Link, Pager, Tab};
 use super::revision::label;
 use crate::http::Refusal;
 use crate::http::extract::Query;
-use crate::manager::{HistoryId, Position, Revision};
+use crate::manager::{HistoryId, Position, StoredCatalog};
 
 const PAGE: usize = 100;
 /// Live publications that the form offers, and likewise history entries.
@@ -86,9 +86,9 @@ pub(super) async fn show(
     let old = match (wanted.from.as_deref(), HistoryId::of(&new.target)) {
         (Some(""), _) | (None, Err(_)) => None,
         (Some(from), _) => Some(visit.find(from).await?),
-        (None, Ok(line)) => visit.manager.applied(&line, None).await?,
+        (None, Ok(line)) => visit.manager.histories().applied(&line, None).await?,
     };
-    let plan = visit.manager.plan_between(old.as_ref(), &new).await?;
+    let plan = visit.manager.histories().plan_between(old.as_ref(), &new).await?;
     page.from = old.as_ref().map(|old| page.offer(old)).unwrap_or_default();
     page.to = page.offer(&new);
     let make = move || {
@@ -103,7 +103,7 @@ async fn choices(Visit { manager, namespace, .. }: &Visit) -> Result<Vec<Group>,
     let live = manager
         .publications()
         .recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
-    let (live, lines) = tokio::try_join!(live, manager.lines(namespace))?;
+    let (live, lines) = tokio::try_join!(live, manager.histories().list(namespace))?;
 
     let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));
     let mut groups = vec![Group { label: "Published".into(), choices: published.collect() }];
@@ -137,7 +137,7 @@ fn described(identity: &Identity) -> String {
 
 impl Page {
     /// The reference of `revision`, which the form offers from now on.
-    fn offer(&mut self, revision: &Revision) -> String {
+    fn offer(&mut self, revision: &StoredCatalog) -> String {
         let reference = Reference::from(revision).to_string();
         let mut offered = self.groups.iter().flat_map(|group| &group.choices);
         if !offered.any(|(value, _)| *value == reference) {
@@ -149,7 +149,7 @@ impl Page {
 }
 
 impl Outcome {
-    fn new(plan: &Plan, old: Option<&Revision>, new: &Revision, wanted: &Wanted) -> Self {
+    fn new(plan: &Plan, old: Option<&StoredCatalog>, new: &StoredCatalog, wanted: &Wanted) -> Self {
         let namespace = new.target.namespace();
         let (from, to) = (old.map(Reference::from), Reference::from(new));
         let list = |class: &str| {
@@ -197,7 +197,7 @@ fn verdict(plan: &Plan) -> String {
 }
 
 impl StepRow {
-    fn new(step: &Step, old: Option<&Revision>, new: &Revision) -> Self {
+    fn new(step: &Step, old: Option<&StoredCatalog>, new: &StoredCatalog) -> Self {
         use Kind::{DropFunction, DropIndex, DropMacro, DropTable, DropView};
         let is_gone = matches!(
             step.kind.known(),

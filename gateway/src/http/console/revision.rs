@@ -9,11 +9,11 @@ use super::access::Visit;
 use super::links::{CatalogLinks, Href, Reference};
 use super::page::{self, Frame};
 use crate::http::Refusal;
-use crate::manager::{Directory, Revision};
+use crate::manager::{Directory, StoredCatalog};
 
 /// The revision that a page is about.
 pub(super) struct Opened {
-    pub(super) revision: Revision,
+    pub(super) revision: StoredCatalog,
     pub(super) directory: Arc<Directory>,
     pub(super) links: CatalogLinks,
     /// The frame of the catalog's own page.
@@ -28,10 +28,10 @@ pub(super) struct Notice {
 
 impl Visit {
     /// The revision of this namespace that `reference` names.
-    pub(super) async fn find(&self, reference: &str) -> Result<Revision, Refusal> {
+    pub(super) async fn find(&self, reference: &str) -> Result<StoredCatalog, Refusal> {
         let found = match Reference::parse(reference) {
             Some(Reference { key, sequence }) => {
-                self.manager.revision_at(&self.namespace, &key, sequence).await?
+                self.manager.histories().revision_at(&self.namespace, &key, sequence).await?
             }
             None => None,
         };
@@ -53,7 +53,7 @@ impl Visit {
 }
 
 /// `r42`, or for a history entry, `r42 (@3)`.
-pub(super) fn label(revision: &Revision) -> String {
+pub(super) fn label(revision: &StoredCatalog) -> String {
     let entry = revision.sequence.map(|sequence| format!(" (@{sequence})"));
     page::revision_label(&revision.target.identity) + &entry.unwrap_or_default()
 }

@@ -8,13 +8,10 @@ mod shelf;
 
 use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
-use pubgate_openapi::{is_sha256_hex, validate_namespace};
-use pubgate_storage::Record;
 
 pub(crate) use self::directory::{Category, Directory, Item, Search};
 pub(super) use self::shelf::Shelf;
-use super::{CONCURRENT_CALLS, Error, HistoryId, Manager, Revision, Target, paths};
-use crate::format::PublicationRecord;
+use super::{CONCURRENT_CALLS, Error, Manager, StoredCatalog};
 
 /// Names that are counted in one namespace: one call to a store.
 pub(crate) const MAX_COUNTED: usize = 1000;
@@ -41,7 +38,7 @@ pub(crate) struct Facts {
     pub(crate) until: Option<DateTime<Utc>>,
 }
 
-impl Revision {
+impl StoredCatalog {
     pub(crate) fn facts(&self) -> Facts {
         let generation = &self.generation;
         Facts {
@@ -68,9 +65,8 @@ impl Manager {
     }
 
     async fn overview(&self, namespace: String) -> Result<Overview, Error> {
-        let repository = &self.parts.repository;
         let records = self.parts.publications.names(&namespace, MAX_COUNTED).await?;
-        let pointers = repository.list(&paths::histories_of(&namespace), None, MAX_COUNTED).await?;
+        let pointers = self.parts.histories.names(&namespace, MAX_COUNTED).await?;
         let latest = records.iter().chain(&pointers).map(|entry| entry.modified).max();
         Ok(Overview {
             namespace,
@@ -78,48 +74,6 @@ impl Manager {
             histories: pointers.len(),
             changed_at: latest.filter(|_| records.len().max(pointers.len()) < MAX_COUNTED),
         })
-    }
-
-    /// The live publication under `key` or, with `sequence`, the history entry that was made of it.
-    /// A shared scope's record is never deleted, so it still tells which history that is.
-    pub(crate) async fn revision_at(
-        &self,
-        namespace: &str,
-        key: &str,
-        sequence: Option<u64>,
-    ) -> Result<Option<Revision>, Error> {
-        validate_namespace(namespace)?;
-        if !is_sha256_hex(key) {
-            return Ok(None);
-        }
-        let key = key.to_ascii_lowercase();
-        let record: Option<Record<PublicationRecord>> =
-            self.parts.repository.read(&paths::record(namespace, &key)).await?;
-        let identity = match record.map(|record| record.body) {
-            Some(PublicationRecord::Live(generation)) => generation.identity,
-            Some(PublicationRecord::Retired(tombstone)) => tombstone.identity,
-            Some(PublicationRecord::Reaping { .. }) | None => return Ok(None),
-        };
-        let target = Target::new(identity)?;
-        let revision = match (sequence, HistoryId::of(&target)) {
-            (None, _) => self.live_revision(&target).await?,
-            (Some(_), Ok(line)) => self.applied(&line, sequence).await?,
-            (Some(_), Err(_)) => None,
-        };
-        Ok(revision
-            .filter(|found| found.target.key == key && found.target.namespace() == namespace))
-    }
-
-    /// The entry with this sequence number or, without one, the current entry, if there is one.
-    pub(crate) async fn applied(
-        &self,
-        line: &HistoryId,
-        sequence: Option<u64>,
-    ) -> Result<Option<Revision>, Error> {
-        match self.applied_revision(line, sequence).await {
-            Err(Error::NotApplied(_)) => Ok(None),
-            found => found.map(Some),
-        }
     }
 
     /// Runs a search, or the making of a page, off the async threads.

@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::Directory;
-use crate::manager::{Error, Manager, Revision};
+use crate::manager::{Error, Manager, StoredCatalog};
 use crate::runtime::SingleFlight;
 
 const MAX_CATALOGS: usize = 4;
@@ -75,7 +75,7 @@ impl Manager {
     /// A revision's catalog and findings, ready to be searched.
     pub(crate) async fn directory(
         self: &Arc<Self>,
-        revision: &Revision,
+        revision: &StoredCatalog,
     ) -> Result<Arc<Directory>, Error> {
         let target = &revision.target;
         let label = (target.namespace().to_owned(), revision.sha256().to_owned(), target.wire);
@@ -88,7 +88,7 @@ impl Manager {
 
     async fn shelve(
         self: Arc<Self>,
-        revision: Revision,
+        revision: StoredCatalog,
         label: Label,
     ) -> Result<Arc<Directory>, Error> {
         let turn = tokio::time::timeout(PATIENCE, self.shelf.turn.acquire()).await;
@@ -96,7 +96,7 @@ impl Manager {
         if let Some(directory) = self.shelf.get(&label) {
             return Ok(directory);
         }
-        let envelope = self.envelope(&revision).await?;
+        let envelope = self.parts.histories.envelope(&revision).await?;
         let (raw_size, wire) = (envelope.bytes().len() as u64, revision.target.wire);
         let evicted = self.shelf.make_room(self.settings.raw_bytes.saturating_sub(raw_size));
         let read = move || {

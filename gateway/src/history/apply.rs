@@ -1,7 +1,7 @@
-//! Moving `current`: plan again, copy, read back, and write the pointer once.
+//! Moves `current`: plans again, stores a copy, reads it back, and writes the history once.
 //!
-//! The sequence fixes the old catalog and the digest fixes the new one, so what is applied is what
-//! was planned. A stale or blocked apply stops before its first write.
+//! The expected sequence identifies the old catalog and the digest identifies the new one, so what
+//! is applied is what was planned. A stale or blocked apply stops before its first write.
 
 use std::sync::Arc;
 
@@ -9,16 +9,15 @@ use chrono::SubsecRound;
 use pubgate_openapi::{Blocker, Changes, HistoryEntry, Plan, is_sha256_hex, make};
 use pubgate_storage::Commit;
 
-use super::HistoryId;
-use super::plans::baseline;
-use super::revisions::Revision;
-use crate::format::StoredObject;
-use crate::format::{AppliedEntry, HistoryRecord};
-use crate::manager::{AUDIT, Error, Manager, Target};
-use crate::store::ATTEMPTS;
+use super::plan::baseline;
+use super::{Histories, StoredCatalog};
+use crate::error::Error;
+use crate::format::{AppliedEntry, HistoryId, HistoryRecord, StoredObject, Target};
+use crate::store::{ATTEMPTS, Attempt};
+use crate::telemetry::AUDIT;
 
 /// What a caller asks of `apply`.
-pub(crate) struct Application {
+pub(crate) struct ApplyCommand {
     pub(crate) target: Target,
     pub(crate) sha256: String,
     pub(crate) expected_sequence: u64,
@@ -26,25 +25,24 @@ pub(crate) struct Application {
     pub(crate) subject: String,
 }
 
-impl Manager {
-    /// Makes a revision current. This goes on if the caller leaves, and gives the same entry when it
-    /// is asked again after it won.
+impl Histories {
+    /// Makes a revision current. The work continues if the caller leaves. Repeating a command that
+    /// has won returns the same entry.
     pub(crate) async fn apply(
         self: &Arc<Self>,
-        mut application: Application,
+        mut command: ApplyCommand,
     ) -> Result<HistoryEntry, Error> {
-        let line = HistoryId::of(&application.target)?;
-        if !is_sha256_hex(&application.sha256) {
+        let id = HistoryId::of(&command.target)?;
+        if !is_sha256_hex(&command.sha256) {
             let detail = "`sha256` must be the 64 hex digits that the plan gave";
             return Err(Error::InvalidRequest(detail.to_owned()));
         }
-        application.sha256.make_ascii_lowercase();
+        command.sha256.make_ascii_lowercase();
         let this = self.clone();
-        self.parts
-            .runtime
+        self.runtime
             .detached(async move {
                 for _ in 0..ATTEMPTS {
-                    if let Some(entry) = this.apply_once(&line, &application).await? {
+                    if let Attempt::Done(entry) = this.apply_once(&id, &command).await? {
                         return Ok(entry);
                     }
                 }
@@ -53,27 +51,26 @@ impl Manager {
             .await
     }
 
-    /// `None`: another writer came first.
     async fn apply_once(
         self: &Arc<Self>,
-        line: &HistoryId,
-        application: &Application,
-    ) -> Result<Option<HistoryEntry>, Error> {
-        let Application { target, sha256, expected_sequence, .. } = application;
-        // The pointer is read before the publication, and a withdrawal writes them the other way
-        // round, so an apply either sees the tombstone or loses its write.
-        let base = self.parts.repository.read(&line.record_name()).await?;
-        let pointer = HistoryRecord::of(line, base.as_ref());
+        id: &HistoryId,
+        command: &ApplyCommand,
+    ) -> Result<Attempt<HistoryEntry>, Error> {
+        let ApplyCommand { target, sha256, expected_sequence, .. } = command;
+        // An apply reads the history and then the publication, and a withdrawal writes them in the
+        // opposite order. So an apply either sees the tombstone or loses its write.
+        let base = self.repository.read(&id.record_name()).await?;
+        let history = HistoryRecord::of(id, base.as_ref());
         let sequence = expected_sequence.saturating_add(1);
-        if let Some(won) = pointer.entry(sequence)
+        if let Some(won) = history.entry(sequence)
             && (&won.key, &won.contents.sha256) == (&target.key, sha256)
         {
-            return Ok(Some(won.shown()));
+            return Ok(Attempt::Done(won.shown()));
         }
 
-        let new = self.resolve(target, Some(sha256), &pointer).await?;
-        let plan = self.plan_between(baseline(&pointer)?.as_ref(), &new).await?;
-        refuse_blockers(application, &pointer, &new, &plan)?;
+        let new = self.resolve(target, Some(sha256), &history).await?;
+        let plan = self.plan_between(baseline(&history)?.as_ref(), &new).await?;
+        refuse_blockers(command, &history, &new, &plan)?;
 
         let entry = AppliedEntry {
             sequence,
@@ -81,17 +78,17 @@ impl Manager {
             manifest_id: new.generation.manifest_id.clone(),
             identity: target.identity.clone(),
             contents: new.generation.contents.clone(),
-            copy: self.copy(line, sequence, &new).await?,
-            applied_at: self.now().trunc_subsecs(0),
-            applied_by: application.subject.chars().take(256).collect(),
+            copy: self.copy(id, sequence, &new).await?,
+            applied_at: self.runtime.now().trunc_subsecs(0),
+            applied_by: command.subject.chars().take(256).collect(),
             changes: Changes::from(&*plan),
         };
         let shown = entry.shown();
-        let mut next = self.next_state(pointer);
-        next.push(entry, self.settings.history_entries);
-        let commit = self.parts.repository.commit(&line.record_name(), base.as_ref(), next).await?;
+        let mut next = self.next_state(history);
+        next.push(entry, self.retained_entries);
+        let commit = self.repository.commit(&id.record_name(), base.as_ref(), next).await?;
         if matches!(commit, Commit::Lost(_)) {
-            return Ok(None);
+            return Ok(Attempt::Raced);
         }
         tracing::info!(
             target: AUDIT,
@@ -105,37 +102,36 @@ impl Manager {
             allowed = ?plan.blocked(&[]).map(|step| &step.id).take(100).collect::<Vec<_>>(),
             "applied"
         );
-        Ok(Some(shown))
+        Ok(Attempt::Done(shown))
     }
 
     /// Stores the history's own copy of a revision, and reads it back through its URL.
     async fn copy(
         self: &Arc<Self>,
-        line: &HistoryId,
+        id: &HistoryId,
         sequence: u64,
-        revision: &Revision,
+        revision: &StoredCatalog,
     ) -> Result<StoredObject, Error> {
         let envelope = self.envelope(revision).await?;
-        let stored = self.parts.intake.compress(&envelope).await?;
-        let name = line.copy_name(sequence, &stored.sha256);
-        let copy = StoredObject { name, size: stored.bytes.len() as u64 };
-        self.parts.objects.upload(copy.name.clone(), stored, &revision.generation.contents).await?;
-        Ok(copy)
+        let stored = self.intake.compress(&envelope).await?;
+        let name = id.copy_name(sequence, &stored.sha256);
+        let uploaded = self.objects.upload(name, stored, &revision.generation.contents).await?;
+        Ok(uploaded.into_parts().0)
     }
 }
 
-/// Fails with everything that is in the way, if anything is.
+/// Fails with every reason why the command is stale or blocked.
 fn refuse_blockers(
-    application: &Application,
-    pointer: &HistoryRecord,
-    new: &Revision,
+    command: &ApplyCommand,
+    history: &HistoryRecord,
+    new: &StoredCatalog,
     plan: &Plan,
 ) -> Result<(), Error> {
-    let Application { sha256, expected_sequence, allow, .. } = application;
+    let ApplyCommand { sha256, expected_sequence, allow, .. } = command;
     let blocker = |reason: &str, message| make!(Blocker { reason: reason.to_owned(), message });
     let mut blockers = Vec::new();
-    if pointer.last_sequence != *expected_sequence {
-        let sequence = pointer.last_sequence;
+    if history.last_sequence != *expected_sequence {
+        let sequence = history.last_sequence;
         let message = format!("the history is at sequence {sequence}, not {expected_sequence}");
         blockers.push(blocker("stale_sequence", message));
     }

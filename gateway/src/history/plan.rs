@@ -1,0 +1,117 @@
+//! Plans between stored catalogs. A plan depends only on the two envelopes, so concurrent callers
+//! share one, and an apply reuses the plan that preceded it.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use pubgate_catalog::{Catalog, Wire};
+use pubgate_openapi::{Plan, make};
+use tokio::sync::Semaphore;
+
+use super::{Histories, StoredCatalog};
+use crate::error::Error;
+use crate::format::{HistoryId, HistoryRecord, Target};
+use crate::runtime::{Runtime, SingleFlight};
+
+const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
+/// Each running plan holds two decoded catalogs, which the memory budget does not count.
+const CONCURRENT_PLANS: usize = 2;
+/// How long a plan waits for the others before its caller gets 429.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The old envelope, if any, and the new one.
+type Digests = (Option<(String, Wire)>, (String, Wire));
+
+/// Recent and running plans.
+pub(super) struct Plans {
+    recent: Mutex<LruCache<Digests, Arc<Plan>>>,
+    running: SingleFlight<(String, Digests), Arc<Plan>>,
+    permits: Semaphore,
+}
+
+impl Plans {
+    pub(super) fn new(runtime: &Runtime) -> Self {
+        Self {
+            recent: Mutex::new(LruCache::new(REMEMBERED_PLANS)),
+            running: SingleFlight::new(runtime),
+            permits: Semaphore::new(CONCURRENT_PLANS),
+        }
+    }
+}
+
+impl Histories {
+    /// The plan from `from`, or else from `current`, to `target`.
+    pub(crate) async fn plan(
+        self: &Arc<Self>,
+        target: &Target,
+        sha256: Option<&str>,
+        from: Option<&Target>,
+    ) -> Result<Plan, Error> {
+        let history = self.read(&HistoryId::of(target)?).await?;
+        let sha256 = sha256.map(str::to_ascii_lowercase);
+        let new = self.resolve(target, sha256.as_deref(), &history).await?;
+        if sha256.is_some_and(|wanted| wanted != new.sha256()) {
+            return Err(Error::NotPublished);
+        }
+        let old = match from {
+            Some(from) => {
+                Some(self.resolve(from, None, &self.read(&HistoryId::of(from)?).await?).await?)
+            }
+            None => baseline(&history)?,
+        };
+        let mut plan = Arc::unwrap_or_clone(self.plan_between(old.as_ref(), &new).await?);
+        plan.sha256 = Some(new.sha256().to_owned());
+        plan.expected_sequence = from.is_none().then_some(history.last_sequence);
+        Ok(plan)
+    }
+
+    /// The steps to `new` from `old`, or from an empty catalog.
+    pub(crate) async fn plan_between(
+        self: &Arc<Self>,
+        old: Option<&StoredCatalog>,
+        new: &StoredCatalog,
+    ) -> Result<Arc<Plan>, Error> {
+        let digest =
+            |revision: &StoredCatalog| (revision.sha256().to_owned(), revision.target.wire);
+        let digests = (old.map(digest), digest(new));
+        if digests.0.as_ref() == Some(&digests.1) {
+            return Ok(Arc::new(make!(Plan { supported: true })));
+        }
+        if let Some(plan) = self.plans.recent.lock().get(&digests) {
+            return Ok(plan.clone());
+        }
+        // An error names the leader's objects, so the work is shared only within one namespace.
+        let planning = (new.target.namespace().to_owned(), digests.clone());
+        let work = self.clone().make_plan(old.cloned(), new.clone(), digests);
+        self.plans.running.join(planning, work).result().await
+    }
+
+    async fn make_plan(
+        self: Arc<Self>,
+        old: Option<StoredCatalog>,
+        new: StoredCatalog,
+        digests: Digests,
+    ) -> Result<Arc<Plan>, Error> {
+        let permit = tokio::time::timeout(PATIENCE, self.plans.permits.acquire()).await;
+        let _permit = permit.map_err(|_| Error::busy("other plans are being made"))?;
+        let _stage = self.metrics.stage("plan");
+        // The two are decoded in turn, so that a plan reserves memory for one envelope at a time.
+        let old = match &old {
+            Some(old) => self.catalog(old).await?,
+            None => Catalog::default(),
+        };
+        let new = self.catalog(&new).await?;
+        let compare = move || Arc::new(Plan::from(pubgate_catalog::plan(&old, &new)));
+        let plan = self.runtime.compute(compare).await?;
+        self.plans.recent.lock().put(digests, plan.clone());
+        Ok(plan)
+    }
+}
+
+/// The catalog that an apply is compared with: the newest entry that has not been withdrawn.
+pub(super) fn baseline(history: &HistoryRecord) -> Result<Option<StoredCatalog>, Error> {
+    history.entries.first().map(StoredCatalog::of_entry).transpose()
+}
