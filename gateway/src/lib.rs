@@ -1,9 +1,10 @@
 //! An HTTP gateway that validates VGI catalog snapshots and publishes each once to an object store.
 
 mod auth;
-mod catalog_file;
+mod catalogs;
 mod cli;
 mod config;
+mod console;
 mod error;
 mod format;
 mod history;
@@ -11,22 +12,24 @@ mod http;
 mod intake;
 mod leases;
 mod listen;
-mod manager;
+mod maintenance;
 mod objects;
 mod publications;
 mod runtime;
 mod server;
+mod sources;
 mod store;
 mod telemetry;
 mod text;
+mod workers;
 
 pub use cli::run_cli;
 pub use config::{Config, ConfigError};
 pub use server::Gateway;
 
-/// Seams for this workspace's own tests. They are no part of the stable interface.
+/// Hooks for this workspace's own tests. They are not part of the stable interface.
 #[doc(hidden)]
 pub mod testing {
     pub use crate::objects::Transport;
-    pub use crate::server::{Replica, Surroundings};
+    pub use crate::server::{Dependencies, Dependencies as Surroundings, Replica};
 }

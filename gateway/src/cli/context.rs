@@ -8,8 +8,8 @@ use pubgate_catalog::Wire;
 use super::Global;
 use super::findings::Refusal;
 use super::output::Output;
-use crate::catalog_file::{self, CatalogFile};
 use crate::config::{Config, Flag, Purpose, Sources};
+use crate::sources::{self, CatalogFile};
 
 pub(super) struct Context {
     pub(super) out: Output,
@@ -55,7 +55,7 @@ impl Context {
 
     /// Reads a catalog file. If it is no valid catalog, the error is a [`Refusal`].
     pub(super) fn load(&self, path: &Path, wire: Option<Wire>) -> anyhow::Result<CatalogFile> {
-        catalog_file::load(path, wire, self.config()?.limits.raw_bytes)
+        sources::load(path, wire, self.config()?.limits.raw_bytes)
             .map_err(|error| Refusal::of_load(path, error))
     }
 }

@@ -16,7 +16,7 @@ use super::outline::Outline;
 use super::output::Activity;
 use super::publish::without_url;
 use super::save::Destination;
-use crate::catalog_file::CatalogFile;
+use crate::sources::CatalogFile;
 use crate::text::size;
 
 /// Download a published catalog, verify it, and show or save it

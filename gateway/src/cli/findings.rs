@@ -8,7 +8,7 @@ use pubgate_openapi as api;
 use serde::Serialize;
 
 use super::output::Text;
-use crate::catalog_file::LoadError;
+use crate::sources::LoadError;
 use crate::text::counted;
 
 /// One error or warning.

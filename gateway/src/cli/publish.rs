@@ -16,8 +16,8 @@ use super::connect::Connect;
 use super::findings::{Refusal, Remark};
 use super::identity::{self, IdentityArgs};
 use super::output::Activity;
-use crate::catalog_file::CatalogFile;
 use crate::config::parse_http_url;
+use crate::sources::CatalogFile;
 use crate::text::{contents, size, time};
 
 /// Publish a catalog from a file or a live worker

@@ -104,6 +104,12 @@ impl Config {
         settings
     }
 
+    /// The policy for imports and pulls, which reach only `import.allowed_prefixes` and `worker`.
+    /// Loopback is no exception.
+    pub(crate) fn import_policy(&self, worker: Option<&Url>) -> FetchPolicy {
+        self.fetch_policy().only_under(self.import.allowed_prefixes.iter().chain(worker).cloned())
+    }
+
     /// The policy for reading objects. An address that the settings name may be plain HTTP.
     pub(crate) fn fetch_policy(&self) -> FetchPolicy {
         let store = &self.store.settings;

@@ -17,7 +17,8 @@ use super::extract::{JsonBody, Query};
 use super::publication::published;
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{NamespaceFilter, Target};
+use crate::format::Target;
+use crate::publications::NamespaceFilter;
 
 /// Warm a namespace, an identity or a worker's catalog
 ///
@@ -42,19 +43,19 @@ pub(super) async fn warm(
     let result = match (namespace, identity, source) {
         (Some(namespace), None, None) => {
             operator.require(&namespace)?;
-            return Ok(Json(app.manager.warm_namespace(&namespace, cursor.as_deref()).await?));
+            return Ok(Json(app.maintenance.warm_namespace(&namespace, cursor.as_deref()).await?));
         }
         (None, Some(identity), None) => {
             operator.require(&identity.namespace)?;
-            app.manager.warm_identity(Target::new(identity)?).await
+            app.maintenance.warm_identity(Target::new(identity)?).await
         }
         (None, None, Some(source)) => {
-            let namespace = app.manager.source_namespace(&source);
-            if !namespace.is_some_and(|namespace| operator.reaches(namespace)) {
+            let worker = app.workers.settings(&source);
+            if !worker.is_ok_and(|worker| operator.reaches(&worker.namespace)) {
                 let unreached = |_| forbidden(Action::Admin, "a source of that name");
                 operator.require_everywhere().map_err(unreached)?;
             }
-            app.manager.warm_source(&source).await?
+            app.maintenance.warm_source(&source).await?
         }
         _ => return Err(Refusal::invalid("give exactly one of `namespace`, `identity`, `source`")),
     };
@@ -81,7 +82,9 @@ pub(super) async fn import(
 ) -> Result<Response, Refusal> {
     operator.require(&request.identity.namespace)?;
     let target = Target::new(request.identity)?;
-    Ok(published(&app.manager.import(&target, request.manifest, operator.0.budget_owner()).await?))
+    Ok(published(
+        &app.maintenance.import(&target, request.manifest, operator.0.budget_owner()).await?,
+    ))
 }
 
 /// Retire one generation
@@ -100,7 +103,7 @@ pub(super) async fn invalidate(
     JsonBody(request): JsonBody<InvalidateRequest>,
 ) -> Result<Json<InvalidateReply>, Refusal> {
     operator.require(&request.namespace)?;
-    Ok(Json(app.manager.invalidate(request).await?))
+    Ok(Json(app.maintenance.invalidate(request).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -130,8 +133,8 @@ pub(super) async fn list(
     Query(query): Query<ListQuery>,
 ) -> Result<Json<PublicationPage>, Refusal> {
     let granted = |namespace: &str| operator.reaches(namespace);
-    let reach = reach(&operator, query.namespace.as_deref(), &granted)?;
-    Ok(Json(app.publications.list(reach, query.cursor.as_deref(), query.all).await?))
+    let filter = filter(&operator, query.namespace.as_deref(), &granted)?;
+    Ok(Json(app.publications.list(filter, query.cursor.as_deref(), query.all).await?))
 }
 
 /// Collect what has expired
@@ -150,7 +153,7 @@ pub(super) async fn collect(
     JsonBody(request): JsonBody<GcRequest>,
 ) -> Result<Json<GcReport>, Refusal> {
     operator.require_everywhere()?;
-    Ok(Json(app.manager.collect(request.cursor.as_deref(), request.dry_run).await?))
+    Ok(Json(app.maintenance.collect(request.cursor.as_deref(), request.dry_run).await?))
 }
 
 /// Read stored objects back and report damage
@@ -167,11 +170,11 @@ pub(super) async fn verify(
     JsonBody(request): JsonBody<VerifyRequest>,
 ) -> Result<Json<VerifyReport>, Refusal> {
     let granted = |namespace: &str| operator.reaches(namespace);
-    let reach = reach(&operator, request.namespace.as_deref(), &granted)?;
-    Ok(Json(app.manager.verify(reach, request.cursor.as_deref(), request.repair).await?))
+    let filter = filter(&operator, request.namespace.as_deref(), &granted)?;
+    Ok(Json(app.maintenance.verify(filter, request.cursor.as_deref(), request.repair).await?))
 }
 
-fn reach<'a>(
+fn filter<'a>(
     operator: &Operator,
     namespace: Option<&'a str>,
     granted: &'a (dyn Fn(&str) -> bool + Sync),

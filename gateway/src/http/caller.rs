@@ -11,17 +11,18 @@ use pubgate_openapi::{Code, Identity, validate_namespace};
 use super::{App, Refusal};
 use crate::auth::Principal;
 use crate::config::Action;
-use crate::manager::{BudgetOwner, Target};
+use crate::format::Target;
+use crate::intake::BudgetOwner;
 use crate::text::echo;
 
 /// An authenticated caller who is within their rate. It comes first among a handler's arguments.
-pub(super) struct Caller(pub(super) Arc<Principal>);
+pub(crate) struct Caller(pub(crate) Arc<Principal>);
 
 /// A caller who has the `admin` action on some namespace.
-pub(super) struct Operator(pub(super) Caller);
+pub(crate) struct Operator(pub(crate) Caller);
 
 impl Caller {
-    pub(super) async fn with_token(app: &App, token: &str) -> Result<Self, Refusal> {
+    pub(crate) async fn with_token(app: &App, token: &str) -> Result<Self, Refusal> {
         let principal = app.authenticator.authenticate(token).await?;
         tracing::record_all!(
             tracing::Span::current(),
@@ -34,7 +35,7 @@ impl Caller {
     }
 
     /// Demands `action` on a namespace, and in `scope` if one is given.
-    pub(super) fn require(
+    pub(crate) fn require(
         &self,
         action: Action,
         namespace: &str,
@@ -52,7 +53,7 @@ impl Caller {
     }
 
     /// The target of `identity` for this caller, whose attachments are theirs alone.
-    pub(super) fn target(&self, action: Action, mut identity: Identity) -> Result<Target, Refusal> {
+    pub(crate) fn target(&self, action: Action, mut identity: Identity) -> Result<Target, Refusal> {
         self.require(action, &identity.namespace, None)?;
         if identity.attachment.is_some() && identity.scope.is_none() {
             identity = identity.owned_by(&self.0.issuer, &self.0.subject);
@@ -64,26 +65,26 @@ impl Caller {
         Ok(target)
     }
 
-    pub(super) fn budget_owner(&self) -> BudgetOwner {
+    pub(crate) fn budget_owner(&self) -> BudgetOwner {
         BudgetOwner::Subject(self.0.id.clone())
     }
 }
 
 impl Operator {
-    pub(super) fn new(caller: Caller) -> Result<Self, Refusal> {
+    pub(crate) fn new(caller: Caller) -> Result<Self, Refusal> {
         let is_admin = caller.0.may_somewhere(Action::Admin);
         is_admin.then_some(Self(caller)).ok_or_else(|| forbidden(Action::Admin, "any namespace"))
     }
 
-    pub(super) fn reaches(&self, namespace: &str) -> bool {
+    pub(crate) fn reaches(&self, namespace: &str) -> bool {
         self.0.0.may(Action::Admin, namespace)
     }
 
-    pub(super) fn require(&self, namespace: &str) -> Result<(), Refusal> {
+    pub(crate) fn require(&self, namespace: &str) -> Result<(), Refusal> {
         self.0.require(Action::Admin, namespace, None)
     }
 
-    pub(super) fn require_everywhere(&self) -> Result<(), Refusal> {
+    pub(crate) fn require_everywhere(&self) -> Result<(), Refusal> {
         let everywhere = self.0.0.may_everywhere(Action::Admin);
         everywhere.then_some(()).ok_or_else(|| forbidden(Action::Admin, "namespace *"))
     }
@@ -114,7 +115,7 @@ impl FromRequestParts<Arc<App>> for Operator {
     }
 }
 
-pub(super) fn forbidden(action: Action, what: &str) -> Refusal {
+pub(crate) fn forbidden(action: Action, what: &str) -> Refusal {
     Refusal::new(
         Code::Forbidden,
         format!("this token has no `{action}` on {what}; ask for a grant"),

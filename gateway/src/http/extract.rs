@@ -38,7 +38,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Namespace {
 }
 
 /// The query string as a `T`.
-pub(super) struct Query<T>(pub(super) T);
+pub(crate) struct Query<T>(pub(crate) T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Refusal;

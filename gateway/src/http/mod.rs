@@ -1,11 +1,10 @@
-//! The HTTP edge. Handlers authorize, translate and call the manager; they hold no policy.
+//! The HTTP routes. A handler authorizes the caller, translates the request and calls one service.
 //!
-//! Auth comes before any cache, store or body is touched, every error is a problem with a request
-//! id, and the public router has no `/internal` route at all.
+//! The token is checked before any cache, store or body is touched. Every error is a problem
+//! document with a request id, and the public router has no `/internal` route.
 
 mod admin;
 mod caller;
-mod console;
 mod document;
 mod extract;
 mod health;
@@ -24,28 +23,36 @@ use pubgate_openapi::Code;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub(crate) use self::caller::{Caller, Operator};
+pub(crate) use self::extract::Query;
 use self::observe::Observe;
-use self::refusal::Refusal;
+pub(crate) use self::refusal::{PROBLEM_JSON, Refusal};
 use crate::auth::{Authenticator, RateLimiter};
+use crate::catalogs::CatalogCache;
 use crate::history::Histories;
 use crate::intake::Intake;
 use crate::leases::Leases;
-use crate::manager::Manager;
+use crate::maintenance::Maintenance;
 use crate::objects::Objects;
 use crate::publications::Publications;
+use crate::runtime::Runtime;
 use crate::telemetry::Metrics;
+use crate::workers::Workers;
 
-/// What handlers work with.
+/// The services that handlers call, and whether the replica is ready.
 pub(crate) struct App {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) authenticator: Authenticator,
+    pub(crate) rate_limiter: RateLimiter,
+    pub(crate) workers: Arc<Workers>,
     pub(crate) intake: Arc<Intake>,
     pub(crate) objects: Arc<Objects>,
     pub(crate) publications: Arc<Publications>,
     pub(crate) leases: Arc<Leases>,
     pub(crate) histories: Arc<Histories>,
-    pub(crate) manager: Arc<Manager>,
-    pub(crate) authenticator: Authenticator,
-    pub(crate) rate_limiter: RateLimiter,
-    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) catalogs: Arc<CatalogCache>,
+    pub(crate) maintenance: Arc<Maintenance>,
     pub(crate) ready: AtomicBool,
 }
 
@@ -78,7 +85,7 @@ fn health_routes() -> Routes {
     Routes::new().routes(routes!(health::alive)).routes(routes!(health::ready))
 }
 
-/// The listener for workers and readers.
+/// The routes for workers and readers.
 pub(crate) fn public(app: &Arc<App>) -> Router {
     let routes = Router::from(public_routes().merge(health_routes()));
     let unknown =
@@ -86,12 +93,11 @@ pub(crate) fn public(app: &Arc<App>) -> Router {
     finish(routes.merge(objects::routes()).merge(document::routes()), unknown, app)
 }
 
-/// The listener for operators.
-pub(crate) fn internal(app: &Arc<App>) -> Router {
+/// The routes for operators, with the console's `pages`.
+pub(crate) fn internal(app: &Arc<App>, pages: Router<Arc<App>>) -> Router {
     let routes = Router::from(internal_routes().merge(health_routes()));
     let unknown = "the internal listener has no such route; see /docs. Workers use the public one";
-    finish(routes.merge(document::routes()).merge(console::routes()), unknown, app)
-        .layer(axum::middleware::from_fn(console::for_people))
+    finish(routes.merge(document::routes()).merge(pages), unknown, app)
 }
 
 /// Signed objects alone, for the gateway's own read-back. `base` is the path that a proxy in front

@@ -18,7 +18,10 @@ use super::document::Binary;
 use super::extract::{IdentityQuery, Namespace, Query};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{CachedDescriptor, Error, Freshness, Outcome, Target, Upload};
+use crate::error::Error;
+use crate::format::Target;
+use crate::intake::Upload;
+use crate::publications::{CachedDescriptor, Freshness, Outcome};
 
 pub(super) const PRIVATE: (HeaderName, HeaderValue) =
     (CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));

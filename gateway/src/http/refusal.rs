@@ -13,26 +13,26 @@ use pubgate_storage::StoreError;
 use crate::auth::AuthError;
 use crate::error::Error;
 
-pub(super) const PROBLEM_JSON: &str = "application/problem+json";
+pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
 
 /// An error on its way out. The observing layer adds the request id and writes the body.
 #[derive(Clone, Debug)]
-pub(super) struct Refusal {
-    pub(super) problem: Box<Problem>,
+pub(crate) struct Refusal {
+    pub(crate) problem: Box<Problem>,
     retry_after: Duration,
 }
 
 impl Refusal {
-    pub(super) fn new(code: Code, detail: impl Into<String>) -> Self {
+    pub(crate) fn new(code: Code, detail: impl Into<String>) -> Self {
         let problem = Box::new(make!(Problem { code, detail: detail.into() }));
         Self { problem, retry_after: Duration::from_secs(1) }
     }
 
-    pub(super) fn invalid(detail: impl Into<String>) -> Self {
+    pub(crate) fn invalid(detail: impl Into<String>) -> Self {
         Self::new(Code::InvalidRequest, detail)
     }
 
-    pub(super) fn busy(detail: impl Into<String>, retry_after: Duration) -> Self {
+    pub(crate) fn busy(detail: impl Into<String>, retry_after: Duration) -> Self {
         Self { retry_after, ..Self::new(Code::Busy, detail) }
     }
 
@@ -65,7 +65,7 @@ impl Refusal {
     }
 
     /// Writes this as the body of `response`, whose other headers stay.
-    pub(super) fn write(mut self, response: &mut Response, request_id: &str) {
+    pub(crate) fn write(mut self, response: &mut Response, request_id: &str) {
         let status = response.status();
         self.problem.status = status.as_u16();
         self.problem.title = status.canonical_reason().unwrap_or_default().to_owned();

@@ -19,7 +19,8 @@ use super::extract::{JsonBody, Namespace, Query};
 use super::publication::{PRIVATE, freshness, listed};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::manager::{ApplyCommand, HistoryId, Target};
+use crate::format::{HistoryId, Target};
+use crate::history::ApplyCommand;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,6 @@
 //! warming, and a shutdown lets the publications under way finish.
 
 mod replica;
-mod warming;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -19,9 +18,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-pub use self::replica::{Replica, Surroundings};
+pub use self::replica::{Dependencies, Replica};
 use crate::listen::Listener;
-use crate::{Config, http};
+use crate::{Config, http, maintenance};
 
 /// A gateway that serves until it is shut down or dropped.
 pub struct Gateway {
@@ -30,7 +29,7 @@ pub struct Gateway {
     internal_url: Url,
     warmed: Shared<BoxFuture<'static, Result<Vec<Identity>, Arc<anyhow::Error>>>>,
     listeners: JoinSet<()>,
-    /// Outlasts the listeners, since a publication that is draining still has to read back.
+    /// The read-back listener. It stays open during a shutdown, for the publications under way.
     _read_back: JoinSet<()>,
     closing: CancellationToken,
     grace: Duration,
@@ -39,22 +38,22 @@ pub struct Gateway {
 impl Gateway {
     /// Probes the store, starts both listeners and begins startup warming.
     pub async fn start(config: Config) -> anyhow::Result<Self> {
-        Self::start_in(Surroundings::real(&config)?, config).await
+        Self::start_in(Dependencies::real(&config)?, config).await
     }
 
-    /// Checks everything that [`Self::start`] would, and serves nothing. Gives the store's warnings.
+    /// Checks everything that [`Self::start`] would, and serves nothing. Returns the store's warnings.
     pub async fn check(config: &Config) -> anyhow::Result<Vec<String>> {
         for tls in [&config.server.tls, &config.server.internal_tls].into_iter().flatten() {
             crate::listen::Certificate::load(tls)?;
         }
-        warming::check_files(config).await?;
-        let surroundings = Surroundings::real(config)?;
-        let repository = surroundings.repository(surroundings.backend.clone());
-        replica::probe(&repository, config, &*surroundings.clock).await
+        maintenance::check_warm_files(config).await?;
+        let dependencies = Dependencies::real(config)?;
+        let repository = dependencies.repository(dependencies.backend.clone());
+        replica::probe(&repository, config, &*dependencies.clock).await
     }
 
     #[doc(hidden)]
-    pub async fn start_in(surroundings: Surroundings, config: Config) -> anyhow::Result<Self> {
+    pub async fn start_in(dependencies: Dependencies, config: Config) -> anyhow::Result<Self> {
         let server = &config.server;
         let bind = |address, tls: &Option<_>, setting: &str| {
             let listener = Listener::bind(address, tls.as_ref());
@@ -63,7 +62,8 @@ impl Gateway {
         };
         let public = bind(server.listen, &server.tls, "listen")?;
         let internal = bind(server.internal_listen, &server.internal_tls, "internal_listen")?;
-        // A certificate does not name the loopback address, and a draining listener accepts nothing.
+        // Read-back has its own listener, because the public one's certificate does not name the
+        // loopback address, and because the public one closes first in a shutdown.
         let read_back = (config.store.is_served_by_gateway())
             .then(|| Listener::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)), None))
             .transpose()?;
@@ -71,7 +71,7 @@ impl Gateway {
         let (public_url, internal_url) = (public.url(), internal.url());
         let base = config.urls.base.as_ref().unwrap_or(&public_url);
         let connect_to = read_back.as_ref().map(Listener::url);
-        let replica = Replica::start(surroundings, &config, base, connect_to).await?;
+        let replica = Replica::start(dependencies, &config, base, connect_to).await?;
 
         let closing = CancellationToken::new();
         let mut listeners = JoinSet::new();
@@ -85,11 +85,12 @@ impl Gateway {
 
         let (done, warmed) = oneshot::channel();
         let grace = server.shutdown_grace;
-        replica.app.manager.runtime().in_background(warming::run(
-            replica.app.clone(),
-            config,
-            done,
-        ));
+        let app = replica.app.clone();
+        replica.app.runtime.in_background(async move {
+            let warmed = app.maintenance.start_warming(Arc::new(config)).await;
+            app.ready.store(warmed.is_ok() && !app.runtime.is_stopping(), Ordering::Relaxed);
+            done.send(warmed).ok();
+        });
         let warmed = warmed.map(|warmed| {
             warmed.unwrap_or_else(|_| Err(anyhow!("it stopped while warming"))).map_err(Arc::new)
         });
@@ -115,7 +116,7 @@ impl Gateway {
         &self.internal_url
     }
 
-    /// Waits for startup warming, and gives the identities of the files and sources warmed.
+    /// Waits for startup warming, and returns the identities of the files and sources warmed.
     ///
     /// Fails if a `[[warm]]` file cannot be published. A worker or a store that is down does not
     /// hold up readiness: those entries are tried again.
@@ -123,15 +124,15 @@ impl Gateway {
         self.warmed.clone().await.map_err(|cause| anyhow!("{cause:#}"))
     }
 
-    /// Accepts nothing more, and waits up to `server.shutdown_grace` for the work under way.
+    /// Stops accepting connections, and waits up to `server.shutdown_grace` for the work under way.
     pub async fn shutdown(mut self) {
         let app = &self.replica.app;
         app.ready.store(false, Ordering::Relaxed);
-        app.manager.runtime().stop();
+        app.runtime.stop();
         self.closing.cancel();
         let drain = async {
             while self.listeners.join_next().await.is_some() {}
-            app.manager.runtime().finish().await;
+            app.runtime.finish().await;
         };
         if tokio::time::timeout(self.grace, drain).await.is_err() {
             tracing::warn!("work was still under way after `server.shutdown_grace`");

@@ -1,46 +1,46 @@
-//! One replica without its sockets: settings and surroundings in, two routers out.
+//! Builds one replica's services and routers from its settings. It opens no socket.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use axum::Router;
 use pubgate_client::fetch::{FetchPolicy, Fetcher};
-use pubgate_client::pull::{Literal, Worker};
 use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEntropy};
-use serde_json::Value;
 use url::Url;
 
 use crate::auth::{Authenticator, RateLimiter};
-use crate::config::{self, Config};
+use crate::catalogs::CatalogCache;
+use crate::config::Config;
+use crate::console;
 use crate::history::Histories;
 use crate::http::{self, App};
 use crate::intake::Intake;
 use crate::leases::Leases;
-use crate::manager::{Destination, Manager, Parts, Settings, Source};
+use crate::maintenance::Maintenance;
 use crate::objects::{Objects, Transport, UrlSigner};
 use crate::publications::Publications;
 use crate::runtime::{Compute, Runtime};
 use crate::telemetry::{MeteredBackend, Metrics};
+use crate::workers::Workers;
 
-/// The world that a replica lives in.
+/// A replica's store, clock, randomness and network.
 #[non_exhaustive]
-pub struct Surroundings {
+pub struct Dependencies {
     /// The store.
     pub backend: Arc<dyn Backend>,
     /// The time of day.
     pub clock: Arc<dyn Clock>,
     /// Ids and jitter.
     pub entropy: Arc<dyn Entropy>,
-    /// In place of the network. A replica that has one also uses no threads of its own.
+    /// Replaces the network. A replica that has one also starts no threads.
     pub simulated: Option<Arc<dyn Transport>>,
     /// With `simulated`: the longest time that one hash, check or compression appears to take.
     pub compute_time: Duration,
 }
 
-impl Surroundings {
-    /// These three, and the real network.
+impl Dependencies {
+    /// Uses the real network and real threads.
     pub fn new(
         backend: Arc<dyn Backend>,
         clock: Arc<dyn Clock>,
@@ -59,38 +59,38 @@ impl Surroundings {
     }
 }
 
-/// A manager and its routes. Its background work ends when it is dropped.
+/// One replica's services and routes. Its background work ends when it is dropped.
 pub struct Replica {
     pub(super) app: Arc<App>,
 }
 
 impl Replica {
-    /// Probes the store. The URLs that it signs itself lie under `base`, which it reaches at
-    /// `connect_to`.
+    /// Probes the store and starts the services. URLs that the replica signs begin with `base`, and
+    /// it connects to `connect_to` to follow them.
     pub async fn start(
-        surroundings: Surroundings,
+        dependencies: Dependencies,
         config: &Config,
         base: &Url,
         connect_to: Option<Url>,
     ) -> anyhow::Result<Self> {
-        let clock = surroundings.clock.clone();
+        let clock = dependencies.clock.clone();
         let authenticator = Authenticator::new(config, clock.clone())?;
         let metrics = Arc::new(Metrics::new());
-        let inner = surroundings.backend.clone();
+        let inner = dependencies.backend.clone();
         let repository =
-            surroundings.repository(Arc::new(MeteredBackend { inner, metrics: metrics.clone() }));
+            dependencies.repository(Arc::new(MeteredBackend { inner, metrics: metrics.clone() }));
         for warning in probe(&repository, config, &*clock).await? {
             tracing::warn!("{warning}");
         }
 
-        let transport = |policy: FetchPolicy| match &surroundings.simulated {
+        let transport = |policy: FetchPolicy| match &dependencies.simulated {
             Some(simulated) => anyhow::Ok(simulated.clone()),
             None => Ok(Arc::new(Fetcher::new(policy)?) as Arc<dyn Transport>),
         };
-        let entropy = surroundings.entropy.clone();
-        let compute = match surroundings.simulated {
+        let entropy = dependencies.entropy.clone();
+        let compute = match dependencies.simulated {
             Some(_) => {
-                Compute::Inline { entropy: entropy.clone(), longest: surroundings.compute_time }
+                Compute::Inline { entropy: entropy.clone(), longest: dependencies.compute_time }
             }
             None => Compute::Pool,
         };
@@ -118,35 +118,34 @@ impl Replica {
             &objects,
             &publications,
         );
-        let parts = Parts {
-            histories: histories.clone(),
-            leases: leases.clone(),
-            publications: publications.clone(),
-            repository,
+        let catalogs = CatalogCache::new(config, &runtime, &histories);
+        let workers = Arc::new(Workers::new(config)?);
+        let maintenance = Arc::new(Maintenance {
             runtime: runtime.clone(),
-            intake: intake.clone(),
             metrics: metrics.clone(),
+            repository,
+            workers: workers.clone(),
+            intake: intake.clone(),
             objects: objects.clone(),
-            imports: transport(import_policy(config, None))?,
-            sources: sources(config)?,
-        };
-        let manager = Manager::start(settings(config), parts);
-        if !config.gc.interval.is_zero() {
-            manager
-                .runtime()
-                .in_background(manager.clone().collect_periodically(config.gc.interval));
-        }
-        let rate_limiter = RateLimiter::new(config.limits.requests_per_second, clock);
+            publications: publications.clone(),
+            leases: leases.clone(),
+            histories: histories.clone(),
+            imports: transport(config.import_policy(None))?,
+        });
+        maintenance.schedule_collection(config);
         let app = App {
+            runtime,
+            metrics,
+            authenticator,
+            rate_limiter: RateLimiter::new(config.limits.requests_per_second, clock),
+            workers,
             intake,
+            objects,
+            publications,
             leases,
             histories,
-            publications,
-            objects,
-            manager,
-            authenticator,
-            rate_limiter,
-            metrics,
+            catalogs,
+            maintenance,
             ready: false.into(),
         };
         Ok(Self { app: Arc::new(app) })
@@ -159,17 +158,17 @@ impl Replica {
 
     /// What the internal listener serves.
     pub fn internal(&self) -> Router {
-        http::internal(&self.app)
+        console::add_to_internal_routes(&self.app)
     }
 }
 
 impl Drop for Replica {
     fn drop(&mut self) {
-        self.app.manager.runtime().stop();
+        self.app.runtime.stop();
     }
 }
 
-/// Refuses a store that ignores conditions, or whose URLs could never be handed out.
+/// Refuses a store that ignores conditions, or whose URLs would expire within `urls.margin`.
 pub(super) async fn probe(
     repository: &Repository,
     config: &Config,
@@ -192,50 +191,11 @@ pub(super) async fn probe(
     Ok(warnings)
 }
 
-/// Our own objects are bounded by their records, and outlive a lowering of the limits. A store that
-/// stalls has to be reported in time.
+/// The policy for reading the gateway's own objects. The size limits are lifted, because each
+/// download stops at its recorded size and an object may predate a lower limit. The stall timeout
+/// is short, so that a hung store gives 503 in time.
 fn object_policy(config: &Config) -> FetchPolicy {
     let limit = config.limits.raw_bytes.max(config.limits.stored_bytes).max(4 << 30);
     let policy = config.fetch_policy().max_stored_bytes(limit).max_decoded_bytes(limit);
     policy.stall_timeout(Duration::from_secs(4))
-}
-
-/// Imports and pulls reach only what config names, loopback included.
-fn import_policy(config: &Config, worker: Option<&Url>) -> FetchPolicy {
-    config.fetch_policy().only_under(config.import.allowed_prefixes.iter().chain(worker).cloned())
-}
-
-fn settings(config: &Config) -> Settings {
-    Settings { raw_bytes: config.limits.raw_bytes }
-}
-
-fn sources(config: &Config) -> anyhow::Result<BTreeMap<String, Source>> {
-    let named = |(name, worker): (&String, _)| {
-        Ok((name.clone(), source(config, worker).with_context(|| format!("workers.{name}"))?))
-    };
-    config.workers.iter().map(named).collect()
-}
-
-fn source(config: &Config, entry: &config::Worker) -> anyhow::Result<Source> {
-    let config::Worker { url, catalog, namespace, scope, wire, revision, token, options } =
-        entry.clone();
-    let mut worker = Worker::new(&url, catalog, wire)?;
-    if let Some(token) = token {
-        worker = worker.token(token);
-    }
-    for (name, value) in options {
-        let literal: Literal = match (value.as_i64(), value.as_f64(), value) {
-            (Some(integer), ..) => integer.into(),
-            (_, Some(float), _) => float.into(),
-            (.., Value::Bool(flag)) => flag.into(),
-            (.., Value::String(text)) => text.into(),
-            (.., other) => other.to_string().into(),
-        };
-        worker = worker.option(name, literal);
-    }
-    Ok(Source {
-        worker,
-        fetcher: Fetcher::new(import_policy(config, Some(&url)))?,
-        destination: Destination { namespace, scope, wire, revision, version: None },
-    })
 }

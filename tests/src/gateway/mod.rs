@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jsonwebtoken::{EncodingKey, Header};
-use pubgate::testing::Surroundings;
+use pubgate::testing::Dependencies;
 use pubgate::{Config, Gateway};
 use pubgate_storage::{Key, SystemEntropy};
 use serde_json::{Value, json};
@@ -92,9 +92,9 @@ impl Fleet {
     pub async fn try_start(&self) -> anyhow::Result<Node> {
         let store = FaultyBackend::new(self.store.backend());
         store.set_store_clock(self.clock.clone());
-        let surroundings =
-            Surroundings::new(store.clone(), self.clock.clone(), Arc::new(SystemEntropy));
-        let gateway = Gateway::start_in(surroundings, self.config()).await?;
+        let dependencies =
+            Dependencies::new(store.clone(), self.clock.clone(), Arc::new(SystemEntropy));
+        let gateway = Gateway::start_in(dependencies, self.config()).await?;
         gateway.ready().await?;
         store.take_calls();
         Ok(Node::new(gateway, store))

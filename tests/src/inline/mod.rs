@@ -13,7 +13,7 @@ use axum::body::Body;
 use axum::http::{Method, Request, Uri};
 use bytes::Bytes;
 use pubgate::Config;
-use pubgate::testing::{Replica, Surroundings};
+use pubgate::testing::{Dependencies, Replica};
 use pubgate_openapi::{Descriptor, Identity};
 use pubgate_storage::{Backend, Clock};
 use serde_json::{Value, json};
@@ -63,11 +63,11 @@ impl Inline {
         seed: u64,
     ) -> Self {
         let store = FaultyBackend::new(backend);
-        let mut surroundings = Surroundings::new(store.clone(), clock, SeededEntropy::new(seed));
-        surroundings.simulated = Some(Arc::new(Network(store.clone())));
-        surroundings.compute_time = compute_time;
+        let mut dependencies = Dependencies::new(store.clone(), clock, SeededEntropy::new(seed));
+        dependencies.simulated = Some(Arc::new(Network(store.clone())));
+        dependencies.compute_time = compute_time;
         let base = BASE.parse().unwrap();
-        let replica = Replica::start(surroundings, config, &base, None).await.unwrap();
+        let replica = Replica::start(dependencies, config, &base, None).await.unwrap();
         store.take_calls();
         Self { store, replica, public: OnceLock::new(), internal: OnceLock::new() }
     }

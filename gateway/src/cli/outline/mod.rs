@@ -10,7 +10,7 @@ use pubgate_openapi::Counts;
 use serde::Serialize;
 
 use super::findings::Refusal;
-use crate::catalog_file::CatalogFile;
+use crate::sources::CatalogFile;
 use crate::text::sql::{self, Column};
 
 #[derive(Serialize)]

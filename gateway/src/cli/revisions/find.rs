@@ -9,11 +9,11 @@ use pubgate_catalog::Wire;
 use pubgate_client::Client;
 use pubgate_openapi::{History, HistoryEntry, Identity};
 
-use crate::catalog_file::CatalogFile;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
 use crate::cli::identity::{IdentityArgs, is_live, names_revision};
+use crate::sources::CatalogFile;
 
 const EXTENSIONS: [&str; 4] = [".toml", ".arrow", ".arrow.zst", ".arrow.gz"];
 

@@ -9,13 +9,13 @@ use pubgate_openapi::Plan;
 
 use super::find::{Finder, Found, is_file};
 use super::steps::{self, Allow};
-use crate::catalog_file::CatalogFile;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
 use crate::cli::findings::Refusal;
 use crate::cli::identity::{self, IdentityArgs};
 use crate::cli::output::Activity;
+use crate::sources::CatalogFile;
 
 /// Show what changes from one catalog to another, and whether apply would accept it
 ///

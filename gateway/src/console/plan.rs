@@ -12,9 +12,11 @@ use super::access::Visit;
 use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Link, Pager, Tab};
 use super::revision::label;
+use crate::format::HistoryId;
+use crate::history::StoredCatalog;
+use crate::http::Query;
 use crate::http::Refusal;
-use crate::http::extract::Query;
-use crate::manager::{HistoryId, Position, StoredCatalog};
+use crate::publications::Position;
 
 const PAGE: usize = 100;
 /// Live publications that the form offers, and likewise history entries.
@@ -86,24 +88,24 @@ pub(super) async fn show(
     let old = match (wanted.from.as_deref(), HistoryId::of(&new.target)) {
         (Some(""), _) | (None, Err(_)) => None,
         (Some(from), _) => Some(visit.find(from).await?),
-        (None, Ok(line)) => visit.manager.histories().applied(&line, None).await?,
+        (None, Ok(line)) => visit.app.histories.applied(&line, None).await?,
     };
-    let plan = visit.manager.histories().plan_between(old.as_ref(), &new).await?;
+    let plan = visit.app.histories.plan_between(old.as_ref(), &new).await?;
     page.from = old.as_ref().map(|old| page.offer(old)).unwrap_or_default();
     page.to = page.offer(&new);
     let make = move || {
         page.outcome = Some(Outcome::new(&plan, old.as_ref(), &new, &wanted));
         page::render(&page)
     };
-    Ok(visit.manager.compute(make).await?)
+    Ok(visit.app.runtime.compute(make).await?)
 }
 
-async fn choices(Visit { manager, namespace, .. }: &Visit) -> Result<Vec<Group>, Refusal> {
+async fn choices(Visit { app, namespace, .. }: &Visit) -> Result<Vec<Group>, Refusal> {
     let newest = Position::default();
-    let live = manager
-        .publications()
+    let live = app
+        .publications
         .recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
-    let (live, lines) = tokio::try_join!(live, manager.histories().list(namespace))?;
+    let (live, lines) = tokio::try_join!(live, app.histories.list(namespace))?;
 
     let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));
     let mut groups = vec![Group { label: "Published".into(), choices: published.collect() }];

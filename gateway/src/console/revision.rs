@@ -8,13 +8,14 @@ use pubgate_openapi::Code;
 use super::access::Visit;
 use super::links::{CatalogLinks, Href, Reference};
 use super::page::{self, Frame};
+use crate::catalogs::IndexedCatalog;
+use crate::history::StoredCatalog;
 use crate::http::Refusal;
-use crate::manager::{Directory, StoredCatalog};
 
 /// The revision that a page is about.
 pub(super) struct Opened {
     pub(super) revision: StoredCatalog,
-    pub(super) directory: Arc<Directory>,
+    pub(super) indexed: Arc<IndexedCatalog>,
     pub(super) links: CatalogLinks,
     /// The frame of the catalog's own page.
     pub(super) frame: Frame,
@@ -31,7 +32,7 @@ impl Visit {
     pub(super) async fn find(&self, reference: &str) -> Result<StoredCatalog, Refusal> {
         let found = match Reference::parse(reference) {
             Some(Reference { key, sequence }) => {
-                self.manager.histories().revision_at(&self.namespace, &key, sequence).await?
+                self.app.histories.revision_at(&self.namespace, &key, sequence).await?
             }
             None => None,
         };
@@ -45,10 +46,10 @@ impl Visit {
     /// The revision in the path.
     pub(super) async fn open(&self) -> Result<Opened, Refusal> {
         let revision = self.find(&self.revision).await?;
-        let directory = self.manager.directory(&revision).await?;
+        let indexed = self.app.catalogs.open(&revision).await?;
         let links = CatalogLinks::of(&revision);
         let frame = self.frame.clone().enter(&label(&revision), links.browse());
-        Ok(Opened { revision, directory, links, frame })
+        Ok(Opened { revision, indexed, links, frame })
     }
 }
 

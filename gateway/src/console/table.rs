@@ -81,7 +81,7 @@ impl TableView {
             name: rule.name.unwrap_or_default().to_owned(),
         });
 
-        let catalog = &opened.directory.catalog;
+        let catalog = &opened.indexed.catalog;
         let is_this = |schema: &Path, name: &str| {
             name.eq_ignore_ascii_case(&table.name) && *schema == table.schema_path
         };

@@ -6,7 +6,7 @@ use std::fmt;
 use pubgate_openapi::HistoryEntry;
 use url::form_urlencoded::byte_serialize;
 
-use crate::manager::StoredCatalog;
+use crate::history::StoredCatalog;
 
 pub(super) const HOME: &str = "/console";
 /// No namespace begins with `-`.

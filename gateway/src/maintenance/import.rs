@@ -1,39 +1,39 @@
-//! Importing what an upstream SDK published. The object is fetched only from where config allows,
-//! held to its manifest, and then goes in by the same way as any other envelope.
-
-use std::sync::Arc;
+//! Imports what an upstream SDK published. The object is fetched only from an allowed prefix, is
+//! checked against its manifest, and is then published like any other envelope.
 
 use pubgate_catalog::Header;
 use pubgate_client::fetch::{Encoding, Expected, FetchError};
 use pubgate_openapi::{SdkManifest, is_sha256_hex};
 
-use super::{BudgetOwner, Error, Manager, Outcome, Target};
-use crate::intake::Envelope;
+use super::Maintenance;
+use crate::error::Error;
+use crate::format::Target;
+use crate::intake::{BudgetOwner, Envelope};
+use crate::publications::Outcome;
 
-impl Manager {
+impl Maintenance {
     pub(crate) async fn import(
-        self: &Arc<Self>,
+        &self,
         target: &Target,
         manifest: SdkManifest,
-        payer: BudgetOwner,
+        owner: BudgetOwner,
     ) -> Result<Outcome, Error> {
         check_manifest(target, &manifest).map_err(Error::InvalidRequest)?;
-        self.parts.intake.require_size(Encoding::Identity, manifest.raw_size)?;
-        self.parts.intake.require_size(Encoding::Zstd, manifest.stored_size)?;
-        let mut share =
-            self.parts.intake.reserve(payer, manifest.raw_size + manifest.stored_size).await?;
+        self.intake.require_size(Encoding::Identity, manifest.raw_size)?;
+        self.intake.require_size(Encoding::Zstd, manifest.stored_size)?;
+        let mut reservation =
+            self.intake.reserve(owner, manifest.raw_size + manifest.stored_size).await?;
 
         let download = self
-            .parts
             .imports
             .download(&manifest.url, None, manifest.stored_size)
             .await
-            .map_err(unfetched)?;
+            .map_err(fetch_error)?;
         let open = move || {
             let expected = Expected::new(&manifest.sha256)
                 .raw_size(manifest.raw_size)
                 .stored_size(manifest.stored_size);
-            let bytes = download.open(&expected).map_err(unfetched)?;
+            let bytes = download.open(&expected).map_err(fetch_error)?;
             let Header { catalog_version, etag, .. } = Header::read(&bytes)?;
             if (catalog_version, &etag) != (manifest.catalog_version, &manifest.etag) {
                 return Err(Error::FetchFailed(format!(
@@ -41,10 +41,10 @@ impl Manager {
                      its manifest; import the manifest as the SDK wrote it"
                 )));
             }
-            share.shrink_to(manifest.raw_size);
-            Ok(Envelope::new(bytes, manifest.sha256.to_ascii_lowercase(), share))
+            reservation.shrink_to(manifest.raw_size);
+            Ok(Envelope::new(bytes, manifest.sha256.to_ascii_lowercase(), reservation))
         };
-        self.parts.publications.publish(target, self.parts.runtime.compute(open).await??).await
+        self.publications.publish(target, self.runtime.compute(open).await??).await
     }
 }
 
@@ -70,7 +70,7 @@ fn check_manifest(target: &Target, manifest: &SdkManifest) -> Result<(), String>
     Err(format!("the manifest's {fault}"))
 }
 
-fn unfetched(cause: FetchError) -> Error {
+fn fetch_error(cause: FetchError) -> Error {
     match cause {
         FetchError::Refused(_) => Error::InvalidRequest(format!(
             "the manifest's URL is {cause}; see `import.allowed_prefixes`"

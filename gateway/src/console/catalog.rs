@@ -10,9 +10,10 @@ use super::access::Visit;
 use super::links::{self, Href, Reference};
 use super::page::{self, Frame, Link, Moment, Pager, Tab};
 use super::revision::{Notice, Opened};
+use crate::catalogs::{Category, Item, Search};
+use crate::format::Generation;
+use crate::http::Query;
 use crate::http::Refusal;
-use crate::http::extract::Query;
-use crate::manager::{Category, Facts, Item, Search};
 use crate::text::{self, sql};
 
 const PAGE: usize = 100;
@@ -56,7 +57,7 @@ struct About {
     key: String,
     sha256: String,
     etag: Option<String>,
-    facts: Facts,
+    generation: Generation,
     audience: String,
     size: String,
     stored_size: String,
@@ -84,22 +85,22 @@ pub(super) async fn show(
     Query(wanted): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
     let opened = visit.open().await?;
-    Ok(visit.manager.compute(move || page::render(&Page::new(&opened, wanted))).await?)
+    Ok(visit.app.runtime.compute(move || page::render(&Page::new(&opened, wanted))).await?)
 }
 
 impl Page {
     fn new(opened: &Opened, mut wanted: Wanted) -> Self {
-        let Opened { directory, links, .. } = opened;
-        let all_schemas = &directory.catalog.schemas;
+        let Opened { indexed, links, .. } = opened;
+        let all_schemas = &indexed.catalog.schemas;
         wanted.schema = wanted.schema.filter(|&schema| schema < all_schemas.len());
         let within = wanted.schema.map(|schema| &all_schemas[schema].path);
         let search = Search::new(&wanted.q);
 
-        let mut items = directory.find(&search, wanted.schema);
+        let mut items = indexed.find(&search, wanted.schema);
         let schemas: Vec<_> = (0..all_schemas.len())
             .filter(|&at| within.is_none() && search.is_met_by(&[&all_schemas[at].path.join(".")]))
             .collect();
-        let findings: Vec<_> = (directory.findings.iter())
+        let findings: Vec<_> = (indexed.findings.iter())
             .filter(|finding| within.is_none() || finding.schema.as_ref() == within)
             .filter(|finding| search.is_met_by(&[&finding.message, finding.rule.code()]))
             .collect();
@@ -163,42 +164,42 @@ fn notice(opened: &Opened, finding: &Finding) -> Notice {
 }
 
 impl About {
-    fn new(Opened { revision, directory, frame, .. }: &Opened) -> Self {
-        let (identity, facts) = (&revision.target.identity, revision.facts());
+    fn new(Opened { revision, indexed, frame, .. }: &Opened) -> Self {
+        let (identity, generation) = (&revision.target.identity, &revision.generation);
         let Identity { namespace, scope, wire, .. } = identity;
         Self {
             identity: identity.clone(),
             sequence: revision.sequence,
             key: revision.target.key.clone(),
             sha256: revision.sha256().to_owned(),
-            etag: directory.catalog.etag.clone(),
+            etag: indexed.catalog.etag.clone(),
             audience: page::audience(identity),
-            size: text::size(facts.raw_size),
-            stored_size: text::size(facts.stored_size),
-            since: frame.moment(facts.since),
-            until: facts.until.map(|until| frame.moment(until)),
+            size: text::size(generation.contents.raw_size),
+            stored_size: text::size(generation.object.size),
+            since: frame.moment(generation.published_at),
+            until: revision.sequence.is_none().then(|| frame.moment(generation.retain_until)),
             history: scope.as_ref().map(|scope| links::history(namespace, scope, wire)),
             plan: links::plans(namespace).with("to", Reference::from(revision)),
-            facts,
+            generation: generation.clone(),
         }
     }
 }
 
 impl Row {
-    fn of_schema(Opened { directory, links, .. }: &Opened, at: usize) -> Self {
-        let schema = &directory.catalog.schemas[at];
+    fn of_schema(Opened { indexed, links, .. }: &Opened, at: usize) -> Self {
+        let schema = &indexed.catalog.schemas[at];
         Self {
             kind: "schema",
             name: sql::path(&schema.path),
             href: links.browse().with("schema", at).to_string(),
-            shape: page::counted(directory.in_schema(at).len(), "object"),
+            shape: page::counted(indexed.in_schema(at).len(), "object"),
             comment: page::clipped(schema.comment.as_deref().unwrap_or_default(), EXCERPT),
             ..Self::default()
         }
     }
 
-    fn of_item(Opened { directory, links, .. }: &Opened, item: &Item, search: &Search) -> Self {
-        let (catalog, row) = (&directory.catalog, item.row);
+    fn of_item(Opened { indexed, links, .. }: &Opened, item: &Item, search: &Search) -> Self {
+        let (catalog, row) = (&indexed.catalog, item.row);
         let (shape, comment) = match item.category {
             Category::Table => {
                 let table = &catalog.tables[row];
@@ -226,19 +227,19 @@ impl Row {
                 (sql::index(&index.definition), index.comment.as_ref())
             }
         };
-        let mut columns = directory.matching_columns(search, item);
+        let mut columns = indexed.matching_columns(search, item);
         let more_columns = columns.len().saturating_sub(COLUMNS_NAMED);
         columns.truncate(COLUMNS_NAMED);
         Self {
             kind: item.category.noun(),
-            schema: sql::path(directory.path_of(item)) + ".",
+            schema: sql::path(indexed.path_of(item)) + ".",
             name: sql::name(&item.name),
-            href: links.object(directory.path_of(item), &item.name).to_string(),
+            href: links.object(indexed.path_of(item), &item.name).to_string(),
             shape: page::clipped(&shape, EXCERPT),
             comment: page::clipped(comment.map_or("", String::as_str), EXCERPT),
             columns,
             more_columns,
-            warnings: directory.findings_about(item).count(),
+            warnings: indexed.findings_about(item).count(),
         }
     }
 }

@@ -6,10 +6,10 @@ use pubgate_openapi::{
     InvalidateReply, InvalidateRequest, is_sha256_hex, make, validate_namespace,
 };
 
-use super::Manager;
+use super::Maintenance;
 use crate::error::Error;
 
-impl Manager {
+impl Maintenance {
     /// Retires the named generation. The work continues if the caller leaves.
     pub(crate) async fn invalidate(
         self: &Arc<Self>,
@@ -21,23 +21,18 @@ impl Manager {
             return Err(Error::InvalidRequest("`key` must be 64 hex digits".to_owned()));
         }
         let (this, key) = (self.clone(), key.to_ascii_lowercase());
-        self.parts
-            .runtime
+        self.runtime
             .detached(async move {
                 let ended = this
-                    .parts
                     .publications
                     .invalidate(&namespace, &key, &manifest_id)
                     .await?
                     .map(|ended| ended.contents.sha256);
                 let invalidated = ended.is_some();
                 let withdrawn = match withdraw {
-                    true => Some(
-                        this.parts
-                            .histories
-                            .withdraw(&namespace, &key, &manifest_id, ended)
-                            .await?,
-                    ),
+                    true => {
+                        Some(this.histories.withdraw(&namespace, &key, &manifest_id, ended).await?)
+                    }
                     false => None,
                 };
                 Ok(make!(InvalidateReply { invalidated, withdrawn }))

@@ -12,7 +12,7 @@ use super::links::Href;
 use crate::text::{self, is_hazardous};
 
 /// It is part of each page, and the Content-Security-Policy names its hash.
-pub(super) const STYLE: &str = include_str!("../../../templates/console.css");
+pub(super) const STYLE: &str = include_str!("../../templates/console.css");
 
 /// A page as it is sent. Characters that are invisible, or would reorder the text around them, are
 /// spelled out.

@@ -35,8 +35,7 @@ use pubgate_openapi::{Code, Problem};
 use sha2::{Digest, Sha256};
 
 use self::page::Frame;
-use super::App;
-use super::refusal::PROBLEM_JSON;
+use crate::http::{self, App, PROBLEM_JSON};
 
 static POLICY: LazyLock<HeaderValue> = LazyLock::new(|| {
     let style = BASE64_STANDARD.encode(Sha256::digest(page::STYLE.replace("\r\n", "\n")));
@@ -47,7 +46,12 @@ static POLICY: LazyLock<HeaderValue> = LazyLock::new(|| {
     policy.try_into().expect("base64 is a header value")
 });
 
-pub(super) fn routes() -> Router<Arc<App>> {
+/// The internal listener's routes, with the console's pages among them.
+pub(crate) fn add_to_internal_routes(app: &Arc<App>) -> Router {
+    http::internal(app, routes()).layer(axum::middleware::from_fn(finish_page))
+}
+
+fn routes() -> Router<Arc<App>> {
     Router::new()
         .route(links::HOME, get(namespaces::show))
         .route("/console/", get(async || Redirect::to(links::HOME)))
@@ -59,9 +63,9 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/console/{namespace}/catalogs/{revision}/object", get(object::show))
 }
 
-/// Gives every answer below `/console` its headers, and makes a page of every problem. It goes
-/// outside the layer that gives a problem its request id.
-pub(super) async fn for_people(request: Request, next: Next) -> Response {
+/// Adds the security headers to every reply below `/console`, and turns a problem document into a
+/// page. It must run outside the layer that adds the request id to a problem.
+async fn finish_page(request: Request, next: Next) -> Response {
     let below = request.uri().path().strip_prefix(links::HOME);
     let is_console = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let mut response = next.run(request).await;

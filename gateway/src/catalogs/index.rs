@@ -1,4 +1,4 @@
-//! A decoded catalog with its objects in order of name, to be found by place or by search.
+//! A decoded catalog, with its tables, views and other catalog objects indexed by name and column.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use pubgate_catalog::arrow_schema::{DataType, Fields};
 use pubgate_catalog::model::Path;
 use pubgate_catalog::{Catalog, Finding, Invalid, Wire};
 
-/// Words of a search past this many are ignored.
+/// A search uses only this many of its words.
 const MAX_TERMS: usize = 8;
 
 /// The kinds of object that a schema holds.
@@ -23,9 +23,9 @@ pub(crate) enum Category {
 /// One object, or one overload of a function.
 pub(crate) struct Item {
     pub(crate) category: Category,
-    /// Its place in the catalog's list of its category.
+    /// Its index in the catalog's list for its category.
     pub(crate) row: usize,
-    /// Its schema's place in the catalog's list.
+    /// Its schema's index in the catalog's list of schemas.
     pub(crate) schema: usize,
     pub(crate) name: String,
     folded_name: String,
@@ -33,9 +33,9 @@ pub(crate) struct Item {
     folded_columns: String,
 }
 
-pub(crate) struct Directory {
+pub(crate) struct IndexedCatalog {
     pub(crate) catalog: Catalog,
-    /// Its warnings, after the errors of any rule that is stricter now than when it was published.
+    /// Its warnings. If a rule has become stricter since it was published, those errors come first.
     pub(crate) findings: Vec<Finding>,
     /// In order of schema, name and category.
     items: Vec<Item>,
@@ -58,7 +58,7 @@ impl Category {
 }
 
 impl Search {
-    /// Dots and quotes part words as spaces do, so a name pasted from SQL is found.
+    /// Splits `text` at spaces, dots and quotes, so that a name pasted from SQL is found.
     pub(crate) fn new(text: &str) -> Self {
         let words = text.split(|letter: char| letter.is_whitespace() || ".\"".contains(letter));
         Self { terms: words.filter(|word| !word.is_empty()).take(MAX_TERMS).map(fold).collect() }
@@ -74,12 +74,12 @@ impl Search {
         self.terms.iter().all(|term| texts.iter().any(|text| text.contains(term)))
     }
 
-    /// Whether this is one word, of several digits, with which `digest` begins.
+    /// Whether the search is one word of six or more characters with which `digest` begins.
     pub(crate) fn is_start_of(&self, digest: &str) -> bool {
         matches!(&self.terms[..], [term] if term.len() >= 6 && digest.starts_with(term))
     }
 
-    /// Lower is better; `None` is no match.
+    /// How well `item` matches, lower being better, or `None` if it does not match.
     fn rank(&self, item: &Item, folded_schema: &str) -> Option<u8> {
         let mut rank = u8::from(!self.terms.contains(&item.folded_name));
         for term in self.terms.iter().filter(|term| !item.folded_name.contains(*term)) {
@@ -92,8 +92,8 @@ impl Search {
     }
 }
 
-impl Directory {
-    /// Blocks for as long as decoding and checking take.
+impl IndexedCatalog {
+    /// Decodes, checks and indexes an envelope. This blocks.
     pub(super) fn read(envelope: &[u8], wire: Wire) -> Result<Self, Invalid> {
         let findings = match pubgate_catalog::check(envelope, wire) {
             Ok(summary) => summary.warnings,
@@ -103,10 +103,10 @@ impl Directory {
         let paths = || catalog.schemas.iter().map(|schema| &schema.path);
         let schemas: HashMap<_, _> = paths().cloned().zip(0..).collect();
         let folded_schemas = paths().map(|path| fold(&path.join("\n"))).collect();
-        let mut directory = Self { catalog, findings, items: Vec::new(), schemas, folded_schemas };
-        directory.items = Category::ALL.iter().flat_map(|&of| directory.gather(of)).collect();
-        directory.items.sort_by(|a, b| (a.place(), a.category).cmp(&(b.place(), b.category)));
-        Ok(directory)
+        let mut indexed = Self { catalog, findings, items: Vec::new(), schemas, folded_schemas };
+        indexed.items = Category::ALL.iter().flat_map(|&of| indexed.gather(of)).collect();
+        indexed.items.sort_by(|a, b| (a.place(), a.category).cmp(&(b.place(), b.category)));
+        Ok(indexed)
     }
 
     fn gather(&self, category: Category) -> impl Iterator<Item = Item> {
@@ -155,7 +155,7 @@ impl Directory {
         }
     }
 
-    /// The place of the schema with this path, in this spelling or else in any case.
+    /// The index of the schema with this path. An exact spelling is preferred to one in another case.
     pub(crate) fn schema_at(&self, path: &[String]) -> Option<usize> {
         self.schemas.get(path).copied().or_else(|| {
             let folded = fold(&path.join("\n"));
@@ -173,7 +173,7 @@ impl Directory {
         &self.items[start..self.items.partition_point(|item| item.schema <= schema)]
     }
 
-    /// Where in [`Self::in_schema`] the objects of this name are, in any case.
+    /// The range of [`Self::in_schema`] whose objects have this name, ignoring case.
     pub(crate) fn named(&self, schema: usize, name: &str) -> Range<usize> {
         let (items, name) = (self.in_schema(schema), fold(name));
         let start = items.partition_point(|item| item.folded_name < name);
@@ -191,7 +191,7 @@ impl Directory {
         by_rank.concat()
     }
 
-    /// The columns of `item` that hold a word which its name does not.
+    /// The columns of `item` that match a search word which the item's own name does not match.
     pub(crate) fn matching_columns(&self, search: &Search, item: &Item) -> Vec<String> {
         let terms: Vec<_> =
             search.terms.iter().filter(|term| !item.folded_name.contains(*term)).collect();

@@ -13,9 +13,9 @@ use super::links::{CatalogLinks, Href};
 use super::page::{self, Frame, Link, Pager};
 use super::revision::{Notice, Opened};
 use super::table::TableView;
+use crate::catalogs::{Category, Item};
+use crate::http::Query;
 use crate::http::Refusal;
-use crate::http::extract::Query;
-use crate::manager::{Category, Item};
 use crate::text::sql;
 
 /// Objects of one name on a page.
@@ -65,27 +65,27 @@ pub(super) async fn show(
 ) -> Result<Html<String>, Refusal> {
     let opened = visit.open().await?;
     let make = move || Page::new(&opened, &fields).map(|page| page::render(&page));
-    visit.manager.compute(make).await?.ok_or_else(|| {
+    visit.app.runtime.compute(make).await?.ok_or_else(|| {
         Refusal::new(Code::NotPublished, "this revision has no object of that schema and name")
     })
 }
 
 impl Page {
     fn new(opened: &Opened, query: &[(String, String)]) -> Option<Self> {
-        let Opened { directory, links, .. } = opened;
+        let Opened { indexed, links, .. } = opened;
         let values = |field: &'static str| {
             query.iter().filter(move |(name, _)| name == field).map(|(_, value)| value.clone())
         };
         let (path, name) = (Vec::from_iter(values("schema")), values("name").next()?);
         let page_number = values("page").find_map(|number| number.parse().ok());
 
-        let schema = directory.schema_at(&path)?;
-        let (siblings, named) = (directory.in_schema(schema), directory.named(schema, &name));
+        let schema = indexed.schema_at(&path)?;
+        let (siblings, named) = (indexed.in_schema(schema), indexed.named(schema, &name));
         // A reference may spell a name in another case; an exact match goes first.
         let alike = &siblings[named.clone()];
         let first = alike.iter().find(|item| item.name == name).or(alike.first())?;
         let items: Vec<_> = alike.iter().filter(|item| item.name == first.name).collect();
-        let path = directory.path_of(first);
+        let path = indexed.path_of(first);
         let here = links.object(path, &first.name);
 
         let before = named.start.saturating_sub(NEIGHBOURS);
@@ -106,7 +106,7 @@ impl Page {
             in_schema: page::counted(siblings.len(), "object"),
             name,
             neighbours: neighbours.collect(),
-            notices: directory.findings_about(first).cloned().map(notice).collect(),
+            notices: indexed.findings_about(first).cloned().map(notice).collect(),
             sections: pager.of(&items).iter().map(section).collect(),
             pager,
         })
@@ -115,7 +115,7 @@ impl Page {
 
 impl Section {
     fn new(opened: &Opened, item: &Item, page: Option<usize>) -> Self {
-        let catalog = &opened.directory.catalog;
+        let catalog = &opened.indexed.catalog;
         let section = match item.category {
             Category::Table => {
                 let table = &catalog.tables[item.row];

@@ -9,9 +9,11 @@ use super::access::Visit;
 use super::history::Applied;
 use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Moment};
+use crate::catalogs::Search;
+use crate::format::HistoryId;
+use crate::http::Query;
 use crate::http::Refusal;
-use crate::http::extract::Query;
-use crate::manager::{HistoryId, Position, Search};
+use crate::publications::Position;
 use crate::text;
 
 const PAGE: usize = 50;
@@ -35,7 +37,7 @@ struct Page {
     q: String,
     plans: Href,
     /// Only the first page has them.
-    lines: Option<Vec<LineRow>>,
+    lines: Option<Vec<HistoryRow>>,
     rows: Vec<Row>,
     unreadable: usize,
     in_runs: bool,
@@ -43,7 +45,7 @@ struct Page {
     older: Option<Href>,
 }
 
-struct LineRow {
+struct HistoryRow {
     scope: String,
     wire: String,
     history: Href,
@@ -66,13 +68,12 @@ struct Row {
 }
 
 pub(super) async fn show(
-    Visit { manager, namespace, frame, .. }: Visit,
+    Visit { app, namespace, frame, .. }: Visit,
     Query(Wanted { q, after, skip }): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
     let (from, search) = (Position { after, skip }, Search::new(&q));
-    let recent =
-        manager.publications().recent(&namespace, &from, PAGE, |found| is_match(&search, found));
-    let (recent, lines) = tokio::try_join!(recent, manager.histories().list(&namespace))?;
+    let recent = app.publications.recent(&namespace, &from, PAGE, |found| is_match(&search, found));
+    let (recent, lines) = tokio::try_join!(recent, app.histories.list(&namespace))?;
 
     let is_first = from == Position::default();
     let list = links::namespace(&namespace).with_some("q", Some(&q));
@@ -83,7 +84,7 @@ pub(super) async fn show(
         rows: shown.map(|publication| Row::new(&frame, publication, &lines)).collect(),
         lines: (is_first && search.is_empty()).then(|| {
             let applied = lines.iter().filter(|(_, history)| history.sequence > 0);
-            applied.map(|(line, history)| LineRow::new(&frame, line, history)).collect()
+            applied.map(|(line, history)| HistoryRow::new(&frame, line, history)).collect()
         }),
         unreadable: recent.unreadable,
         in_runs: recent.in_runs,
@@ -105,7 +106,7 @@ fn is_match(
     search.is_met_by(&texts.map(String::as_str)) || is_named(key) || is_named(sha256)
 }
 
-impl LineRow {
+impl HistoryRow {
     fn new(frame: &Frame, line: &HistoryId, history: &History) -> Self {
         let current = history.entries.first().filter(|_| history.current.is_some());
         Self {

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use super::access::Visit;
 use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Moment};
+use crate::format::HistoryId;
+use crate::http::Query;
 use crate::http::Refusal;
-use crate::http::extract::Query;
-use crate::manager::HistoryId;
 use crate::text;
 
 #[derive(Deserialize)]
@@ -68,11 +68,11 @@ impl Applied {
 }
 
 pub(super) async fn show(
-    Visit { manager, namespace, frame, .. }: Visit,
+    Visit { app, namespace, frame, .. }: Visit,
     Query(Wanted { scope, wire }): Query<Wanted>,
 ) -> Result<Html<String>, Refusal> {
     let line = HistoryId::new(&namespace, &scope, &wire)?;
-    let history = manager.histories().read(&line).await?.shown();
+    let history = app.histories.read(&line).await?.shown();
     let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
     Ok(page::render(&Page {
         entries: entries.collect(),

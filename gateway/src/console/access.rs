@@ -15,20 +15,19 @@ use sha2::{Digest, Sha256};
 
 use super::links::{self, Href};
 use super::page::Frame;
-use crate::http::caller::{Caller, Operator};
-use crate::http::extract::Query;
+use crate::http::Query;
 use crate::http::{App, Refusal};
-use crate::manager::Manager;
+use crate::http::{Caller, Operator};
 
 /// An operator who has signed in.
 pub(super) struct Visitor {
     pub(super) operator: Operator,
-    pub(super) manager: Arc<Manager>,
+    pub(super) app: Arc<App>,
 }
 
 /// A visit to the namespace in the path, which the visitor's token reaches.
 pub(super) struct Visit {
-    pub(super) manager: Arc<Manager>,
+    pub(super) app: Arc<App>,
     pub(super) namespace: String,
     /// The `{revision}` of the path; empty where there is none.
     pub(super) revision: String,
@@ -38,7 +37,7 @@ pub(super) struct Visit {
 
 impl Visitor {
     pub(super) fn frame(&self) -> Frame {
-        Frame::signed_in(&self.operator.0.0.subject, self.manager.time())
+        Frame::signed_in(&self.operator.0.0.subject, self.app.runtime.now())
     }
 }
 
@@ -48,7 +47,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
         let token = token(&parts.headers).ok_or_else(sign_in)?;
         let operator = Operator::new(Caller::with_token(app, &token).await?)?;
-        Ok(Self { operator, manager: app.manager.clone() })
+        Ok(Self { operator, app: app.clone() })
     }
 }
 
@@ -68,7 +67,7 @@ impl FromRequestParts<Arc<App>> for Visit {
             path.map_err(|_| Refusal::invalid("the path is not UTF-8"))?;
         visitor.operator.require(&namespace)?;
         let frame = visitor.frame().enter(&namespace, links::namespace(&namespace));
-        Ok(Self { manager: visitor.manager, namespace, revision, frame })
+        Ok(Self { app: visitor.app, namespace, revision, frame })
     }
 }
 

@@ -1,0 +1,78 @@
+//! The first page: the namespaces that the token reaches.
+
+use askama::Template;
+use axum::response::Html;
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
+
+use super::access::Visitor;
+use super::links::{self, Href};
+use super::page::{self, Frame, Moment, Pager};
+use crate::catalogs::Search;
+use crate::http::Query;
+use crate::http::{App, Refusal};
+use crate::publications::NamespaceFilter;
+use crate::store::CONCURRENT_CALLS;
+
+const PAGE: usize = 50;
+/// The most records that are counted in a namespace, which is what one store call lists.
+const MAX_COUNTED: usize = 1000;
+
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    #[serde(default)]
+    q: String,
+    page: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "namespaces.html")]
+struct Page {
+    frame: Frame,
+    q: String,
+    rows: Vec<Row>,
+    pager: Pager,
+}
+
+struct Row {
+    name: String,
+    href: Href,
+    publications: String,
+    histories: String,
+    changed: Option<Moment>,
+}
+
+pub(super) async fn show(
+    visitor: Visitor,
+    Query(Wanted { q, page }): Query<Wanted>,
+) -> Result<Html<String>, Refusal> {
+    let (frame, search) = (visitor.frame(), Search::new(&q));
+    let shown = |name: &str| visitor.operator.reaches(name) && search.is_met_by(&[name]);
+    let mut names = visitor.app.publications.namespaces(NamespaceFilter::Where(&shown)).await?;
+    names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
+    let list = Href::new(links::HOME).with_some("q", Some(&q));
+    let pager = Pager::new(names.len(), PAGE, page, &list);
+
+    let rows =
+        stream::iter(pager.of(&names).to_vec()).map(|name| Row::read(&visitor.app, &frame, name));
+    let rows = rows.buffered(CONCURRENT_CALLS).try_collect().await?;
+    Ok(page::render(&Page { rows, frame, q, pager }))
+}
+
+impl Row {
+    /// Makes two listings, and reads no record.
+    async fn read(app: &App, frame: &Frame, name: String) -> Result<Self, Refusal> {
+        let records = app.publications.names(&name, MAX_COUNTED).await?;
+        let histories = app.histories.names(&name, MAX_COUNTED).await?;
+        let count = |count| page::number(count) + if count < MAX_COUNTED { "" } else { "+" };
+        let is_complete = records.len().max(histories.len()) < MAX_COUNTED;
+        let latest = records.iter().chain(&histories).map(|entry| entry.modified).max();
+        Ok(Self {
+            href: links::namespace(&name),
+            name,
+            publications: count(records.len()),
+            histories: count(histories.len()),
+            changed: latest.filter(|_| is_complete).map(|time| frame.moment(time)),
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! The operators' jobs: collection, verification, warming, import and invalidation.
+//!
+//! A job writes no record itself. It calls the owner of each record that it changes.
+
+mod gc;
+mod import;
+mod invalidate;
+mod schedule;
+mod verify;
+mod warm;
+
+use std::sync::Arc;
+
+use pubgate_storage::Repository;
+
+pub(crate) use self::schedule::check_warm_files;
+use crate::history::Histories;
+use crate::intake::Intake;
+use crate::leases::Leases;
+use crate::objects::{Objects, Transport};
+use crate::publications::Publications;
+use crate::runtime::Runtime;
+use crate::telemetry::Metrics;
+use crate::workers::Workers;
+
+/// The services that the jobs call. It has no state of its own.
+pub(crate) struct Maintenance {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) metrics: Arc<Metrics>,
+    /// For listing only.
+    pub(crate) repository: Repository,
+    pub(crate) workers: Arc<Workers>,
+    pub(crate) intake: Arc<Intake>,
+    pub(crate) objects: Arc<Objects>,
+    pub(crate) publications: Arc<Publications>,
+    pub(crate) leases: Arc<Leases>,
+    pub(crate) histories: Arc<Histories>,
+    /// Follows the URLs of imported manifests, within `import.allowed_prefixes`.
+    pub(crate) imports: Arc<dyn Transport>,
+}
