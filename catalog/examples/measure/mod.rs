@@ -3,6 +3,10 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+/// The allocator that the gateway uses.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The time of the fastest round, which is the one least disturbed by other work.
 pub(crate) fn fastest<T>(rounds: usize, work: impl Fn() -> T) -> Duration {
     let time = |_| {

@@ -1,11 +1,12 @@
 //! Columns, and how their Arrow fields are rewritten for a wire: expression metadata and
 //! nullability.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use arrow_schema::{DataType, Field};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use foldhash::HashSet;
 
 use super::lower::Lowering;
 use crate::encode::Writer;

@@ -1,8 +1,9 @@
 //! Constraints as an author states them, and their two forms on the wire: records, and the lists of
 //! `vgi.v2`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use super::lower::Lowering;

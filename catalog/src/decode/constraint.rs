@@ -22,7 +22,7 @@ pub(super) fn constraints(reader: &mut Reader, list: Cell<'_>) -> Result<Vec<Con
 }
 
 const CONSTRAINT: Mapping<Constraint> = ("ConstraintInfo", |reader, mut row| {
-    let reference = reader.nested(row.take("ref"), OBJECT_REF)?;
+    let reference = reader.optional(row.take("ref"), OBJECT_REF)?.unwrap_or_default();
     let named = |fault: Fault| fault.within_constraint(&reference.name);
     Ok(Constraint {
         definition: reader.nested(row.take("definition"), DEFINITION).map_err(named)?,

@@ -124,12 +124,11 @@ impl<'a> Body<'a> {
     }
 
     fn integers(&mut self, kind: &Kind, values: impl Iterator<Item = i64>) {
-        let width = match kind {
-            Kind::Int16 => 2,
-            Kind::Int32 => 4,
-            _ => 8,
-        };
-        self.buffer(|out| values.for_each(|it| out.extend_from_slice(&it.to_le_bytes()[..width])));
+        self.buffer(|out| match kind {
+            Kind::Int16 => values.for_each(|it| out.extend_from_slice(&(it as i16).to_le_bytes())),
+            Kind::Int32 => values.for_each(|it| out.extend_from_slice(&(it as i32).to_le_bytes())),
+            _ => values.for_each(|it| out.extend_from_slice(&it.to_le_bytes())),
+        });
     }
 
     fn offsets(&mut self, field: &Member, lengths: impl Iterator<Item = usize>) -> Encoded<()> {

@@ -15,14 +15,12 @@ pub(crate) struct Row(pub(super) Vec<(&'static str, Value)>);
 
 impl Row {
     pub(crate) fn new() -> Self {
-        Self::default()
+        Self(Vec::with_capacity(8))
     }
 
     /// Starts from the fields that the model carries by name.
     pub(crate) fn from_extra(extra: &Extra) -> Self {
-        let mut values = Vec::with_capacity(8);
-        values.extend(extra.iter().map(|(name, value)| (name, value.clone())));
-        Self(values)
+        extra.iter().fold(Self::new(), |row, (name, value)| row.with(name, value.clone()))
     }
 
     pub(crate) fn with(mut self, name: &'static str, value: impl IntoValue) -> Self {
@@ -33,10 +31,12 @@ impl Row {
     /// Orders the values as the contract does. A field that was set twice gets the later value. A
     /// field that the contract lacks is an error unless it is null or empty.
     pub(crate) fn into_cells(self, members: &[Member]) -> Encoded<Cells> {
-        let mut cells = vec![Value::Null; members.len()];
+        let mut cells: Cells = members.iter().map(|_| Value::Null).collect();
+        // Fields are mostly set in contract order, so each search starts after the last match.
+        let mut next = 0;
         for (name, value) in self.0 {
-            match members.iter().position(|member| member.name == name) {
-                Some(position) => cells[position] = value,
+            match (next..members.len()).chain(0..next).find(|at| members[*at].name == name) {
+                Some(position) => (cells[position], next) = (value, position + 1),
                 None if is_empty(&value) => {}
                 None => return Err(Inexpressible(format!("`{name}`"))),
             }

@@ -24,6 +24,8 @@ type KnownSchema = (&'static Record, Box<[u8]>, Rc<Layout>);
 pub(crate) struct Reader {
     pub(crate) wire: Wire,
     pub(crate) budget: Budget,
+    /// Fields of nested records that the caller does not need, and that read as absent.
+    pub(crate) unused: &'static [&'static str],
     known: VecDeque<KnownSchema>,
     shared: Memo<Values>,
     /// Findings about the current object that did not stop it from being read, at most one for each
@@ -36,6 +38,7 @@ impl Reader {
         Self {
             wire,
             budget: Budget::default(),
+            unused: &[],
             known: VecDeque::new(),
             shared: Memo::default(),
             pending: Vec::new(),
@@ -98,6 +101,7 @@ impl Reader {
         self.close(&stream);
         let row = stream.row(0);
         row.verify(&mut self.budget)?;
+        let row = if self.unused.is_empty() { row } else { row.without(self.unused) };
         map(self, row)
     }
 

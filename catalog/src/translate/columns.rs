@@ -3,10 +3,10 @@
 //!
 //! A schema that needs no change keeps its allocation, by which the caller knows to copy its bytes.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Metadata};
+use foldhash::HashSet;
 
 use super::{Notes, Part, Target};
 use crate::Wire;
@@ -162,7 +162,7 @@ pub(super) fn upgrade_required_filters(table: &mut Table) -> Result<(), String> 
                 ));
             }
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         group.retain(|path| seen.insert(path.clone()));
     }
     Ok(())

@@ -83,7 +83,12 @@ pub fn render(
         let categories = decode::categories(envelope, from)?;
         let target = Target { from, to, profiles };
         let mut output = Output::new(&categories, target, max_bytes);
-        let source = Source::Envelope(&categories, Box::new(Reader::new(from)));
+        let mut reader = Box::new(Reader::new(from));
+        if target.downgrades() {
+            // These hold constraint ids, which `vgi.v2` lacks, and are a third of the nested records.
+            reader.unused = &["ref", "referenced_constraint"];
+        }
+        let source = Source::Envelope(&categories, reader);
         let losses = Translator::new(source, target).run(Some(&mut output))?;
         let (bytes, etag) = output.finish(version)?;
         Ok(Rendering { bytes, etag, losses })
