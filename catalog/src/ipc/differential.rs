@@ -2,6 +2,9 @@
 //!
 //! Whenever this crate accepts a stream, Arrow must accept it and read the same values. And when
 //! Arrow writes those batches again, whole and sliced, this crate must read the same values back.
+//!
+//! The one intended difference is nullability. This crate checks the nulls that a row can reach against
+//! the contract, whereas Arrow checks every null against the stream's own declaration.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int16Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
@@ -36,7 +39,10 @@ pub fn compare_readers(stream: &[u8]) -> usize {
 
     let reader = StreamReader::try_new(stream, None).expect("Arrow reads the schema");
     let mut writer = StreamWriter::try_new(Vec::new(), &reader.schema()).unwrap();
-    let batches: Vec<_> = reader.map(|batch| batch.expect("Arrow reads the batch")).collect();
+    let batches = match reader.collect::<Result<Vec<_>, _>>() {
+        Err(error) if error.to_string().to_lowercase().contains("non-nullable") => return 0,
+        batches => batches.expect("Arrow reads the batches"),
+    };
     assert_eq!(rows, rows_of(&batches, record), "the values of {}", record.name);
 
     let tails = batches.iter().filter(|batch| batch.num_rows() > 1);
