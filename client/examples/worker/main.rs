@@ -27,7 +27,7 @@ use pubgate_client::catalog::builder::{CatalogBuilder, Column, Table};
 use pubgate_client::catalog::{reply, rpc};
 use pubgate_client::{Builder, Client, Identity, Wire};
 
-/// The revision that `vgi-python` 0.47 speaks.
+/// The wire that `vgi-python` 0.47 speaks.
 const WIRE: &str = "vgi.v2/2.2";
 const VERSION: i64 = 1;
 /// What VGI clients ask of an HTTP worker. No reply here comes near their limit on size.

@@ -31,7 +31,7 @@ fn unpublished() -> Response {
     problem(404, "not_published")
 }
 
-/// A lease that looks as if it had run out, and so is renewed as early as the client allows.
+/// A lease whose expiry is already past, so that the client renews it as early as it can.
 fn granted() -> Response {
     json(201, json!({"lease": "mine", "expires_at": "2020-01-01T00:00:00Z"}))
 }
@@ -52,7 +52,7 @@ async fn no_build(_: Identity) -> Outcome<Vec<u8>> {
     Err(Failure::Worker("the build failed"))
 }
 
-/// Gives another revision from its call number `call` on.
+/// An `identify` callback that returns another revision from call number `call` onwards.
 fn moving_at(call: usize) -> impl Fn() -> std::future::Ready<Outcome<Identity>> {
     let calls = AtomicUsize::new(1);
     move || {

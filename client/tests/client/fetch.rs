@@ -28,7 +28,7 @@ fn every_form_of(contents: &[u8]) -> Vec<(Encoding, Vec<u8>)> {
     ]
 }
 
-/// Opens, and requires that verifying comes to the same kind of verdict.
+/// Opens a download, and asserts that `verify` gives the same kind of result.
 fn open(
     encoding: Encoding,
     stored: &[u8],

@@ -1,5 +1,5 @@
-//! What stays bounded: cost as identities multiply, memory under a flood of uploads, and the time
-//! that a bomb takes.
+//! Checks three bounds: cost as the number of identities grows, memory under a flood of uploads,
+//! and the time to refuse a decompression bomb.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -52,7 +52,7 @@ pub(crate) async fn report_identities() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Follows a job's cursors to the end, and gives its seconds and extra memory as two cells.
+/// Requests every page of a job, and returns its seconds and extra memory as two table cells.
 async fn walk(
     server: &Server,
     page: impl Fn(Option<&str>) -> reqwest::RequestBuilder,
@@ -66,7 +66,8 @@ async fn walk(
     Ok(format!("{:.2} | {extra:.1}", began.elapsed().as_secs_f64()))
 }
 
-/// Each uploader is another subject with other bytes, and a reader keeps asking meanwhile.
+/// Uploads many envelopes at once, each different and from a different subject, while a reader
+/// keeps looking one up.
 pub(crate) async fn report_flood(large: &Input) -> anyhow::Result<()> {
     let small = Input::generate(10, "vgi.v3/3.2")?;
     let server = Server::start("memory://").await?;
@@ -97,7 +98,7 @@ pub(crate) async fn report_flood(large: &Input) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Bodies that inflate to 4 GiB of zeros, in frames that do not announce their size.
+/// Uploads bodies that inflate to 4 GiB of zeros, in frames that do not announce their size.
 pub(crate) async fn report_bombs() -> anyhow::Result<()> {
     let (input, zeros) = (Input::generate(1, "vgi.v3/3.2")?, vec![0; 64 << 20]);
     let mut gzip = GzEncoder::new(Vec::new(), Compression::default());

@@ -16,7 +16,8 @@ pub(crate) struct Input {
     pub(crate) bytes: Bytes,
     pub(crate) wire: Wire,
     pub(crate) version: i64,
-    /// Where the catalog's etag begins, if it is long enough to carry a mark.
+    /// The offset of the catalog's etag, if the etag is long enough for [`Self::marked`] to
+    /// overwrite.
     etag_at: Option<usize>,
 }
 
@@ -47,14 +48,16 @@ impl Input {
         Ok(Self { name, wire, version: catalog_version, etag_at, bytes: bytes.into() })
     }
 
-    /// The seconds that one SHA-256 over it takes now: one pass.
+    /// The seconds that one SHA-256 of the envelope takes now. Timings are reported in these
+    /// "passes".
     pub(crate) fn pass(&self) -> f64 {
         let began = Instant::now();
         std::hint::black_box(digest(&SHA256, &self.bytes));
         began.elapsed().as_secs_f64()
     }
 
-    /// The same catalog under another etag, so that no verdict or object is reused.
+    /// The same catalog under another etag, so that the gateway cannot reuse an earlier check or
+    /// object.
     pub(crate) fn marked(&self, mark: u32) -> anyhow::Result<reqwest::Body> {
         let at =
             self.etag_at.context("this part needs a catalog with an etag of 8 bytes or more")?;

@@ -107,7 +107,7 @@ impl Server {
         Ok(line.trim_end_matches("kB").trim().parse::<usize>()? << 10)
     }
 
-    /// Starts the peak afresh from what it holds now, and gives that.
+    /// Resets the peak to the memory that the process holds now, and returns that.
     pub(crate) fn reset_peak_memory(&self) -> anyhow::Result<usize> {
         std::fs::write(self.proc("clear_refs")?, "5")?;
         self.peak_memory()

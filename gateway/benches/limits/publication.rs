@@ -1,4 +1,5 @@
-//! Cold publication, known bytes and recovery, in passes of SHA-256, each on a fresh process.
+//! Times a cold publication, a publication of known bytes and a recovery, each on a fresh process.
+//! The unit is one SHA-256 of the envelope.
 
 use crate::input::Input;
 use crate::process::{Server, timed};
@@ -6,7 +7,7 @@ use crate::{mebibytes, median};
 
 const ROUNDS: usize = 7;
 
-/// Medians over the rounds, but for memory, which is the highest.
+/// The median times over the rounds, and the highest memory.
 struct Figures {
     pass_seconds: f64,
     cold: f64,

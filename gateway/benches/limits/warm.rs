@@ -1,4 +1,4 @@
-//! Warm lookups: their rate beside nginx's, and their tail while large publications run.
+//! Warm lookups: their rate beside nginx's, and their tail latency while large publications run.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -89,8 +89,8 @@ async fn tail(small: &Input, large: &Input) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Times each request, on a thread of its own. wrk also counts those that a stall kept from being
-/// sent, which makes its tail the longer.
+/// Sends requests one after another from its own thread, and times each. wrk reports a longer tail,
+/// because it also counts the requests that a stall kept it from sending.
 async fn one_after_another(url: String, token: String) -> anyhow::Result<Load> {
     let lookups = async move {
         let (http, began) = (reqwest::Client::builder().no_proxy().build()?, Instant::now());

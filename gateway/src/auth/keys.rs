@@ -1,8 +1,8 @@
 //! An outside issuer's public keys.
 //!
-//! Keys are read again after `refresh`, so a withdrawn one stops working by then. While the issuer
-//! cannot be asked, the last keys serve until `max_key_age`. Whatever tokens arrive, an issuer is
-//! asked at most once a cooldown.
+//! The keys are fetched again after `refresh`, so a withdrawn key stops working within that time.
+//! While the issuer is down, the last keys are used until `max_key_age`. An issuer is contacted at
+//! most once per [`COOLDOWN`], whatever tokens arrive.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +21,7 @@ use crate::config::Issuer;
 
 pub(super) const COOLDOWN: TimeDelta = TimeDelta::seconds(10);
 
-/// The keys of one reading.
+/// The keys from one fetch.
 pub(super) struct KeySet {
     keys: Vec<Key>,
     read_at: DateTime<Utc>,
@@ -35,7 +35,7 @@ struct Key {
 }
 
 impl KeySet {
-    /// Keys that cannot verify a signature are passed over. An empty set is valid: it withdraws all.
+    /// Skips keys that cannot verify a signature. An empty set is valid, and withdraws every key.
     pub(super) fn parse(json: &[u8], read_at: DateTime<Utc>) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct Document {
@@ -43,7 +43,7 @@ impl KeySet {
         }
         let document: Document = serde_json::from_str(crate::text::file::decode(json)?)
             .ok()
-            .context("it is no JSON Web Key Set, which reads {\"keys\": [...]}")?;
+            .context("it is not a JSON Web Key Set, which has the form {\"keys\": [...]}")?;
         let keys = document.keys.into_iter().filter_map(Key::parse).collect();
         Ok(Self { keys, read_at, superseded: AtomicBool::new(false) })
     }
@@ -60,7 +60,7 @@ impl KeySet {
             .map(|key| &key.key)
     }
 
-    /// Whether a later reading has replaced this one.
+    /// Whether a later fetch has replaced this set.
     pub(super) fn is_superseded(&self) -> bool {
         self.superseded.load(Ordering::Relaxed)
     }
@@ -76,7 +76,7 @@ impl Key {
         {
             return None;
         }
-        // A symmetric key in a published set would let any reader sign.
+        // Symmetric keys are skipped, because anyone who can read the set could sign with one.
         let mut algorithms = match &jwk.algorithm {
             AlgorithmParameters::RSA(_) => AlgorithmFamily::Rsa.algorithms().to_vec(),
             AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => {
@@ -104,13 +104,13 @@ pub(super) struct Keys {
     source: Source,
     clock: Arc<dyn Clock>,
     state: Mutex<State>,
-    reading: Arc<tokio::sync::Mutex<()>>,
+    fetching: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Clone, Default)]
 struct State {
     set: Option<Arc<KeySet>>,
-    asked_at: Option<DateTime<Utc>>,
+    attempted_at: Option<DateTime<Utc>>,
     failing: bool,
 }
 
@@ -130,16 +130,16 @@ impl Keys {
             source,
             clock,
             state: state.into(),
-            reading: Arc::default(),
+            fetching: Arc::default(),
         })
     }
 
-    /// Reads the keys now, and counts the usable ones.
+    /// Fetches the keys now, and returns how many are usable.
     pub(super) async fn check(&self) -> anyhow::Result<usize> {
         Ok(usable(KeySet::parse(&self.source.read().await?, self.clock.now())?)?.keys.len())
     }
 
-    /// Keys that may be trusted now, and the time until which they need no second look.
+    /// The keys to use now, and the time at which they must be checked again.
     pub(super) async fn current(
         self: &Arc<Self>,
     ) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
@@ -147,24 +147,25 @@ impl Keys {
         let state = self.state.lock().clone();
         match self.trusted(&state) {
             Ok((set, until)) if now < set.read_at + self.issuer.refresh => Ok((set, until)),
-            // Nobody waits on an issuer that is known to be failing while there are keys to use.
+            // The issuer is failing but the keys are still usable, so retry in the background.
             Ok(held) if state.failing => {
                 if self.is_due(&state)
-                    && let Ok(turn) = self.reading.clone().try_lock_owned()
+                    && let Ok(guard) = self.fetching.clone().try_lock_owned()
                 {
-                    tokio::spawn(self.clone().read(turn));
+                    tokio::spawn(self.clone().read(guard));
                 }
                 Ok(held)
             }
-            _ => self.trusted(&self.ask().await),
+            _ => self.trusted(&self.fetch_if_due().await),
         }
     }
 
-    /// The keys after looking for one that the last reading lacked.
-    pub(super) async fn renewed(
+    /// Fetches the keys again, unless in the cooldown. This is for a token that no known key
+    /// verifies.
+    pub(super) async fn refetched(
         self: &Arc<Self>,
     ) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
-        let state = self.ask().await;
+        let state = self.fetch_if_due().await;
         if state.failing {
             Err(AuthError::Unavailable(self.issuer.issuer.clone()))
         } else {
@@ -176,7 +177,7 @@ impl Keys {
         let now = self.clock.now();
         let set = state.set.clone().filter(|set| now < set.read_at + self.issuer.max_key_age);
         let set = set.ok_or_else(|| AuthError::Unavailable(self.issuer.issuer.clone()))?;
-        let next_try = state.asked_at.filter(|_| state.failing).map(|at| at + self.cooldown());
+        let next_try = state.attempted_at.filter(|_| state.failing).map(|at| at + self.cooldown());
         let until = (set.read_at + self.issuer.refresh).max(next_try.unwrap_or_default());
         let until = until.min(set.read_at + self.issuer.max_key_age);
         Ok((set, until))
@@ -187,25 +188,25 @@ impl Keys {
     }
 
     fn is_due(&self, state: &State) -> bool {
-        state.asked_at.is_none_or(|at| (self.clock.now() - at).abs() >= self.cooldown())
+        state.attempted_at.is_none_or(|at| (self.clock.now() - at).abs() >= self.cooldown())
     }
 
-    async fn ask(self: &Arc<Self>) -> State {
-        let turn = self.reading.clone().lock_owned().await;
+    async fn fetch_if_due(self: &Arc<Self>) -> State {
+        let guard = self.fetching.clone().lock_owned().await;
         let due = self.is_due(&self.state.lock());
         if due {
-            // As its own task, the reading outlives a caller who hangs up.
-            let _ = tokio::spawn(self.clone().read(turn)).await;
+            // The fetch runs as its own task, so that it completes even if this caller disconnects.
+            let _ = tokio::spawn(self.clone().read(guard)).await;
         }
         self.state.lock().clone()
     }
 
-    async fn read(self: Arc<Self>, _turn: tokio::sync::OwnedMutexGuard<()>) {
+    async fn read(self: Arc<Self>, _guard: tokio::sync::OwnedMutexGuard<()>) {
         let json = self.source.read().await;
         let now = self.clock.now();
         let set = json.and_then(|json| KeySet::parse(&json, now));
         let mut state = self.state.lock();
-        (state.asked_at, state.failing) = (Some(now), set.is_err());
+        (state.attempted_at, state.failing) = (Some(now), set.is_err());
         match set {
             Ok(set) => {
                 if let Some(earlier) = state.set.replace(Arc::new(set)) {

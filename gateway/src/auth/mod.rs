@@ -3,10 +3,10 @@
 //! A token is verified only with the keys of the issuer that it names: the secret for `pubgate`,
 //! public keys for any other. No error repeats any part of a token.
 
+mod cache;
 mod keys;
 mod principal;
 mod rate;
-mod remembered;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -20,10 +20,10 @@ use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey};
 use pubgate_storage::Clock;
 use secrecy::ExposeSecret;
 
+use self::cache::{TokenCache, VerifiedToken};
 use self::keys::{KeySet, Keys};
 pub(crate) use self::principal::Principal;
 pub(crate) use self::rate::RateLimiter;
-use self::remembered::{Remembered, Verdict};
 use self::token::Token;
 pub(crate) use self::token::mint;
 use crate::config::{Config, Grant, OWN_ISSUER, SubjectGrant};
@@ -35,10 +35,10 @@ const BAD_SIGNATURE: AuthError =
 /// Why a token was not accepted. The text is meant for the caller.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum AuthError {
-    /// The token is no good.
+    /// The token is invalid.
     #[error("{0}")]
     Rejected(&'static str),
-    /// The token may be good, but this issuer's keys cannot be had.
+    /// The token may be valid, but its issuer's keys cannot be fetched.
     #[error("the keys of the issuer {0} cannot be read just now; try again")]
     Unavailable(String),
 }
@@ -47,7 +47,7 @@ pub(crate) struct Authenticator {
     secrets: Vec<DecodingKey>,
     issuers: Vec<Arc<Keys>>,
     grants: Vec<SubjectGrant>,
-    remembered: Remembered,
+    cache: TokenCache,
     clock: Arc<dyn Clock>,
 }
 
@@ -65,12 +65,12 @@ impl Authenticator {
                 .collect::<Result<_, _>>()?,
             issuers: issuers.collect::<Result<_, _>>()?,
             grants: config.auth.grants.clone(),
-            remembered: Remembered::default(),
+            cache: TokenCache::default(),
             clock,
         })
     }
 
-    /// Reads every outside issuer's keys, and gives each issuer with the number of its keys.
+    /// Reads every outside issuer's keys, and returns each issuer with the number of its keys.
     pub(crate) async fn check_issuers(
         config: &Config,
         clock: Arc<dyn Clock>,
@@ -84,20 +84,20 @@ impl Authenticator {
         Ok(counts)
     }
 
-    /// Who holds `token`. For a token seen before, this is one lookup and never waits.
+    /// The caller that `token` identifies. For a cached token this is one lookup, and never waits.
     pub(crate) async fn authenticate(&self, token: &str) -> Result<Arc<Principal>, AuthError> {
         let now = self.clock.now();
-        if let Some(principal) = self.remembered.get(token, now) {
+        if let Some(principal) = self.cache.get(token, now) {
             return Ok(principal);
         }
         // Boxed, so that the rare path does not enlarge the future of every request.
-        let verdict = Box::pin(self.verify(token)).await?;
-        let principal = verdict.principal.clone();
-        self.remembered.insert(token, verdict, now);
+        let verified = Box::pin(self.verify(token)).await?;
+        let principal = verified.principal.clone();
+        self.cache.insert(token, verified, now);
         Ok(principal)
     }
 
-    async fn verify(&self, text: &str) -> Result<Verdict, AuthError> {
+    async fn verify(&self, text: &str) -> Result<VerifiedToken, AuthError> {
         if text.len() > MAX_TOKEN_BYTES {
             return Err(AuthError::Rejected("the token is longer than 16 KiB"));
         }
@@ -110,7 +110,7 @@ impl Authenticator {
             }
             let (subject, until) = token.claims.accept(&[OWN_ISSUER], self.clock.now())?;
             let principal = self.principal(issuer, subject, token.claims.grants()?);
-            return Ok(Verdict { principal, until, keys: None });
+            return Ok(VerifiedToken { principal, until, keys: None });
         }
 
         let keys = self.issuers.iter().find(|keys| keys.issuer.issuer == issuer);
@@ -121,7 +121,7 @@ impl Authenticator {
         let claimed =
             if keys.issuer.trust_grants_claim { token.claims.grants()? } else { Vec::new() };
         let principal = self.principal(issuer, subject, claimed);
-        Ok(Verdict { principal, until: expiry.min(trusted_until), keys: Some(set) })
+        Ok(VerifiedToken { principal, until: expiry.min(trusted_until), keys: Some(set) })
     }
 
     fn principal(&self, issuer: &str, subject: &str, mut grants: Vec<Grant>) -> Arc<Principal> {
@@ -145,10 +145,11 @@ async fn signing_keys(
     if verifies(&held.0) {
         return Ok(held);
     }
-    // The issuer may have rotated, unless the token names a key that is known already.
+    // The issuer may have rotated its keys. That cannot explain a token which names a key that we
+    // have.
     if token.header.kid.is_some() && held.0.candidates(&token.header).next().is_some() {
         return Err(BAD_SIGNATURE);
     }
-    let renewed = keys.renewed().await?;
-    if verifies(&renewed.0) { Ok(renewed) } else { Err(BAD_SIGNATURE) }
+    let refetched = keys.refetched().await?;
+    if verifies(&refetched.0) { Ok(refetched) } else { Err(BAD_SIGNATURE) }
 }

@@ -10,7 +10,7 @@ use crate::config::{Action, Grant, Pattern};
 pub(crate) struct Principal {
     pub(crate) issuer: String,
     pub(crate) subject: String,
-    /// Equal exactly when issuer and subject both are.
+    /// Issuer and subject as one string, which is different for each pair of them.
     pub(crate) id: Arc<str>,
     grants: Vec<Grant>,
 }

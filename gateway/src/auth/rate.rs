@@ -1,4 +1,5 @@
-//! Holds each subject to a steady rate, with bursts of up to one second's worth.
+//! Limits each subject to a steady rate of requests, with bursts of up to one second's worth. This
+//! is the generic cell rate algorithm (GCRA).
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,15 +16,15 @@ pub(crate) struct RateLimiter {
     /// The nanoseconds that one request uses up; 0 when there is no limit.
     cost: i64,
     clock: Arc<dyn Clock>,
-    /// For each subject, the time at which its past requests are paid off.
-    paid_off: Mutex<HashMap<Arc<str>, i64>>,
+    /// For each subject, the time at which it will have its whole burst available again.
+    refilled_at: Mutex<HashMap<Arc<str>, i64>>,
 }
 
 impl RateLimiter {
     /// With `per_second` 0, everything is admitted.
     pub(crate) fn new(per_second: u32, clock: Arc<dyn Clock>) -> Self {
         let cost = SECOND.checked_div(per_second.into()).unwrap_or(0);
-        Self { cost, clock, paid_off: Mutex::default() }
+        Self { cost, clock, refilled_at: Mutex::default() }
     }
 
     /// Counts one request, or says how long to wait. A refused request is not counted.
@@ -32,20 +33,20 @@ impl RateLimiter {
             return Ok(());
         }
         let now = self.clock.now().timestamp_nanos_opt().unwrap_or_default();
-        let mut subjects = self.paid_off.lock();
+        let mut subjects = self.refilled_at.lock();
         if subjects.len() == subjects.capacity() {
-            subjects.retain(|_, paid_off| *paid_off > now);
+            subjects.retain(|_, refilled_at| *refilled_at > now);
             let active = subjects.len();
             subjects.reserve(active);
         }
-        let paid_off = subjects.entry(principal.id.clone()).or_insert(now);
-        // The upper bound keeps a clock that was set back from locking anyone out.
-        *paid_off = (*paid_off).clamp(now, now + SECOND);
-        let early = *paid_off + self.cost - (now + SECOND);
-        if early > 0 {
-            return Err(Duration::from_nanos(early.unsigned_abs()));
+        let refilled_at = subjects.entry(principal.id.clone()).or_insert(now);
+        // Without the upper bound, setting the clock back would lock subjects out.
+        *refilled_at = (*refilled_at).clamp(now, now + SECOND);
+        let wait = *refilled_at + self.cost - (now + SECOND);
+        if wait > 0 {
+            return Err(Duration::from_nanos(wait.unsigned_abs()));
         }
-        *paid_off += self.cost;
+        *refilled_at += self.cost;
         Ok(())
     }
 }

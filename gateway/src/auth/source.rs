@@ -1,5 +1,5 @@
-//! Fetches an issuer's key set: bounded in time and size, and never over a link that someone on the
-//! network could tamper with.
+//! Fetches an issuer's key set, within limits on time and size. It uses only HTTPS or loopback, so
+//! that nobody on the network can substitute keys.
 
 use std::time::Duration;
 
@@ -60,7 +60,7 @@ impl Source {
             jwks_uri: Url,
         }
         let Document { issuer, jwks_uri } = serde_json::from_slice(&self.get(url, true).await?)
-            .with_context(|| format!("{url} is no OpenID configuration"))?;
+            .with_context(|| format!("{url} is not an OpenID configuration"))?;
         ensure!(
             issuer == self.issuer.issuer,
             "{url} is for the issuer {issuer:?}; configure exactly that"
@@ -69,7 +69,7 @@ impl Source {
         Ok(jwks_uri)
     }
 
-    /// `configured` says that the operator named this origin, which may therefore see `token_file`.
+    /// `token_file` is sent only if `configured`, which means that the operator named this origin.
     async fn get(&self, url: &Url, configured: bool) -> anyhow::Result<Vec<u8>> {
         let fetch = async {
             let mut request = self.http.get(url.clone());

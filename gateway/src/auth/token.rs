@@ -1,4 +1,4 @@
-//! The claims of a token, and the minting of the gateway's own.
+//! The claims of a token, and the signing of the gateway's own tokens.
 
 use chrono::{DateTime, Utc};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header};
@@ -11,7 +11,7 @@ use crate::config::{Grant, OWN_ISSUER};
 /// How far an issuer's clock may run ahead of ours, in seconds. Expiry gets no such leeway.
 const CLOCK_SKEW: f64 = 10.0;
 
-/// A token taken apart. Nothing in it is to be believed until [`Self::is_signed_by`] says so.
+/// A parsed token. Its contents are untrusted until [`Self::is_signed_by`] returns true.
 pub(super) struct Token<'a> {
     pub(super) header: Header,
     pub(super) claims: Claims,
@@ -89,7 +89,7 @@ impl Claims {
     pub(super) fn grants(&self) -> Result<Vec<Grant>, AuthError> {
         self.pubgate.as_ref().map_or(Ok(Vec::new()), Vec::deserialize).map_err(|_| {
             AuthError::Rejected(
-                "the token's `pubgate` claim is no list of {namespace, actions, scopes}",
+                "the token's `pubgate` claim is not a list of {namespace, actions, scopes}",
             )
         })
     }

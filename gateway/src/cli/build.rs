@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Context;
 use super::failure::Usage;
-use super::findings::Remark;
+use super::findings::Message;
 use super::save::Destination;
 use crate::text::size;
 
@@ -21,7 +21,7 @@ pub(super) struct Args {
     /// Where to write it; .zst or .gz compresses it, and - is stdout
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The wire revision to write [default: the description's, or vgi.v3/3.2]
+    /// The wire to write [default: the description's, or vgi.v3/3.2]
     #[arg(long)]
     wire: Option<Wire>,
 }
@@ -34,8 +34,8 @@ impl Args {
         let diagnostics = file.diagnostics.as_ref().ok_or_else(|| {
             Usage(format!("{name} is an envelope already; build takes a .toml description"))
         })?;
-        let warnings = Remark::of_diagnostics(&name, diagnostics);
-        cx.out.aside(|text| Remark::describe_all(&warnings, text));
+        let warnings = Message::of_diagnostics(&name, diagnostics);
+        cx.out.stderr(|text| Message::describe_all(&warnings, text));
         destination.write(cx, &file.bytes)?;
         if let Destination::File(path) = destination {
             let (path, wire, version) = (path.display().to_string(), file.wire, file.version);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Context;
-use super::findings::{Refusal, Remark};
+use super::findings::{Message, Refusal};
 use crate::text::{contents, counted};
 
 /// Check a catalog against every rule, as the gateway would
@@ -17,7 +17,7 @@ use crate::text::{contents, counted};
 pub(super) struct Args {
     /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
     file: PathBuf,
-    /// The wire revision, such as vgi.v3/3.2 [default: what the file shows]
+    /// The wire, such as vgi.v3/3.2 [default: detected from the file]
     #[arg(long)]
     wire: Option<Wire>,
     /// Fail on warnings too
@@ -34,7 +34,7 @@ struct Refused<'a> {
 
 impl Args {
     pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
-        // Here the findings are the result, so they go to stdout.
+        // For this command the findings are the result, so they go to stdout.
         self.check(cx).or_else(|error| {
             let refusal: Refusal = error.downcast()?;
             cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| {
@@ -50,8 +50,8 @@ impl Args {
         let summary = pubgate_catalog::check(&file.bytes, file.wire)
             .map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
         let warnings = match &file.diagnostics {
-            Some(diagnostics) => Remark::of_diagnostics(&name, diagnostics),
-            None => Remark::of_findings(&name, &summary.warnings),
+            Some(diagnostics) => Message::of_diagnostics(&name, diagnostics),
+            None => Message::of_findings(&name, &summary.warnings),
         };
         let counts = Counts::from(&summary.counts);
         let result = json!({
@@ -67,14 +67,14 @@ impl Args {
             "warnings": warnings,
         });
         cx.out.result(&result, |text| {
-            Remark::describe_all(&warnings, text);
-            let but = match warnings.len() {
+            Message::describe_all(&warnings, text);
+            let with_warnings = match warnings.len() {
                 0 => String::new(),
                 count => format!(", with {}", counted(count, "warning")),
             };
             let (wire, version) = (file.wire, summary.catalog_version);
             text.line(format_args!(
-                "{name} is valid{but}: {wire}, version {version}, {}",
+                "{name} is valid{with_warnings}: {wire}, version {version}, {}",
                 contents(&counts)
             ));
         })?;

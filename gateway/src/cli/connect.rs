@@ -16,7 +16,7 @@ use crate::config::local_url;
 use crate::config::{Action, Grant, Pattern};
 use crate::config::{Config, parse_http_url};
 
-/// Whom the audit log shows for a token that a command signed itself.
+/// The subject of a token that a command signs for itself, as the audit log shows it.
 const OWN_SUBJECT: &str = "pubgate-cli";
 const OWN_TOKEN_LIFETIME: TimeDelta = TimeDelta::minutes(5);
 
@@ -56,7 +56,8 @@ impl Connect {
         Ok(self.builder(cx, &url, &[Action::Admin])?.build_admin()?)
     }
 
-    /// Whether [`Self::admin`] reaches the same gateway as [`Self::client`], as far as can be told.
+    /// Whether the internal listener's address is known. It is not if only a remote public URL was
+    /// given, because the settings then describe some other gateway.
     pub(super) fn knows_internal_listener(&self, cx: &Context) -> anyhow::Result<bool> {
         let own = public_url(cx.config()?);
         Ok(self.internal_url(cx)?.is_some() || self.public_url(cx)?.is_none_or(|url| url == own))
@@ -142,7 +143,7 @@ pub(super) fn ca_roots(cx: &Context, ca_file: Option<PathBuf>) -> anyhow::Result
     Ok(path.map(read).transpose()?.into_iter().chain(cx.config()?.fetch.ca_roots.clone()).collect())
 }
 
-/// A certificate names the gateway as clients know it, which is seldom its listening address.
+/// With TLS this prefers `urls.base`, because a certificate seldom names the listening address.
 fn public_url(config: &Config) -> Url {
     let tls = config.server.tls.is_some();
     config.urls.base.clone().filter(|_| tls).unwrap_or_else(|| local_url(config.server.listen, tls))

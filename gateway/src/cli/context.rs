@@ -44,7 +44,7 @@ impl Context {
         self.sources.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// The settings, as far as a command that is no server relies on them.
+    /// The settings, without the checks that apply only to a server.
     pub(super) fn config(&self) -> anyhow::Result<&Config> {
         if let Some(config) = self.config.get() {
             return Ok(config);
@@ -53,7 +53,7 @@ impl Context {
         Ok(self.config.get_or_init(|| config))
     }
 
-    /// Reads a catalog file. If it is no valid catalog, the error is a [`Refusal`].
+    /// Reads a catalog file. If it is not a valid catalog, the error is a [`Refusal`].
     pub(super) fn load(&self, path: &Path, wire: Option<Wire>) -> anyhow::Result<CatalogFile> {
         sources::load(path, wire, self.config()?.limits.raw_bytes)
             .map_err(|error| Refusal::of_load(path, error))

@@ -1,4 +1,4 @@
-//! How a command that failed says so.
+//! Reports a command's error, and chooses its exit status.
 
 use std::process::ExitCode;
 
@@ -30,7 +30,7 @@ pub(super) fn report(cx: &Context, error: &anyhow::Error) -> ExitCode {
     let refusal = error.downcast_ref::<Refusal>();
     let problem = error.downcast_ref::<pubgate_client::Error>().and_then(|error| error.problem());
     let code = problem.map(|problem| &problem.code).or(refusal.and(Some(&Code::InvalidCatalog)));
-    cx.out.aside(|text| {
+    cx.out.stderr(|text| {
         match refusal {
             Some(refusal) => refusal.describe(text),
             None => text.block(&format!("error: {message}")),

@@ -21,8 +21,9 @@ use crate::text::size;
 
 /// Download a published catalog, verify it, and show or save it
 ///
-/// With --revision, --version and --scope (or --attachment), a token that may read is enough.
-/// With fewer, the newest match is looked up on the internal listener, which takes an admin token.
+/// With --revision, --version and --scope (or --attachment), a token with the read action is
+/// enough. Otherwise the newest match is looked up on the internal listener, which needs an admin
+/// token.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate fetch shop
@@ -33,7 +34,7 @@ pub(super) struct Args {
     /// Save the envelope here; .zst or .gz compresses it, and - is stdout
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Show only the objects whose names contain this, in any letter case
+    /// Show only the catalog objects whose names contain this, in any letter case
     #[arg(long = "match", value_name = "TEXT", conflicts_with = "output")]
     matching: Option<String>,
     #[command(flatten)]
@@ -92,7 +93,8 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Without `--wire`: `identity` on the reference revision, or else on the first that has it.
+    /// Without `--wire`, finds the wire on which `identity` is published. The reference wire is
+    /// tried first, and then the others, newest first.
     async fn on_any_wire(&self, client: &Client, identity: Identity) -> anyhow::Result<Identity> {
         if self.identity.wire.is_none() {
             let others = Wire::all().rev().filter(|&wire| wire != Wire::REFERENCE);
@@ -115,7 +117,7 @@ impl Args {
         let found = self.identity.find(&self.connect.admin(cx)?, Some(namespace)).await;
         let found = found
             .with_context(|| format!("cannot look up the newest publication (or {IN_FULL})"))?;
-        // An attachment is private to its owner, so it is never picked unasked.
+        // An attachment is private to its owner, so it is chosen only with `--attachment`.
         let wanted =
             |identity: &Identity| identity.scope.is_some() || self.identity.attachment.is_some();
         let mut live = found.into_iter().filter(is_live).map(|one| one.identity).filter(wanted);

@@ -13,7 +13,7 @@ use crate::text::counted;
 
 /// One error or warning.
 #[derive(Debug, Serialize)]
-pub(super) struct Remark {
+pub(super) struct Message {
     #[serde(flatten)]
     finding: api::Finding,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,7 +24,7 @@ pub(super) struct Remark {
     rendered: String,
 }
 
-impl Remark {
+impl Message {
     /// A finding as a gateway reported it, about the catalog called `name`.
     pub(super) fn reported(name: &str, severity: Severity, finding: &api::Finding) -> Self {
         let mut rendered = format!(
@@ -43,7 +43,7 @@ impl Remark {
     }
 
     pub(super) fn of_diagnostics(name: &str, diagnostics: &[Diagnostic]) -> Vec<Self> {
-        let remark = |diagnostic: &Diagnostic| {
+        let message = |diagnostic: &Diagnostic| {
             let mut finding =
                 diagnostic.finding.as_ref().map(api::Finding::from).unwrap_or_default();
             (finding.rule, finding.message) =
@@ -51,37 +51,38 @@ impl Remark {
             let (line, column) = (Some(diagnostic.line), Some(diagnostic.column));
             Self { finding, line, column, rendered: diagnostic.render(name) }
         };
-        diagnostics.iter().map(remark).collect()
+        diagnostics.iter().map(message).collect()
     }
 
-    pub(super) fn describe_all(remarks: &[Self], text: &mut Text) {
-        for remark in remarks {
-            text.block(remark.rendered.trim_end());
+    pub(super) fn describe_all(messages: &[Self], text: &mut Text) {
+        for message in messages {
+            text.block(message.rendered.trim_end());
             text.line("");
         }
     }
 }
 
-/// Why a catalog is invalid. As an error it reads as one line; [`Self::describe`] gives the rest.
+/// Why a catalog is invalid. `Display` gives a one-line summary, and [`Self::describe`] the
+/// findings.
 #[derive(Debug, Serialize, thiserror::Error)]
 #[error("{name} is not a valid catalog: {}", self.tally())]
 pub(super) struct Refusal {
     #[serde(skip)]
     name: String,
-    findings: Vec<Remark>,
-    warnings: Vec<Remark>,
+    findings: Vec<Message>,
+    warnings: Vec<Message>,
 }
 
 impl Refusal {
     pub(super) fn of_invalid(name: &str, invalid: &Invalid) -> Self {
         Self {
             name: name.into(),
-            findings: Remark::of_findings(name, &invalid.findings),
-            warnings: Remark::of_findings(name, &invalid.warnings),
+            findings: Message::of_findings(name, &invalid.findings),
+            warnings: Message::of_findings(name, &invalid.warnings),
         }
     }
 
-    /// A refusal if the file's contents are at fault, and otherwise a plain error.
+    /// A refusal if the file was read but is invalid, and otherwise a plain error.
     pub(super) fn of_load(path: &Path, error: LoadError) -> anyhow::Error {
         let name = path.display().to_string();
         match error {
@@ -90,8 +91,8 @@ impl Refusal {
                 let (errors, warnings): (Vec<_>, Vec<_>) =
                     error.diagnostics.into_iter().partition(|one| one.severity == Severity::Error);
                 let (findings, warnings) = (
-                    Remark::of_diagnostics(&name, &errors),
-                    Remark::of_diagnostics(&name, &warnings),
+                    Message::of_diagnostics(&name, &errors),
+                    Message::of_diagnostics(&name, &warnings),
                 );
                 Self { name, findings, warnings }.into()
             }
@@ -101,8 +102,8 @@ impl Refusal {
 
     /// A refusal if the gateway gave findings, and otherwise the error as it is.
     pub(super) fn of_call(name: &str, error: pubgate_client::Error) -> anyhow::Error {
-        let remark = |finding| Remark::reported(name, Severity::Error, finding);
-        let findings: Vec<_> = error.findings().iter().map(remark).collect();
+        let message = |finding| Message::reported(name, Severity::Error, finding);
+        let findings: Vec<_> = error.findings().iter().map(message).collect();
         if findings.is_empty() {
             return error.into();
         }
@@ -110,8 +111,8 @@ impl Refusal {
     }
 
     pub(super) fn describe(&self, text: &mut Text) {
-        Remark::describe_all(&self.findings, text);
-        Remark::describe_all(&self.warnings, text);
+        Message::describe_all(&self.findings, text);
+        Message::describe_all(&self.warnings, text);
         text.line(format_args!("error: {self}"));
     }
 

@@ -9,11 +9,11 @@ use crate::text::{counted, size};
 
 /// Remove what has expired from the store
 ///
-/// The gateway does this by itself every gc.interval. It is safe at any time, and never breaks a URL
-/// that was handed out. The token must be an admin of the namespace *.
+/// The gateway does this by itself every gc.interval. It is safe at any time, and never breaks a
+/// URL that was handed out. The token needs the admin action on every namespace (*).
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Count what would go, and change nothing
+    /// Count what would be removed, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]

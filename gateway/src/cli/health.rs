@@ -12,7 +12,7 @@ use super::connect::{ca_roots, given_url};
 use crate::config::local_url;
 use crate::config::parse_duration;
 
-/// Ask a gateway whether it is ready; made for a container's health check
+/// Ask a gateway whether it is ready, for example in a container's health check
 ///
 /// Needs no token. By default it asks the listener that the settings name, on this machine.
 #[derive(clap::Args)]
@@ -42,9 +42,10 @@ impl Args {
                     http.tls_certs_merge(reqwest::Certificate::from_pem_bundle(roots.as_bytes())?),
                 )
             }
-            // A minimal image has no roots to load.
+            // Plain HTTP needs no CA roots, and a minimal image has none to load.
             Some(url) => (url, http.tls_certs_only([])),
-            // The certificate does not name this address, and the request holds nothing secret.
+            // Skip verification: the certificate does not name this local address, and no secret is
+            // sent.
             None => {
                 let server = &cx.config()?.server;
                 let own = local_url(server.listen, server.tls.is_some());

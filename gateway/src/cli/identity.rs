@@ -1,4 +1,4 @@
-//! The flags that name a publication, or pick some out of a namespace.
+//! The flags that name a publication, or filter the publications of a namespace.
 
 use std::cmp::Reverse;
 
@@ -16,7 +16,7 @@ pub(super) struct Namespace {
     /// The catalog's namespace
     #[arg(value_name = "NAMESPACE", value_parser = namespace)]
     name: Option<String>,
-    /// The same, as a flag
+    /// The namespace, given as a flag
     #[arg(short = 'n', long = "namespace", value_name = "NAMESPACE", value_parser = namespace)]
     flag: Option<String>,
 }
@@ -46,13 +46,13 @@ pub(super) struct IdentityArgs {
     /// In place of a scope: the SHA-256 of an attachment's handle
     #[arg(long, value_name = "HEX")]
     pub(super) attachment: Option<String>,
-    /// The source revision
+    /// The revision: the publisher's label for the catalog
     #[arg(long)]
     pub(super) revision: Option<String>,
     /// The catalog version
     #[arg(long, allow_negative_numbers = true)]
     pub(super) version: Option<i64>,
-    /// The wire revision, such as vgi.v3/3.2
+    /// The wire, such as vgi.v3/3.2
     #[arg(long)]
     pub(super) wire: Option<Wire>,
     /// The negotiated capability profiles, where the contents depend on them
@@ -60,7 +60,8 @@ pub(super) struct IdentityArgs {
     pub(super) profiles: Vec<String>,
 }
 
-/// Whose an attachment is, which the internal listener must be told.
+/// The owner of an attachment. The internal listener needs it, because there the caller is not the
+/// owner.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Identity")]
 pub(super) struct Owner {
@@ -135,7 +136,7 @@ impl IdentityArgs {
         Ok(self.pick(Activity::new("Listing").during(admin.list(namespace)).await?))
     }
 
-    /// As [`Self::find`], with those that have expired or were retired.
+    /// Like [`Self::find`], but includes publications that have expired or were retired.
     pub(super) async fn find_all(
         &self,
         admin: &Admin,
@@ -151,7 +152,8 @@ impl IdentityArgs {
     }
 }
 
-/// Whether `given` is the revision or, if that is a digest, seven or more of its first digits.
+/// Whether `given` is the identity's revision. A revision that is a digest may be shortened to its
+/// first seven or more digits.
 pub(super) fn names_revision(given: &str, identity: &Identity) -> bool {
     let digits = given.trim_end_matches("...");
     let abbreviates = digits.len() >= 7 && is_sha256_hex(&identity.revision);

@@ -16,8 +16,8 @@ use super::output::Activity;
 /// Copy in a publication that an upstream SDK made
 ///
 /// The gateway downloads the object that the manifest names, which must lie under
-/// import.allowed_prefixes. The version and the wire revision come from the manifest, and the source
-/// revision defaults to the catalog's SHA-256.
+/// import.allowed_prefixes. The version and the wire come from the manifest, and the revision
+/// defaults to the catalog's SHA-256.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The SDK's JSON manifest; - is stdin

@@ -13,10 +13,10 @@ use super::outline::Outline;
 pub(super) struct Args {
     /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
     file: PathBuf,
-    /// The wire revision, such as vgi.v3/3.2 [default: what the file shows]
+    /// The wire, such as vgi.v3/3.2 [default: detected from the file]
     #[arg(long)]
     wire: Option<Wire>,
-    /// Show only the objects whose names contain this, in any letter case
+    /// Show only the catalog objects whose names contain this, in any letter case
     #[arg(long = "match", value_name = "TEXT")]
     matching: Option<String>,
 }

@@ -38,7 +38,7 @@ pub(super) struct Args {
     /// Retire every match, when there are several
     #[arg(long)]
     all: bool,
-    /// Also take these contents out of the applied history
+    /// Also remove the history entries that hold the same envelope
     #[arg(long)]
     withdraw: bool,
     #[command(flatten)]
@@ -97,7 +97,7 @@ impl Args {
     ) -> anyhow::Result<Vec<(String, String)>> {
         let mut found = self.identity.find_all(admin, Some(namespace)).await?;
         let prefix = self.key.as_deref().unwrap_or_default();
-        // History outlives a publication, so there may be something to withdraw of a retired one.
+        // A retired publication may still have history entries to withdraw.
         found.retain(|one| one.key.starts_with(prefix) && (is_live(one) || self.withdraw));
         if found.is_empty() {
             bail!(
@@ -105,7 +105,7 @@ impl Args {
             );
         }
         if found.len() > 1 && !self.all {
-            cx.out.aside(|text| super::list::describe(&found, text));
+            cx.out.stderr(|text| super::list::describe(&found, text));
             bail!(Usage(format!(
                 "{} publications match; choose one with --key, or give --all",
                 found.len()

@@ -1,5 +1,5 @@
-//! Everything that reaches the terminal passes through here, and leaves with its control characters
-//! escaped. A reader that has gone away is no error.
+//! All terminal output goes through here, and has its control characters escaped. A closed pipe is
+//! not an error.
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
@@ -43,8 +43,8 @@ impl Output {
         }
     }
 
-    /// Says something on stderr.
-    pub(super) fn aside(&self, describe: impl FnOnce(&mut Text)) {
+    /// Prints to stderr what `describe` writes.
+    pub(super) fn stderr(&self, describe: impl FnOnce(&mut Text)) {
         let mut text = Text::default();
         describe(&mut text);
         let _ = io::stderr().write_all(text.0.as_bytes());
@@ -56,7 +56,8 @@ impl Output {
 pub(super) struct Text(String);
 
 impl Text {
-    /// One line, whatever is in `line`. Escapes are JSON's, so JSON stays valid.
+    /// Adds one line, with any line break in it escaped. The escapes are JSON's, so JSON stays
+    /// valid.
     pub(super) fn line(&mut self, line: impl Display) {
         for letter in line.to_string().chars() {
             if is_hazardous(letter) {
@@ -68,7 +69,8 @@ impl Text {
         self.0.push('\n');
     }
 
-    /// Text whose line breaks are our own.
+    /// Adds several lines. Use it only where the line breaks come from us and not from a user's
+    /// text.
     pub(super) fn block(&mut self, block: &str) {
         block.lines().for_each(|line| self.line(line));
     }
@@ -103,7 +105,7 @@ impl Activity {
         Self(bar)
     }
 
-    /// A client whose transfers turn this into a bar.
+    /// A client that shows the progress of its transfers here, as a bar.
     pub(super) fn watch(&self, client: &Client) -> Client {
         let bar = self.0.clone();
         client.with_progress(move |Progress { done, total, .. }| {

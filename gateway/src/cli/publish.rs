@@ -13,7 +13,7 @@ use url::Url;
 
 use super::Context;
 use super::connect::Connect;
-use super::findings::{Refusal, Remark};
+use super::findings::{Message, Refusal};
 use super::identity::{self, IdentityArgs};
 use super::output::Activity;
 use crate::config::parse_http_url;
@@ -22,8 +22,8 @@ use crate::text::{contents, size, time};
 
 /// Publish a catalog from a file or a live worker
 ///
-/// The version and the wire revision come from the catalog, and the source revision defaults to its
-/// SHA-256. Publishing the same catalog again changes nothing.
+/// The version and the wire come from the catalog, and the revision defaults to its SHA-256.
+/// Publishing the same catalog again changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate publish shop.toml --namespace shop --scope public
@@ -53,7 +53,8 @@ struct WorkerArgs {
     /// The name to attach it by [default: the namespace]
     #[arg(long, value_name = "NAME")]
     catalog: Option<String>,
-    /// An attach option; may be repeated. Numbers, true and false are typed, unless in "quotes"
+    /// An attach option; may be repeated. Put a number, true or false in "quotes" to send it as
+    /// text
     #[arg(long, value_name = "NAME=VALUE", value_parser = attach_option)]
     option: Vec<(String, Literal)>,
 }
@@ -79,9 +80,9 @@ impl Args {
         let client = activity.watch(&client);
         let published = activity.during(client.publish(&identity, file.bytes)).await;
         let published = published.map_err(|error| Refusal::of_call(&name, error))?;
-        let placed =
-            file.diagnostics.map(|diagnostics| Remark::of_diagnostics(&name, &diagnostics));
-        report(cx, &name, &identity, &published, placed)
+        let located =
+            file.diagnostics.map(|diagnostics| Message::of_diagnostics(&name, &diagnostics));
+        report(cx, &name, &identity, &published, located)
     }
 
     async fn pull(&self, cx: &Context) -> anyhow::Result<CatalogFile> {
@@ -112,7 +113,8 @@ fn attach_option(text: &str) -> Result<(String, Literal), &'static str> {
     Ok((name.into(), literal.unwrap_or_else(|_| value.into())))
 }
 
-/// A descriptor as JSON, less its URL: that one authorizes itself, and output ends up in logs.
+/// A descriptor as JSON, without its URL. Anyone who has the URL can download the object, and
+/// output often ends up in logs.
 pub(super) fn without_url(descriptor: &Descriptor) -> anyhow::Result<Value> {
     let mut json: serde_json::Map<_, _> =
         serde_json::from_value(serde_json::to_value(descriptor)?)?;
@@ -121,19 +123,20 @@ pub(super) fn without_url(descriptor: &Descriptor) -> anyhow::Result<Value> {
     Ok(json.into())
 }
 
-/// Says how a publication of `name` went. Other bytes under the same identity are a failure, since
-/// readers do not get what was sent. `placed` has the warnings with their lines, if they have any.
+/// Prints the outcome of publishing `name`. If the identity already holds another envelope the
+/// command fails, because readers will not get what was sent. `located` has the warnings with their
+/// line numbers, if the catalog came from a description.
 pub(super) fn report(
     cx: &Context,
     name: &str,
     identity: &Identity,
     published: &Published,
-    placed: Option<Vec<Remark>>,
+    located: Option<Vec<Message>>,
 ) -> anyhow::Result<ExitCode> {
     let Published { descriptor, created, diverged, .. } = published;
-    let reported = |finding| Remark::reported(name, Severity::Warning, finding);
-    let warnings = placed.unwrap_or_else(|| published.warnings.iter().map(reported).collect());
-    cx.out.aside(|text| Remark::describe_all(&warnings, text));
+    let reported = |finding| Message::reported(name, Severity::Warning, finding);
+    let warnings = located.unwrap_or_else(|| published.warnings.iter().map(reported).collect());
+    cx.out.stderr(|text| Message::describe_all(&warnings, text));
 
     let mut result = without_url(descriptor)?;
     result["identity"] = serde_json::to_value(identity)?;
@@ -155,7 +158,7 @@ pub(super) fn report(
         text.table("  ", rows.map(|(label, value)| [label.into(), value]));
     })?;
     if *diverged {
-        cx.out.aside(|text| {
+        cx.out.stderr(|text| {
             text.line(format_args!(
                 "error: that publication differs from {name}, and stays as it is. Give a new \
                  --revision, or `pubgate invalidate` it first"

@@ -21,7 +21,8 @@ impl<'a> Destination<'a> {
         let refuse = |why: &str| Err(Usage(why.into()));
         if has_extension(path, "toml") {
             refuse(
-                "an envelope is no description; give -o a name ending in .arrow, .arrow.zst or .arrow.gz",
+                "-o writes an envelope, not a description; give -o a name ending in .arrow, \
+                 .arrow.zst or .arrow.gz",
             )
         } else if path != Path::new("-") {
             Ok(Self::File(path))
@@ -62,7 +63,7 @@ fn compressed<'a>(path: &Path, envelope: &'a [u8]) -> io::Result<Cow<'a, [u8]>> 
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A link, a pipe or a device is written through, since renaming would destroy it.
+    // Write directly to a link, a pipe or a device, because a rename would replace it.
     let existing = fs::symlink_metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return fs::write(path, bytes);

@@ -10,7 +10,7 @@ use pubgate_storage::SystemClock;
 use serde_json::json;
 
 use super::Context;
-use super::paste::fetch_command;
+use super::shell::fetch_command;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};
 use crate::text::counted;
@@ -131,7 +131,7 @@ fn announce(
     })
 }
 
-/// Everything that would stop startup, short of listening, and the issuers' keys besides.
+/// Runs every startup check without listening, and also fetches the issuers' keys.
 async fn check(cx: &Context, config: &Config) -> anyhow::Result<()> {
     let warnings = Gateway::check(config).await?;
     let issuers = Authenticator::check_issuers(config, Arc::new(SystemClock)).await?;
@@ -147,7 +147,7 @@ async fn check(cx: &Context, config: &Config) -> anyhow::Result<()> {
     })
 }
 
-/// Every connection is a file, and the usual soft limit is 1024.
+/// Each connection takes a file descriptor, and the usual soft limit is only 1024.
 fn raise_open_file_limit() {
     #[cfg(unix)]
     {
@@ -159,7 +159,7 @@ fn raise_open_file_limit() {
     }
 }
 
-/// Requests to stop.
+/// The signals that ask the gateway to stop.
 #[cfg(unix)]
 struct Signals([tokio::signal::unix::Signal; 2]);
 

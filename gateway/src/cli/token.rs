@@ -20,16 +20,16 @@ pub(super) struct Args {
     /// Who will hold the token, as audit lines show it
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     subject: String,
-    /// The namespaces that it reaches; a trailing * matches a prefix
+    /// The namespaces that it may access; a trailing * matches a prefix
     #[arg(short, long, required = true, value_delimiter = ',', value_parser = Pattern::of_namespaces)]
     namespace: Vec<Pattern>,
     /// What it may do there, separated by commas
     #[arg(long, required = true, value_delimiter = ',', ignore_case = true)]
     actions: Vec<Action>,
-    /// A shared scope that it reaches; may be repeated, and a trailing * matches a prefix
+    /// A shared scope that it may access; may be repeated, and a trailing * matches a prefix
     #[arg(long, default_value = "*", value_parser = Pattern::of_text)]
     scope: Vec<Pattern>,
-    /// NamespaceFilter no shared scope, only the holder's own attachments
+    /// Allow no shared scope, only the holder's own attachments
     #[arg(long, conflicts_with = "scope")]
     attachments_only: bool,
     /// How long it lasts, such as 15m or 30d
@@ -46,7 +46,7 @@ impl Args {
         )?;
         if is_new {
             let path = config.secret_path();
-            cx.out.aside(|text| {
+            cx.out.stderr(|text| {
                 text.line(format_args!(
                     "note: generated {}; only a gateway that uses this file accepts the token",
                     path.display()

@@ -12,7 +12,7 @@ use crate::text::{counted, short};
 
 /// Read every live publication back from the store, and report damage
 ///
-/// Covers one namespace, or all that the token reaches. Fails if any damage is left.
+/// Covers one namespace, or all that the token may access. Fails if any damage is left.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -37,13 +37,15 @@ impl Args {
                     [state, namespace, short(key), detail].map(String::from)
                 });
             text.table("", rows);
-            let verdict = match report.damaged.len() {
+            let summary = match report.damaged.len() {
                 0 => "no damage".into(),
                 count if self.repair => format!("{count} damaged"),
-                count => format!("{count} damaged; --repair has them built again"),
+                count => {
+                    format!("{count} damaged; --repair retires them, so that they are built again")
+                }
             };
             text.line(format_args!(
-                "Checked {}: {verdict}",
+                "Checked {}: {summary}",
                 counted(report.checked, "publication")
             ));
         })?;

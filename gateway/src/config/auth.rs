@@ -17,9 +17,9 @@ pub(crate) const OWN_ISSUER: &str = "pubgate";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Auth {
-    /// As configured; [`super::Config::secret`] gives the one in force.
+    /// The configured secret. [`super::Config::secret`] falls back to a generated one.
     pub(crate) secret: Option<SecretString>,
-    /// Still accepted, while a rotation is under way.
+    /// Older secrets that are still accepted during a rotation.
     pub(crate) previous_secrets: Vec<SecretString>,
     pub(crate) issuers: Vec<Issuer>,
     pub(crate) grants: Vec<SubjectGrant>,
@@ -94,7 +94,9 @@ impl KeySource {
     fn read(section: &Section, issuer: Option<&str>) -> Option<Self> {
         let (url, file) = (section.optional::<Url>("jwks_url"), section.optional("jwks_file"));
         let (key, fault) = match (url, file) {
-            (Some(_), Some(_)) => ("jwks_url", "is given beside jwks_file; keep one of the two"),
+            (Some(_), Some(_)) => {
+                ("jwks_url", "cannot be combined with jwks_file; keep one of the two")
+            }
             (None, Some(path)) => return Some(Self::File(path)),
             (Some(url), None) if is_tamper_proof(&url) => return Some(Self::Url(url)),
             (Some(_), None) => ("jwks_url", "must be https, or on loopback"),
@@ -105,7 +107,8 @@ impl KeySource {
                     Ok(url) if is_tamper_proof(&url) => return Some(Self::Discovery(url)),
                     _ => (
                         "issuer",
-                        "is no https URL to discover keys at; give jwks_url or jwks_file",
+                        "is not an https URL, so its keys cannot be discovered; give \
+                         jwks_url or jwks_file",
                     ),
                 }
             }
@@ -115,7 +118,7 @@ impl KeySource {
     }
 }
 
-/// Whether nobody on the network can change what `url` serves.
+/// Whether `url` is HTTPS or on loopback, so that nobody on the network can change its reply.
 pub(crate) fn is_tamper_proof(url: &Url) -> bool {
     url.scheme() == "https"
         || match url.host() {

@@ -21,7 +21,7 @@ pub(crate) struct Worker {
     pub(crate) namespace: String,
     pub(crate) scope: String,
     pub(crate) wire: Wire,
-    /// `None` stands for the digest of the contents.
+    /// `None` means that the envelope's SHA-256 is used.
     pub(crate) revision: Option<String>,
     pub(crate) token: Option<SecretString>,
     /// Attach options: text, numbers and booleans.
@@ -39,8 +39,7 @@ impl Worker {
         let catalog = section.required("catalog", "the name that the worker attaches it by");
         let namespace = section.required::<Namespace>("namespace", WHICH_NAMESPACE);
         let scope = section.required::<Label>("scope", WHICH_SCOPE);
-        let wire =
-            section.required("wire", "the revision that the worker speaks, such as vgi.v2/2.2");
+        let wire = section.required("wire", "the wire that the worker speaks, such as vgi.v2/2.2");
         let revision = section.optional("revision").map(|Label(text)| text);
         let (token, options) =
             (section.secret("token"), section.section("options", attach_options));
@@ -76,7 +75,8 @@ pub(crate) enum Warm {
     Source(String),
 }
 
-/// A catalog file to publish. What is left out comes from the file; the revision is its digest.
+/// A catalog file to publish. The version and wire default to the file's own, and the revision to
+/// its SHA-256.
 #[derive(Clone, Debug)]
 pub(crate) struct WarmFile {
     pub(crate) namespace: String,

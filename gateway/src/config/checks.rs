@@ -1,4 +1,4 @@
-//! Rules that hold between settings, checked once each is well formed by itself.
+//! Checks that involve several settings or a range. They run once every setting has parsed.
 
 use std::time::Duration;
 
@@ -14,14 +14,15 @@ pub(crate) const MAX_URL_LIFETIME: Duration = Duration::from_hours(7 * 24);
 /// A history is one record, and a record has a bounded size.
 const MAX_HISTORY: usize = 100;
 
-/// What any use of the settings relies on.
+/// The checks that apply to every command.
 pub(super) fn secrets(config: &Config, log: &Log) {
     for (name, secrets) in [
         ("auth.secret", config.auth.secret.as_slice()),
         ("auth.previous_secrets", &config.auth.previous_secrets),
         ("urls.signing_keys", &config.urls.signing_keys),
     ] {
-        // Bytes that are no UTF-8 all reach us as this one character, which would gut a secret.
+        // Every invalid UTF-8 sequence was replaced by this one character, which would weaken the
+        // secret.
         if secrets.iter().any(|secret| secret.expose_secret().contains(char::REPLACEMENT_CHARACTER))
         {
             log.fault(name, "is not UTF-8 text; encode it as hex or base64");
@@ -36,7 +37,7 @@ pub(super) fn secrets(config: &Config, log: &Log) {
     }
 }
 
-/// What a server relies on besides.
+/// The further checks that apply to a server.
 pub(super) fn serving(config: &Config, log: &Log) {
     ranges(config, log);
     lifetimes(config, log);
@@ -72,7 +73,8 @@ fn ranges(config: &Config, log: &Log) {
         log.fault(
             "limits.in_flight_bytes",
             format!(
-                "must be at least limits.raw_bytes ({raw}), or the largest catalog never gets in"
+                "must be at least limits.raw_bytes ({raw}), or an envelope of that size could \
+                 never be uploaded"
             ),
         );
     }

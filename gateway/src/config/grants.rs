@@ -1,8 +1,8 @@
-//! Grants, as settings and tokens spell them.
+//! Grants, in the form that both settings and tokens use.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-/// What a grant allows. Only `Publish` includes another: `Read`.
+/// What a grant allows. `Publish` includes `Read`, and no other action includes another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Action {
@@ -10,7 +10,7 @@ pub(crate) enum Action {
     Read,
     /// Publish and take build leases; includes read
     Publish,
-    /// Move the current revision
+    /// Apply a revision, which makes it current
     Apply,
     /// Use the internal listener and the console
     Admin,
@@ -45,7 +45,7 @@ impl Pattern {
         Ok(Self(text.into()))
     }
 
-    /// A pattern of namespaces, refused if it could match none.
+    /// A pattern of namespaces, which is refused if no valid namespace could match it.
     pub(crate) fn of_namespaces(text: &str) -> Result<Self, String> {
         if text != "*" {
             pubgate_openapi::validate_namespace(text.strip_suffix('*').unwrap_or(text))
@@ -76,7 +76,7 @@ pub(crate) struct Grant {
     pub(crate) scopes: Vec<Pattern>,
 }
 
-/// A token may name actions of a later release; they allow nothing here.
+/// Ignores unknown actions, because a token may be meant for a later release.
 fn known_actions<'de, D: Deserializer<'de>>(claim: D) -> Result<Vec<Action>, D::Error> {
     let names = Vec::<String>::deserialize(claim)?;
     let named = Action::NAMES.iter().filter(|(name, _)| names.iter().any(|given| given == name));

@@ -1,7 +1,9 @@
-//! The settings: flags over `PUBGATE_SECTION__KEY` variables over a TOML file over defaults.
+//! The settings. Flags override `PUBGATE_SECTION__KEY` variables, which override a TOML file, which
+//! overrides the defaults.
 //!
 //! A [`Config`] exists only once every setting is well formed and agrees with the others. Otherwise
-//! all the faults are reported together, each with its setting, its place and its remedy.
+//! all the faults are reported together, each with the setting's name, where it was written, and a
+//! remedy.
 
 mod auth;
 mod catalogs;
@@ -78,7 +80,7 @@ pub(crate) struct Sources {
     pub(crate) flags: Vec<Flag>,
 }
 
-/// A flag that stands for a setting.
+/// A command-line flag that overrides a setting.
 #[derive(Clone)]
 pub(crate) struct Flag {
     pub(crate) name: &'static str,
@@ -90,7 +92,7 @@ pub(crate) struct Flag {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Serving,
-    /// A command that only calls a gateway, and so need not have all that a server needs.
+    /// A command that only calls a gateway, so the checks that apply to a server are skipped.
     Calling,
 }
 
@@ -118,7 +120,8 @@ impl Config {
         purpose: Purpose,
     ) -> Result<Self, ConfigError> {
         let mut table = tree::parse(text, path).map_err(|fault| ConfigError(vec![fault]))?;
-        // Compose files and charts pass an unset variable on as an empty one.
+        // Ignore empty variables, because Compose files and Helm charts turn an unset one into
+        // that.
         let variables = sources.variables.iter().filter(|(_, value)| !value.is_empty());
         for (name, value) in variables.clone() {
             if let Some(path) = tree::variable_path(name) {

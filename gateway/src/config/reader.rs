@@ -1,5 +1,5 @@
-//! Takes typed settings out of the merged tree. Every fault is kept, with the setting's name and
-//! where it was written, and whatever no setting asked for is a fault too.
+//! Reads typed settings from the merged tree. Every fault is collected, with the setting's name and
+//! where it was written. A key that no setting reads is reported as unknown.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use super::tree::{Node, Origin, Table, Value};
 use super::values::Setting;
 
-/// What reading has met so far.
+/// The settings that have been read so far, and the faults that were found.
 #[derive(Default)]
 pub(super) struct Log(RefCell<Entries>);
 
@@ -44,8 +44,8 @@ impl Log {
         entries.faults.is_empty() && entries.unknown.is_empty()
     }
 
-    /// Catches a setting's variable typed with single underscores, which would otherwise pass for
-    /// no setting at all.
+    /// Reports a setting's variable that was typed with single underscores, which would otherwise
+    /// be ignored.
     pub(super) fn check_plain_variable(&self, variable: &str) {
         let mut entries = self.0.borrow_mut();
         let mut meant =
@@ -77,7 +77,8 @@ fn variable_of(name: &str) -> String {
     format!("PUBGATE_{}", name.replace(['.', '['], "__").replace(']', "").to_uppercase())
 }
 
-/// A neighbour spelt much like `name`, or else the same key in another section.
+/// The setting that `name` probably meant: a similar key in the same section, or else the same key
+/// in another section.
 fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a String> + Clone) -> Option<&'a String> {
     fn split(name: &str) -> (&str, &str) {
         name.rsplit_once('.').unwrap_or(("", name))

@@ -1,5 +1,5 @@
-//! The secret of a gateway that was given none. Processes that race to make it all end with the
-//! same one, and nobody else can ever read it.
+//! The secret that is generated when none is configured. Processes that race to create it all get
+//! the same one, and its file is readable only by its owner.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -30,7 +30,7 @@ impl Config {
         }
     }
 
-    /// As [`Self::secret`], but makes nothing.
+    /// Like [`Self::secret`], but never generates one.
     pub(crate) fn existing_secret(&self) -> anyhow::Result<Option<SecretString>> {
         if self.auth.secret.is_some() || !self.auth.issuers.is_empty() {
             return Ok(self.auth.secret.clone());
@@ -78,7 +78,8 @@ impl Config {
 
     fn generate_secret(&self) -> io::Result<()> {
         std::fs::create_dir_all(&self.data_dir)?;
-        // A temporary file has mode 0600 from its creation, and gets its name only when whole.
+        // A temporary file has mode 0600 from its creation, and is renamed only once it is
+        // complete.
         let mut file = tempfile::NamedTempFile::new_in(&self.data_dir)?;
         writeln!(file, "{}", hex::encode(rand::random::<[u8; RANDOM_BYTES]>()))?;
         file.as_file().sync_all()?;

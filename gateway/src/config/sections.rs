@@ -1,4 +1,4 @@
-//! The plain sections, each with its defaults. `docs/configuration.md` explains every setting.
+//! The simple sections, each with its defaults. `docs/configuration.md` explains every setting.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
@@ -137,7 +137,7 @@ impl Urls {
 pub(crate) struct Retention {
     pub(crate) shared: Duration,
     pub(crate) attachment: Duration,
-    /// Entries in each applied history.
+    /// How many entries each history keeps.
     pub(crate) history: usize,
 }
 

@@ -1,4 +1,4 @@
-//! `[store]`, and what the storage and client crates are told.
+//! `[store]`, and the settings that are derived for the storage and client crates.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub(crate) struct Store {
     /// Whether the gateway serves objects itself, even from a store that can sign.
     pub(crate) proxy: bool,
     pub(crate) settings: StoreSettings,
-    /// The PEM text of `ca_file`, which objects are read back with.
+    /// The PEM text of `ca_file`, for reading objects back through their URLs.
     ca_roots: Option<String>,
 }
 
@@ -110,7 +110,8 @@ impl Config {
         self.fetch_policy().only_under(self.import.allowed_prefixes.iter().chain(worker).cloned())
     }
 
-    /// The policy for reading objects. An address that the settings name may be plain HTTP.
+    /// The policy for reading objects. It allows plain HTTP to the addresses that the settings
+    /// name.
     pub(crate) fn fetch_policy(&self) -> FetchPolicy {
         let store = &self.store.settings;
         let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);

@@ -1,5 +1,5 @@
-//! Lays the file, the variables and the flags over each other, later ones winning. Every value
-//! stays text until a setting asks for it, and remembers where it was written.
+//! Merges the file, the variables and the flags into one tree, in which later sources win. Each
+//! value stays text until a setting reads it, and records where it was written.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -27,7 +27,7 @@ impl Origin {
         }
     }
 
-    /// What relative paths start from.
+    /// The directory that a relative path in this value starts from.
     pub(super) fn directory(&self) -> &Path {
         match self {
             Self::File { path, .. } => path.parent().unwrap_or(Path::new("")),
@@ -62,13 +62,15 @@ pub(super) enum Value {
     Table(Table),
 }
 
-/// Reads a TOML document. An error gives the place but never the line, which may hold a secret.
+/// Reads a TOML document. An error gives the line and column but not the text there, which may be a
+/// secret.
 pub(super) fn parse(text: &str, path: &Path) -> Result<Table, String> {
     let document = Document { text, path: path.into() };
     let table = DeTable::parse(text).map_err(|error| {
         let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
         let (line, column) = document.place(start);
-        // Word processors and web pages leave these, and they look just like the real thing.
+        // Text copied from a word processor or a web page may hold these, which look like plain
+        // spaces and quotes.
         let is_lookalike = |letter: &char| "\u{a0}\u{200b}\u{3000}“”‘’".contains(*letter);
         let cause =
             match text[start..].lines().next().unwrap_or_default().chars().find(is_lookalike) {
@@ -113,8 +115,9 @@ impl Document<'_> {
     }
 }
 
-/// The setting that a variable names. Without a section it is no setting: `PUBGATE_TOKEN` belongs to
-/// the command line, and Kubernetes adds `PUBGATE_PORT` and the like for a service of that name.
+/// The setting that a variable names. A variable without `__` is not a setting: `PUBGATE_TOKEN`
+/// belongs to the command line, and Kubernetes adds `PUBGATE_PORT` and others for a service named
+/// `pubgate`.
 pub(super) fn variable_path(name: &str) -> Option<Vec<String>> {
     let rest = name.strip_prefix("PUBGATE_").filter(|rest| !rest.starts_with("TEST_"))?;
     (rest.contains("__") || rest == "DATA_DIR")
@@ -124,7 +127,7 @@ pub(super) fn variable_path(name: &str) -> Option<Vec<String>> {
 /// Puts `text` at `path`, in place of whatever was there. A number in the path is a list's index.
 pub(super) fn set(table: &mut Table, path: &[String], text: String, origin: &Origin) {
     let Some((name, rest)) = path.split_first() else { return };
-    // A variable's name has neither letter case nor hyphens, which a worker's name may have.
+    // A worker's name may have capitals, hyphens or dots, which a variable's name cannot express.
     let spelt = table.keys().find(|key| key.to_lowercase().replace(['-', '.'], "_") == *name);
     let key = spelt.unwrap_or(name).clone();
     set_in(table.entry(key).or_insert_with(|| vacant(origin)), rest, text, origin);

@@ -1,5 +1,5 @@
-//! How text becomes each kind of setting. Every refusal shows what would be accepted, and none
-//! repeats a URL, which may carry a password.
+//! Parses text into each type of setting. Every error shows what would be accepted, and none
+//! repeats a URL, which may hold a password.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use url::Url;
 
 use super::tree::Origin;
 
-/// Far enough for any setting, and near enough that no sum of times overflows.
+/// Long enough for any setting, and short enough that adding durations cannot overflow.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub(super) trait Setting: Sized {
@@ -64,7 +64,7 @@ impl Setting for Duration {
 
 /// Reads `500ms`, `5s`, `1h 30m` or `30d`.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
-    // To the parser `M` is months, where a person who types `5M` probably means minutes.
+    // The parser reads `M` as months, but someone who types `5M` probably means minutes.
     if text.contains('M') {
         return Err(format!("{text:?} is ambiguous; write m for minutes, or d for days"));
     }
@@ -151,7 +151,7 @@ impl Setting for Namespace {
     }
 }
 
-/// A scope or a source revision.
+/// A scope or a revision.
 pub(super) struct Label(pub(super) String);
 
 impl Setting for Label {

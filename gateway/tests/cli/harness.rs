@@ -14,7 +14,7 @@ use serde_json::Value;
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_pubgate");
 pub(crate) const SHOP: &str = include_str!("../../../examples/shop.toml");
 /// Only a failing test waits this long.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A working directory that holds `shop.toml`, and the whole environment of its commands.
 pub(crate) struct Sandbox {
@@ -25,7 +25,7 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub(crate) fn new() -> Self {
         let mut sandbox = Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
-        // No command ever reaches for the default ports, where a real gateway may be.
+        // Keep every command away from the default ports, where a real gateway may be listening.
         sandbox.set("PUBGATE_SERVER__LISTEN", "127.0.0.1:0");
         sandbox.set("PUBGATE_SERVER__INTERNAL_LISTEN", "127.0.0.1:0");
         sandbox.write("shop.toml", SHOP);
@@ -67,7 +67,7 @@ impl Sandbox {
     }
 
     /// Runs a line in a shell that has no variables at all.
-    pub(crate) fn paste(&self, line: &str) -> Ran {
+    pub(crate) fn run_in_shell(&self, line: &str) -> Ran {
         Ran::of(
             Command::new("/usr/bin/env").args(["-i", "bash", "-c", line]).current_dir(&self.folder),
         )
@@ -163,7 +163,7 @@ impl Server {
 
     pub(crate) fn connect(&self) -> std::io::Result<TcpStream> {
         let stream = TcpStream::connect(self.url().split_once("://").unwrap().1)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         Ok(stream)
     }
 
@@ -215,7 +215,7 @@ impl Drop for Server {
 pub(crate) fn eventually(mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < PATIENCE, "it never came true");
+        assert!(start.elapsed() < TIMEOUT, "timed out waiting for a condition");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -232,5 +232,5 @@ fn bash_completes_commands_from_the_script() {
     let sandbox = Sandbox::new();
     sandbox.write("script", sandbox.run("completions bash").exits(0).stdout);
     let complete = ". ./script; COMP_WORDS=(pubgate inv); COMP_CWORD=1; _pubgate pubgate inv pubgate; echo ${COMPREPLY[@]}";
-    assert_eq!(sandbox.paste(complete).exits(0).stdout, "invalidate\n");
+    assert_eq!(sandbox.run_in_shell(complete).exits(0).stdout, "invalidate\n");
 }

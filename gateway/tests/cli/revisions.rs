@@ -61,7 +61,7 @@ fn catalog_text_reaches_the_terminal_as_text() {
     assert!(!shown.contains(['\u{1b}', '\u{202e}']), "{shown}");
     let allow = shown.lines().last().unwrap();
     let binary = crate::harness::BINARY;
-    sandbox.paste(&format!("{binary} plan odd.toml shop.toml {allow}")).exits(0);
+    sandbox.run_in_shell(&format!("{binary} plan odd.toml shop.toml {allow}")).exits(0);
 }
 
 #[test]

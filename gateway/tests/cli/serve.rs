@@ -20,7 +20,7 @@ fn the_example_prints_a_command_that_works_after_a_restart_and_after_an_edit_too
         sandbox.write("examples/shop.toml", SHOP.replace("People", comment));
         let server = sandbox.serve("--config examples/pubgate.toml");
         sandbox
-            .paste(printed_command(&server))
+            .run_in_shell(printed_command(&server))
             .exits(0)
             .prints(&format!("table customers  -- {comment} who"));
         identities.push(server.ready["warmed"][0]["identity"].clone());
@@ -43,7 +43,7 @@ fn the_printed_command_keeps_awkward_text_as_text() {
     let command = printed_command(&server);
     assert!(!command.contains(char::is_control), "{command}");
     assert_eq!(
-        sandbox.paste(&format!("{command} --json")).exits(0).json()["revision"],
+        sandbox.run_in_shell(&format!("{command} --json")).exits(0).json()["revision"],
         "é\n\u{1b}1\\"
     );
     assert!(!sandbox.path("made").exists());

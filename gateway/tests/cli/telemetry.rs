@@ -1,8 +1,8 @@
-//! Logs and traces: what they hold, and what they never do.
+//! Logs and traces: what they must hold, and the secrets that they must not.
 
 use serde_json::Value;
 
-use crate::harness::{Mock, PATIENCE, Sandbox, Server, holds};
+use crate::harness::{Mock, Sandbox, Server, TIMEOUT, holds};
 
 const TRACE_ID: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
 const PARENT_ID: &str = "00f067aa0ba902b7";
@@ -71,7 +71,7 @@ fn spans_reach_the_collector_as_children_of_the_callers_even_when_logs_are_off()
     let server = sandbox.serve("--store memory://");
     exercise(&mut sandbox, &server);
     assert_eq!(server.stop(), "");
-    let (head, spans) = collector.requests.recv_timeout(PATIENCE).unwrap();
+    let (head, spans) = collector.requests.recv_timeout(TIMEOUT).unwrap();
     assert!(head.starts_with("POST /v1/traces "), "{head}");
     assert!(
         holds(&spans, hex::decode(TRACE_ID).unwrap())

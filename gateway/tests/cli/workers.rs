@@ -30,7 +30,7 @@ fn flags_and_settings_attach_alike_and_publish_the_same_catalog() {
     sandbox.write("p.toml", settings);
     let server = sandbox.serve("--config p.toml --store memory://");
     sandbox
-        .paste(server.ready["warmed"][0]["command"].as_str().unwrap())
+        .run_in_shell(server.ready["warmed"][0]["command"].as_str().unwrap())
         .exits(0)
         .prints(&sha256(&catalog()));
     let by_settings: Vec<_> = worker.requests.try_iter().collect();

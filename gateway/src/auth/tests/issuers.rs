@@ -1,4 +1,4 @@
-//! Outside issuers, played by a server on loopback.
+//! Outside issuers, simulated by a server on loopback.
 
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa;
@@ -64,7 +64,7 @@ impl Key {
 #[derive(Default)]
 struct CachedDescriptor {
     discovery: Value,
-    /// `None` is an outage.
+    /// `None` makes the issuer unavailable.
     keys: Option<Vec<Value>>,
     readings: usize,
     authorization: Option<String>,
@@ -142,7 +142,7 @@ async fn each_algorithm_verifies_by_discovery_by_url_and_by_file() {
     for source in ["", &by_url, &format!("jwks_file = '{}'", file.path().display())] {
         let (authenticator, _) = authenticator(&issuer.settings(source));
         for key in &keys {
-            assert_eq!(verdict(&authenticator, &issuer.token(key)).await, "accepted", "{source}");
+            assert_eq!(outcome(&authenticator, &issuer.token(key)).await, "accepted", "{source}");
         }
     }
     assert_eq!(issuer.readings(), 2);
@@ -167,7 +167,7 @@ async fn a_key_vouches_only_for_its_own_issuer_audience_and_purpose() {
         (issuer.token(&symmetric), FORGED),
         (issuer.token(&encrypting), FORGED),
     ] {
-        assert_eq!(verdict(&authenticator, &token).await, expected, "{token}");
+        assert_eq!(outcome(&authenticator, &token).await, expected, "{token}");
     }
 }
 
@@ -207,15 +207,15 @@ async fn unknown_key_ids_cost_one_reading_a_cooldown_and_that_finds_a_new_key() 
     let strangers: Vec<_> = (0..20).map(|id| issuer.token(&Key::es256(&id.to_string()))).collect();
     for readings in [1, 2] {
         let verdicts =
-            futures::future::join_all(strangers.iter().map(|token| verdict(&authenticator, token)));
+            futures::future::join_all(strangers.iter().map(|token| outcome(&authenticator, token)));
         assert_eq!((verdicts.await, issuer.readings()), (vec![FORGED; 20], readings));
         clock.advance(COOLDOWN.num_seconds());
     }
     let remembered = issuer.token(&old);
-    assert_eq!(verdict(&authenticator, &remembered).await, "accepted");
+    assert_eq!(outcome(&authenticator, &remembered).await, "accepted");
     issuer.publish(&[&new]);
-    assert_eq!(verdict(&authenticator, &issuer.token(&new)).await, "accepted");
-    assert_eq!((verdict(&authenticator, &remembered).await, issuer.readings()), (FORGED, 3));
+    assert_eq!(outcome(&authenticator, &issuer.token(&new)).await, "accepted");
+    assert_eq!((outcome(&authenticator, &remembered).await, issuer.readings()), (FORGED, 3));
 }
 
 #[tokio::test]
@@ -224,12 +224,12 @@ async fn a_withdrawn_key_takes_its_remembered_tokens_with_it_at_the_next_refresh
     let issuer = Issuer::start(&[&key]).await;
     let (authenticator, clock) = authenticator(&issuer.settings("refresh = '1m'"));
     let token = issuer.token(&key);
-    assert_eq!(verdict(&authenticator, &token).await, "accepted");
+    assert_eq!(outcome(&authenticator, &token).await, "accepted");
     issuer.publish(&[]);
     clock.advance(59);
-    assert_eq!((verdict(&authenticator, &token).await, issuer.readings()), ("accepted", 1));
+    assert_eq!((outcome(&authenticator, &token).await, issuer.readings()), ("accepted", 1));
     clock.advance(1);
-    assert_eq!((verdict(&authenticator, &token).await, issuer.readings()), (FORGED, 2));
+    assert_eq!((outcome(&authenticator, &token).await, issuer.readings()), (FORGED, 2));
 }
 
 #[tokio::test]
@@ -238,16 +238,16 @@ async fn through_an_outage_known_keys_serve_for_a_bounded_time_and_nothing_is_ca
     let issuer = Issuer::start(&[&key]).await;
     let (authenticator, clock) = authenticator(&issuer.settings(""));
     let token = issuer.token(&key);
-    assert_eq!(verdict(&authenticator, &token).await, "accepted");
+    assert_eq!(outcome(&authenticator, &token).await, "accepted");
     issuer.served.lock().keys = None;
     clock.advance(3599);
-    assert_eq!(verdict(&authenticator, &token).await, "accepted");
-    assert_eq!(verdict(&authenticator, &issuer.token(&Key::es256("2"))).await, "unavailable");
+    assert_eq!(outcome(&authenticator, &token).await, "accepted");
+    assert_eq!(outcome(&authenticator, &issuer.token(&Key::es256("2"))).await, "unavailable");
     clock.advance(1);
-    assert_eq!((verdict(&authenticator, &token).await, issuer.readings()), ("unavailable", 2));
+    assert_eq!((outcome(&authenticator, &token).await, issuer.readings()), ("unavailable", 2));
     issuer.publish(&[&key]);
     clock.advance(COOLDOWN.num_seconds());
-    assert_eq!(verdict(&authenticator, &token).await, "accepted");
+    assert_eq!(outcome(&authenticator, &token).await, "accepted");
 }
 
 #[tokio::test]
@@ -257,7 +257,7 @@ async fn a_discovery_document_of_another_issuer_is_not_believed() {
     issuer.served.lock().discovery["issuer"] = "https://other.example".into();
     let (authenticator, _) = authenticator(&issuer.settings(""));
     assert_eq!(
-        (verdict(&authenticator, &issuer.token(&key)).await, issuer.readings()),
+        (outcome(&authenticator, &issuer.token(&key)).await, issuer.readings()),
         ("unavailable", 0)
     );
 }
@@ -270,10 +270,10 @@ async fn the_token_file_goes_only_to_the_origin_that_the_settings_name() {
     std::fs::write(&file, "account\n").unwrap();
     let (authenticator, clock) =
         authenticator(&issuer.settings(&format!("token_file = '{}'", file.path().display())));
-    assert_eq!(verdict(&authenticator, &issuer.token(&key)).await, "accepted");
+    assert_eq!(outcome(&authenticator, &issuer.token(&key)).await, "accepted");
     assert_eq!(issuer.served.lock().authorization.as_deref(), Some("Bearer account"));
     issuer.served.lock().discovery["jwks_uri"] = format!("{}/keys", elsewhere.url).into();
     clock.advance(300);
-    assert_eq!(verdict(&authenticator, &issuer.token(&key)).await, "accepted");
+    assert_eq!(outcome(&authenticator, &issuer.token(&key)).await, "accepted");
     assert_eq!((elsewhere.readings(), elsewhere.served.lock().authorization.clone()), (1, None));
 }

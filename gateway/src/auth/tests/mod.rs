@@ -1,4 +1,4 @@
-//! Who gets in, and what they may do.
+//! Tests of authentication and grants.
 
 mod issuers;
 mod own_tokens;
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{AuthError, Authenticator};
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
-/// Long past, so that nothing passes by the real clock.
+/// A time long past, so that a check which uses the real clock fails.
 const START: i64 = 1_000_000_000;
 
 #[derive(Debug, Default)]
@@ -43,7 +43,7 @@ fn authenticator(settings: &str) -> (Authenticator, Arc<TestClock>) {
     (Authenticator::new(&config, clock.clone()).unwrap(), clock)
 }
 
-/// Good claims for a day, with `changes` laid over them. A null removes a claim.
+/// Claims that are valid for a day, overridden by `changes`. A null removes a claim.
 fn claims(issuer: &str, changes: Value) -> Value {
     let mut claims =
         json!({"iss": issuer, "aud": "pubgate", "sub": "worker", "exp": START + 86_400});
@@ -54,7 +54,7 @@ fn claims(issuer: &str, changes: Value) -> Value {
 }
 
 /// `accepted`, `unavailable`, or the reason for a rejection.
-async fn verdict(authenticator: &Authenticator, token: &str) -> &'static str {
+async fn outcome(authenticator: &Authenticator, token: &str) -> &'static str {
     match authenticator.authenticate(token).await {
         Ok(_) => "accepted",
         Err(AuthError::Unavailable(_)) => "unavailable",

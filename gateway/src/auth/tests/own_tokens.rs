@@ -63,7 +63,7 @@ async fn each_bad_token_is_refused_for_its_own_reason() {
         (token(json!({"pubgate": "everything"})), "`pubgate` claim"),
         (token(json!({"padding": "x".repeat(16 << 10)})), "longer than"),
     ] {
-        let said = verdict(&authenticator, &token).await;
+        let said = outcome(&authenticator, &token).await;
         assert!(said.contains(expected), "{token:.300}: {said}");
     }
 }
@@ -84,16 +84,16 @@ async fn a_minted_token_is_remembered_until_the_moment_it_expires() {
     clock.advance_millis(59_999);
     assert!(Arc::ptr_eq(&first, &authenticator.authenticate(&token).await.unwrap()));
     clock.advance_millis(1);
-    assert!(verdict(&authenticator, &token).await.contains("expired"));
+    assert!(outcome(&authenticator, &token).await.contains("expired"));
 }
 
 #[tokio::test]
 async fn a_token_refused_as_early_is_accepted_once_its_time_comes() {
     let (authenticator, clock) = authenticator("");
     let token = token(json!({"nbf": START + 60}));
-    assert_ne!(verdict(&authenticator, &token).await, "accepted");
+    assert_ne!(outcome(&authenticator, &token).await, "accepted");
     clock.advance(60);
-    assert_eq!(verdict(&authenticator, &token).await, "accepted");
+    assert_eq!(outcome(&authenticator, &token).await, "accepted");
 }
 
 #[tokio::test]
@@ -101,7 +101,7 @@ async fn a_previous_secret_still_verifies() {
     let previous = SECRET.to_uppercase();
     let (authenticator, _) = authenticator(&format!("auth.previous_secrets = ['{previous}']"));
     assert_eq!(
-        verdict(&authenticator, &signed(&Header::default(), &previous, json!({}))).await,
+        outcome(&authenticator, &signed(&Header::default(), &previous, json!({}))).await,
         "accepted"
     );
 }

@@ -1,4 +1,4 @@
-//! What people want to know of a catalog, in SQL's terms: as data, and as a tree.
+//! A summary of a catalog in SQL's terms, which is printed as a tree or as JSON.
 
 mod tree;
 
@@ -45,7 +45,7 @@ struct Table {
 
 #[derive(Serialize)]
 struct Constraint {
-    /// The lists of wire 2.2 have none.
+    /// `None` on wire 2.2, whose constraints have no ids.
     id: Option<String>,
     definition: String,
 }
@@ -61,7 +61,8 @@ struct Object {
 }
 
 impl Outline {
-    /// With `matching`, only the objects whose names contain it. The counts are always of the whole.
+    /// With `matching`, only the objects whose names contain it. The counts always cover the whole
+    /// catalog.
     pub(super) fn of(
         name: &str,
         file: &CatalogFile,

@@ -7,7 +7,8 @@ use crate::text::{contents, size};
 
 /// Past this many characters a line is cut short; `--json` has the whole text.
 const LONGEST_LINE: usize = 200;
-/// One long name does not push every type to the right.
+/// Names are padded to at most this width, so that one long name does not push every type to the
+/// right.
 const WIDEST_NAME: usize = 32;
 
 struct Branch {
@@ -41,12 +42,12 @@ fn draw(branches: &[Branch], indent: &str, text: &mut Text) {
 
 fn branch(label: String, comment: &Option<String>, children: Vec<Branch>) -> Branch {
     let comment = comment.as_deref().filter(|comment| !comment.is_empty());
-    let comment = comment.map(|comment| format!("  -- {}", flowed(comment)));
+    let comment = comment.map(|comment| format!("  -- {}", on_one_line(comment)));
     Branch { label: label + &comment.unwrap_or_default(), children }
 }
 
-/// Text of several lines as one.
-fn flowed(text: &str) -> String {
+/// Joins the lines of `text` into one.
+fn on_one_line(text: &str) -> String {
     text.lines().map(str::trim).collect::<Vec<_>>().join(" ").replace('\t', " ")
 }
 
@@ -61,7 +62,7 @@ fn table(table: &Table) -> Branch {
     let width = widths.max().unwrap_or(0).min(WIDEST_NAME);
     let columns = table.columns.iter().map(|one| column(one, width));
     let constraints =
-        table.constraints.iter().map(|one| branch(flowed(&one.definition), &None, Vec::new()));
+        table.constraints.iter().map(|one| branch(on_one_line(&one.definition), &None, Vec::new()));
     branch(
         format!("table {}", sql::name(&table.name)),
         &table.comment,
@@ -73,8 +74,8 @@ fn column(column: &Column, width: usize) -> Branch {
     let clauses = [
         Some(column.sql_type.clone()),
         (!column.nullable).then(|| "NOT NULL".into()),
-        column.default.as_deref().map(|sql| format!("DEFAULT {}", flowed(sql))),
-        column.generated.as_deref().map(|sql| format!("GENERATED AS ({})", flowed(sql))),
+        column.default.as_deref().map(|sql| format!("DEFAULT {}", on_one_line(sql))),
+        column.generated.as_deref().map(|sql| format!("GENERATED AS ({})", on_one_line(sql))),
         column.row_id.then(|| "(row id)".into()),
     ];
     let clauses = clauses.into_iter().flatten().collect::<Vec<_>>().join(" ");
@@ -83,5 +84,9 @@ fn column(column: &Column, width: usize) -> Branch {
 
 fn object(Object { name, kind, definition, comment }: &Object) -> Branch {
     let gap = if definition.starts_with('(') { "" } else { " " };
-    branch(format!("{kind} {}{gap}{}", sql::name(name), flowed(definition)), comment, Vec::new())
+    branch(
+        format!("{kind} {}{gap}{}", sql::name(name), on_one_line(definition)),
+        comment,
+        Vec::new(),
+    )
 }

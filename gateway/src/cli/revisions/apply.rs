@@ -17,14 +17,15 @@ use crate::cli::output::Activity;
 /// Make a published revision current, or roll back to an older one
 ///
 /// It plans against what is current, and applies that plan unless a tightening or breaking step is
-/// not allowed (exit 3) or someone else applied meanwhile (exit 1). Either way nothing is written.
+/// not allowed (exit 3) or someone else applied meanwhile (exit 1). In those two cases nothing is
+/// written.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate apply shop.toml -n shop --scope public
   pubgate apply r42 -n shop --scope public --allow drop_view:main.open_orders
   pubgate apply @3 -n shop --scope public")]
 pub(in crate::cli) struct Args {
-    /// A source revision, a history entry (@3), or a file that was published with the same flags
+    /// A revision, a history entry (@3), or a file that was published with the same flags
     #[arg(value_name = "CATALOG", required_unless_present = "revision")]
     catalog: Option<String>,
     /// The namespace to apply in
@@ -54,7 +55,8 @@ impl Args {
         plan.sha256 = self.sha256.clone().or(plan.sha256);
         plan.expected_sequence = self.expected_sequence.or(plan.expected_sequence);
 
-        // A deploy that runs twice must not push older entries out of the history.
+        // Do nothing if this is already current, so that a repeated deploy does not push older
+        // entries out of the history.
         let wire = identity.validate()?;
         let history = finder.history(Some(wire)).await?;
         let current = history.entries.iter().find(|entry| Some(entry.sequence) == history.current);
@@ -70,7 +72,7 @@ impl Args {
         if history.entries.is_empty()
             && let Some(warning) = finder.first_plan_warning(wire).await?
         {
-            cx.out.aside(|text| text.line(warning));
+            cx.out.stderr(|text| text.line(warning));
         }
         self.allow.warn_of_unused(cx, &plan);
         let applying = finder.client.apply(&identity, &plan, &self.allow.ids);
@@ -94,15 +96,15 @@ impl Args {
         cx: &Context,
         entry: &HistoryEntry,
         plan: &Plan,
-        moved: bool,
+        applied: bool,
     ) -> anyhow::Result<ExitCode> {
         let mut result = serde_json::to_value(entry)?;
-        (result["applied"], result["steps"]) = (moved.into(), serde_json::to_value(&plan.steps)?);
+        (result["applied"], result["steps"]) = (applied.into(), serde_json::to_value(&plan.steps)?);
         cx.out.result(&result, |text| {
-            if moved {
+            if applied {
                 steps::describe(plan, &self.allow.ids, text);
             }
-            let outcome = if moved { "Applied as" } else { "Already current as" };
+            let outcome = if applied { "Applied as" } else { "Already current as" };
             text.line(format_args!("{outcome} @{}: {}", entry.sequence, entry.identity));
         })?;
         Ok(ExitCode::SUCCESS)
@@ -145,7 +147,7 @@ fn report_refusal(cx: &Context, problem: &Problem) -> anyhow::Result<ExitCode> {
     })?;
     let is_blocked = *code == Code::PlanBlocked;
     let why = if is_blocked { "the plan is blocked" } else { "the plan is stale, so plan again" };
-    cx.out.aside(|text| text.line(format_args!("error: nothing was applied: {why}")));
+    cx.out.stderr(|text| text.line(format_args!("error: nothing was applied: {why}")));
     Ok(if is_blocked { super::blocked() } else { ExitCode::FAILURE })
 }
 

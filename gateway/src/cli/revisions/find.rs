@@ -1,4 +1,4 @@
-//! From what someone typed to the revision that it means. What could mean two is refused.
+//! Resolves an argument to a file, a publication or a history entry. An ambiguous one is refused.
 
 use std::path::Path;
 
@@ -52,7 +52,7 @@ impl<'a> Finder<'a> {
         Ok(Self { client: connect.client(cx)?, namespace, scope, cx, connect })
     }
 
-    /// What `argument` names, or without one, what `--revision` does.
+    /// Resolves `argument` or, if there is none, `--revision`.
     pub(super) async fn find(
         &self,
         argument: Option<&str>,
@@ -96,8 +96,8 @@ impl<'a> Finder<'a> {
         Ok(used.pop().map(|(_, history)| history).unwrap_or_default())
     }
 
-    /// A warning, if a plan on `wire` would start from an empty catalog. Every step is safe then,
-    /// which a mistyped scope or a change of wire would otherwise hide.
+    /// A warning if a plan on `wire` would start from an empty catalog. Every step of such a plan
+    /// is safe, so a mistyped scope or a change of wire would otherwise go unnoticed.
     pub(super) async fn first_plan_warning(&self, wire: Wire) -> anyhow::Result<Option<String>> {
         let mut used = self.histories(None).await?;
         used.retain(|(_, history)| !history.entries.is_empty());
@@ -140,7 +140,7 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// The one identity, published or in the history, that has this source revision.
+    /// The one identity, published or in the history, that has this revision.
     async fn revision(&self, revision: &str, flags: &IdentityArgs) -> anyhow::Result<Found> {
         let entries = self.histories(flags.wire).await?.into_iter().flat_map(|(_, h)| h.entries);
         let (published, unlisted) = match self.published(revision, flags).await {
@@ -164,13 +164,15 @@ impl<'a> Finder<'a> {
         };
         if let Some((other, _)) = meant.find(|(other, _)| *other != identity) {
             bail!(Usage(format!(
-                "that may be {identity} or {other}; choose with --version, --wire or --profiles"
+                "the revision matches both {identity} and {other}; choose with --version, \
+                 --wire or --profiles"
             )));
         }
         Ok(found)
     }
 
-    /// Live publications that may have this revision. With a version, a token that may read is enough.
+    /// Live publications that may have this revision. With `--version` they are found without the
+    /// internal listener.
     async fn published(
         &self,
         revision: &str,
@@ -188,8 +190,8 @@ impl<'a> Finder<'a> {
             }
             let advice = || {
                 format!(
-                    "version {version} has no revision {revision:?}, and without a listing a \
-                     digest has to be given whole"
+                    "version {version} has no revision {revision:?}, and without the internal \
+                     listener a digest has to be given whole"
                 )
             };
             return self.listed(flags).await.with_context(advice);
@@ -201,7 +203,9 @@ impl<'a> Finder<'a> {
 
     async fn listed(&self, flags: &IdentityArgs) -> anyhow::Result<Vec<Identity>> {
         if !self.connect.knows_internal_listener(self.cx)? {
-            bail!(Usage("the internal listener is not known".into()));
+            bail!(Usage(
+                "the internal listener's address is not known; give --internal-url".into()
+            ));
         }
         let found = flags.find(&self.connect.admin(self.cx)?, Some(self.namespace)).await?;
         Ok(found.into_iter().filter(is_live).map(|publication| publication.identity).collect())
@@ -243,7 +247,7 @@ impl Found {
         })
     }
 
-    /// For a heading or an error.
+    /// A name for use in a heading or an error.
     pub(super) fn name(&self) -> String {
         match self {
             Self::File { name, .. } => name.clone(),

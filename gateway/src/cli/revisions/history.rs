@@ -25,7 +25,7 @@ pub(in crate::cli) struct Args {
     /// The shared scope
     #[arg(long)]
     scope: Option<String>,
-    /// The wire revision [default: the only one that has a history]
+    /// The wire [default: the only one that has a history]
     #[arg(long)]
     wire: Option<Wire>,
     /// Save an entry's envelope here; .zst or .gz compresses it, and - is stdout

@@ -1,4 +1,4 @@
-//! The commands that compare revisions and move `current`.
+//! The commands that compare revisions and change the current entry.
 
 pub(super) mod apply;
 mod find;

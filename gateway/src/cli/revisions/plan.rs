@@ -19,9 +19,9 @@ use crate::sources::CatalogFile;
 
 /// Show what changes from one catalog to another, and whether apply would accept it
 ///
-/// Two files are compared offline. With --namespace and --scope, each side may also be a source
-/// revision, a history entry (@3) or `current`, and OLD defaults to what apply would compare with.
-/// Exits with 3 if a tightening or breaking step is not allowed.
+/// Two files are compared offline. With --namespace and --scope, each side may also be a revision,
+/// a history entry (@3) or `current`, and OLD defaults to what apply would compare with. Exits with
+/// 3 if a tightening or breaking step is not allowed.
 #[derive(clap::Args)]
 #[command(
     override_usage = "pubgate plan [OPTIONS] [OLD] <NEW>",
@@ -34,7 +34,7 @@ pub(in crate::cli) struct Args {
     /// OLD and NEW, or NEW alone. --revision, --version and --profiles describe NEW
     #[arg(value_name = "CATALOG", num_args = 0..=2)]
     catalogs: Vec<String>,
-    /// The namespace whose revisions are meant
+    /// The namespace in which to look up revisions
     #[arg(short, long, value_parser = identity::namespace)]
     namespace: Option<String>,
     #[command(flatten)]
@@ -57,7 +57,7 @@ impl Args {
             (Some(namespace), _) => {
                 let planning = self.online(cx, namespace);
                 let (plan, warning) = Activity::new("Planning").during(planning).await?;
-                cx.out.aside(|text| warning.iter().for_each(|warning| text.line(warning)));
+                cx.out.stderr(|text| warning.iter().for_each(|warning| text.line(warning)));
                 plan
             }
         };
@@ -111,11 +111,11 @@ impl Args {
                 let history = finder.history(Some(file.wire)).await?;
                 let old = history.entries.into_iter().next().map(Found::from);
                 let sha256 = file.sha256();
-                let mut plan = here(&finder, old, Found::File { name, file }).await?;
+                let mut plan = plan_locally(&finder, old, Found::File { name, file }).await?;
                 (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(history.sequence));
                 plan
             }
-            (old, new) => here(&finder, old, new).await?,
+            (old, new) => plan_locally(&finder, old, new).await?,
         };
         Ok((plan, warning))
     }
@@ -134,7 +134,7 @@ impl Args {
 }
 
 /// Plans in this process, so that a file need not be published first.
-async fn here(finder: &Finder<'_>, old: Option<Found>, new: Found) -> anyhow::Result<Plan> {
+async fn plan_locally(finder: &Finder<'_>, old: Option<Found>, new: Found) -> anyhow::Result<Plan> {
     if let Found::File { name, file } = &new {
         check(name, file)?;
     }
@@ -149,7 +149,8 @@ async fn here(finder: &Finder<'_>, old: Option<Found>, new: Found) -> anyhow::Re
     Ok(pubgate_catalog::plan(&old, &read(&new).await?).into())
 }
 
-/// A plan to a catalog that could never be published would mislead. The old side need only be read.
+/// Checks the new catalog against the rules, because a plan to one that cannot be published would
+/// mislead. The old catalog only has to decode.
 fn check(name: &str, file: &CatalogFile) -> anyhow::Result<()> {
     let checked = pubgate_catalog::check(&file.bytes, file.wire);
     Ok(checked.map(drop).map_err(|invalid| Refusal::of_invalid(name, &invalid))?)

@@ -1,4 +1,4 @@
-//! A plan for people: the same steps as its JSON, with those that block marked.
+//! Prints a plan as text. It has the same steps as the JSON, and marks those that block an apply.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use crate::cli::output::Text;
 use crate::text::counted;
 
 const INDENT: &str = "            ";
-/// A step that takes more than this with it names the rest only in JSON.
+/// How many of a step's `includes` are printed. The JSON has them all.
 const MAX_INCLUDES: usize = 10;
 const IDS_PER_FLAG: usize = 20;
 
@@ -29,7 +29,7 @@ impl Allow {
     /// Says on stderr which ids name no step, since a misspelt one allows nothing.
     pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {
         let known: HashSet<_> = plan.steps.iter().map(|step| &step.id).collect();
-        cx.out.aside(|text| {
+        cx.out.stderr(|text| {
             for id in self.ids.iter().filter(|id| !id.is_empty() && !known.contains(id)) {
                 text.line(format_args!("warning: --allow {id} names no step of this plan"));
             }
@@ -37,7 +37,7 @@ impl Allow {
     }
 }
 
-/// Each step, and then their number.
+/// Prints each step, and then a count of them.
 pub(super) fn describe(plan: &Plan, allow: &[String], text: &mut Text) {
     if plan.steps.is_empty() {
         return text.line("No changes.");
@@ -83,7 +83,7 @@ pub(super) fn describe_remedy<'a>(blocked: impl Iterator<Item = &'a String>, tex
             "Blocked by {}. To accept {them}, add:",
             counted(ids.len(), "step")
         ));
-        // A system bounds the length of one argument.
+        // Use several flags, because the operating system limits the length of one argument.
         let flags = ids.chunks(IDS_PER_FLAG).map(|ids| format!(" --allow {}", ids.join(",")));
         text.line(format_args!(" {}", String::from_iter(flags)));
     }

@@ -1,4 +1,4 @@
-//! Publishers and readers on both replicas, and an audit of all that they were told.
+//! Runs publishers and readers against both replicas, and then checks every answer that they got.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -18,10 +18,10 @@ use super::stack::Stack;
 use crate::harness::{eventually, sha256};
 
 const PUBLISHERS_A_REPLICA: usize = 2;
-/// Keeps the audit short.
+/// The pause between calls, which keeps the number of answers to check small.
 const PACE: Duration = Duration::from_millis(100);
 
-/// Contents of its own under an identity of its own.
+/// A unique envelope with a unique identity.
 #[derive(Clone)]
 pub(super) struct Offer {
     pub(super) identity: Identity,
@@ -38,7 +38,7 @@ impl Offer {
     }
 }
 
-/// What one replica has done for the load.
+/// Counts of one replica's calls, by outcome.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tally {
     pub(super) published: usize,
@@ -51,10 +51,10 @@ pub(super) struct Tally {
 
 #[derive(Default)]
 struct Ledger {
-    /// Each with its `manifest_id`.
+    /// The publications that were acknowledged, each with its `manifest_id`.
     acknowledged: Vec<(Offer, String)>,
     in_doubt: Vec<Offer>,
-    /// By URL.
+    /// The descriptors that were served, by URL.
     served: HashMap<String, Descriptor>,
     tallies: [Tally; 2],
 }
@@ -76,7 +76,7 @@ pub(super) struct Load {
 }
 
 impl Load {
-    /// Returns once both replicas are at work.
+    /// Starts the load, and returns once both replicas have answered calls.
     pub(super) fn start(stack: &Stack) -> Self {
         let mut load =
             Self { ledger: Arc::default(), callers: JoinSet::new(), stop: Default::default() };
@@ -107,7 +107,7 @@ impl Load {
         eventually(|| replicas.iter().all(has_advanced));
     }
 
-    /// Lets both replicas work once more, and then checks every promise that either has made.
+    /// Waits for more calls on both replicas, and then checks every answer that either gave.
     pub(super) async fn audit(self, stack: &Stack) {
         self.await_progress(&[0, 1]);
         self.stop.cancel();

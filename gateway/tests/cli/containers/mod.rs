@@ -1,4 +1,4 @@
-//! The `Dockerfile` and `docker-compose.yml` at work, and their containers failing under load.
+//! Tests of the `Dockerfile` and `docker-compose.yml`, including containers that fail under load.
 //!
 //! The tests block on `docker` while the load runs, so each has worker threads.
 
@@ -48,7 +48,7 @@ async fn the_documented_commands_publish_through_one_replica_and_follow_the_othe
         eventually(|| stack.inspect(replica, "{{.State.Health.Status}}") == "healthy");
     }
 
-    // By itself, the image may write its default store.
+    // Run without Compose, the image must be able to write to its default store.
     let settings = "-e PUBGATE_URLS__BASE=http://127.0.0.1 -e PUBGATE_AUTH__SECRET";
     let (secret, image) = ("s".repeat(32), stack.inspect(REPLICAS[A], "{{.Image}}"));
     docker(&format!("run --rm --network none {settings}={secret} {image} serve --check"));
@@ -57,7 +57,7 @@ async fn the_documented_commands_publish_through_one_replica_and_follow_the_othe
     stack.compose("up -d");
     stack.await_ready(B);
     assert_eq!(stack.admin(B).verify(Some("shop"), false).await.unwrap().checked, 1);
-    // The policy lets the collector list and delete, or the probe would have warned.
+    // The probe would have warned if the bucket policy did not let the collector list and delete.
     let log = stack.compose("logs --no-color gateway-b");
     assert!(log.contains("is ready") && !log.contains("garbage collection"), "{log}");
 }
@@ -70,8 +70,8 @@ async fn a_replica_killed_mid_publication_loses_nothing() {
     let minio = stack.container("minio");
     for victim in [A, B, A] {
         let container = stack.container(REPLICAS[victim]);
-        // A frozen store holds each publication at the step that it has reached. What was sent
-        // to the store lands after its sender has died.
+        // Pausing the store stops each publication at whatever step it has reached. Requests that
+        // were already sent then take effect after their replica has been killed.
         docker(&format!("pause {minio}"));
         let metrics = format!("curl -fsS --noproxy '*' {}/metrics", stack.internal_url(victim));
         eventually(|| {
@@ -96,7 +96,7 @@ async fn a_replica_cut_off_from_the_store_serves_what_it_knows_and_comes_back() 
     let stack = Stack::up_severable();
     let load = Load::start(&stack);
     let link = format!("{}_store {}", stack.name, stack.container(REPLICAS[A]));
-    ride_out(&stack, || drop(docker(&format!("network disconnect {link}")))).await;
+    assert_survives(&stack, || drop(docker(&format!("network disconnect {link}")))).await;
     load.await_progress(&[B]);
     docker(&format!("network connect {link}"));
     assert_eq!((load.tally(B).refused, load.tally(B).dropped), (0, 0));
@@ -110,7 +110,7 @@ async fn every_url_works_again_once_the_store_has_restarted() {
     let load = Load::start(&stack);
     let minio = stack.container("minio");
     for ending in ["stop", "kill"] {
-        ride_out(&stack, || drop(docker(&format!("{ending} {minio}")))).await;
+        assert_survives(&stack, || drop(docker(&format!("{ending} {minio}")))).await;
         docker(&format!("start {minio}"));
         load.await_progress(&[A, B]);
     }
@@ -135,9 +135,9 @@ async fn replicas_restarted_in_turn_leave_one_that_never_fails() {
     load.audit(&stack).await;
 }
 
-/// Once `outage` has taken the store from replica A, A stays ready and serves what it has verified.
-/// What it has not seen is unavailable, and never missing.
-async fn ride_out(stack: &Stack, outage: impl FnOnce()) {
+/// Cuts replica A off from the store with `outage`. A must stay ready and serve what it has
+/// verified, and must report anything else as unavailable rather than missing.
+async fn assert_survives(stack: &Stack, outage: impl FnOnce()) {
     let client = stack.client(A);
     let (mut warm, mut cold) = (Offer::new(), Offer::new());
     (warm.identity.namespace, cold.identity.namespace) = ("aside".into(), "aside".into());

@@ -35,18 +35,19 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    /// The file as it is.
+    /// Starts the unchanged Compose file.
     pub(super) fn up() -> Self {
         Self::up_with(format!("{ROOT}/docker-compose.yml"))
     }
 
-    /// With a network `store` between the replicas and MinIO.
+    /// Starts it with a separate network, `store`, between the replicas and MinIO, which a test can
+    /// cut.
     pub(super) fn up_severable() -> Self {
         Self::up_with(format!("{ROOT}/docker-compose.yml:{HERE}/severable.yml"))
     }
 
     fn up_with(files: String) -> Self {
-        // The stacks that overlap share their images, and the first `up` builds the gateway's.
+        // Stacks that run at the same time share their images. The first `up` builds the gateway's.
         static IMAGES: Mutex<Weak<Images>> = Mutex::new(Weak::new());
         let mut shared = IMAGES.lock();
         let images = shared.upgrade().unwrap_or_else(|| Arc::new(Images::make()));
@@ -106,7 +107,8 @@ impl Stack {
         format!("http://127.0.0.1:{}", self.variables[PORTS[replica][1]])
     }
 
-    /// A client that hides no failure, and waits as long as a failing store may keep it.
+    /// A client with no retries, whose timeout is long enough for the gateway to report a failing
+    /// store.
     pub(super) fn client(&self, replica: usize) -> Client {
         let builder = Client::builder(self.url(replica), self.token.clone());
         builder.retries(0).timeout(Duration::from_secs(10)).build().unwrap()
@@ -164,7 +166,8 @@ fn fresh_name() -> String {
     format!("pubgate-test-{:08x}", rand::random::<u32>())
 }
 
-/// Below the ephemeral range, so that no connection takes it while its container is down.
+/// A free port below the ephemeral range, so that no outgoing connection takes it while its
+/// container is down.
 fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| rand::random_range(20_000..30_000).into());
     let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));

@@ -1,4 +1,5 @@
-//! Commands for people to paste into a shell. Whatever text goes into one arrives as one argument.
+//! Builds commands for people to paste into a shell. Each value is quoted, so it stays one
+//! argument.
 
 use std::path::Path;
 
@@ -8,8 +9,9 @@ use super::Context;
 use crate::config::{Config, DEFAULT_DATA_DIR};
 use crate::text::is_hazardous;
 
-/// Variables that the command needs too, and whose values are only paths.
-const CARRIED: [&str; 2] = ["PUBGATE_AUTH__SECRET_FILE", "PUBGATE_FETCH__CA_FILE"];
+/// Variables that the printed command also needs. Their values are paths, so they are safe to
+/// print.
+const PATH_VARIABLES: [&str; 2] = ["PUBGATE_AUTH__SECRET_FILE", "PUBGATE_FETCH__CA_FILE"];
 
 /// The command that fetches `identity` from the gateway at `url`, when run in this directory.
 pub(super) fn fetch_command(
@@ -18,9 +20,10 @@ pub(super) fn fetch_command(
     url: &str,
     identity: &Identity,
 ) -> String {
-    let carried =
-        CARRIED.iter().filter_map(|name| Some(format!("{name}={}", quoted(cx.variable(name)?))));
-    let mut words: Vec<_> = carried.collect();
+    let variables = PATH_VARIABLES
+        .iter()
+        .filter_map(|name| Some(format!("{name}={}", quoted(cx.variable(name)?))));
+    let mut words: Vec<_> = variables.collect();
     words.extend([quoted(&program()), "fetch".into(), quoted(&identity.namespace)]);
     let data_dir = Some(&config.data_dir).filter(|&path| path != Path::new(DEFAULT_DATA_DIR));
     let flags = identity.query().into_iter().chain([("url", url.into())]);
@@ -28,13 +31,13 @@ pub(super) fn fetch_command(
     let paths =
         paths.into_iter().filter_map(|(flag, path)| Some((flag, path?.display().to_string())));
     words.extend(flags.chain(paths).map(|(flag, value)| {
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        format!("--{flag}{joint}{}", quoted(&value))
+        let separator = if value.starts_with('-') { '=' } else { ' ' };
+        format!("--{flag}{separator}{}", quoted(&value))
     }));
     words.join(" ")
 }
 
-/// `pubgate` if that finds this very program, and otherwise the path that it was started by.
+/// `pubgate` if `PATH` leads to this executable, and otherwise the path that it was started by.
 fn program() -> String {
     let this = std::env::current_exe().and_then(|path| path.canonicalize()).ok();
     let name = format!("pubgate{}", std::env::consts::EXE_SUFFIX);

@@ -1,5 +1,5 @@
-//! Verified tokens, so that a signature is checked once. A token is forgotten when it expires, and
-//! when the keys that verified it are due for a second look or have been replaced.
+//! A cache of verified tokens, so that each signature is checked once. An entry ends when its token
+//! expires, or when the keys that verified it are due for a refresh or have been replaced.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -11,60 +11,61 @@ use parking_lot::RwLock;
 use super::Principal;
 use super::keys::KeySet;
 
-/// The most token text to hold.
+/// The limit on the total length of the cached tokens.
 const MAX_BYTES: usize = 8 << 20;
 
-/// What verifying a token established.
-pub(super) struct Verdict {
+/// The result of verifying a token.
+pub(super) struct VerifiedToken {
     pub(super) principal: Arc<Principal>,
     pub(super) until: DateTime<Utc>,
     /// `None` for the gateway's own tokens, whose secret never changes while it runs.
     pub(super) keys: Option<Arc<KeySet>>,
 }
 
-impl Verdict {
-    fn holds(&self, now: DateTime<Utc>) -> bool {
+impl VerifiedToken {
+    fn is_valid(&self, now: DateTime<Utc>) -> bool {
         now < self.until && !self.keys.as_ref().is_some_and(|keys| keys.is_superseded())
     }
 }
 
 #[derive(Default)]
-pub(super) struct Remembered {
+pub(super) struct TokenCache {
     hasher: foldhash::quality::RandomState,
     tokens: RwLock<Tokens>,
 }
 
-/// By the whole of a randomly seeded hash, so that a guess is never compared byte by byte with a
-/// real token that merely shares its bucket.
+/// Tokens are keyed by a randomly seeded 64-bit hash. A guessed token is therefore never compared
+/// byte by byte with a real one, which could leak that token through timing.
 #[derive(Default)]
 struct Tokens {
-    by_hash: HashMap<u64, (Box<str>, Verdict), foldhash::fast::RandomState>,
+    by_hash: HashMap<u64, (Box<str>, VerifiedToken), foldhash::fast::RandomState>,
     bytes: usize,
 }
 
-impl Remembered {
+impl TokenCache {
     pub(super) fn get(&self, token: &str, now: DateTime<Utc>) -> Option<Arc<Principal>> {
         let hash = self.hasher.hash_one(token);
         let tokens = self.tokens.read();
-        let (text, verdict) = tokens.by_hash.get(&hash)?;
-        (**text == *token && verdict.holds(now)).then(|| verdict.principal.clone())
+        let (text, verified) = tokens.by_hash.get(&hash)?;
+        (**text == *token && verified.is_valid(now)).then(|| verified.principal.clone())
     }
 
-    pub(super) fn insert(&self, token: &str, verdict: Verdict, now: DateTime<Utc>) {
+    pub(super) fn insert(&self, token: &str, verified: VerifiedToken, now: DateTime<Utc>) {
         let hash = self.hasher.hash_one(token);
         let mut tokens = self.tokens.write();
         if tokens.bytes + token.len() > MAX_BYTES {
-            // Keeping at most half makes these sweeps rare. A token dropped here is verified again.
+            // Evict down to half the limit, so that evictions are rare. An evicted token is
+            // verified again.
             let mut kept = 0;
-            tokens.by_hash.retain(|_, (text, verdict)| {
-                let keep = verdict.holds(now) && kept + text.len() <= MAX_BYTES / 2;
+            tokens.by_hash.retain(|_, (text, verified)| {
+                let keep = verified.is_valid(now) && kept + text.len() <= MAX_BYTES / 2;
                 kept += if keep { text.len() } else { 0 };
                 keep
             });
             tokens.bytes = kept;
         }
         tokens.bytes += token.len();
-        if let Some((replaced, _)) = tokens.by_hash.insert(hash, (token.into(), verdict)) {
+        if let Some((replaced, _)) = tokens.by_hash.insert(hash, (token.into(), verified)) {
             tokens.bytes -= replaced.len();
         }
     }
@@ -76,21 +77,20 @@ mod tests {
 
     #[test]
     fn any_number_of_tokens_takes_bounded_memory() {
-        let (remembered, now) = (Remembered::default(), DateTime::UNIX_EPOCH);
+        let (cache, now) = (TokenCache::default(), DateTime::UNIX_EPOCH);
         let principal = Arc::new(Principal::new("issuer".into(), "subject".into(), Vec::new()));
         let token = |number: usize| format!("{number}{}", "x".repeat(16_000));
         for number in 0..1200 {
             let until = DateTime::<Utc>::MAX_UTC;
-            remembered.insert(
+            cache.insert(
                 &token(number),
-                Verdict { principal: principal.clone(), until, keys: None },
+                VerifiedToken { principal: principal.clone(), until, keys: None },
                 now,
             );
         }
-        let held: usize =
-            remembered.tokens.read().by_hash.values().map(|(text, _)| text.len()).sum();
+        let held: usize = cache.tokens.read().by_hash.values().map(|(text, _)| text.len()).sum();
         assert!(held <= MAX_BYTES);
-        assert!(remembered.get(&token(1199), now).is_some());
-        assert!(remembered.get(&token(1200), now).is_none());
+        assert!(cache.get(&token(1199), now).is_some());
+        assert!(cache.get(&token(1200), now).is_none());
     }
 }
