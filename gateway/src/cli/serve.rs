@@ -13,8 +13,9 @@ use super::Context;
 use super::shell::fetch_command;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};
+use crate::server::Gateway;
+use crate::telemetry;
 use crate::text::counted;
-use crate::{Gateway, telemetry};
 
 /// Run the gateway
 ///

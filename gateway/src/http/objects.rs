@@ -140,7 +140,8 @@ fn missing() -> Refusal {
     Refusal::new(Code::NotFound, "this object is gone; get the descriptor again with no-cache")
 }
 
-/// One byte range. Any other `Range` is ignored, as HTTP allows.
+/// One byte range. Any other `Range` is ignored, as HTTP allows. The `headers` crate is not used,
+/// because it drops a suffix range that is longer than the object.
 enum Wanted {
     Span(Range<u64>),
     Last(u64),

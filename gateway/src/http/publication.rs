@@ -5,10 +5,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
+use headers::{CacheControl, HeaderMapExt, IfNoneMatch};
 use hyper::body::Body as _;
 use pubgate_client::fetch::Encoding;
 use pubgate_openapi::{ARROW_STREAM, Descriptor, Published, make};
@@ -51,8 +52,7 @@ pub(super) async fn describe(
     let target = caller.target(Action::Read, query.take_identity(namespace))?;
     let headers = request.into_parts().0.headers;
     let served = app.publications.lookup(&target, freshness(&headers)).await?;
-    let names_it = |tag: &str| tag == "*" || tag.trim_start_matches("W/") == served.entity_tag;
-    if listed(&headers, IF_NONE_MATCH).any(names_it) {
+    if holds(&headers, &served.entity_tag) {
         return Ok((StatusCode::NOT_MODIFIED, [PRIVATE, entity_tag(&served)]).into_response());
     }
     Ok(descriptor(&served))
@@ -166,7 +166,7 @@ fn entity_tag(served: &CachedDescriptor) -> (HeaderName, HeaderValue) {
 }
 
 pub(super) fn freshness(headers: &HeaderMap) -> Freshness {
-    let no_cache = listed(headers, CACHE_CONTROL).any(|item| item.eq_ignore_ascii_case("no-cache"));
+    let no_cache = headers.typed_get().is_some_and(|it: CacheControl| it.no_cache());
     if no_cache { Freshness::Rechecked } else { Freshness::Cached }
 }
 
@@ -180,8 +180,9 @@ fn encoding(headers: &HeaderMap) -> Result<Encoding, Error> {
     named.ok_or(Error::UnsupportedEncoding)
 }
 
-/// The items of a comma-separated header.
-pub(super) fn listed(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
-    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).map(str::trim)
+/// Whether `If-None-Match` names `entity_tag`.
+pub(super) fn holds(headers: &HeaderMap, entity_tag: &str) -> bool {
+    let names_it =
+        |held: IfNoneMatch| entity_tag.parse().is_ok_and(|tag| !held.precondition_passes(&tag));
+    headers.typed_get().is_some_and(names_it)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequest, Path, Request, State};
-use axum::http::header::{CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use pubgate_openapi::{ApplyRequest, Current, History, HistoryEntry, Identity, Plan, PlanRequest};
@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 
 use super::caller::Caller;
 use super::extract::{JsonBody, Namespace, Query};
-use super::publication::{PRIVATE, freshness, listed};
+use super::publication::{PRIVATE, freshness, holds};
 use super::{App, Refusal};
 use crate::config::Action;
 use crate::format::{HistoryId, Target};
@@ -173,9 +173,7 @@ async fn describe(
     let described = app.histories.describe_applied(id, sequence, freshness(headers)).await?;
     let json = serde_json::to_vec(&described).expect("a descriptor is plain data");
     let tag = format!("\"{}\"", hex::encode(&Sha256::digest(&json)[..16]));
-    let is_held = listed(headers, IF_NONE_MATCH)
-        .any(|held| held == "*" || held.trim_start_matches("W/") == tag);
-    Ok(match is_held {
+    Ok(match holds(headers, &tag) {
         true => (StatusCode::NOT_MODIFIED, [PRIVATE], [(ETAG, tag)]).into_response(),
         false => ([PRIVATE], [(ETAG, tag)], [(CONTENT_TYPE, "command/json")], json).into_response(),
     })

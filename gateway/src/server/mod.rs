@@ -19,8 +19,10 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 pub use self::replica::{Dependencies, Replica};
+use crate::config::Config;
+use crate::http;
 use crate::listen::Listener;
-use crate::{Config, http, maintenance};
+use crate::maintenance;
 
 /// A gateway that serves until it is shut down or dropped.
 pub struct Gateway {

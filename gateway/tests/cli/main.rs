@@ -5,6 +5,7 @@ mod admin;
 mod conformance;
 mod containers;
 mod harness;
+mod imports;
 mod memory;
 mod offline;
 mod publishing;

@@ -38,7 +38,7 @@ impl Clock for TestClock {
 
 fn authenticator(settings: &str) -> (Authenticator, Arc<TestClock>) {
     let config =
-        crate::Config::from_toml(&format!("auth.secret = '{SECRET}'\n{settings}")).unwrap();
+        crate::config::Config::from_toml(&format!("auth.secret = '{SECRET}'\n{settings}")).unwrap();
     let clock = Arc::new(TestClock::default());
     (Authenticator::new(&config, clock.clone()).unwrap(), clock)
 }
