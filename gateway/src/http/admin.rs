@@ -1,4 +1,5 @@
-//! The operators' routes. Each needs `admin`, and reaches only the granted namespaces.
+//! The operators' routes. Each needs `admin`, and covers only the namespaces on which the
+//! token has it.
 
 use std::sync::Arc;
 
@@ -22,7 +23,8 @@ use crate::publications::NamespaceFilter;
 
 /// Warm a namespace, an identity or a worker's catalog
 ///
-/// Verifies and caches publications on this replica. One past half its retention is renewed.
+/// Verifies and caches publications on this replica. A publication that is past half its
+/// retention is renewed.
 #[utoipa::path(
     post,
     path = "/internal/v1/warm",
@@ -30,8 +32,8 @@ use crate::publications::NamespaceFilter;
     request_body = WarmRequest,
     responses(
         (status = 200, description = "One page of outcomes", body = WarmReport),
-        (status = 422, description = "`invalid_catalog`: what the worker gave"),
-        (status = 502, description = "`fetch_failed`: the worker gave nothing"),
+        (status = 422, description = "`invalid_catalog`: the worker's catalog breaks a rule"),
+        (status = 502, description = "`fetch_failed`: the worker returned no catalog"),
     ),
 )]
 pub(super) async fn warm(
@@ -72,7 +74,7 @@ pub(super) async fn warm(
         (status = 201, description = "This call's commit won", body = Published),
         (status = 200, description = "The winner's descriptor", body = Published),
         (status = 422, description = "`invalid_catalog`, with `findings`"),
-        (status = 502, description = "`fetch_failed`: the object is not as its manifest says"),
+        (status = 502, description = "`fetch_failed`: the object is missing or does not match its manifest"),
     ),
 )]
 pub(super) async fn import(
@@ -88,14 +90,13 @@ pub(super) async fn import(
 }
 
 /// Retire one generation
-///
-/// Holds at once on this replica, and within `cache.revalidate` on the others.
+/// Takes effect at once on this replica, and within `cache.revalidate` on the others.
 #[utoipa::path(
     post,
     path = "/internal/v1/invalidate",
     tag = "operators",
     request_body = InvalidateRequest,
-    responses((status = 200, description = "Whether it was the live one", body = InvalidateReply)),
+    responses((status = 200, description = "Whether that generation was live", body = InvalidateReply)),
 )]
 pub(super) async fn invalidate(
     operator: Operator,
@@ -110,9 +111,9 @@ pub(super) async fn invalidate(
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub(super) struct ListQuery {
-    /// Left out: every namespace that the token reaches.
+    /// By default, every namespace on which the token has `admin`.
     namespace: Option<String>,
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the previous page.
     cursor: Option<String>,
     /// Also lists what has expired or was retired.
     #[serde(default)]
@@ -140,6 +141,7 @@ pub(super) async fn list(
 /// Collect what has expired
 ///
 /// Needs `admin` on `*`. It never breaks an issued URL, and several replicas may run it at once.
+/// It continues past keys that fail, and then answers the last page with 503.
 #[utoipa::path(
     post,
     path = "/internal/v1/gc",

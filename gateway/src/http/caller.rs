@@ -1,5 +1,5 @@
-//! Who is calling, and what they may reach. A refusal depends on the token and the request alone,
-//! so it is the same whether or not the thing exists.
+//! Authenticates and authorizes callers. A refusal depends only on the token and the request, so it
+//! does not reveal whether a namespace or a publication exists.
 
 use std::sync::Arc;
 
@@ -15,7 +15,8 @@ use crate::format::Target;
 use crate::intake::BudgetOwner;
 use crate::text::echo;
 
-/// An authenticated caller who is within their rate. It comes first among a handler's arguments.
+/// An authenticated caller who is within the rate limit. A handler takes it as its first argument,
+/// so that the token is checked before anything else is parsed.
 pub(crate) struct Caller(pub(crate) Arc<Principal>);
 
 /// A caller who has the `admin` action on some namespace.
@@ -34,7 +35,7 @@ impl Caller {
         Ok(Self(principal))
     }
 
-    /// Demands `action` on a namespace, and in `scope` if one is given.
+    /// Fails unless the caller has `action` on a namespace, and in `scope` if one is given.
     pub(crate) fn require(
         &self,
         action: Action,
@@ -52,7 +53,8 @@ impl Caller {
         }
     }
 
-    /// The target of `identity` for this caller, whose attachments are theirs alone.
+    /// Authorizes `action` on `identity`, and returns its target. An attachment is bound to this
+    /// caller's issuer and subject.
     pub(crate) fn target(&self, action: Action, mut identity: Identity) -> Result<Target, Refusal> {
         self.require(action, &identity.namespace, None)?;
         if identity.attachment.is_some() && identity.scope.is_none() {

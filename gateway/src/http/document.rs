@@ -1,5 +1,5 @@
-//! The OpenAPI document, made from the same lines that make the routers, and a browser for it that
-//! needs no outside network.
+//! The OpenAPI document, which is generated from the routers' own definitions, and a Swagger UI that
+//! loads nothing from other hosts.
 
 use std::sync::{Arc, LazyLock};
 
@@ -24,8 +24,8 @@ pub(super) struct Binary(#[expect(dead_code, reason = "only the schema is used")
     info(
         title = "pubgate",
         description = "Publishes VGI catalog snapshots once, and answers with a pointer. Routes \
-            tagged `operators` are on the internal listener only. Every enumeration in a reply is \
-            open: tolerate values and fields that you do not know.",
+            tagged `operators` are on the internal listener only. Later releases may add fields and \
+            enumeration values to replies, so tolerate those that you do not know.",
     ),
     paths(objects::object),
     components(schemas(Problem)),
@@ -46,7 +46,7 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         add_errors(operation);
         add_revalidation(operation);
     }
-    // No body is `{}`, which these two accept.
+    // These two routes have no required field, so their body may be left out.
     for path in ["/internal/v1/gc", "/internal/v1/verify"] {
         document["paths"][path]["post"]["requestBody"]["required"] = false.into();
     }
@@ -68,14 +68,15 @@ fn add_revalidation(operation: &mut Value) {
     let Some(parameters) = operation["parameters"].as_array_mut() else { return };
     let headers = [
         ("If-None-Match", "The `ETag` of a descriptor that the caller holds"),
-        ("Cache-Control", "`no-cache` has the store rechecked first"),
+        ("Cache-Control", "`no-cache` makes the gateway check the store first"),
     ];
     parameters.extend(headers.map(|(name, description)| {
         json!({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
     }));
 }
 
-/// Adds the errors that come with a token or a JSON body, and gives every error its one shape.
+/// Adds the errors that any route with a token or a JSON body can return, and gives every error the
+/// `Problem` schema.
 fn add_errors(operation: &mut Value) {
     let mut errors = vec![("404", "`not_found`: this listener has no such route")];
     if operation.get("security").is_none() {

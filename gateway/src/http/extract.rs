@@ -1,5 +1,5 @@
-//! Paths, queries and JSON bodies. Whatever is malformed is a 400 that names the field, and text
-//! that is not UTF-8 is refused, since mending it would give two revisions one name.
+//! Parses paths, queries and JSON bodies. Malformed input gets a 400 that names the field. Text that
+//! is not UTF-8 is refused, because replacing its bad bytes could give two revisions the same name.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ const JSON_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(IntoParams)]
 #[into_params(names("namespace"), parameter_in = Path)]
 pub(super) struct Namespace(
-    /// The catalog, and the unit of access.
+    /// The catalog's name, by which access is granted.
     #[param(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$", example = "shop")]
     pub(super) String,
 );
@@ -56,7 +56,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-/// A JSON body as a `T`, whatever its `Content-Type`. No body is `{}`.
+/// A JSON body as a `T`, whatever its `Content-Type`. An empty body counts as `{}`.
 pub(super) struct JsonBody<T>(pub(super) T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
@@ -83,7 +83,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     }
 }
 
-/// Serde quotes the value that it could not take, and that may be a signed URL in the wrong field.
+/// The refusal for a parse error. The value that serde quotes is removed, because it may be a signed
+/// URL that was put in the wrong field.
 fn malformed(part: &str, cause: impl ToString) -> Refusal {
     let cause = cause.to_string();
     let cause = match (cause.split_once('"'), cause.rsplit_once('"')) {
@@ -93,24 +94,25 @@ fn malformed(part: &str, cause: impl ToString) -> Refusal {
     Refusal::invalid(format!("the {part} is malformed: {}", echo(&cause)))
 }
 
-/// The identity in a query. Unknown fields are refused, as a misspelt one would change the key.
+/// The identity in a query. Unknown fields are refused, because a misspelt one would change the key.
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub(super) struct IdentityQuery {
-    /// The source revision: any text of 1 to 512 bytes.
+    /// The publisher's label for the contents: any text of 1 to 512 bytes.
     #[param(min_length = 1, max_length = 512, example = "2030-01-01")]
     revision: String,
     /// The catalog version, which must equal the envelope's.
     #[param(example = 1)]
     version: i64,
-    /// The wire revision: `vgi.v2/2.2`, or `vgi.v3/3.0` to `vgi.v3/3.4`.
+    /// The protocol version: `vgi.v2/2.2`, or `vgi.v3/3.0` to `vgi.v3/3.4`.
     #[param(example = "vgi.v3/3.2")]
     wire: String,
-    /// A shared visibility scope. Give this or `attachment`.
+    /// A name for callers who all see the same metadata. Give this or `attachment`.
     #[param(min_length = 1, max_length = 512, example = "public")]
     scope: Option<String>,
-    /// SHA-256 of the attachment handle. Private to it, and to the token's issuer and subject.
+    /// The SHA-256 of the attachment handle. The publication is private to that attachment, and to
+    /// the token's issuer and subject.
     #[param(pattern = "^[0-9a-fA-F]{64}$")]
     attachment: Option<String>,
     /// The negotiated capability profiles, separated by commas, in any order.
@@ -124,7 +126,7 @@ pub(super) struct IdentityQuery {
 }
 
 impl IdentityQuery {
-    /// Takes the identity out, and leaves the other arguments.
+    /// Moves the identity's fields out of the query. The other fields stay usable.
     pub(super) fn take_identity(&mut self, Namespace(namespace): Namespace) -> Identity {
         let profiles = self.profiles.iter().flat_map(|list| list.split(',')).map(str::trim);
         make!(Identity {

@@ -1,5 +1,5 @@
-//! What orchestrators and scrapers ask, with no token. None of it waits on the store: a replica
-//! whose store is down stays ready, because it still serves what it has verified.
+//! Health checks and metrics. They need no token and never call the store. A replica whose store is
+//! down stays ready, because it still serves the descriptors that it has verified.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -17,7 +17,7 @@ use super::{App, Refusal};
     path = "/healthz",
     tag = "health",
     security(()),
-    responses((status = 200, description = "It is", body = String)),
+    responses((status = 200, description = "The process is running", body = String)),
 )]
 pub(super) async fn alive() -> &'static str {
     "ok\n"

@@ -34,9 +34,9 @@ const LONGEST_WAIT: f64 = 120.0;
         ("lease" = Option<String>, Query, description = "Renews this lease, without waiting"),
     ),
     responses(
-        (status = 200, description = "It is published", body = Descriptor),
-        (status = 201, description = "You build", body = Lease),
-        (status = 202, description = "Another still builds",
+        (status = 200, description = "The identity is published", body = Descriptor),
+        (status = 201, description = "The caller holds the lease, and should build", body = Lease),
+        (status = 202, description = "Another worker is still building",
          headers(("Retry-After" = u64, description = "Seconds"))),
     ),
 )]
@@ -69,7 +69,7 @@ pub(super) async fn acquire(
     path = "/v1/catalogs/{namespace}/publication/lease",
     tag = "leases",
     params(Namespace, IdentityQuery, ("lease" = String, Query, description = "The lease to give up")),
-    responses((status = 204, description = "It is not held any more")),
+    responses((status = 204, description = "The caller no longer holds the lease")),
 )]
 pub(super) async fn release(
     caller: Caller,

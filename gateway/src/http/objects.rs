@@ -1,5 +1,5 @@
-//! Objects, where the store cannot sign or `store.proxy` is on. The URL's signature is the only
-//! authority, the bytes are streamed as they are stored, and browsers may read every answer.
+//! Serves objects if the store cannot sign URLs or `store.proxy` is on. Only the URL's signature
+//! authorizes a request. The bytes are streamed as stored, and a page of any origin may read them.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,7 +25,8 @@ use crate::objects::SignedName;
 
 const PREFIX: &str = "/v1/objects/";
 
-/// A browser undoes `Content-Encoding` itself, so a reader that saw that header would decode twice.
+/// `Content-Encoding` is not exposed, because a browser has already decompressed the body, and a
+/// reader that saw the header would decompress it again.
 const CORS: [(HeaderName, &str); 3] = [
     (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
     (ACCESS_CONTROL_EXPOSE_HEADERS, "Accept-Ranges, Content-Range, ETag"),
@@ -41,7 +42,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
 pub(super) struct Signature {
     /// Seconds since 1970.
     expires: i64,
-    /// Covers the path and `expires`.
+    /// The signature of the path and `expires`.
     signature: String,
 }
 
@@ -54,7 +55,7 @@ pub(super) struct Signature {
     tag = "objects",
     security(()),
     params(
-        ("name" = String, Path, description = "Several segments"),
+        ("name" = String, Path, description = "The object's name, which has several path segments"),
         Signature,
         ("Range" = Option<String>, Header, nullable = false, description = "One range, such as `bytes=0-99`"),
     ),

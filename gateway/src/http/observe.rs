@@ -1,4 +1,4 @@
-//! What every request gets: an id, a count, a log line, and a 500 in place of a panic.
+//! Gives every request an id, a metric and a log line, and turns a handler's panic into a 500.
 //!
 //! Only a route's pattern is logged, never its query or headers, which may hold a signature or a
 //! token. A successful read is logged at debug level, and has a span only when traces are on.
@@ -89,7 +89,7 @@ impl Exchange {
         let route = route.map_or("unmatched", |route| label(route.as_str()));
         let mut span = Span::none();
         if !request.method().is_safe() || telemetry::traces_enabled() {
-            // At this level the span names the caller in audit lines whatever `log.level` is.
+            // The span is at error level, so that audit lines name the caller at any `log.level`.
             span = tracing::error_span!(
                 "request",
                 request_id = id.to_str().ok(),
@@ -139,7 +139,7 @@ impl Exchange {
     }
 }
 
-/// A caller's own id is kept only if it is harmless in a log, and too short to be a token.
+/// Whether a caller's request id can be used: it must be safe to log, and too short to be a token.
 fn is_plain(id: &[u8]) -> bool {
     (1..=64).contains(&id.len())
         && id.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte))
@@ -156,7 +156,7 @@ fn method_label(method: &Method) -> &'static str {
     known.into_iter().find(|name| *name == method.as_str()).unwrap_or("other")
 }
 
-/// Interns a route's pattern or a status. Both are ours, so there are few.
+/// Interns a route's pattern or a status. Callers cannot invent either, so the leak is bounded.
 fn label(text: &str) -> &'static str {
     static LABELS: RwLock<Vec<&'static str>> = RwLock::new(Vec::new());
     let find = |labels: &[&'static str]| labels.iter().copied().find(|label| *label == text);

@@ -29,7 +29,7 @@ pub(super) const PRIVATE: (HeaderName, HeaderValue) =
 
 /// Get the descriptor
 ///
-/// Needs `read`. `Cache-Control: no-cache` has record and object rechecked first.
+/// Needs `read`. `Cache-Control: no-cache` makes the gateway check the record and the object first.
 #[utoipa::path(
     get,
     path = "/v1/catalogs/{namespace}/publication",
@@ -60,7 +60,7 @@ pub(super) async fn describe(
 
 /// Get the RPC reply
 ///
-/// Needs `read`. What a worker relays to its client: the pointer batch, or `not_modified` inline.
+/// Needs `read`. A worker relays this reply to its client. It is a pointer, or `not_modified`.
 #[utoipa::path(
     get,
     path = "/v1/catalogs/{namespace}/publication/reply",
@@ -99,7 +99,7 @@ pub(super) async fn reply(
     params(
         Namespace,
         IdentityQuery,
-        ("lease" = Option<String>, Query, description = "Passes to a waiter if this is refused"),
+        ("lease" = Option<String>, Query, description = "The caller's lease, which is released if the envelope is refused"),
         ("Content-Encoding" = Option<String>, Header, nullable = false, description = "`zstd` or `gzip`"),
     ),
     request_body(content = Binary, content_type = "application/octet-stream"),

@@ -1,4 +1,4 @@
-//! The one mapping from what went wrong to a status, a stable code and advice.
+//! Maps every error to an HTTP status, a stable code and a remedy.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::error::Error;
 
 pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
 
-/// An error on its way out. The observing layer adds the request id and writes the body.
+/// An error response. The layer in `observe.rs` adds the request id and writes the body.
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     pub(crate) problem: Box<Problem>,
@@ -64,7 +64,7 @@ impl Refusal {
         }
     }
 
-    /// Writes this as the body of `response`, whose other headers stay.
+    /// Sets the body and the error headers of `response`, and keeps its other headers.
     pub(crate) fn write(mut self, response: &mut Response, request_id: &str) {
         let status = response.status();
         self.problem.status = status.as_u16();

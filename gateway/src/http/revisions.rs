@@ -26,10 +26,10 @@ use crate::history::ApplyCommand;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub(super) struct HistoryQuery {
-    /// The shared visibility scope.
+    /// The shared scope.
     #[param(min_length = 1, max_length = 512, example = "public")]
     scope: String,
-    /// The wire revision.
+    /// The protocol version.
     #[param(example = "vgi.v3/3.2")]
     wire: String,
 }
@@ -65,8 +65,8 @@ pub(super) async fn plan(
 
 /// Apply a plan
 ///
-/// Needs `apply`. Moves `current` in one conditional write. Sent again after it won, it answers the
-/// same. If it is stale or blocked it writes nothing.
+/// Needs `apply`. Moves `current` in one conditional write. Repeating an apply that has won gives
+/// the same answer. A stale or blocked apply writes nothing.
 #[utoipa::path(
     post,
     path = "/v1/catalogs/{namespace}/apply",
