@@ -23,7 +23,8 @@ pub fn shop() -> Bytes {
     envelope("vgi.v3-3.2/shop-v1.arrow")
 }
 
-/// A tiny catalog at version 1 on the reference wire, whose bytes differ with `etag`.
+/// A tiny catalog at version 1 on the reference wire, with this `etag`. Different etags give
+/// different bytes.
 pub fn tiny(etag: &str) -> Bytes {
     let wire = "vgi.v3/3.0".parse().unwrap();
     let mut catalog = pubgate_catalog::decode(&envelope("vgi.v3-3.0/empty.arrow"), wire).unwrap();
@@ -31,12 +32,13 @@ pub fn tiny(etag: &str) -> Bytes {
     pubgate_catalog::encode(&catalog, Wire::REFERENCE).unwrap().into()
 }
 
-/// An identity in namespace `shop` and scope `public` that fits [`shop`] and [`tiny`].
+/// An identity in namespace `shop` and scope `public`, with the version and wire of [`shop`] and
+/// [`tiny`].
 pub fn shared(revision: &str) -> Identity {
     Identity::shared("shop", revision, 1, Wire::REFERENCE, "public")
 }
 
-/// An identity private to `handle` that fits [`shop`] and [`tiny`].
+/// An identity private to `handle`, with the version and wire of [`shop`] and [`tiny`].
 pub fn attached(handle: &str) -> Identity {
     Identity::attached("shop", "r1", 1, Wire::REFERENCE, handle.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! One plain HTTP exchange, with no retry to hide what the gateway said.
+//! One HTTP exchange. Nothing is retried, so a test sees exactly what the gateway answered.
 
 use std::future::IntoFuture;
 use std::sync::LazyLock;
@@ -32,7 +32,7 @@ pub struct Answer {
 impl Call {
     /// A request with no token.
     pub fn new(method: Method, url: impl AsRef<str>) -> Self {
-        // A kept connection would belong to the runtime of another test.
+        // Connections are not pooled, because each belongs to the runtime of the test that opened it.
         static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
             let builder = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
             builder.tls_certs_only([]).build().unwrap()
@@ -65,7 +65,7 @@ impl Call {
         Self { request: self.request.body(body), ..self }
     }
 
-    /// Sends it, where the exchange itself may fail.
+    /// Sends the request, and returns a connection error instead of panicking.
     pub async fn try_send(self) -> reqwest::Result<Answer> {
         let request = self.token.iter().fold(self.request, RequestBuilder::bearer_auth);
         let response = request.send().await?;
@@ -91,7 +91,7 @@ impl Answer {
         self
     }
 
-    /// Asserts that this is a whole problem with this status and code.
+    /// Asserts that this is a problem document with this status and code, and the right headers.
     #[track_caller]
     pub fn refused(self, status: u16, code: &str) -> Problem {
         let answer = self.expect(status);
@@ -133,7 +133,7 @@ impl Answer {
     }
 }
 
-/// The envelope at a descriptor's URL, which must be as the descriptor says.
+/// Downloads the envelope at a descriptor's URL, and asserts that it matches the descriptor.
 pub async fn follow(descriptor: &Descriptor) -> Bytes {
     let answer = Call::new(Method::GET, &descriptor.url).await.expect(200);
     assert_eq!(answer.header("content-encoding"), Some(descriptor.content_encoding.as_str()));

@@ -1,4 +1,4 @@
-//! Real gateways on loopback, in this process, with a clock and a store that the test owns.
+//! Real gateways on loopback, in this process, with a clock and a store that the test controls.
 //!
 //! ```text
 //! let fleet = Fleet::on(&store).set("cache.revalidate = '1h'");
@@ -35,13 +35,13 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 pub struct Fleet {
     /// The store.
     pub store: TestStore,
-    /// It starts at the real time. The store tells the time by it too.
+    /// The clock of the replicas and of the store. It starts at the real time.
     pub clock: Arc<TestClock>,
     settings: toml::Table,
 }
 
 impl Fleet {
-    /// A fleet on `store`, with default settings but for its ports and the periodic collector.
+    /// A fleet on `store`, with free ports, no periodic collector, and otherwise default settings.
     pub fn on(store: &TestStore) -> Self {
         let clock = TestClock::starting_at(chrono::Utc::now());
         let fleet = Self { store: store.clone(), clock, settings: store.toml().parse().unwrap() };
@@ -57,7 +57,7 @@ impl Fleet {
         Self::on(&TestStore::new(StoreKind::Memory).await)
     }
 
-    /// Lays TOML over the settings.
+    /// Merges TOML into the settings.
     #[must_use]
     pub fn set(mut self, settings: &str) -> Self {
         fn merge(into: &mut toml::Table, from: toml::Table) {
@@ -72,7 +72,7 @@ impl Fleet {
         self
     }
 
-    /// Puts off background rereads, so that only the test's own requests call the store.
+    /// Postpones background rereads, so that only the test's own requests call the store.
     #[must_use]
     pub fn quiet(self) -> Self {
         self.set("cache.revalidate = '10m'")
@@ -83,12 +83,12 @@ impl Fleet {
         Config::from_toml(&self.settings.to_string()).unwrap_or_else(|faults| panic!("{faults}"))
     }
 
-    /// Starts one more replica, waits until it is ready, and forgets the calls that this took.
+    /// Starts one more replica, waits until it is ready, and clears the store calls of its startup.
     pub async fn start(&self) -> Node {
         self.try_start().await.unwrap()
     }
 
-    /// As [`Self::start`], for a replica that may be refused.
+    /// As [`Self::start`], but returns an error if the replica does not start.
     pub async fn try_start(&self) -> anyhow::Result<Node> {
         let store = FaultyBackend::new(self.store.backend());
         store.set_store_clock(self.clock.clone());
@@ -119,7 +119,7 @@ impl Fleet {
     }
 }
 
-/// A token with these claims, beside an issuer, an audience and a far expiry unless it names them.
+/// A token with these claims. The issuer, audience, subject and expiry have valid defaults.
 pub fn token_with(claims: Value) -> String {
     let mut all = json!({"iss": "pubgate", "aud": "pubgate", "sub": "tester", "exp": 1u64 << 33});
     all.as_object_mut().unwrap().extend(claims.as_object().unwrap().clone());
@@ -134,16 +134,16 @@ pub fn token(subject: &str, namespace: &str, actions: &[&str]) -> String {
 }
 
 /// A token for subject `tester` that may do everything.
-pub fn almighty() -> String {
+pub fn full_access_token() -> String {
     token("tester", "*", &["publish", "apply", "admin"])
 }
 
 /// Waits for background work to make `check` true.
 pub async fn eventually(what: &str, mut check: impl AsyncFnMut() -> bool) {
-    let patience = async {
+    let polling = async {
         while !check().await {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(30), patience).await.expect(what);
+    tokio::time::timeout(Duration::from_secs(30), polling).await.expect(what);
 }

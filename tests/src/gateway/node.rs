@@ -1,4 +1,4 @@
-//! One replica, and calls to it with a token that may do everything.
+//! One replica. Its methods send requests with a token that may do everything.
 
 use std::sync::Arc;
 
@@ -7,14 +7,14 @@ use pubgate_openapi::{Descriptor, GcReport, Identity};
 use reqwest::{Body, Method};
 use serde_json::{Value, json};
 
-use super::{Call, almighty};
+use super::{Call, full_access_token};
 use crate::stores::FaultyBackend;
 
-/// A running replica. Dropping it cuts it off at once.
+/// A running replica. Dropping it stops it at once, with no graceful shutdown.
 pub struct Node {
     /// The gateway.
     pub gateway: Gateway,
-    /// This replica's own handle on the store.
+    /// This replica's own wrapper of the store, which records its calls and injects faults.
     pub store: Arc<FaultyBackend>,
 }
 
@@ -25,12 +25,13 @@ impl Node {
 
     /// A request to the public listener.
     pub fn public(&self, method: Method, path: &str) -> Call {
-        Call::new(method, self.gateway.public_url().join(path).unwrap()).token(almighty())
+        Call::new(method, self.gateway.public_url().join(path).unwrap()).token(full_access_token())
     }
 
     /// A request to the internal listener.
     pub fn internal(&self, method: Method, path: &str) -> Call {
-        Call::new(method, self.gateway.internal_url().join(path).unwrap()).token(almighty())
+        Call::new(method, self.gateway.internal_url().join(path).unwrap())
+            .token(full_access_token())
     }
 
     /// A request to an identity's publication, or to `suffix` below it.
@@ -45,17 +46,17 @@ impl Node {
         self.about(Method::GET, identity, "")
     }
 
-    /// Asks for the descriptor, with record and object rechecked.
+    /// Asks for the descriptor, with `Cache-Control: no-cache`.
     pub fn recheck(&self, identity: &Identity) -> Call {
         self.get(identity).header("cache-control", "no-cache")
     }
 
-    /// Offers an envelope.
+    /// Sends an envelope by PUT.
     pub fn put(&self, identity: &Identity, envelope: impl Into<Body>) -> Call {
         self.about(Method::PUT, identity, "").body(envelope)
     }
 
-    /// Publishes an envelope under an identity that must be vacant.
+    /// Publishes an envelope, and asserts that this call created the publication.
     pub async fn publish(&self, identity: &Identity, envelope: impl Into<Body>) -> Descriptor {
         self.put(identity, envelope).await.expect(201).descriptor()
     }
@@ -77,7 +78,7 @@ impl Node {
         self.admin("invalidate", body)
     }
 
-    /// Runs the collector to its end.
+    /// Runs the collector over every page, and adds up the reports.
     pub async fn collect(&self, dry_run: bool) -> GcReport {
         let mut total = GcReport::default();
         loop {

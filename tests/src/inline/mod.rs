@@ -1,6 +1,5 @@
 //! Replicas with no socket and no thread, so that they run under tokio's paused clock.
-//!
-//! A request is a call into a replica's router, and each URL that a replica follows is one more
+//! A request is a direct call into a replica's router. When a replica follows a URL, that becomes a
 //! call to its [`FaultyBackend`].
 
 mod network;
@@ -22,21 +21,21 @@ use url::form_urlencoded::Serializer;
 
 use self::network::Network;
 pub use self::network::object_of;
-use crate::gateway::{Answer, SECRET, almighty};
+use crate::gateway::{Answer, SECRET, full_access_token};
 use crate::stores::{FaultyBackend, SeededEntropy};
 
-/// Where the URLs that these replicas sign lie. Nothing connects to it.
+/// The base of the URLs that these replicas sign. Nothing connects to it.
 pub const BASE: &str = "https://pubgate.test";
 
-/// Default settings but for the periodic collector, with `settings` added.
+/// The default settings with the periodic collector off, plus the TOML in `settings`.
 pub fn config(settings: &str) -> Config {
     let toml = format!("store.url = 'memory://'\nauth.secret = '{SECRET}'\ngc.interval = '0s'");
     Config::from_toml(&format!("{toml}\n{settings}")).unwrap_or_else(|faults| panic!("{faults}"))
 }
 
-/// A replica, and calls to it with a token that may do everything.
+/// A replica. Its methods send requests with a token that may do everything.
 pub struct Inline {
-    /// This replica's own handle on the store, which tells the time as the store does.
+    /// This replica's own wrapper of the store, which records its calls and injects faults.
     pub store: Arc<FaultyBackend>,
     replica: Replica,
     public: OnceLock<Router>,
@@ -44,7 +43,8 @@ pub struct Inline {
 }
 
 impl Inline {
-    /// Starts a replica, and forgets the calls that this took. No two may share a `seed`.
+    /// Starts a replica, and clears the store calls of its startup. Each replica needs its own
+    /// `seed`, or two of them would generate the same ids.
     pub async fn start(
         backend: Arc<dyn Backend>,
         clock: Arc<dyn Clock>,
@@ -74,7 +74,8 @@ impl Inline {
 
     /// Sends a request to the listener that has its route.
     pub async fn send(&self, mut request: Request<Body>) -> Answer {
-        static BEARER: LazyLock<String> = LazyLock::new(|| format!("Bearer {}", almighty()));
+        static BEARER: LazyLock<String> =
+            LazyLock::new(|| format!("Bearer {}", full_access_token()));
         request.headers_mut().insert("authorization", BEARER.parse().unwrap());
         let router = match request.uri().path().starts_with("/v1/") {
             true => self.public.get_or_init(|| self.replica.public()),
@@ -97,28 +98,32 @@ impl Inline {
 
     /// Asks for the descriptor.
     pub async fn get(&self, identity: &Identity) -> Answer {
-        self.send(Request::get(about(identity, "", &[])).body(Body::empty()).unwrap()).await
+        self.send(Request::get(publication_uri(identity, "", &[])).body(Body::empty()).unwrap())
+            .await
     }
 
-    /// Asks for the descriptor, with record and object rechecked.
+    /// Asks for the descriptor, with `Cache-Control: no-cache`.
     pub async fn recheck(&self, identity: &Identity) -> Answer {
-        let request = Request::get(about(identity, "", &[])).header("cache-control", "no-cache");
+        let request =
+            Request::get(publication_uri(identity, "", &[])).header("cache-control", "no-cache");
         self.send(request.body(Body::empty()).unwrap()).await
     }
 
-    /// Offers an envelope.
+    /// Sends an envelope by PUT.
     pub async fn put(&self, identity: &Identity, envelope: Bytes) -> Answer {
-        self.send(Request::put(about(identity, "", &[])).body(envelope.into()).unwrap()).await
+        self.send(Request::put(publication_uri(identity, "", &[])).body(envelope.into()).unwrap())
+            .await
     }
 
-    /// Publishes an envelope under an identity that must be vacant.
+    /// Publishes an envelope, and asserts that this call created the publication.
     pub async fn publish(&self, identity: &Identity, envelope: Bytes) -> Descriptor {
         self.put(identity, envelope).await.expect(201).descriptor()
     }
 
     /// Calls the lease route, with the query field `wait` or `lease`.
     pub async fn lease(&self, method: Method, identity: &Identity, field: (&str, &str)) -> Answer {
-        let request = Request::builder().method(method).uri(about(identity, "/lease", &[field]));
+        let request =
+            Request::builder().method(method).uri(publication_uri(identity, "/lease", &[field]));
         self.send(request.body(Body::empty()).unwrap()).await
     }
 
@@ -141,7 +146,7 @@ impl Inline {
     }
 }
 
-fn about(identity: &Identity, suffix: &str, more: &[(&str, &str)]) -> Uri {
+fn publication_uri(identity: &Identity, suffix: &str, more: &[(&str, &str)]) -> Uri {
     let query =
         Serializer::new(String::new()).extend_pairs(identity.query()).extend_pairs(more).finish();
     format!("/v1/catalogs/{}/publication{suffix}?{query}", identity.namespace).parse().unwrap()

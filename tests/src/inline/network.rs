@@ -1,4 +1,4 @@
-//! What stands in for the network of an [`Inline`](super::Inline) replica.
+//! Replaces the network for an [`Inline`](super::Inline) replica.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,12 +17,12 @@ use url::Url;
 use crate::fixtures::sha256;
 use crate::stores::FaultyBackend;
 
-/// As the gateway sets it on its fetcher.
+/// The same stall timeout as the gateway's real fetcher has.
 const STALL: Duration = Duration::from_secs(4);
-/// An SDK's bucket, whose URLs spell out their objects.
+/// A pretend bucket of an upstream SDK. A URL's path there is the object itself, in base64.
 const SDK: &str = "https://sdk.test/";
 
-/// Reads the object that a URL names from the store.
+/// Follows a URL by reading its object directly from the store.
 pub(super) struct Network(pub(super) Arc<FaultyBackend>);
 
 /// The object that a URL names, whichever store signed it.
@@ -58,7 +58,7 @@ impl Network {
 impl Transport for Network {
     async fn download(&self, url: &str, _: Option<&Url>, _: u64) -> Result<Download, FetchError> {
         let stored = match url.strip_prefix(SDK) {
-            Some(spelt) => BASE64_URL_SAFE_NO_PAD.decode(spelt).unwrap(),
+            Some(encoded) => BASE64_URL_SAFE_NO_PAD.decode(encoded).unwrap(),
             None => {
                 let parts = self.open(url, false).await?.stream.try_collect::<Vec<_>>().await;
                 parts.map_err(|cause| FetchError::Unreachable(cause.to_string()))?.concat()

@@ -9,7 +9,7 @@ use pubgate_catalog::reply::{self, Reply};
 use pubgate_client::fetch::{Expected, FetchPolicy, Fetcher};
 use pubgate_client::{Admin, Answer, Builder, Client, Error, ErrorKind, Identity, OnFailure};
 use pubgate_tests::fixtures::{attached, envelope, shared, shop, tiny};
-use pubgate_tests::gateway::{DAY, Fleet, Node, almighty};
+use pubgate_tests::gateway::{DAY, Fleet, Node, full_access_token};
 use pubgate_tests::on_every_store;
 use pubgate_tests::stores::{CallKind, Effect, TestStore};
 
@@ -19,7 +19,7 @@ on_every_store!(
 );
 
 fn settings(node: &Node) -> Builder {
-    Client::builder(node.gateway.public_url(), almighty())
+    Client::builder(node.gateway.public_url(), full_access_token())
 }
 
 fn client(node: &Node) -> Client {
@@ -27,7 +27,7 @@ fn client(node: &Node) -> Client {
 }
 
 fn admin(node: &Node) -> Admin {
-    Admin::new(node.gateway.internal_url(), almighty()).unwrap()
+    Admin::new(node.gateway.internal_url(), full_access_token()).unwrap()
 }
 
 async fn answer(client: &Client, identity: &Identity, built: Bytes) -> Result<Answer, Error> {

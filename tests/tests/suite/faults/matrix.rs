@@ -1,7 +1,9 @@
-//! Each fault, at each store call of each operation, on each store. A clean run finds the calls.
+//! Injects each fault at each store call of each operation, on each store. A run without faults
+//! lists the calls.
 //!
-//! Whatever happens, each record is as before or as after, what is live can be downloaded, an
-//! acknowledgement is true, and one retry ends where the clean run did.
+//! After the fault, each record must be in its state from before or after the operation, and what is
+//! live must download. An acknowledged operation must be stored, and one retry must leave the store
+//! as the clean run did.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -12,9 +14,9 @@ use pubgate_tests::fixtures::sha256;
 use pubgate_tests::on_stores;
 use pubgate_tests::stores::{Call, Crash, Effect, FaultyBackend, Gate, StoreKind, TestStore};
 
-use super::operations::Held;
+use super::operations::CallerState;
 use super::operations::Operation::{self, *};
-use super::scene::{Picture, Scene, subject};
+use super::setup::{Setup, StoreState, test_identity};
 
 on_stores!([memory, local, fake_s3, fake_gcs, minio, r2]:
     publishing_is_all_or_nothing,
@@ -50,11 +52,11 @@ enum Fault {
     CrashBefore,
     LostReply,
     CrashAfter,
-    /// The store then fails, so the replica cannot ask what happened.
+    /// The reply is lost and the store then fails, so the replica cannot learn the outcome.
     LostReplyAndOutage,
     /// The store fails, and the write lands after the caller was answered.
     LandsBeforeRetry,
-    /// The replica goes on without it, and the write lands when all is over.
+    /// The write is held back, and lands after the retry has finished.
     LandsAfterRetry,
 }
 
@@ -64,7 +66,7 @@ impl Fault {
     const AT_A_WRITE: [Self; 3] =
         [Self::LostReplyAndOutage, Self::LandsBeforeRetry, Self::LandsAfterRetry];
 
-    /// Calls that run side by side have no fixed order, so `call` is found by its kind and key.
+    /// Concurrent calls have no fixed order, so `call` is found by its kind and key.
     fn inject(self, store: &FaultyBackend, call: Call, occurrence: usize, gate: &Gate) {
         let effect = match self {
             Self::Error => Effect::denied(),
@@ -85,12 +87,12 @@ impl Fault {
     }
 }
 
-/// An operation with no fault.
+/// The store calls and the effect of an operation that met no fault.
 struct CleanRun {
     operation: Operation,
     calls: Vec<Call>,
-    before: Picture,
-    after: Picture,
+    before: StoreState,
+    after: StoreState,
 }
 
 async fn break_each_call(kind: StoreKind, operations: &[Operation]) {
@@ -107,7 +109,7 @@ async fn break_each_call(kind: StoreKind, operations: &[Operation]) {
             cases.extend(faults.map(|&fault| (clean, index, fault)));
         }
     }
-    // R2's cases spend their time waiting for their one write a second.
+    // R2 allows one write a second to a key, so its cases mostly wait and more can run at once.
     let at_once = if kind == StoreKind::R2 { 32 } else { 4 };
     let run = async |(clean, index, fault): (&CleanRun, usize, Fault)| {
         let outcome = AssertUnwindSafe(run_faulted(kind, clean, index, fault)).catch_unwind().await;
@@ -122,62 +124,64 @@ async fn break_each_call(kind: StoreKind, operations: &[Operation]) {
 }
 
 async fn run_clean(kind: StoreKind, operation: Operation) -> CleanRun {
-    let scene = Scene::quiet(kind).await;
-    let held = operation.arrange(&scene).await;
-    let before = scene.picture().await;
-    scene.victim.store.take_calls();
-    assert!(operation.ask(&scene.victim, &held).await, "{operation:?}");
-    let (mut calls, after) = (scene.victim.store.take_calls(), scene.picture().await);
+    let setup = Setup::quiet(kind).await;
+    let caller = operation.arrange(&setup).await;
+    let before = setup.store_state().await;
+    setup.faulty.store.take_calls();
+    assert!(operation.request(&setup.faulty, &caller).await, "{operation:?}");
+    let (mut calls, after) = (setup.faulty.store.take_calls(), setup.store_state().await);
     assert!(!calls.is_empty(), "{operation:?} made no call");
     assert_eq!(calls.iter().any(Call::is_write), before != after, "{operation:?}");
-    // A store that throttles has the same call made again, but not in every run.
+    // A throttled call is repeated, but not in every run, so repeats are not separate cases.
     calls.dedup();
-    scene.store.clean_up().await;
+    setup.store.clean_up().await;
     CleanRun { operation, calls, before, after }
 }
 
 async fn run_faulted(kind: StoreKind, clean: &CleanRun, index: usize, fault: Fault) {
     let CleanRun { operation, calls, after, .. } = clean;
-    let (scene, gate, call) = (Scene::quiet(kind).await, Gate::new(), &calls[index]);
-    let Scene { victim, other, clock, .. } = &scene;
-    let held = operation.arrange(&scene).await;
+    let (setup, gate, call) = (Setup::quiet(kind).await, Gate::new(), &calls[index]);
+    let Setup { faulty, other, clock, .. } = &setup;
+    let caller = operation.arrange(&setup).await;
     let occurrence = calls[..index].iter().filter(|earlier| *earlier == call).count();
-    victim.store.take_calls();
-    fault.inject(&victim.store, call.clone(), occurrence, &gate);
+    faulty.store.take_calls();
+    fault.inject(&faulty.store, call.clone(), occurrence, &gate);
 
     let acknowledged = tokio::select! {
         biased;
-        () = victim.store.crashed() => false,
-        acknowledged = operation.ask(victim, &held) => acknowledged,
+        () = faulty.store.crashed() => false,
+        acknowledged = operation.request(faulty, &caller) => acknowledged,
     };
-    assert!(victim.store.calls().contains(call), "the fault was never met");
+    assert!(faulty.store.calls().contains(call), "the fault was never met");
     if fault == Fault::LandsBeforeRetry {
         gate.open_and_wait().await;
     }
-    let picture = scene.picture().await;
-    assert_before_or_after(&picture, clean);
-    assert!(!acknowledged || picture == *after, "acknowledged, but the store holds {picture:#?}");
-    assert_served(&scene, &picture, &held).await;
+    let state = setup.store_state().await;
+    assert_before_or_after(&state, clean);
+    assert!(!acknowledged || state == *after, "acknowledged, but the store holds {state:#?}");
+    assert_served(&setup, &state, &caller).await;
 
-    let survivor = if victim.store.has_crashed() { other } else { victim };
+    let survivor = if faulty.store.has_crashed() { other } else { faulty };
     survivor.store.heal();
-    clock.advance(operation.patience());
-    assert!(operation.ask(survivor, &held).await, "the retry failed");
+    clock.advance(operation.retry_delay());
+    assert!(operation.request(survivor, &caller).await, "the retry failed");
     gate.open_and_wait().await;
     if (kind, *operation, fault) == (StoreKind::Minio, Collect, Fault::LandsAfterRetry) {
-        // Older MinIO lets an update create a missing key, so a marker comes back for the next run.
-        assert!(operation.ask(survivor, &held).await);
+        // Older MinIO lets an update create a missing key, so the late write restores a `reaping`
+        // marker. One more collection removes it.
+        assert!(operation.request(survivor, &caller).await);
     }
-    let picture = scene.picture().await;
-    assert_eq!(settled(picture.clone()), settled(after.clone()));
-    assert_served(&scene, &picture, &Held::default()).await;
-    scene.store.clean_up().await;
+    let state = setup.store_state().await;
+    assert_eq!(without_lease_sequences(state.clone()), without_lease_sequences(after.clone()));
+    assert_served(&setup, &state, &CallerState::default()).await;
+    setup.store.clean_up().await;
 }
 
-/// Besides those, a crash may leave an object that nothing names yet, or a `reaping` marker.
-fn assert_before_or_after(now: &Picture, CleanRun { before, after, .. }: &CleanRun) {
-    for key in [now, before, after].iter().flat_map(|picture| picture.records.keys()) {
-        let [now, before, after] = [now, before, after].map(|picture| picture.records.get(key));
+/// Asserts that each record and object is as it was before or after the clean run. A record that is
+/// to be deleted may also be a `reaping` marker.
+fn assert_before_or_after(now: &StoreState, CleanRun { before, after, .. }: &CleanRun) {
+    for key in [now, before, after].iter().flat_map(|state| state.records.keys()) {
+        let [now, before, after] = [now, before, after].map(|state| state.records.get(key));
         let is_marked = after.is_none() && now.is_some_and(|(state, _)| state == "reaping");
         assert!(now == before || now == after || is_marked, "{key} is {now:?}");
     }
@@ -185,23 +189,25 @@ fn assert_before_or_after(now: &Picture, CleanRun { before, after, .. }: &CleanR
     assert!(now.objects.is_subset(&(&before.objects | &after.objects)), "{now:#?}");
 }
 
-/// The other replica serves just what the store holds, and a URL that was out still works.
-async fn assert_served(scene: &Scene, picture: &Picture, held: &Held) {
-    // A recheck is made at most once a second.
-    scene.clock.advance(Duration::from_secs(1));
-    let answer = scene.other.recheck(&subject()).await;
+/// Asserts that the other replica serves exactly what the store holds, and that a URL which was
+/// issued earlier still works.
+async fn assert_served(setup: &Setup, state: &StoreState, caller: &CallerState) {
+    // A replica rechecks a key at most once a second.
+    setup.clock.advance(Duration::from_secs(1));
+    let answer = setup.other.recheck(&test_identity()).await;
     let descriptor = (answer.status != 404).then(|| answer.expect(200).descriptor());
-    assert_eq!(descriptor.is_some(), picture.is_subject_live, "{picture:#?}");
-    for descriptor in descriptor.iter().chain(&held.descriptor) {
-        assert_eq!(sha256(&scene.follow(descriptor).await), descriptor.sha256);
+    assert_eq!(descriptor.is_some(), state.is_test_identity_live, "{state:#?}");
+    for descriptor in descriptor.iter().chain(&caller.descriptor) {
+        assert_eq!(sha256(&setup.follow(descriptor).await), descriptor.sha256);
     }
 }
 
-/// A lease counts its retries. A publication must have been written as often as in the clean run.
-fn settled(mut picture: Picture) -> Picture {
+/// A retry may write a lease again, so leases' sequence numbers are not compared. Those of
+/// publications are, because a retry must not commit twice.
+fn without_lease_sequences(mut state: StoreState) -> StoreState {
     let is_lease = |key: &Key| key.as_str().starts_with("leases/");
-    for (_, (_, sequence)) in picture.records.iter_mut().filter(|(key, _)| is_lease(key)) {
+    for (_, (_, sequence)) in state.records.iter_mut().filter(|(key, _)| is_lease(key)) {
         *sequence = 0;
     }
-    picture
+    state
 }

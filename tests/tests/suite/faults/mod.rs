@@ -4,4 +4,4 @@ mod matrix;
 mod operations;
 mod outages;
 mod races;
-mod scene;
+mod setup;

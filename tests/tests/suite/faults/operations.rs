@@ -1,4 +1,4 @@
-//! The operations that the matrix breaks: what each starts from, and how it is asked for.
+//! The operations of the fault matrix, with the starting state and the request of each.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use pubgate_tests::inline::Inline;
 use reqwest::Method;
 use serde_json::json;
 
-use super::scene::{OURS, Scene, THEIRS, subject};
+use super::setup::{OURS, Setup, THEIRS, test_identity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operation {
@@ -27,37 +27,38 @@ pub(super) enum Operation {
     Collect,
 }
 
-/// What a caller holds when the operation begins.
+/// The descriptor and the lease that the caller has before the operation.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct CallerState {
     pub(super) descriptor: Option<Descriptor>,
     lease: String,
 }
 
 impl Operation {
-    pub(super) async fn arrange(self, scene: &Scene) -> Held {
-        let Scene { victim, other, clock, .. } = scene;
-        let publish = async |node: &Inline| Some(node.publish(&subject(), OURS.clone()).await);
+    pub(super) async fn arrange(self, setup: &Setup) -> CallerState {
+        let Setup { faulty, other, clock, .. } = setup;
+        let publish =
+            async |node: &Inline| Some(node.publish(&test_identity(), OURS.clone()).await);
         let lease = async |identity| {
             let answer = other.lease(Method::POST, &identity, ("wait", "0")).await;
             answer.expect(201).parse::<Lease>().lease
         };
-        let mut held = Held::default();
+        let mut caller = CallerState::default();
         match self {
             Self::Publish | Self::Import | Self::TakeLease => {}
             Self::PublishKnownBytes => {
-                held.descriptor = Some(victim.publish(&shared("r0"), OURS.clone()).await);
+                caller.descriptor = Some(faulty.publish(&shared("r0"), OURS.clone()).await);
             }
             Self::PublishAfterInvalidation => {
-                let old = other.publish(&subject(), THEIRS.clone()).await;
+                let old = other.publish(&test_identity(), THEIRS.clone()).await;
                 other.invalidate(&old).await.expect(200);
-                held.descriptor = Some(old);
+                caller.descriptor = Some(old);
             }
-            Self::Recover => held.descriptor = publish(other).await,
-            Self::Invalidate => held.descriptor = publish(victim).await,
-            Self::RenewLease | Self::ReleaseLease => held.lease = lease(subject()).await,
+            Self::Recover => caller.descriptor = publish(other).await,
+            Self::Invalidate => caller.descriptor = publish(faulty).await,
+            Self::RenewLease | Self::ReleaseLease => caller.lease = lease(test_identity()).await,
             Self::RenewUrl => {
-                publish(victim).await;
+                publish(faulty).await;
                 clock.advance(HOUR);
             }
             Self::RenewGeneration => {
@@ -69,22 +70,23 @@ impl Operation {
                 other.publish(&attached("gone"), THEIRS.clone()).await;
                 other.publish(&shared("expired"), THEIRS.clone()).await;
                 clock.advance(DAY * 32);
-                held.descriptor = publish(other).await;
+                caller.descriptor = publish(other).await;
             }
         }
-        held
+        caller
     }
 
-    /// Whether it was acknowledged. Any other answer must be one that invites a retry.
-    pub(super) async fn ask(self, node: &Inline, held: &Held) -> bool {
-        let (identity, lease) = (subject(), ("lease", held.lease.as_str()));
+    /// Sends the request, and returns whether it was acknowledged. Panics on any failure that does
+    /// not invite a retry.
+    pub(super) async fn request(self, node: &Inline, caller: &CallerState) -> bool {
+        let (identity, lease) = (test_identity(), ("lease", caller.lease.as_str()));
         let answer = match self {
             Self::Publish | Self::PublishKnownBytes | Self::PublishAfterInvalidation => {
                 node.put(&identity, OURS.clone()).await
             }
             Self::Import => node.import(&identity, &OURS).await,
             Self::Recover | Self::RenewUrl => node.get(&identity).await,
-            Self::Invalidate => node.invalidate(held.descriptor.as_ref().unwrap()).await,
+            Self::Invalidate => node.invalidate(caller.descriptor.as_ref().unwrap()).await,
             Self::TakeLease => node.lease(Method::POST, &identity, ("wait", "0")).await,
             Self::RenewLease => node.lease(Method::POST, &identity, lease).await,
             Self::ReleaseLease => node.lease(Method::DELETE, &identity, lease).await,
@@ -103,8 +105,8 @@ impl Operation {
         }
     }
 
-    /// How long what a failed attempt left behind may stand in the way.
-    pub(super) fn patience(self) -> Duration {
+    /// How long a retry must wait for the lease or `reaping` marker that a failed attempt left.
+    pub(super) fn retry_delay(self) -> Duration {
         match self {
             Self::TakeLease => Duration::from_secs(30),
             Self::Collect => HOUR * 2,

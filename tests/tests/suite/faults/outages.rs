@@ -1,4 +1,4 @@
-//! A store that hangs or fails over HTTP, before real gateways and in real time.
+//! Real gateways, in real time, while their store hangs or fails over HTTP.
 
 use std::time::Duration;
 
@@ -14,10 +14,10 @@ on_stores!([fake_s3, fake_gcs, minio]: an_outage_serves_what_is_warm_refuses_the
 
 async fn an_outage_serves_what_is_warm_refuses_the_rest_and_retires_nothing(store: &TestStore) {
     let endings = [Ending::Silence, Ending::Reset, Ending::Error(503, "SlowDown")];
-    join_all(endings.map(|ending| endure(store, ending))).await;
+    join_all(endings.map(|ending| check_outage(store, ending))).await;
 }
 
-async fn endure(store: &TestStore, ending: Ending) {
+async fn check_outage(store: &TestStore, ending: Ending) {
     let store = store.behind_proxy().await;
     let fleet = Fleet::on(&store);
     let (identity, vacant) = (shared(&format!("{ending:?}")), shared("vacant"));

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use pubgate_catalog::Wire;
 use pubgate_openapi::Identity;
 use pubgate_tests::fixtures::{attached, shared, shop};
-use pubgate_tests::gateway::{Fleet, almighty, token, token_with};
+use pubgate_tests::gateway::{Fleet, full_access_token, token, token_with};
 use reqwest::Method;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ async fn a_bad_token_or_grant_is_refused_alike_whether_or_not_the_thing_exists()
     let everything = json!([{"namespace": "*", "actions": ["publish"], "scopes": ["*"]}]);
     let spoilt = |claim: &str, value| token_with(json!({claim: value, "pubgate": everything}));
     let granted = |grant| token_with(json!({"pubgate": [grant]}));
-    let claims = almighty().split('.').nth(1).unwrap().to_owned();
+    let claims = full_access_token().split('.').nth(1).unwrap().to_owned();
     let unsigned = format!("{}.{claims}.", BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#));
     let table = [
         ("no token", String::new(), 401),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use pubgate_client::Client;
 use pubgate_tests::fixtures::{attached, shared, tiny};
-use pubgate_tests::gateway::{DAY, Fleet, almighty, follow};
+use pubgate_tests::gateway::{DAY, Fleet, follow, full_access_token};
 use pubgate_tests::on_stores;
 use pubgate_tests::stores::{FaultProxy, TestStore};
 
@@ -67,7 +67,7 @@ async fn report_19_the_client_downloads_by_get_with_no_token(store: &TestStore) 
     node.publish(&shared("r1"), tiny("a")).await;
     store.proxy().take_requests();
 
-    let client = Client::new(node.gateway.public_url().as_str(), almighty()).unwrap();
+    let client = Client::new(node.gateway.public_url().as_str(), full_access_token()).unwrap();
     let (_, envelope) = client.fetch(&shared("r1")).await.unwrap().expect("it is published");
     assert_eq!(envelope, tiny("a"));
     let [download] = store.proxy().take_requests().try_into().expect("one request");

@@ -4,7 +4,7 @@ use pubgate_catalog::Wire;
 use pubgate_client::{Client, ErrorKind};
 use pubgate_openapi::{HistoryEntry, Identity, Problem};
 use pubgate_tests::fixtures::{envelope, sha256, shared, shop};
-use pubgate_tests::gateway::{Fleet, Node, almighty};
+use pubgate_tests::gateway::{Fleet, Node, full_access_token};
 use pubgate_tests::on_every_store;
 use pubgate_tests::stores::{Call, CallKind, Effect, Gate, TestStore};
 use serde_json::json;
@@ -34,7 +34,8 @@ fn reasons(problem: &Problem) -> Vec<&str> {
 async fn a_client_plans_applies_reads_and_rolls_back(store: &TestStore) {
     let fleet = Fleet::on(store);
     let (node, other) = (fleet.start().await, fleet.start().await);
-    let connect = |node: &Node| Client::new(node.gateway.public_url(), almighty()).unwrap();
+    let connect =
+        |node: &Node| Client::new(node.gateway.public_url(), full_access_token()).unwrap();
     let (client, reader, wire) = (connect(&node), connect(&other), Wire::REFERENCE);
     let (v1, v2) = (shared("r1"), Identity::shared("shop", "r2", 2, wire, "public"));
     let next = envelope("vgi.v3-3.2/shop-v2.arrow");

@@ -1,4 +1,4 @@
-//! What workers, readers and operators do. Each request and its answer go to the model.
+//! What workers, readers and operators do. The model sees each request and its answer.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -17,11 +17,11 @@ use super::model::Request;
 use super::world::{Process, REPLICAS, World};
 
 const CALLS_PER_ROUND: usize = 3;
-/// A failed delete leaves its `reaping` marker for 30 s, by clocks that are up to 10 s apart.
+/// A failed delete leaves its `reaping` marker for 30 s, and two clocks may be 10 s apart.
 const LONGEST_MARKER: Duration = Duration::from_secs(40);
 const STEADY_READS: usize = 8;
 
-/// So few that callers collide. The model knows each by its revision.
+/// There are only three, so that callers collide. The model tells them apart by revision.
 static IDENTITIES: LazyLock<[Identity; 3]> = LazyLock::new(|| {
     let attached = |revision: &str| {
         Identity::attached("shop", revision, 1, Wire::REFERENCE, b"handle")
@@ -35,10 +35,10 @@ pub(super) static CATALOGS: LazyLock<[(Bytes, String); 3]> = LazyLock::new(|| {
     ["a", "b", "c"].map(tiny).map(|envelope| (envelope.clone(), sha256(&envelope)))
 });
 
-type Subject = &'static Identity;
+type IdentityRef = &'static Identity;
 
 impl World {
-    pub(super) fn any_identity(&self) -> Subject {
+    pub(super) fn any_identity(&self) -> IdentityRef {
         &IDENTITIES[self.pick(0..IDENTITIES.len())]
     }
 
@@ -46,11 +46,11 @@ impl World {
         self.replica(self.pick(0..REPLICAS))
     }
 
-    /// `None`: the replica crashed first.
+    /// Sends a request. Returns `None` if the replica crashed before it answered.
     async fn call(
         &self,
         process: &Process,
-        identity: Subject,
+        identity: IdentityRef,
         request: Request,
         send: impl AsyncFnOnce(&Inline) -> Answer,
     ) -> Option<Answer> {
@@ -64,7 +64,7 @@ impl World {
     }
 
     /// Makes a few calls, most of them about `focus`.
-    pub(super) async fn caller(&self, focus: Subject) {
+    pub(super) async fn caller(&self, focus: IdentityRef) {
         for _ in 0..CALLS_PER_ROUND {
             self.pause(self.one_of(&[50, 500, 4000])).await;
             let identity = self.one_of(&[focus, focus, self.any_identity()]);
@@ -84,8 +84,8 @@ impl World {
         }
     }
 
-    /// Keeps one entry of one replica in use.
-    pub(super) async fn steady_reader(&self, identity: Subject) {
+    /// Asks one replica for one descriptor often enough to keep it warm.
+    pub(super) async fn steady_reader(&self, identity: IdentityRef) {
         let index = self.pick(0..REPLICAS);
         for _ in 0..STEADY_READS {
             self.get(&self.replica(index), identity).await;
@@ -93,7 +93,7 @@ impl World {
         }
     }
 
-    /// Once the store is well, every replica takes a publication of every identity.
+    /// Checks that every replica accepts a publication of every identity once the faults have ended.
     pub(super) async fn converge(&self) {
         for identity in IDENTITIES.iter() {
             for index in 0..REPLICAS {
@@ -107,34 +107,35 @@ impl World {
         }
     }
 
-    async fn get(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn get(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         self.call(at, identity, Request::Get, async |node| node.get(identity).await).await
     }
 
-    async fn recheck(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn recheck(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         self.call(at, identity, Request::Recheck, async |node| node.recheck(identity).await).await
     }
 
-    async fn put(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn put(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let (envelope, sha256) = self.one_of(&*CATALOGS);
         let put = async |node: &Inline| node.put(identity, envelope).await;
         self.call(at, identity, Request::Publish { sha256 }, put).await
     }
 
-    async fn import(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn import(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let (envelope, sha256) = self.one_of(&*CATALOGS);
         let import = async |node: &Inline| node.import(identity, &envelope).await;
         self.call(at, identity, Request::Publish { sha256 }, import).await
     }
 
-    /// A worker: it waits for its turn, and then builds, gives up, builds junk, or dies.
-    async fn work(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    /// Acts as a worker. With the lease, it publishes, releases the lease, sends an invalid
+    /// envelope, or disappears.
+    async fn work(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let lease = async |at: &Process, method, field: (&str, &str)| {
             let send = async |node: &Inline| node.lease(method, identity, field).await;
             self.call(at, identity, Request::Lease, send).await
         };
-        let turn = lease(at, Method::POST, ("wait", self.one_of(&["0", "1"]))).await?;
-        let id = (turn.status == 201).then(|| turn.parse::<Lease>().lease)?;
+        let outcome = lease(at, Method::POST, ("wait", self.one_of(&["0", "1"]))).await?;
+        let id = (outcome.status == 201).then(|| outcome.parse::<Lease>().lease)?;
         self.pause(2000).await;
         if self.pick(0..3) == 0 {
             lease(&self.any_replica(), Method::POST, ("lease", &id)).await;
@@ -144,16 +145,16 @@ impl World {
             0 => None,
             1 => lease(&at, Method::DELETE, ("lease", &id)).await,
             2 => {
-                let junk =
+                let invalid =
                     async |node: &Inline| node.put(identity, CATALOGS[0].0.slice(..99)).await;
-                self.call(&at, identity, Request::PublishJunk, junk).await
+                self.call(&at, identity, Request::PublishInvalid, invalid).await
             }
             _ => self.put(&at, identity).await,
         }
     }
 
-    /// Retires the latest generation, or an older one, and looks whether that holds.
-    async fn invalidate(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    /// Retires the latest generation, or an older one, and then asks the same replica for it.
+    async fn invalidate(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let age = self.one_of(&[0, 0, 0, 1]);
         let (key, id) = self.model.lock().generation_to_invalidate(&identity.revision, age)?;
         let withdraw = self.pick(0..4) == 0;
@@ -167,8 +168,8 @@ impl World {
         }
     }
 
-    /// The catalogs differ only in their etags, so no plan has a step.
-    async fn apply(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    /// Applies a revision. The catalogs differ only in their etags, so no plan is ever blocked.
+    async fn apply(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let identity = if identity.scope.is_some() { identity } else { &IDENTITIES[0] };
         let (expected, sha256) = self.model.lock().planned(&identity.revision)?;
         self.pause(1000).await;
@@ -177,17 +178,17 @@ impl World {
         self.call(at, identity, Request::Apply { expected, sha256 }, send).await
     }
 
-    async fn current(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn current(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let path = "/v1/catalogs/shop/current?scope=public&wire=vgi.v3/3.2";
         self.call(at, identity, Request::Current, async |node| node.fetch(path).await).await
     }
 
-    async fn warm(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn warm(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let body = self.one_of(&[json!({"identity": identity}), json!({"namespace": "shop"})]);
         self.call(at, identity, Request::Warm, async |node| node.admin("warm", body).await).await
     }
 
-    async fn collect(&self, at: &Process, identity: Subject) -> Option<Answer> {
+    async fn collect(&self, at: &Process, identity: IdentityRef) -> Option<Answer> {
         let send = async |node: &Inline| node.admin("gc", json!({})).await;
         self.call(at, identity, Request::Collect, send).await
     }

@@ -1,11 +1,12 @@
-//! Three replicas and their callers, over days of a paused clock, held to a model of the guarantees.
+//! Runs three replicas and their callers for days on a paused clock, and checks them against a model
+//! of the guarantees.
 //!
-//! A seed fixes everything: who calls what, every delay and fault, each crash, and each clock.
+//! A seed determines everything: every call, delay, fault and crash, and each clock's skew.
 
 mod callers;
-mod ledger;
+mod fault_mode;
 mod model;
-mod weather;
+mod store;
 mod world;
 
 use std::collections::BTreeSet;
@@ -15,13 +16,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use self::model::Verdict;
-use self::world::{Sabotage, World};
+use self::model::Report;
+use self::world::{PlantedBug, World};
 
 const SEEDS: Range<u64> = 0..200;
 const TRACE_LINES_SHOWN: usize = 80;
 
-/// What the default seeds must come upon, or they prove less than they seem to.
+/// Situations that the default seeds must reach. Otherwise the checks on them would never run.
 const SITUATIONS: &[&str] = &[
     "a publisher lost its race",
     "a commit's outcome was unknown",
@@ -45,10 +46,10 @@ const SITUATIONS: &[&str] = &[
     "a copy was collected",
 ];
 
-fn simulate(seed: u64, sabotage: Sabotage) -> Verdict {
+fn simulate(seed: u64, bug: PlantedBug) -> Report {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(World::run(seed, sabotage))
+    runtime.block_on(World::run(seed, bug))
 }
 
 /// `PUBGATE_TEST_SEEDS` is one seed, or a range such as `0..10000`.
@@ -71,15 +72,15 @@ fn every_seed_keeps_the_guarantees() {
         while let seed = next.fetch_add(1, Ordering::Relaxed)
             && seed < seeds.end
         {
-            let (breach, trace) = match catch_unwind(|| simulate(seed, Sabotage::None)) {
-                Ok(Verdict { breach, trace, situations }) => {
+            let (violation, trace) = match catch_unwind(|| simulate(seed, PlantedBug::None)) {
+                Ok(Report { violation, trace, situations }) => {
                     seen.lock().extend(situations);
-                    (breach, trace)
+                    (violation, trace)
                 }
                 Err(_) => (Some("it panicked".to_owned()), Vec::new()),
             };
-            if let Some(breach) = breach {
-                eprintln!("PUBGATE_TEST_SEEDS={seed}: {breach}");
+            if let Some(violation) = violation {
+                eprintln!("PUBGATE_TEST_SEEDS={seed}: {violation}");
                 failures.lock().push((seed, trace));
             }
         }
@@ -98,36 +99,36 @@ fn every_seed_keeps_the_guarantees() {
     if seeds == SEEDS {
         let seen = seen.into_inner();
         let missed: Vec<_> = SITUATIONS.iter().filter(|&&name| !seen.contains(name)).collect();
-        assert!(missed.is_empty(), "no seed came upon {missed:?}");
+        assert!(missed.is_empty(), "no seed reached {missed:?}");
     }
 }
 
 #[test]
 fn a_seed_repeats_exactly() {
-    let trace = |seed| simulate(seed, Sabotage::None).trace;
+    let trace = |seed| simulate(seed, PlantedBug::None).trace;
     for seed in 0..3 {
         assert_eq!(trace(seed), trace(seed));
     }
     assert_ne!(trace(0), trace(1));
 }
 
-fn assert_caught(sabotage: Sabotage, guarantee: &str) {
-    let mut breaches = (0..40).filter_map(|seed| simulate(seed, sabotage).breach);
-    assert!(breaches.any(|breach| breach.starts_with(guarantee)), "{sabotage:?} went unnoticed");
+fn assert_caught(bug: PlantedBug, guarantee: &str) {
+    let mut violations = (0..40).filter_map(|seed| simulate(seed, bug).violation);
+    assert!(violations.any(|violation| violation.starts_with(guarantee)), "{bug:?} went unnoticed");
 }
 
 #[test]
 fn a_commit_made_unconditional_is_caught() {
-    assert_caught(Sabotage::UnconditionalCommits, "guarantee 2");
+    assert_caught(PlantedBug::UnconditionalCommits, "guarantee 2");
 }
 
 #[test]
 fn a_collector_that_runs_early_is_caught() {
-    assert_caught(Sabotage::EarlyCollector, "guarantee 4");
-    assert_caught(Sabotage::EarlyCollector, "guarantee 5");
+    assert_caught(PlantedBug::EarlyCollector, "guarantee 4");
+    assert_caught(PlantedBug::EarlyCollector, "guarantee 5");
 }
 
 #[test]
 fn a_replica_that_trusts_its_cache_for_too_long_is_caught() {
-    assert_caught(Sabotage::SlowRevalidation, "guarantee 6");
+    assert_caught(PlantedBug::SlowRevalidation, "guarantee 6");
 }

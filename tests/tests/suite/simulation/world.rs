@@ -1,6 +1,7 @@
-//! The replicas, the store and the clock of one seed, and the order of its days.
+//! One seed's replicas, store and clock, and the order of events in its run.
 //!
-//! A run is a few busy rounds. Between them the clock leaps, mostly to just before something ends.
+//! A run is a few rounds of calls and faults. Between rounds the clock jumps ahead, often to just
+//! before a URL or a publication expires.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -21,83 +22,85 @@ use serde_json::json;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::ledger::Ledger;
-use super::model::{KEPT, MARGIN, Model, SKEW, Verdict};
-use super::weather::{LATEST_LANDING, Weather};
+use super::fault_mode::{FaultMode, LONGEST_WRITE_DELAY};
+use super::model::{MARGIN, Model, RETAINED_ENTRIES, Report, SKEW};
+use super::store::ObservedStore;
 
 pub(super) const REPLICAS: usize = 3;
 const ROUNDS: usize = 5;
 const CALLERS: usize = 5;
 const LONGEST_COMPUTATION: Duration = Duration::from_millis(200);
 
-/// A fault that is beyond what the gateway can bear, and that the model has to notice.
+/// A defect that breaks a guarantee. Tests plant one to show that the model detects it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sabotage {
+pub(super) enum PlantedBug {
     None,
+    /// The store ignores the conditions on records.
     UnconditionalCommits,
     /// A collector's clock and the store's are both a day ahead.
     EarlyCollector,
+    /// The replicas trust their caches for 20 s, while the model expects 5 s.
     SlowRevalidation,
 }
 
-/// One life of a replica.
+/// A replica from its start until it crashes.
 pub(super) struct Process {
     pub(super) node: Inline,
     pub(super) id: usize,
     pub(super) killed: CancellationToken,
-    weather: Arc<Mutex<Weather>>,
+    fault_mode: Arc<Mutex<FaultMode>>,
 }
 
 pub(super) struct World {
     pub(super) model: Arc<Mutex<Model>>,
     rng: Arc<Mutex<StdRng>>,
     clock: Arc<TestClock>,
-    ledger: Arc<Ledger>,
+    store: Arc<ObservedStore>,
     config: &'static Config,
     replicas: RefCell<Vec<Rc<Process>>>,
-    /// Follows URLs by the true time, and meets no faults.
-    witness: Inline,
+    /// A replica with no clock skew and no faults, which checks that issued URLs work.
+    url_checker: Inline,
 }
 
 fn config(revalidate: &str) -> Config {
-    inline::config(&format!(
-        "retention = {{ shared = '2d', history = {KEPT} }}\ncache.revalidate = '{revalidate}'"
-    ))
+    let retention = format!("retention = {{ shared = '2d', history = {RETAINED_ENTRIES} }}");
+    inline::config(&format!("{retention}\ncache.revalidate = '{revalidate}'"))
 }
 
 impl World {
-    pub(super) async fn run(seed: u64, sabotage: Sabotage) -> Verdict {
-        let world = Self::new(seed, sabotage).await;
+    pub(super) async fn run(seed: u64, bug: PlantedBug) -> Report {
+        let world = Self::new(seed, bug).await;
         for _ in 0..ROUNDS {
             world.round().await;
-            if sabotage == Sabotage::EarlyCollector {
+            if bug == PlantedBug::EarlyCollector {
                 world.collect_early().await;
             }
-            world.leap().await;
+            world.jump_clock().await;
         }
-        world.set_weather(|| Weather::Calm);
+        world.set_fault_modes(|| FaultMode::Healthy);
         world.converge().await;
-        world.model.lock().verdict()
+        world.model.lock().take_report()
     }
 
-    async fn new(seed: u64, sabotage: Sabotage) -> Self {
+    async fn new(seed: u64, bug: PlantedBug) -> Self {
         static USUAL: LazyLock<Config> = LazyLock::new(|| config("5s"));
-        static TRUSTING: LazyLock<Config> = LazyLock::new(|| config("20s"));
-        let config = if sabotage == Sabotage::SlowRevalidation { &*TRUSTING } else { &*USUAL };
+        static SLOW_REVALIDATION: LazyLock<Config> = LazyLock::new(|| config("20s"));
+        let config =
+            if bug == PlantedBug::SlowRevalidation { &*SLOW_REVALIDATION } else { &*USUAL };
         let mut rng = StdRng::seed_from_u64(seed);
         let clock = TestClock::new();
         clock.advance(Duration::from_secs(rng.random_range(0..86_400)));
         let model = Arc::new(Mutex::new(Model::new(clock.clone())));
-        let ledger = Arc::new(Ledger {
-            store: MemoryBackend::new(clock.clone()),
+        let store = Arc::new(ObservedStore {
+            inner: MemoryBackend::new(clock.clone()),
             model: model.clone(),
-            ignores_conditions: sabotage == Sabotage::UnconditionalCommits,
+            ignores_conditions: bug == PlantedBug::UnconditionalCommits,
         });
-        let witness = Inline::start(ledger.clone(), clock.clone(), config, rng.random()).await;
+        let url_checker = Inline::start(store.clone(), clock.clone(), config, rng.random()).await;
         let (rng, replicas) = (Arc::new(Mutex::new(rng)), RefCell::default());
-        let world = Self { model, rng, clock, ledger, config, replicas, witness };
+        let world = Self { model, rng, clock, store, config, replicas, url_checker };
         for _ in 0..REPLICAS {
-            let process = world.start_process(Weather::Calm).await;
+            let process = world.start_process(FaultMode::Healthy).await;
             world.replicas.borrow_mut().push(process);
         }
         world
@@ -119,100 +122,102 @@ impl World {
         self.replicas.borrow()[index].clone()
     }
 
-    async fn start_process(&self, weather: Weather) -> Rc<Process> {
+    async fn start_process(&self, fault_mode: FaultMode) -> Rc<Process> {
         let skew = SKEW * self.pick(-1000..=1000) / 1000;
         let (clock, seed) = (self.clock.skewed(skew), self.pick(0..u64::MAX));
-        let (store, config) = (self.ledger.clone(), self.config);
+        let (store, config) = (self.store.clone(), self.config);
         let node =
             Inline::start_computing_for(LONGEST_COMPUTATION, store, clock, config, seed).await;
         let id = self.model.lock().process_started(skew);
-        let weather = Arc::new(Mutex::new(weather));
-        let (model, rng, current) = (self.model.clone(), self.rng.clone(), weather.clone());
+        let fault_mode = Arc::new(Mutex::new(fault_mode));
+        let (model, rng, current) = (self.model.clone(), self.rng.clone(), fault_mode.clone());
         node.store.decide(move |call| {
-            // A store that cannot sign says so without being asked.
+            // The memory store cannot sign, and answers that without a network call that could fail.
             (call.kind != CallKind::Sign).then(|| {
-                let fate = current.lock().fate(call, &mut rng.lock());
-                if fate.is_trouble {
-                    model.lock().troubled(id, call, &fate.effect);
+                let injection = current.lock().choose(call, &mut rng.lock());
+                if injection.is_fault {
+                    model.lock().fault_injected(id, call, &injection.effect);
                 }
-                fate.effect
+                injection.effect
             })
         });
-        Rc::new(Process { node, id, killed: CancellationToken::new(), weather })
+        Rc::new(Process { node, id, killed: CancellationToken::new(), fault_mode })
     }
 
-    fn set_weather(&self, choose: impl Fn() -> Weather) {
-        self.replicas.borrow().iter().for_each(|process| *process.weather.lock() = choose());
+    fn set_fault_modes(&self, choose: impl Fn() -> FaultMode) {
+        self.replicas.borrow().iter().for_each(|process| *process.fault_mode.lock() = choose());
     }
 
     async fn round(&self) {
-        let weather = self.one_of(&Weather::USUAL);
-        let or_any = || self.one_of(&[weather, weather, self.one_of(&Weather::USUAL)]);
-        self.set_weather(or_any);
+        let mode = self.one_of(&FaultMode::USUAL);
+        let or_any = || self.one_of(&[mode, mode, self.one_of(&FaultMode::USUAL)]);
+        self.set_fault_modes(or_any);
         let focus = self.any_identity();
         let callers = join_all((0..CALLERS).map(|_| self.caller(focus)));
-        futures::join!(callers, self.steady_reader(focus), self.misfortune());
-        // Nothing is under way when the clock leaps.
-        self.set_weather(|| Weather::Calm);
-        sleep(LATEST_LANDING * 2).await;
+        futures::join!(callers, self.steady_reader(focus), self.disrupt());
+        // Let late writes land, so that nothing is under way when the clock jumps.
+        self.set_fault_modes(|| FaultMode::Healthy);
+        sleep(LONGEST_WRITE_DELAY * 2).await;
     }
 
-    async fn misfortune(&self) {
+    /// Causes at most one outage, crash or lost object during a round.
+    async fn disrupt(&self) {
         if self.pick(0..4) > 0 {
             self.pause(6000).await;
         }
-        let victim = self.pick(0..REPLICAS);
+        let chosen = self.pick(0..REPLICAS);
         match self.pick(0..12) {
-            0..2 => self.spell(&[self.replica(victim)]).await,
-            2..5 => self.spell(&[0, 1, 2].map(|index| self.replica(index))).await,
-            5..8 => self.restart(victim).await,
+            0..2 => self.interrupt_store(&[self.replica(chosen)]).await,
+            2..5 => self.interrupt_store(&[0, 1, 2].map(|index| self.replica(index))).await,
+            5..8 => self.restart(chosen).await,
             8 => self.lose_an_object().await,
             _ => {}
         }
     }
 
-    async fn spell(&self, processes: &[Rc<Process>]) {
-        let (spell, length) = (self.one_of(&Weather::SPELLS), self.pick(2000..16_000));
+    /// Cuts `processes` off from all or part of the store, for 2 to 16 seconds.
+    async fn interrupt_store(&self, processes: &[Rc<Process>]) {
+        let (mode, length) = (self.one_of(&FaultMode::TEMPORARY), self.pick(2000..16_000));
         let length = Duration::from_millis(length);
-        let endure = processes.iter().map(async |process| {
-            let usual = std::mem::replace(&mut *process.weather.lock(), spell);
-            if spell.is_outage() {
+        let interruptions = processes.iter().map(async |process| {
+            let usual = std::mem::replace(&mut *process.fault_mode.lock(), mode);
+            if mode.is_outage() {
                 self.model.lock().outage(process.id, length);
             }
             sleep(length).await;
-            *process.weather.lock() = usual;
+            *process.fault_mode.lock() = usual;
         });
-        join_all(endure).await;
+        join_all(interruptions).await;
     }
 
     async fn restart(&self, index: usize) {
-        let dead = self.replica(index);
-        dead.node.store.crash(Crash::Hang);
-        dead.killed.cancel();
-        let weather = *dead.weather.lock();
-        let reborn = self.start_process(weather).await;
-        self.replicas.borrow_mut()[index] = reborn;
+        let crashed = self.replica(index);
+        crashed.node.store.crash(Crash::Hang);
+        crashed.killed.cancel();
+        let fault_mode = *crashed.fault_mode.lock();
+        let restarted = self.start_process(fault_mode).await;
+        self.replicas.borrow_mut()[index] = restarted;
     }
 
-    /// As a bucket rule or an operator's mistake would.
+    /// Deletes an object directly, as a lifecycle rule or an operator's mistake would.
     async fn lose_an_object(&self) {
         let objects = self.model.lock().published_objects();
         if !objects.is_empty() {
             let object = self.one_of(&objects);
             self.model.lock().object_lost(&object);
-            self.ledger.store.delete(&object.parse().unwrap()).await.unwrap();
+            self.store.inner.delete(&object.parse().unwrap()).await.unwrap();
         }
     }
 
     async fn collect_early(&self) {
         let ahead = self.clock.skewed(TimeDelta::days(1));
-        let collector = Inline::start(self.ledger.clone(), ahead.clone(), self.config, 0).await;
+        let collector = Inline::start(self.store.clone(), ahead.clone(), self.config, 0).await;
         collector.store.set_store_clock(ahead);
         collector.admin("gc", json!({})).await.expect(200);
     }
 
-    /// Moves the clock on, and follows each URL that expires on the way in its last moment.
-    async fn leap(&self) {
+    /// Moves the clock ahead. Each URL that expires on the way is followed at its `expires_at`.
+    async fn jump_clock(&self) {
         let now = self.clock.now();
         let minutes = |range| now + TimeDelta::minutes(self.pick(range));
         let midnight = now.date_naive().succ_opt().unwrap().and_time(Default::default()).and_utc();
@@ -229,7 +234,7 @@ impl World {
         let expiring = self.model.lock().take_urls_expiring_by(to);
         for descriptor in expiring {
             self.advance_to(descriptor.expires_at);
-            let answer = self.witness.fetch(&descriptor.url).await;
+            let answer = self.url_checker.fetch(&descriptor.url).await;
             self.model.lock().url_followed(&descriptor, &answer);
         }
         self.advance_to(to);

@@ -1,4 +1,4 @@
-//! Which answers are allowed, given what the store held while each request was under way.
+//! Checks each answer against what the store held while each request was under way.
 
 use chrono::TimeDelta;
 use pubgate_openapi::{Descriptor, InvalidateReply, Lease, Problem, Published};
@@ -13,7 +13,7 @@ const REVALIDATE: TimeDelta = TimeDelta::seconds(5);
 const RECHECK: TimeDelta = TimeDelta::seconds(1);
 const SHORT_READ: TimeDelta = TimeDelta::seconds(1);
 const REFUSAL_DEADLINE: TimeDelta = TimeDelta::seconds(10);
-/// The longest that a read of a record goes on.
+/// The time limit of one read of a record.
 const CALL: TimeDelta = TimeDelta::seconds(4);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(in crate::simulation) enum Request {
     Get,
     Recheck,
     Publish { sha256: String },
-    PublishJunk,
+    PublishInvalid,
     Lease,
     Invalidate { id: String, withdraw: bool },
     Apply { expected: u64, sha256: String },
@@ -36,15 +36,15 @@ pub(in crate::simulation) struct Sent {
     pub(super) revision: String,
     pub(super) request: Request,
     pub(super) began: Moment,
-    /// What the replica was serving when it came.
+    /// What the replica was serving when the request arrived.
     serving: Option<Serving>,
 }
 
-/// A generation that a replica has been serving to plain reads.
+/// A generation that a replica has been serving to GETs without `no-cache`.
 #[derive(Clone, Copy)]
 pub(super) struct Serving {
     generation: usize,
-    /// No request since then has come more than `cache.revalidate` after the one before.
+    /// Since this time, requests have been less than `cache.revalidate` apart.
     in_use_since: Time,
     last_asked: Time,
     expires_at: Time,
@@ -63,14 +63,14 @@ impl Model {
         if let Request::Invalidate { id, .. } = &request
             && let Some(index) = self.find(id)
         {
-            self.generations[index].condemned = true;
+            self.generations[index].invalidation_requested = true;
         }
         let serving = self.processes[process].serving.get(revision).copied();
         Sent { process, revision: revision.to_owned(), request, began, serving }
     }
 
     pub(in crate::simulation) fn answered(&mut self, sent: &Sent, answer: Option<&Answer>) {
-        let Some(answer) = answer else { return self.came_upon("a request died with its replica") };
+        let Some(answer) = answer else { return self.reached("a request died with its replica") };
         let Sent { process, request, began, .. } = sent;
         let status = answer.status;
         let published = match (request, status) {
@@ -114,11 +114,15 @@ impl Model {
                 self.require(is_stored, 3, "a lease was granted that is not stored");
             }
             (Request::Lease, 202 | 204) | (Request::Warm | Request::Collect, 200) => {}
-            // Refusing junk takes no store call, so all of the request's time went into computing.
-            (Request::PublishJunk, 422) => {
+            // An invalid envelope needs no store call, so the request spent all its time computing.
+            (Request::PublishInvalid, 422) => {
                 let meanwhile = |end: Moment| began.at < end.at && end.at < ended.at;
-                if self.generations.iter().any(|g| g.condemned && g.ended.is_some_and(meanwhile)) {
-                    self.came_upon("a generation was invalidated during a check");
+                if self
+                    .generations
+                    .iter()
+                    .any(|g| g.invalidation_requested && g.ended.is_some_and(meanwhile))
+                {
+                    self.reached("a generation was invalidated during a check");
                 }
             }
             (_, 429 | 503) => self.check_failure(sent, &problem.unwrap()),
@@ -147,13 +151,14 @@ impl Model {
             let diverged = descriptor.sha256 != *sha256;
             self.require(published.diverged == diverged, 2, "`diverged` is wrong");
             let generation = &mut self.generations[index];
-            let is_new = generation.born > sent.began;
+            let is_new = generation.committed > sent.began;
             if status == 201 {
-                let is_ours =
-                    is_new && !diverged && !std::mem::replace(&mut generation.claimed, true);
+                let is_ours = is_new
+                    && !diverged
+                    && !std::mem::replace(&mut generation.creation_reported, true);
                 self.require(is_ours, 2, "a publisher was told that another's commit was its own");
             } else if is_new {
-                self.came_upon("a publisher lost its race");
+                self.reached("a publisher lost its race");
             }
         }
         if sent.request == Request::Get {
@@ -169,8 +174,9 @@ impl Model {
         self.urls.entry((*expires_at, url.clone())).or_insert_with(|| descriptor.clone());
     }
 
-    /// A generation that ended before a request began may be served for a short while, or while its
-    /// record cannot be read, and never by a replica that acknowledged its end or a later one's.
+    /// A generation that ended before a request began may be served only for `cache.revalidate`, or
+    /// while its record cannot be read. A replica must not serve it at all once that replica has
+    /// acknowledged the invalidation of this generation or a later one.
     fn check_freshness(&mut self, sent: &Sent, index: usize) {
         let (generation, process) = (&self.generations[index], &self.processes[sent.process]);
         let Some(ended) = generation.ended.filter(|ended| *ended < sent.began) else { return };
@@ -178,7 +184,7 @@ impl Model {
             let same_key = self.generations[retired].revision == sent.revision;
             acknowledged < sent.began && same_key && retired >= index
         });
-        let is_down = process.troubles.iter().any(|(at, record)| {
+        let is_down = process.faults.iter().any(|(at, record)| {
             record.as_ref() == Some(&generation.record) && *at + CALL + REVALIDATE > sent.began.at
         });
         let in_time = match sent.request {
@@ -187,7 +193,7 @@ impl Model {
         };
         self.require(!knows, 6, "an invalidation did not hold on its own replica");
         self.require(in_time, 6, "an ended generation was served for too long");
-        self.came_upon("a stale descriptor was served in time");
+        self.reached("a stale descriptor was served in time");
     }
 
     /// "Not published" must have been true at some moment of the request.
@@ -195,7 +201,7 @@ impl Model {
         let own_time = ended.at + self.processes[sent.process].skew;
         let mut covered_until = sent.began;
         for generation in self.generations.iter().filter(|g| g.revision == sent.revision) {
-            if generation.born <= covered_until && generation.is_retained(own_time) {
+            if generation.committed <= covered_until && generation.is_retained(own_time) {
                 covered_until = covered_until.max(generation.ended.unwrap_or(ended));
             }
         }
@@ -212,16 +218,17 @@ impl Model {
         self.processes[sent.process].invalidations.push((ended, index));
     }
 
-    /// Only a store in trouble gives 503, and only a marker or a crowd gives 429.
+    /// A 503 needs a recent store fault. A 429 may also come from a `reaping` marker or from
+    /// contention, but never for a plain GET.
     fn check_failure(&mut self, sent: &Sent, problem: &Problem) {
         // A request may join work that began before it.
         let since = sent.began.at - REFUSAL_DEADLINE * 2;
-        let troubled =
-            self.processes[sent.process].troubles.last().is_some_and(|(at, _)| *at > since);
+        let had_fault =
+            self.processes[sent.process].faults.last().is_some_and(|(at, _)| *at > since);
         let is_busy = problem.status == 429 && sent.request != Request::Get;
-        self.require(troubled || is_busy, 4, "a request failed on a healthy store");
+        self.require(had_fault || is_busy, 4, "a request failed on a healthy store");
         if problem.code.to_string() == "outcome_unknown" {
-            self.came_upon("a commit's outcome was unknown");
+            self.reached("a commit's outcome was unknown");
         }
     }
 
@@ -231,7 +238,7 @@ impl Model {
             let is_late = deadline < outage.end && deadline < ended.at;
             self.require(!is_late, 4, "a failing store held a request for more than 10 s");
             if outage.contains(&sent.began.at) && outage.contains(&ended.at) {
-                self.came_upon(match status {
+                self.reached(match status {
                     200 => "a descriptor was served in an outage",
                     _ => "a request was refused in an outage",
                 });
@@ -239,8 +246,8 @@ impl Model {
         }
     }
 
-    /// What a replica has verified it serves on, whatever the store does: after one short read, or
-    /// at once if it is in use.
+    /// A replica must keep serving a verified descriptor whatever the store does. It must answer at
+    /// once if the descriptor is in use, and otherwise after one short read.
     fn check_warmth(&mut self, sent: &Sent, status: u16, ended: Moment) {
         let Some(Serving { generation, in_use_since, last_asked, expires_at }) = sent.serving
         else {
@@ -248,23 +255,24 @@ impl Model {
         };
         let generation = &self.generations[generation];
         let own_time = ended.at + self.processes[sent.process].skew;
-        let is_in_doubt = generation.condemned || self.lost.contains(&generation.object);
+        let is_in_doubt =
+            generation.invalidation_requested || self.lost.contains(&generation.object);
         if generation.ended.is_some() || is_in_doubt || own_time + MARGIN >= expires_at {
             return;
         }
         let (began, took) = (sent.began.at, ended.at - sent.began.at);
-        self.require(status == 200, 6, "a verified descriptor was not served on");
+        self.require(status == 200, 6, "a verified descriptor was no longer served");
         self.require(took <= SHORT_READ, 7, "an idle entry waited for more than a second");
         if began < last_asked + REVALIDATE && began >= in_use_since + REVALIDATE / 2 {
             self.require(took.is_zero(), 7, "a warm request waited on the store");
-            self.came_upon("a warm request was answered");
+            self.reached("a warm request was answered");
         }
     }
 
     fn note_serving(&mut self, sent: &Sent, generation: usize, expires_at: Time, ended: Moment) {
         let before = sent.serving.filter(|before| before.generation == generation);
         if before.is_some_and(|before| before.expires_at < expires_at) {
-            self.came_upon("a URL was renewed");
+            self.reached("a URL was renewed");
         }
         let last_asked = sent.began.at;
         let unbroken = before.filter(|before| last_asked < before.last_asked + REVALIDATE);
@@ -273,7 +281,7 @@ impl Model {
         self.processes[sent.process].serving.insert(sent.revision.clone(), serving);
     }
 
-    /// The URLs that expire by `time`, soonest first, which are then forgotten.
+    /// Removes and returns the URLs that expire by `time`, soonest first.
     pub(in crate::simulation) fn take_urls_expiring_by(&mut self, time: Time) -> Vec<Descriptor> {
         let now = self.clock.now();
         let expiring = self.urls.extract_if(.., |(expires_at, _), _| *expires_at <= time);
@@ -289,7 +297,7 @@ impl Model {
         let works = envelope.is_ok_and(|envelope| sha256(&envelope) == descriptor.sha256);
         self.require(works, 5, "a URL did not work until its `expires_at`");
         if self.find(&descriptor.manifest_id).is_some_and(|i| self.generations[i].ended.is_some()) {
-            self.came_upon("a URL outlived its generation");
+            self.reached("a URL outlived its generation");
         }
     }
 

@@ -1,8 +1,8 @@
-//! The guarantees of `docs/guarantees.md`, as checks on what the store took in and what callers
-//! were told. The model shares no code with the gateway, and knows only its stored formats.
+//! Checks the store's writes and the callers' answers against `docs/guarantees.md`. The model shares
+//! no code with the gateway, and knows only its stored formats.
 //!
-//! [`writes`] judges each change to the store, and [`answers`] each answer against those changes.
-//! [`history`] does both for apply.
+//! [`writes`] checks each change to the store, and [`answers`] checks each answer against those
+//! changes. [`history`] does both for apply.
 
 mod answers;
 mod history;
@@ -20,19 +20,20 @@ use pubgate_storage::Clock;
 use pubgate_tests::stores::{Call, CallKind, Effect, TestClock};
 
 pub(super) use self::answers::Request;
-pub(super) use self::history::KEPT;
+pub(super) use self::history::RETAINED_ENTRIES;
 
+/// The replicas' `urls.margin`.
 pub(super) const MARGIN: TimeDelta = TimeDelta::seconds(60);
-/// The most by which a replica's clock is off.
+/// The largest error of a replica's clock.
 pub(super) const SKEW: TimeDelta = TimeDelta::seconds(5);
 
 type Time = DateTime<Utc>;
 
-/// How a run ended.
-pub(super) struct Verdict {
+/// The result of a run.
+pub(super) struct Report {
     /// The first guarantee that was broken, and how.
-    pub(super) breach: Option<String>,
-    /// All that happened until then.
+    pub(super) violation: Option<String>,
+    /// The events up to that point.
     pub(super) trace: Vec<String>,
     pub(super) situations: BTreeSet<String>,
 }
@@ -44,7 +45,7 @@ struct Moment {
     at: Time,
 }
 
-/// One live state of one identity's record.
+/// A generation that was committed to the store.
 struct Generation {
     id: String,
     revision: String,
@@ -53,26 +54,25 @@ struct Generation {
     object: String,
     published_at: Time,
     retain_until: Time,
-    born: Moment,
+    committed: Moment,
     ended: Option<Moment>,
-    /// The first descriptor of it that a caller got.
+    /// The first descriptor of this generation that a caller received.
     described: Option<Descriptor>,
-    /// Someone has asked to invalidate it.
-    condemned: bool,
-    /// A publisher has been told that it made it.
-    claimed: bool,
+    invalidation_requested: bool,
+    /// Whether a publisher has received 201 for this generation.
+    creation_reported: bool,
 }
 
-/// What one life of a replica has been through.
+/// What has happened to a replica since it started.
 #[derive(Default)]
 struct Process {
     skew: TimeDelta,
-    /// When each call that went wrong was made, and the record that it was to read, if any.
-    troubles: Vec<(Time, Option<String>)>,
+    /// The time of each store call that got a fault and, if the call read a record, its key.
+    faults: Vec<(Time, Option<String>)>,
     outages: Vec<Range<Time>>,
-    /// When it acknowledged the end of which generation.
+    /// Each invalidation that this replica acknowledged, with the index of its generation.
     invalidations: Vec<(Moment, usize)>,
-    /// For each revision, what it has been serving.
+    /// The generation that this replica has been serving, for each revision.
     serving: BTreeMap<String, answers::Serving>,
 }
 
@@ -85,19 +85,19 @@ pub(super) struct Model {
     processes: Vec<Process>,
     /// The objects in the store, and whether each has been read whole.
     objects: BTreeMap<String, bool>,
-    /// The objects that were taken away behind the gateway's back.
+    /// The objects that the simulation itself has deleted.
     lost: BTreeSet<String>,
-    /// The URLs that are out, by expiry.
+    /// The URLs that callers have received, by expiry.
     urls: BTreeMap<(Time, String), Descriptor>,
     /// The records that are `reaping` markers, with their deadlines.
     markers: BTreeMap<String, Time>,
     leases: BTreeMap<String, writes::Held>,
     granted: BTreeSet<String>,
-    /// Each state of the one pointer, and when it was written.
-    pointers: Vec<(Moment, history::Pointer)>,
+    /// Each state of the simulation's only history, and when it was written.
+    history_states: Vec<(Moment, history::HistoryRecord)>,
     /// The generations whose withdrawal was acknowledged.
     withdrawn: BTreeSet<String>,
-    verdict: Verdict,
+    report: Report,
 }
 
 impl Generation {
@@ -111,7 +111,10 @@ impl Model {
     pub(super) fn new(clock: Arc<TestClock>) -> Self {
         Self {
             began: clock.now(),
-            pointers: vec![(Moment { step: 0, at: clock.now() }, history::Pointer::default())],
+            history_states: vec![(
+                Moment { step: 0, at: clock.now() },
+                history::HistoryRecord::default(),
+            )],
             withdrawn: BTreeSet::new(),
             clock,
             steps: 0,
@@ -123,14 +126,14 @@ impl Model {
             markers: BTreeMap::new(),
             leases: BTreeMap::new(),
             granted: BTreeSet::new(),
-            verdict: Verdict { breach: None, trace: Vec::new(), situations: BTreeSet::new() },
+            report: Report { violation: None, trace: Vec::new(), situations: BTreeSet::new() },
         }
     }
 
-    pub(super) fn verdict(&mut self) -> Verdict {
-        let Verdict { breach, trace, situations } = &mut self.verdict;
-        Verdict {
-            breach: breach.take(),
+    pub(super) fn take_report(&mut self) -> Report {
+        let Report { violation, trace, situations } = &mut self.report;
+        Report {
+            violation: violation.take(),
             trace: std::mem::take(trace),
             situations: std::mem::take(situations),
         }
@@ -143,10 +146,10 @@ impl Model {
         id
     }
 
-    pub(super) fn troubled(&mut self, process: usize, call: &Call, effect: &Effect) {
+    pub(super) fn fault_injected(&mut self, process: usize, call: &Call, effect: &Effect) {
         let Call { kind, key } = call;
         let now = self.event(format_args!("p{process} {kind:?} {key:.34}: {effect:?}")).at;
-        self.processes[process].troubles.push((now, (*kind == CallKind::Get).then(|| key.clone())));
+        self.processes[process].faults.push((now, (*kind == CallKind::Get).then(|| key.clone())));
     }
 
     pub(super) fn outage(&mut self, process: usize, length: Duration) {
@@ -154,7 +157,7 @@ impl Model {
         self.processes[process].outages.push(now..now + length);
     }
 
-    /// The times at which a URL or a retention will end.
+    /// The times at which a URL or a retention will expire.
     pub(super) fn coming_ends(&self) -> Vec<Time> {
         let live = self.generations.iter().filter(|generation| generation.ended.is_none());
         let urls = self.urls.keys().rev().take(2).map(|(expires_at, _)| *expires_at);
@@ -162,7 +165,7 @@ impl Model {
         ends.filter(|end| *end > self.clock.now()).collect()
     }
 
-    /// The key and id of a revision's latest generation, or of the one `age` before that.
+    /// The key and id of a revision's latest generation, or of the one `age` generations earlier.
     pub(super) fn generation_to_invalidate(
         &self,
         revision: &str,
@@ -178,26 +181,27 @@ impl Model {
         self.generations.iter().rposition(|generation| generation.id == id)
     }
 
+    /// Adds a line to the trace, and returns its moment.
     fn event(&mut self, what: Arguments) -> Moment {
         self.steps += 1;
         let at = self.clock.now();
-        if self.verdict.breach.is_none() {
-            self.verdict.trace.push(format!("{:>10} {what}", (at - self.began).num_milliseconds()));
+        if self.report.violation.is_none() {
+            self.report.trace.push(format!("{:>10} {what}", (at - self.began).num_milliseconds()));
         }
         Moment { step: self.steps, at }
     }
 
-    fn came_upon(&mut self, situation: &str) {
-        if !self.verdict.situations.contains(situation) {
-            self.verdict.situations.insert(situation.to_owned());
+    fn reached(&mut self, situation: &str) {
+        if !self.report.situations.contains(situation) {
+            self.report.situations.insert(situation.to_owned());
         }
     }
 
-    /// The one way for a run to fail.
+    /// Records a violation of `guarantee` unless `holds`. Every check of the model calls this.
     fn require(&mut self, holds: bool, guarantee: u8, otherwise: &str) {
-        if !holds && self.verdict.breach.is_none() {
-            let event = self.verdict.trace.last().map_or("", |event| event.trim_start());
-            self.verdict.breach = Some(format!("guarantee {guarantee}: {otherwise}, at {event}"));
+        if !holds && self.report.violation.is_none() {
+            let event = self.report.trace.last().map_or("", |event| event.trim_start());
+            self.report.violation = Some(format!("guarantee {guarantee}: {otherwise}, at {event}"));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which changes to the store are allowed.
+//! Checks each change to the store.
 
 use pubgate_storage::Clock;
 use pubgate_tests::inline::object_of;
@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::{Generation, Model, SKEW, Time};
 use crate::simulation::callers::CATALOGS;
 
-/// What a URL's signature and a JWT look like.
+/// Text that would reveal a signed URL or a JWT in a record.
 const SECRETS: [&str; 3] = ["://", "signature", "eyJ"];
 
-/// The fields that the model reads, of every state of a record or a lease.
+/// The fields that the model reads from a publication's or a lease's record, in any state.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Stored {
@@ -28,7 +28,7 @@ struct Stored {
     basis: Option<String>,
 }
 
-/// An identity, the contents or an object.
+/// The one field that the model reads from each of `identity`, `contents` and `object`.
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub(super) struct Named {
@@ -37,7 +37,7 @@ pub(super) struct Named {
     pub(super) name: String,
 }
 
-/// A lease that has not been given up.
+/// A lease that has not been released.
 pub(super) struct Held {
     id: String,
     expires_at: Time,
@@ -52,7 +52,7 @@ impl Model {
         let text = str::from_utf8(body).unwrap();
         self.require(!SECRETS.iter().any(|secret| text.contains(secret)), 8, "a secret is stored");
         if key.starts_with("pointers/") {
-            return self.pointer_written(text);
+            return self.history_written(text);
         }
         let stored: Stored = serde_json::from_str(text).unwrap();
         let Stored { state, manifest_id, lease, reason, .. } = &stored;
@@ -96,11 +96,11 @@ impl Model {
             object: object.name,
             published_at: stored.published_at,
             retain_until: stored.retain_until,
-            born: now,
+            committed: now,
             ended: None,
             described: None,
-            condemned: false,
-            claimed: false,
+            invalidation_requested: false,
+            creation_reported: false,
         });
     }
 
@@ -111,24 +111,24 @@ impl Model {
             let expired = !old.is_retained(now + SKEW);
             let renewed = next.contents.sha256 == old.sha256 && now + SKEW >= half_way;
             self.require(expired || renewed, 2, "a live generation was overwritten");
-            return self.came_upon(if expired {
+            return self.reached(if expired {
                 "a generation ran out"
             } else {
                 "a generation was renewed"
             });
         }
         let named = next.state == "reaping" || next.manifest_id == old.id;
-        let has_grounds = match next.reason.as_str() {
-            "invalidated" => old.condemned,
+        let has_reason = match next.reason.as_str() {
+            "invalidated" => old.invalidation_requested,
             "damaged" => self.lost.contains(&old.object),
             _ => now >= old.retain_until,
         };
         self.require(named, 6, "a newer generation was removed");
-        self.require(has_grounds, 4, "a generation was retired without grounds");
-        self.came_upon(&format!("a generation was {}", next.reason));
+        self.require(has_reason, 4, "a generation was retired without a reason");
+        self.reached(&format!("a generation was {}", next.reason));
     }
 
-    /// A lease is taken from its holder only when it has run out, or the key's record has changed.
+    /// A lease may change hands only if it has expired, or the publication's record has changed.
     fn lease_written(&mut self, key: &str, stored: Stored) {
         let before = self.leases.remove(key);
         if stored.state != "held" {
@@ -138,7 +138,7 @@ impl Model {
         if let Some(before) = before.filter(|before| before.id != id) {
             let is_over = self.clock.now() + SKEW >= before.expires_at || before.basis != basis;
             self.require(is_over, 2, "a lease was taken from its holder");
-            self.came_upon("a lease passed on");
+            self.reached("a lease passed on");
         }
         self.granted.insert(id.clone());
         self.leases.insert(key.to_owned(), Held { id, expires_at, basis });
@@ -151,17 +151,17 @@ impl Model {
         let now = self.event(format_args!("store: {key:.34} is deleted")).at;
         if self.objects.remove(key).is_none() {
             let was_marked = self.markers.remove(key).is_some();
-            self.require(was_marked, 3, "a record was deleted that was no `reaping` marker");
-            return self.came_upon("a record was reaped");
+            self.require(was_marked, 3, "a record was deleted without a `reaping` marker");
+            return self.reached("a record was reaped");
         }
-        let mut out = self.urls.values().filter(|issued| issued.expires_at >= now);
-        let is_out = out.any(|issued| object_of(&issued.url).as_str() == key);
-        self.require(!is_out, 5, "an object was deleted while a URL of it was out");
+        let mut unexpired = self.urls.values().filter(|issued| issued.expires_at >= now);
+        let is_promised = unexpired.any(|issued| object_of(&issued.url).as_str() == key);
+        self.require(!is_promised, 5, "an object was deleted before its URL expired");
         let needs = |g: &Generation| g.object == key && now < g.retain_until;
         self.require(!self.generations.iter().any(needs), 5, "a retained object was deleted");
-        self.require(!self.pointer().names(key), 5, "a copy was deleted that the history names");
+        self.require(!self.history().names(key), 5, "a copy was deleted that the history names");
         let is_copy = key.starts_with("objects/history/");
-        self.came_upon(if is_copy { "a copy was collected" } else { "an object was collected" });
+        self.reached(if is_copy { "a copy was collected" } else { "an object was collected" });
     }
 
     pub(in crate::simulation) fn object_written(&mut self, key: &str) {

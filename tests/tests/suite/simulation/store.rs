@@ -1,5 +1,5 @@
-//! The store of a simulation. It tells the model of each write as it takes effect, so the model
-//! knows the truth even where a replica has crashed or lost a reply.
+//! The store of a simulation. It reports each write to the model as the write takes effect, so
+//! the model knows the store's contents even when a replica has crashed or lost a reply.
 
 use std::fmt;
 use std::ops::Range;
@@ -16,17 +16,17 @@ use pubgate_storage::{
 
 use super::model::Model;
 
-pub(super) struct Ledger {
-    pub(super) store: MemoryBackend,
+pub(super) struct ObservedStore {
+    pub(super) inner: MemoryBackend,
     pub(super) model: Arc<Mutex<Model>>,
-    /// For the records of publications only, so that the startup probe passes.
+    /// Applies only to the records of publications, so that the startup probe still passes.
     pub(super) ignores_conditions: bool,
 }
 
 #[async_trait]
-impl Backend for Ledger {
+impl Backend for ObservedStore {
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault> {
-        self.store.get(key, limit).await
+        self.inner.get(key, limit).await
     }
 
     async fn put(
@@ -37,16 +37,16 @@ impl Backend for Ledger {
     ) -> Result<Option<Version>, Fault> {
         let mut condition = condition.clone();
         if self.ignores_conditions && key.as_str().starts_with("records/") {
-            let current = self.store.get(key, usize::MAX).await?;
+            let current = self.inner.get(key, usize::MAX).await?;
             condition = current.map_or(Condition::Absent, |(_, at)| Condition::Unchanged(at));
         }
-        let written = self.store.put(key, body.clone(), &condition).await?;
+        let written = self.inner.put(key, body.clone(), &condition).await?;
         Ok(written.inspect(|_| self.model.lock().record_written(key.as_str(), &body)))
     }
 
     async fn put_object(&self, key: &Key, body: Bytes, overwrite: bool) -> Result<(), Fault> {
         self.model.lock().object_written(key.as_str());
-        self.store.put_object(key, body, overwrite).await
+        self.inner.put_object(key, body, overwrite).await
     }
 
     async fn get_object(
@@ -57,18 +57,18 @@ impl Backend for Ledger {
         if range.is_none() {
             self.model.lock().object_read_whole(key.as_str());
         }
-        self.store.get_object(key, range).await
+        self.inner.get_object(key, range).await
     }
 
     async fn size(&self, key: &Key) -> Result<Option<u64>, Fault> {
-        self.store.size(key).await
+        self.inner.size(key).await
     }
 
     async fn delete(&self, key: &Key) -> Result<(), Fault> {
-        if self.store.size(key).await?.is_some() {
+        if self.inner.size(key).await?.is_some() {
             self.model.lock().deleted(key.as_str());
         }
-        self.store.delete(key).await
+        self.inner.delete(key).await
     }
 
     async fn list(
@@ -77,15 +77,15 @@ impl Backend for Ledger {
         after: Option<&Key>,
         limit: usize,
     ) -> Result<Vec<Entry>, Fault> {
-        self.store.list(prefix, after, limit).await
+        self.inner.list(prefix, after, limit).await
     }
 
     async fn list_folders(&self, prefix: &Key) -> Result<Vec<String>, Fault> {
-        self.store.list_folders(prefix).await
+        self.inner.list_folders(prefix).await
     }
 
     async fn time(&self) -> Result<DateTime<Utc>, Fault> {
-        self.store.time().await
+        self.inner.time().await
     }
 
     async fn sign(
@@ -94,12 +94,12 @@ impl Backend for Ledger {
         now: DateTime<Utc>,
         lifetime: Duration,
     ) -> Result<Option<Location>, Fault> {
-        self.store.sign(key, now, lifetime).await
+        self.inner.sign(key, now, lifetime).await
     }
 }
 
-impl fmt::Debug for Ledger {
+impl fmt::Debug for ObservedStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.store.fmt(f)
+        self.inner.fmt(f)
     }
 }
