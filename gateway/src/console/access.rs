@@ -1,5 +1,5 @@
-//! Signing in. A browser sends a Basic password with every request to this listener, so only these
-//! pages, which change nothing, accept one.
+//! Signing in. A browser sends a Basic password with every request to this listener, even one that
+//! another site triggers. So only the console's pages accept one, because they change nothing.
 
 use std::sync::Arc;
 
@@ -20,28 +20,28 @@ use crate::http::{App, Refusal};
 use crate::http::{Caller, Operator};
 
 /// An operator who has signed in.
-pub(super) struct Visitor {
+pub(super) struct SignedIn {
     pub(super) operator: Operator,
     pub(super) app: Arc<App>,
 }
 
-/// A visit to the namespace in the path, which the visitor's token reaches.
-pub(super) struct Visit {
+/// A request for a page of the namespace in the path, by an operator who may see that namespace.
+pub(super) struct NamespaceRequest {
     pub(super) app: Arc<App>,
     pub(super) namespace: String,
-    /// The `{revision}` of the path; empty where there is none.
+    /// The path's `{revision}`, or empty if the route has none.
     pub(super) revision: String,
     /// The frame of the namespace's own page.
     pub(super) frame: Frame,
 }
 
-impl Visitor {
+impl SignedIn {
     pub(super) fn frame(&self) -> Frame {
         Frame::signed_in(&self.operator.0.0.subject, self.app.runtime.now())
     }
 }
 
-impl FromRequestParts<Arc<App>> for Visitor {
+impl FromRequestParts<Arc<App>> for SignedIn {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
@@ -51,7 +51,7 @@ impl FromRequestParts<Arc<App>> for Visitor {
     }
 }
 
-impl FromRequestParts<Arc<App>> for Visit {
+impl FromRequestParts<Arc<App>> for NamespaceRequest {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
@@ -61,17 +61,17 @@ impl FromRequestParts<Arc<App>> for Visit {
             #[serde(default)]
             revision: String,
         }
-        let visitor = Visitor::from_request_parts(parts, app).await?;
+        let signed_in = SignedIn::from_request_parts(parts, app).await?;
         let path = Path::from_request_parts(parts, app).await;
         let Path(Segments { namespace, revision }) =
             path.map_err(|_| Refusal::invalid("the path is not UTF-8"))?;
-        visitor.operator.require(&namespace)?;
-        let frame = visitor.frame().enter(&namespace, links::namespace(&namespace));
-        Ok(Self { app: visitor.app, namespace, revision, frame })
+        signed_in.operator.require(&namespace)?;
+        let frame = signed_in.frame().enter(&namespace, links::namespace(&namespace));
+        Ok(Self { app: signed_in.app, namespace, revision, frame })
     }
 }
 
-/// A bearer token, or the password of a Basic pair whatever its user name.
+/// A bearer token, or a Basic password. The user name is ignored.
 fn token(headers: &HeaderMap) -> Option<String> {
     let (scheme, credentials) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     let token = match scheme.to_ascii_lowercase().as_str() {
@@ -94,8 +94,8 @@ pub(super) struct Switch {
     from: Option<String>,
 }
 
-/// A browser asks for a password again only after a 401, so this refuses the one that it came with,
-/// known by the first digits of its hash, until it brings another.
+/// Handles **Change token**. A browser prompts for a password only after a 401. So this notes a hash
+/// of the current credentials in the URL, and answers 401 until the browser sends different ones.
 pub(super) async fn switch(
     headers: HeaderMap,
     Query(Switch { from }): Query<Switch>,

@@ -1,4 +1,4 @@
-//! The browser of one revision: its objects by category, schema and search, a page at a time.
+//! The page of one revision, which lists its catalog objects by category, schema and search.
 
 use askama::Template;
 use axum::response::Html;
@@ -6,9 +6,9 @@ use pubgate_catalog::Finding;
 use pubgate_openapi::Identity;
 use serde::Deserialize;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::links::{self, Href, Reference};
-use super::page::{self, Frame, Link, Moment, Pager, Tab};
+use super::page::{self, Frame, Link, Pager, RelativeTime, Tab};
 use super::revision::{Notice, Opened};
 use crate::catalogs::{Category, Item, Search};
 use crate::format::Generation;
@@ -17,20 +17,21 @@ use crate::http::Refusal;
 use crate::text::{self, sql};
 
 const PAGE: usize = 100;
-/// Letters of a comment or definition in a row.
+/// The most characters of a comment or definition that a row shows.
 const EXCERPT: usize = 160;
-/// Matching columns that a row names.
+/// The most matching columns that a row names.
 const COLUMNS_NAMED: usize = 6;
 const CATEGORY_LABELS: [&str; 5] = ["Tables", "Views", "Functions", "Macros", "Indexes"];
 
 #[derive(Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct Params {
     #[serde(default)]
     q: String,
     /// A category, `schema` or `warning`.
     #[serde(default)]
     kind: String,
-    /// A place in the catalog's list, which a form carries unchanged as it would not every name.
+    /// An index into the catalog's schemas. A name is not used, because a browser alters some text,
+    /// such as line breaks, when it submits a form.
     schema: Option<usize>,
     page: Option<usize>,
 }
@@ -41,8 +42,8 @@ struct Page {
     frame: Frame,
     about: About,
     browse: Href,
-    wanted: Wanted,
-    /// The schema that the list is narrowed to, and the way out of it.
+    params: Params,
+    /// The schema that the list is narrowed to, with a link to the list of all schemas' objects.
     within: Option<Link>,
     tabs: Vec<Tab>,
     rows: Vec<Row>,
@@ -50,7 +51,7 @@ struct Page {
     pager: Pager,
 }
 
-/// The revision itself.
+/// The facts about the revision that head the page.
 struct About {
     identity: Identity,
     sequence: Option<u64>,
@@ -61,8 +62,8 @@ struct About {
     audience: String,
     size: String,
     stored_size: String,
-    since: Moment,
-    until: Option<Moment>,
+    since: RelativeTime,
+    until: Option<RelativeTime>,
     history: Option<Href>,
     plan: Href,
 }
@@ -81,22 +82,22 @@ struct Row {
 }
 
 pub(super) async fn show(
-    visit: Visit,
-    Query(wanted): Query<Wanted>,
+    request: NamespaceRequest,
+    Query(params): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
-    let opened = visit.open().await?;
-    Ok(visit.app.runtime.compute(move || page::render(&Page::new(&opened, wanted))).await?)
+    let opened = request.open().await?;
+    Ok(request.app.runtime.compute(move || page::render(&Page::new(&opened, params))).await?)
 }
 
 impl Page {
-    fn new(opened: &Opened, mut wanted: Wanted) -> Self {
+    fn new(opened: &Opened, mut params: Params) -> Self {
         let Opened { indexed, links, .. } = opened;
         let all_schemas = &indexed.catalog.schemas;
-        wanted.schema = wanted.schema.filter(|&schema| schema < all_schemas.len());
-        let within = wanted.schema.map(|schema| &all_schemas[schema].path);
-        let search = Search::new(&wanted.q);
+        params.schema = params.schema.filter(|&schema| schema < all_schemas.len());
+        let within = params.schema.map(|schema| &all_schemas[schema].path);
+        let search = Search::new(&params.q);
 
-        let mut items = indexed.find(&search, wanted.schema);
+        let mut items = indexed.find(&search, params.schema);
         let schemas: Vec<_> = (0..all_schemas.len())
             .filter(|&at| within.is_none() && search.is_met_by(&[&all_schemas[at].path.join(".")]))
             .collect();
@@ -105,9 +106,9 @@ impl Page {
             .filter(|finding| search.is_met_by(&[&finding.message, finding.rule.code()]))
             .collect();
 
-        let searched = links.browse().with_some("q", Some(&wanted.q));
+        let searched = links.browse().with_some("q", Some(&params.q));
         let list = |kind: &str| {
-            searched.clone().with_some("schema", wanted.schema).with_some("kind", Some(kind))
+            searched.clone().with_some("schema", params.schema).with_some("kind", Some(kind))
         };
         let mut counts = vec![("All", "", items.len())];
         counts.extend(CATEGORY_LABELS.into_iter().zip(Category::ALL).map(|(label, category)| {
@@ -118,7 +119,7 @@ impl Page {
             ("Warnings", "warning", findings.len()),
         ]);
         let (_, open, total) =
-            *counts.iter().find(|tab| tab.1 == wanted.kind).unwrap_or(&counts[0]);
+            *counts.iter().find(|tab| tab.1 == params.kind).unwrap_or(&counts[0]);
         let tabs = (counts.into_iter())
             .filter(|&(_, kind, count)| count > 0 || kind == open || kind.is_empty())
             .map(|(label, kind, count)| Tab {
@@ -126,10 +127,10 @@ impl Page {
                 tone: kind,
                 count: page::number(count),
                 href: list(kind),
-                is_open: kind == open,
+                is_selected: kind == open,
             });
 
-        let pager = Pager::new(total, PAGE, wanted.page, &list(open));
+        let pager = Pager::new(total, PAGE, params.page, &list(open));
         let (mut rows, mut notices) = (Vec::new(), Vec::new());
         match open {
             "warning" => notices.extend(pager.of(&findings).iter().map(|one| notice(opened, one))),
@@ -152,7 +153,7 @@ impl Page {
             rows,
             notices,
             pager,
-            wanted,
+            params,
         }
     }
 }
@@ -176,8 +177,11 @@ impl About {
             audience: page::audience(identity),
             size: text::size(generation.contents.raw_size),
             stored_size: text::size(generation.object.size),
-            since: frame.moment(generation.published_at),
-            until: revision.sequence.is_none().then(|| frame.moment(generation.retain_until)),
+            since: frame.relative_time(generation.published_at),
+            until: revision
+                .sequence
+                .is_none()
+                .then(|| frame.relative_time(generation.retain_until)),
             history: scope.as_ref().map(|scope| links::history(namespace, scope, wire)),
             plan: links::plans(namespace).with("to", Reference::from(revision)),
             generation: generation.clone(),

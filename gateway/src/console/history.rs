@@ -1,20 +1,20 @@
-//! The retained applies of one scope and wire.
+//! The page of one history.
 
 use askama::Template;
 use axum::response::Html;
 use pubgate_openapi::{History, HistoryEntry};
 use serde::Deserialize;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::links::{self, CatalogLinks, Href, Reference};
-use super::page::{self, Frame, Moment};
+use super::page::{self, Frame, RelativeTime};
 use crate::format::HistoryId;
 use crate::http::Query;
 use crate::http::Refusal;
 use crate::text;
 
 #[derive(Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct Params {
     scope: String,
     wire: String,
 }
@@ -23,7 +23,7 @@ pub(super) struct Wanted {
 #[template(path = "history.html")]
 struct Page {
     frame: Frame,
-    line: HistoryId,
+    id: HistoryId,
     plans: Href,
     is_withdrawn: bool,
     entries: Vec<Applied>,
@@ -34,13 +34,13 @@ pub(super) struct Applied {
     pub(super) entry: HistoryEntry,
     pub(super) revision: String,
     pub(super) browse: Href,
-    pub(super) when: Moment,
+    pub(super) when: RelativeTime,
     pub(super) classes: Vec<(&'static str, u64)>,
-    /// The plan that it was applied with, while the entry before it is retained.
+    /// The plan that this entry was applied with. `None` once the previous entry has been removed.
     pub(super) plan: Option<Href>,
     is_current: bool,
     size: String,
-    /// The plan to it from what is current.
+    /// The plan from the newest entry back to this one.
     rollback: Option<Href>,
 }
 
@@ -56,7 +56,7 @@ impl Applied {
         Self {
             revision: page::revision_label(&entry.identity),
             browse: CatalogLinks::new(namespace, &reference).browse(),
-            when: frame.moment(entry.applied_at),
+            when: frame.relative_time(entry.applied_at),
             classes: page::classes(&entry.changes),
             plan: follows.then(|| plan_from(before)),
             is_current: history.current == Some(entry.sequence),
@@ -68,17 +68,17 @@ impl Applied {
 }
 
 pub(super) async fn show(
-    Visit { app, namespace, frame, .. }: Visit,
-    Query(Wanted { scope, wire }): Query<Wanted>,
+    NamespaceRequest { app, namespace, frame, .. }: NamespaceRequest,
+    Query(Params { scope, wire }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
-    let line = HistoryId::new(&namespace, &scope, &wire)?;
-    let history = app.histories.read(&line).await?.shown();
+    let id = HistoryId::new(&namespace, &scope, &wire)?;
+    let history = app.histories.read(&id).await?.shown();
     let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
     Ok(page::render(&Page {
         entries: entries.collect(),
         is_withdrawn: history.current.is_none() && history.sequence > 0,
         frame: frame.enter("History", links::history(&namespace, &scope, wire)),
         plans: links::plans(&namespace),
-        line,
+        id,
     }))
 }

@@ -1,4 +1,4 @@
-//! The console's addresses. A path holds only a checked namespace, hex digits and numbers; all other
+//! The console's URLs. A path holds only a checked namespace, hex digits and numbers; all other
 //! text goes into the query, percent-encoded.
 
 use std::fmt;
@@ -9,10 +9,10 @@ use url::form_urlencoded::byte_serialize;
 use crate::history::StoredCatalog;
 
 pub(super) const HOME: &str = "/console";
-/// No namespace begins with `-`.
+/// This cannot clash with a namespace's pages, because no namespace begins with `-`.
 pub(super) const SWITCH: &str = "/console/-/switch";
 
-/// An address on this listener.
+/// A path and query on this listener.
 #[derive(Clone)]
 pub(super) struct Href(String);
 
@@ -42,7 +42,7 @@ impl fmt::Display for Href {
     }
 }
 
-/// A revision in an address: a publication's key, and after `@` the sequence of a history entry.
+/// Names a revision in a URL: `KEY` for a live publication, or `KEY@SEQUENCE` for a history entry.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Reference {
     pub(super) key: String,
@@ -83,7 +83,7 @@ impl fmt::Display for Reference {
     }
 }
 
-/// The addresses within one revision's catalog.
+/// Makes the URLs of the pages of one revision's catalog.
 #[derive(Clone)]
 pub(super) struct CatalogLinks(String);
 
@@ -100,7 +100,8 @@ impl CatalogLinks {
         Href::new(&self.0)
     }
 
-    /// The page of all that has this name. `schema` comes once for each part of the path.
+    /// The page of the catalog objects with this name. The query has one `schema` field for each part
+    /// of the schema's path.
     pub(super) fn object(&self, schema: &[String], name: &str) -> Href {
         let page = Href(format!("{}/object", self.0));
         schema.iter().fold(page, |href, part| href.with("schema", part)).with("name", name)
@@ -120,7 +121,7 @@ pub(super) fn plans(namespace: &str) -> Href {
     Href(format!("{HOME}/{namespace}/plan"))
 }
 
-/// The plan to `to` from `from`, or from an empty catalog.
+/// The plan from `from` to `to`. Without `from`, it starts from an empty catalog.
 pub(super) fn plan(namespace: &str, from: Option<&Reference>, to: &Reference) -> Href {
     plans(namespace).with("from", from.map(Reference::to_string).unwrap_or_default()).with("to", to)
 }

@@ -1,8 +1,10 @@
-//! Read-only pages for operators, whole as the server sends them: no script and no outside asset.
+//! Read-only pages for operators. The server renders all of each page, which has no script and loads
+//! nothing from other hosts.
 //!
-//! A page reaches only the namespaces on which its token has `admin`, and refuses before it touches
-//! the store. Callers' text is escaped by the templates and percent-encoded by [`links`], and the
-//! Content-Security-Policy lets nothing run or load even so. No page is given a signed URL.
+//! A page shows only the namespaces on which its token has `admin`, and checks that before it calls
+//! the store. Callers' text is escaped by the templates and percent-encoded by [`links`]. If that
+//! ever failed, the Content-Security-Policy would still stop anything from running or loading. No
+//! page holds a signed URL.
 
 mod access;
 mod catalog;
@@ -73,7 +75,7 @@ async fn finish_page(request: Request, next: Next) -> Response {
         return response;
     }
     if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROBLEM_JSON) {
-        explain(&mut response).await;
+        render_problem(&mut response).await;
     }
     let headers = response.headers_mut();
     headers.insert(CONTENT_SECURITY_POLICY, POLICY.clone());
@@ -90,7 +92,7 @@ struct ProblemPage {
     problem: Problem,
 }
 
-async fn explain(response: &mut Response) {
+async fn render_problem(response: &mut Response) {
     let json = axum::body::to_bytes(std::mem::take(response.body_mut()), usize::MAX).await;
     let mut problem: Problem =
         json.ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();

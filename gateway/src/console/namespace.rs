@@ -1,14 +1,14 @@
-//! One namespace: what is current in each scope, and its publications.
+//! The page of one namespace: the current entry of each history, and the publications.
 
 use askama::Template;
 use axum::response::Html;
 use pubgate_openapi::{History, Publication, PublicationState};
 use serde::Deserialize;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::history::Applied;
 use super::links::{self, CatalogLinks, Href, Reference};
-use super::page::{self, Frame, Moment};
+use super::page::{self, Frame, RelativeTime};
 use crate::catalogs::Search;
 use crate::format::HistoryId;
 use crate::http::Query;
@@ -17,11 +17,11 @@ use crate::publications::Position;
 use crate::text;
 
 const PAGE: usize = 50;
-/// Letters of a scope in a row.
+/// The most characters of a scope that a row shows.
 const EXCERPT: usize = 80;
 
 #[derive(Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct Params {
     #[serde(default)]
     q: String,
     after: Option<String>,
@@ -36,8 +36,8 @@ struct Page {
     namespace: String,
     q: String,
     plans: Href,
-    /// Only the first page has them.
-    lines: Option<Vec<HistoryRow>>,
+    /// `None` except on the first page of an unfiltered list.
+    histories: Option<Vec<HistoryRow>>,
     rows: Vec<Row>,
     unreadable: usize,
     in_runs: bool,
@@ -55,25 +55,25 @@ struct HistoryRow {
 
 struct Row {
     revision: String,
-    /// An ended publication has no contents to show.
+    /// `None` for a publication that has ended, since it has no contents to show.
     href: Option<Href>,
     is_current: bool,
     audience: String,
-    /// Unknown once it is retired.
+    /// `None` for a retired publication, whose tombstone has no size.
     size: Option<String>,
     contents: String,
-    published: Moment,
-    ends: Moment,
+    published: RelativeTime,
+    ends: RelativeTime,
     publication: Publication,
 }
 
 pub(super) async fn show(
-    Visit { app, namespace, frame, .. }: Visit,
-    Query(Wanted { q, after, skip }): Query<Wanted>,
+    NamespaceRequest { app, namespace, frame, .. }: NamespaceRequest,
+    Query(Params { q, after, skip }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
     let (from, search) = (Position { after, skip }, Search::new(&q));
     let recent = app.publications.recent(&namespace, &from, PAGE, |found| is_match(&search, found));
-    let (recent, lines) = tokio::try_join!(recent, app.histories.list(&namespace))?;
+    let (recent, histories) = tokio::try_join!(recent, app.histories.list(&namespace))?;
 
     let is_first = from == Position::default();
     let list = links::namespace(&namespace).with_some("q", Some(&q));
@@ -81,10 +81,10 @@ pub(super) async fn show(
         |Position { after, skip }| list.clone().with_some("after", after).with("skip", skip);
     let shown = recent.publications.into_iter();
     Ok(page::render(&Page {
-        rows: shown.map(|publication| Row::new(&frame, publication, &lines)).collect(),
-        lines: (is_first && search.is_empty()).then(|| {
-            let applied = lines.iter().filter(|(_, history)| history.sequence > 0);
-            applied.map(|(line, history)| HistoryRow::new(&frame, line, history)).collect()
+        rows: shown.map(|publication| Row::new(&frame, publication, &histories)).collect(),
+        histories: (is_first && search.is_empty()).then(|| {
+            let applied = histories.iter().filter(|(_, history)| history.sequence > 0);
+            applied.map(|(id, history)| HistoryRow::new(&frame, id, history)).collect()
         }),
         unreadable: recent.unreadable,
         in_runs: recent.in_runs,
@@ -107,12 +107,12 @@ fn is_match(
 }
 
 impl HistoryRow {
-    fn new(frame: &Frame, line: &HistoryId, history: &History) -> Self {
+    fn new(frame: &Frame, id: &HistoryId, history: &History) -> Self {
         let current = history.entries.first().filter(|_| history.current.is_some());
         Self {
-            scope: page::clipped(&line.scope, EXCERPT),
-            wire: line.wire.to_string(),
-            history: links::history(&line.namespace, &line.scope, line.wire),
+            scope: page::clipped(&id.scope, EXCERPT),
+            wire: id.wire.to_string(),
+            history: links::history(&id.namespace, &id.scope, id.wire),
             entries: page::counted(history.entries.len(), "entry"),
             current: current.map(|_| Applied::new(frame, history, 0)),
         }
@@ -120,9 +120,9 @@ impl HistoryRow {
 }
 
 impl Row {
-    fn new(frame: &Frame, publication: Publication, lines: &[(HistoryId, History)]) -> Self {
+    fn new(frame: &Frame, publication: Publication, histories: &[(HistoryId, History)]) -> Self {
         let Publication { key, identity, sha256, raw_size, .. } = &publication;
-        let is_current = lines.iter().any(|(_, history)| {
+        let is_current = histories.iter().any(|(_, history)| {
             let current = history.entries.first().filter(|_| history.current.is_some());
             current.is_some_and(|entry| entry.key == *key && entry.sha256 == *sha256)
         });
@@ -134,8 +134,8 @@ impl Row {
             audience: page::clipped(&page::audience(identity), EXCERPT),
             size: (*raw_size > 0).then(|| text::size(*raw_size)),
             contents: text::contents(&publication.counts),
-            published: frame.moment(publication.published_at),
-            ends: frame.moment(publication.retain_until),
+            published: frame.relative_time(publication.published_at),
+            ends: frame.relative_time(publication.retain_until),
             publication,
         }
     }

@@ -1,13 +1,13 @@
-//! The first page: the namespaces that the token reaches.
+//! The first page: the namespaces that the token may see.
 
 use askama::Template;
 use axum::response::Html;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 
-use super::access::Visitor;
+use super::access::SignedIn;
 use super::links::{self, Href};
-use super::page::{self, Frame, Moment, Pager};
+use super::page::{self, Frame, Pager, RelativeTime};
 use crate::catalogs::Search;
 use crate::http::Query;
 use crate::http::{App, Refusal};
@@ -15,11 +15,11 @@ use crate::publications::NamespaceFilter;
 use crate::store::CONCURRENT_CALLS;
 
 const PAGE: usize = 50;
-/// The most records that are counted in a namespace, which is what one store call lists.
+/// The most records that are counted in a namespace. One store call lists this many.
 const MAX_COUNTED: usize = 1000;
 
 #[derive(Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct Params {
     #[serde(default)]
     q: String,
     page: Option<usize>,
@@ -39,22 +39,22 @@ struct Row {
     href: Href,
     publications: String,
     histories: String,
-    changed: Option<Moment>,
+    changed: Option<RelativeTime>,
 }
 
 pub(super) async fn show(
-    visitor: Visitor,
-    Query(Wanted { q, page }): Query<Wanted>,
+    signed_in: SignedIn,
+    Query(Params { q, page }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
-    let (frame, search) = (visitor.frame(), Search::new(&q));
-    let shown = |name: &str| visitor.operator.reaches(name) && search.is_met_by(&[name]);
-    let mut names = visitor.app.publications.namespaces(NamespaceFilter::Where(&shown)).await?;
+    let (frame, search) = (signed_in.frame(), Search::new(&q));
+    let shown = |name: &str| signed_in.operator.reaches(name) && search.is_met_by(&[name]);
+    let mut names = signed_in.app.publications.namespaces(NamespaceFilter::Where(&shown)).await?;
     names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
     let list = Href::new(links::HOME).with_some("q", Some(&q));
     let pager = Pager::new(names.len(), PAGE, page, &list);
 
     let rows =
-        stream::iter(pager.of(&names).to_vec()).map(|name| Row::read(&visitor.app, &frame, name));
+        stream::iter(pager.of(&names).to_vec()).map(|name| Row::read(&signed_in.app, &frame, name));
     let rows = rows.buffered(CONCURRENT_CALLS).try_collect().await?;
     Ok(page::render(&Page { rows, frame, q, pager }))
 }
@@ -72,7 +72,7 @@ impl Row {
             name,
             publications: count(records.len()),
             histories: count(histories.len()),
-            changed: latest.filter(|_| is_complete).map(|time| frame.moment(time)),
+            changed: latest.filter(|_| is_complete).map(|time| frame.relative_time(time)),
         })
     }
 }

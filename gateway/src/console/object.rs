@@ -1,5 +1,6 @@
-//! All that has one name in one schema: a table or view, the overloads of a function, a macro, an
-//! index. Findings and the steps of a plan name an object in just this way.
+//! The page of the catalog objects that share a name in a schema, such as a table, or the overloads
+//! of a function. Findings and plan steps also identify an object by only its schema and name, so
+//! they can link here.
 
 use askama::Template;
 use axum::response::Html;
@@ -8,7 +9,7 @@ use pubgate_catalog::model::{
 };
 use pubgate_openapi::Code;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::links::{CatalogLinks, Href};
 use super::page::{self, Frame, Link, Pager};
 use super::revision::{Notice, Opened};
@@ -18,9 +19,9 @@ use crate::http::Query;
 use crate::http::Refusal;
 use crate::text::sql;
 
-/// Objects of one name on a page.
+/// The most objects on one page.
 const PAGE: usize = 50;
-/// Objects listed before this one, and after it.
+/// How many objects the side list shows on each side of this one.
 const NEIGHBOURS: usize = 12;
 
 #[derive(Template)]
@@ -40,7 +41,7 @@ struct Page {
 struct Neighbour {
     kind: &'static str,
     link: Link,
-    is_open: bool,
+    is_selected: bool,
 }
 
 /// One object.
@@ -55,17 +56,17 @@ struct Section {
     /// The table of an index.
     on: Option<Link>,
     definitions: Vec<String>,
-    /// Columns, parameters or examples, with what is said of each.
+    /// Columns, parameters or examples, each with its documentation.
     notes: Vec<(String, String)>,
 }
 
 pub(super) async fn show(
-    visit: Visit,
+    request: NamespaceRequest,
     Query(fields): Query<Vec<(String, String)>>,
 ) -> Result<Html<String>, Refusal> {
-    let opened = visit.open().await?;
+    let opened = request.open().await?;
     let make = move || Page::new(&opened, &fields).map(|page| page::render(&page));
-    visit.app.runtime.compute(make).await?.ok_or_else(|| {
+    request.app.runtime.compute(make).await?.ok_or_else(|| {
         Refusal::new(Code::NotPublished, "this revision has no object of that schema and name")
     })
 }
@@ -81,7 +82,7 @@ impl Page {
 
         let schema = indexed.schema_at(&path)?;
         let (siblings, named) = (indexed.in_schema(schema), indexed.named(schema, &name));
-        // A reference may spell a name in another case; an exact match goes first.
+        // A foreign key may spell the name in another letter case, but an exact match is preferred.
         let alike = &siblings[named.clone()];
         let first = alike.iter().find(|item| item.name == name).or(alike.first())?;
         let items: Vec<_> = alike.iter().filter(|item| item.name == first.name).collect();
@@ -93,7 +94,7 @@ impl Page {
         let neighbours = nearby.take(2 * NEIGHBOURS + 1).map(|item| Neighbour {
             kind: item.category.noun(),
             link: Link { text: sql::name(&item.name), href: links.object(path, &item.name) },
-            is_open: item.name == first.name,
+            is_selected: item.name == first.name,
         });
         let pager = Pager::new(items.len(), PAGE, page_number, &here);
         let section = |item: &&Item| Section::new(opened, item, page_number);
@@ -160,8 +161,8 @@ impl Section {
         }
         section.definitions.push(sql::name(&function.name) + &sql::function(function));
         for field in function.arguments.iter().flat_map(|arguments| arguments.fields()) {
-            let said = field.metadata().get("vgi_doc");
-            section.notes.extend(said.map(|said| (sql::name(field.name()), said.clone())));
+            let doc = field.metadata().get("vgi_doc");
+            section.notes.extend(doc.map(|doc| (sql::name(field.name()), doc.clone())));
         }
         if let Some(Value::List(examples)) = function.extra.get("examples") {
             section.notes.extend(examples.iter().filter_map(example));
@@ -184,12 +185,16 @@ impl Section {
 
     fn index(index: &Index, links: &CatalogLinks) -> Self {
         let (definition, table) = (&index.definition, &index.definition.table);
-        let upholds =
+        let enforced =
             Some(definition.constraint_type).filter(|kind| *kind != IndexConstraintType::None);
         let algorithm = Some(definition.algorithm.clone()).filter(|name| !name.is_empty());
         let href = links.object(&table.schema_path, &table.name);
         Self {
-            traits: upholds.map(|kind| lower(kind.as_str())).into_iter().chain(algorithm).collect(),
+            traits: enforced
+                .map(|kind| lower(kind.as_str()))
+                .into_iter()
+                .chain(algorithm)
+                .collect(),
             on: Some(Link { text: sql::name(&table.name), href }),
             definitions: vec![format!("{} {}", sql::name(&index.name), sql::index(definition))],
             ..Self::noted(&index.comment, &index.tags)

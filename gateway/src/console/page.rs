@@ -11,11 +11,11 @@ use pubgate_openapi::{Changes, Identity, is_sha256_hex};
 use super::links::Href;
 use crate::text::{self, is_hazardous};
 
-/// It is part of each page, and the Content-Security-Policy names its hash.
+/// The style sheet. It is inlined in each page, and the Content-Security-Policy names its hash.
 pub(super) const STYLE: &str = include_str!("../../templates/console.css");
 
-/// A page as it is sent. Characters that are invisible, or would reorder the text around them, are
-/// spelled out.
+/// Renders a page. Control characters, and those that would reorder the text around them, are
+/// replaced by escapes such as `\u202e`.
 pub(super) fn render(page: &impl Template) -> Html<String> {
     let html = page.render().expect("a page is plain data").replace("\r\n", "\n");
     let mut shown = String::with_capacity(html.len());
@@ -31,26 +31,31 @@ pub(super) fn render(page: &impl Template) -> Html<String> {
     Html(shown + &html[start..])
 }
 
-/// Text that leads somewhere.
+/// A link's text and target.
 #[derive(Clone)]
 pub(super) struct Link {
     pub(super) text: String,
     pub(super) href: Href,
 }
 
-/// What surrounds a page.
+/// The parts that every page has: its title, its breadcrumbs and who is signed in.
 #[derive(Clone)]
 pub(super) struct Frame {
     pub(super) title: String,
-    /// The way from the list of namespaces to this page.
-    pub(super) trail: Vec<Link>,
+    /// The links from the list of namespaces to this page.
+    pub(super) breadcrumbs: Vec<Link>,
     pub(super) subject: Option<String>,
     now: DateTime<Utc>,
 }
 
 impl Frame {
     pub(super) fn anonymous(title: &str) -> Self {
-        Self { title: title.into(), trail: Vec::new(), subject: None, now: DateTime::UNIX_EPOCH }
+        Self {
+            title: title.into(),
+            breadcrumbs: Vec::new(),
+            subject: None,
+            now: DateTime::UNIX_EPOCH,
+        }
     }
 
     pub(super) fn signed_in(subject: &str, now: DateTime<Utc>) -> Self {
@@ -60,7 +65,7 @@ impl Frame {
     /// The frame of a page one level down.
     pub(super) fn enter(mut self, title: &str, href: Href) -> Self {
         self.title = title.into();
-        self.trail.push(Link { text: title.into(), href });
+        self.breadcrumbs.push(Link { text: title.into(), href });
         self
     }
 
@@ -68,7 +73,7 @@ impl Frame {
         STYLE
     }
 
-    pub(super) fn moment(&self, time: DateTime<Utc>) -> Moment {
+    pub(super) fn relative_time(&self, time: DateTime<Utc>) -> RelativeTime {
         let seconds = (time - self.now).num_seconds();
         let span = match seconds.unsigned_abs() {
             0..60 => None,
@@ -81,22 +86,22 @@ impl Frame {
             Some(span) if seconds < 0 => format!("{span} ago"),
             Some(span) => format!("in {span}"),
         };
-        Moment { exact: text::time(time), relative }
+        RelativeTime { exact: text::time(time), relative }
     }
 }
 
-/// A time, as its distance from now.
+/// A time that is shown as, for example, `3 days ago`, with the exact time in a tooltip.
 #[derive(Template)]
 #[template(
     ext = "html",
     source = r#"<time datetime="{{ exact }}" title="{{ exact }}">{{ relative }}</time>"#
 )]
-pub(super) struct Moment {
+pub(super) struct RelativeTime {
     exact: String,
     relative: String,
 }
 
-impl askama::filters::HtmlSafe for Moment {}
+impl askama::filters::HtmlSafe for RelativeTime {}
 
 /// One page of a list whose length is known.
 #[derive(Template)]
@@ -111,7 +116,7 @@ pub(super) struct Pager {
 impl askama::filters::HtmlSafe for Pager {}
 
 impl Pager {
-    /// Pages count from 1, and one past the end is the last.
+    /// Pages count from 1, and a number past the end gives the last page.
     pub(super) fn new(total: usize, size: usize, page: Option<usize>, list: &Href) -> Self {
         let last = total.div_ceil(size).max(1);
         let page = page.unwrap_or(1).clamp(1, last);
@@ -134,17 +139,17 @@ impl Pager {
     }
 }
 
-/// One of several ways to narrow a list.
+/// A tab that filters a list.
 pub(super) struct Tab {
     pub(super) label: &'static str,
-    /// The style that it shares with what it lists.
+    /// The CSS class that gives the tab the colour of the items that it lists.
     pub(super) tone: &'static str,
     pub(super) count: String,
     pub(super) href: Href,
-    pub(super) is_open: bool,
+    pub(super) is_selected: bool,
 }
 
-/// `10,000`.
+/// A number with thousands separators, such as `10,000`.
 pub(super) fn number(count: usize) -> String {
     match count {
         0..1000 => count.to_string(),
@@ -164,7 +169,7 @@ pub(super) fn clipped(text: &str, letters: usize) -> String {
     if end < text.len() { line + "…" } else { line }
 }
 
-/// A source revision as a label. One that is a digest is known by its first digits.
+/// The label of an identity's revision. A revision that is a digest is shortened.
 pub(super) fn revision_label(identity: &Identity) -> String {
     match identity.revision.as_str() {
         digest if is_sha256_hex(digest) => text::short(digest).to_owned(),
@@ -181,7 +186,7 @@ pub(super) fn audience(identity: &Identity) -> String {
     scope.clone().unwrap_or_else(|| format!("attachment {attachment} of {owner}"))
 }
 
-/// The classes that a plan had steps of, the gravest first, with their counts.
+/// The number of a plan's steps in each class that has any, the riskiest class first.
 pub(super) fn classes(changes: &Changes) -> Vec<(&'static str, u64)> {
     let Changes { breaking, tightening, relaxing, safe, .. } = *changes;
     let all = [
@@ -202,7 +207,7 @@ mod tests {
     #[test]
     fn an_age_is_rounded_to_its_largest_unit() {
         let frame = Frame::signed_in("", DateTime::UNIX_EPOCH);
-        let age = |seconds| frame.moment(frame.now + TimeDelta::seconds(seconds)).relative;
+        let age = |seconds| frame.relative_time(frame.now + TimeDelta::seconds(seconds)).relative;
         assert_eq!(
             [5, -59, -60, -3569, -3570, -84_599, -84_600, 2_591_990].map(age),
             [
@@ -228,7 +233,7 @@ mod tests {
     }
 
     #[test]
-    fn counts_have_their_thousands_parted() {
+    fn counts_have_thousands_separators() {
         assert_eq!(
             [1, 1000, 1_002_030].map(|count| counted(count, "index")),
             ["1 index", "1,000 indexes", "1,002,030 indexes"]

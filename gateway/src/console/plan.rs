@@ -1,4 +1,4 @@
-//! The plan between any two revisions of a namespace, the gravest steps first.
+//! The plan between any two revisions of a namespace, the riskiest steps first.
 
 use std::cmp::Reverse;
 
@@ -8,7 +8,7 @@ use pubgate_catalog::plan::{Class, Kind};
 use pubgate_openapi::{Changes, Identity, Plan, PublicationState, Step};
 use serde::Deserialize;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, Link, Pager, Tab};
 use super::revision::label;
@@ -19,12 +19,13 @@ use crate::http::Refusal;
 use crate::publications::Position;
 
 const PAGE: usize = 100;
-/// Live publications that the form offers, and likewise history entries.
+/// The form offers at most this many live publications, and this many history entries.
 const CHOICES: usize = 100;
 
 #[derive(Deserialize)]
-pub(super) struct Wanted {
-    /// Empty for an empty catalog; absent for what is current in the scope of `to`.
+pub(super) struct Params {
+    /// If empty, the plan starts from an empty catalog. If absent, it starts from the current entry
+    /// of the history that `to` belongs to.
     from: Option<String>,
     to: Option<String>,
     #[serde(default)]
@@ -44,7 +45,7 @@ struct Page {
     outcome: Option<Outcome>,
 }
 
-/// Revisions to choose from, as their references and labels.
+/// A group of the form's menu. Each choice is a revision's reference and its label.
 struct Group {
     label: String,
     choices: Vec<(String, String)>,
@@ -54,7 +55,7 @@ struct Outcome {
     old: Option<Link>,
     new: Link,
     reversed: Option<Href>,
-    /// The style of the gravest step.
+    /// The CSS class of the riskiest step.
     tone: &'static str,
     verdict: String,
     tabs: Vec<Tab>,
@@ -65,52 +66,54 @@ struct Outcome {
 struct StepRow {
     step: Step,
     href: Option<Href>,
-    /// With whether its SQL could not be read.
+    /// Each view or macro that the step may break, and whether its SQL was unreadable.
     dependents: Vec<(Link, bool)>,
 }
 
 pub(super) async fn show(
-    visit: Visit,
-    Query(wanted): Query<Wanted>,
+    request: NamespaceRequest,
+    Query(params): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
-    let form = links::plans(&visit.namespace);
+    let form = links::plans(&request.namespace);
     let mut page = Page {
-        frame: visit.frame.clone().enter("Plan", form.clone()),
-        namespace: visit.namespace.clone(),
+        frame: request.frame.clone().enter("Plan", form.clone()),
+        namespace: request.namespace.clone(),
         form,
-        groups: choices(&visit).await?,
+        groups: choices(&request).await?,
         from: String::new(),
         to: String::new(),
         outcome: None,
     };
-    let Some(to) = &wanted.to else { return Ok(page::render(&page)) };
-    let new = visit.find(to).await?;
-    let old = match (wanted.from.as_deref(), HistoryId::of(&new.target)) {
+    let Some(to) = &params.to else { return Ok(page::render(&page)) };
+    let new = request.find(to).await?;
+    let old = match (params.from.as_deref(), HistoryId::of(&new.target)) {
         (Some(""), _) | (None, Err(_)) => None,
-        (Some(from), _) => Some(visit.find(from).await?),
-        (None, Ok(line)) => visit.app.histories.applied(&line, None).await?,
+        (Some(from), _) => Some(request.find(from).await?),
+        (None, Ok(id)) => request.app.histories.applied(&id, None).await?,
     };
-    let plan = visit.app.histories.plan_between(old.as_ref(), &new).await?;
+    let plan = request.app.histories.plan_between(old.as_ref(), &new).await?;
     page.from = old.as_ref().map(|old| page.offer(old)).unwrap_or_default();
     page.to = page.offer(&new);
     let make = move || {
-        page.outcome = Some(Outcome::new(&plan, old.as_ref(), &new, &wanted));
+        page.outcome = Some(Outcome::new(&plan, old.as_ref(), &new, &params));
         page::render(&page)
     };
-    Ok(visit.app.runtime.compute(make).await?)
+    Ok(request.app.runtime.compute(make).await?)
 }
 
-async fn choices(Visit { app, namespace, .. }: &Visit) -> Result<Vec<Group>, Refusal> {
+async fn choices(
+    NamespaceRequest { app, namespace, .. }: &NamespaceRequest,
+) -> Result<Vec<Group>, Refusal> {
     let newest = Position::default();
     let live = app
         .publications
         .recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
-    let (live, lines) = tokio::try_join!(live, app.histories.list(namespace))?;
+    let (live, histories) = tokio::try_join!(live, app.histories.list(namespace))?;
 
     let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));
     let mut groups = vec![Group { label: "Published".into(), choices: published.collect() }];
     let mut room = CHOICES;
-    for (line, history) in lines {
+    for (id, history) in histories {
         let entries = history.entries.iter().take(room).map(|entry| {
             let current = if history.current == Some(entry.sequence) { ", current" } else { "" };
             let revision = page::revision_label(&entry.identity);
@@ -119,7 +122,7 @@ async fn choices(Visit { app, namespace, .. }: &Visit) -> Result<Vec<Group>, Ref
                 format!("{revision} (@{}{current})", entry.sequence),
             )
         });
-        let label = format!("History of {} · {}", page::clipped(&line.scope, 64), line.wire);
+        let label = format!("History of {} · {}", page::clipped(&id.scope, 64), id.wire);
         groups.push(Group { label, choices: entries.collect() });
         room = room.saturating_sub(history.entries.len());
     }
@@ -138,7 +141,7 @@ fn described(identity: &Identity) -> String {
 }
 
 impl Page {
-    /// The reference of `revision`, which the form offers from now on.
+    /// Adds `revision` to the form's menu unless it is there, and returns its reference.
     fn offer(&mut self, revision: &StoredCatalog) -> String {
         let reference = Reference::from(revision).to_string();
         let mut offered = self.groups.iter().flat_map(|group| &group.choices);
@@ -151,7 +154,7 @@ impl Page {
 }
 
 impl Outcome {
-    fn new(plan: &Plan, old: Option<&StoredCatalog>, new: &StoredCatalog, wanted: &Wanted) -> Self {
+    fn new(plan: &Plan, old: Option<&StoredCatalog>, new: &StoredCatalog, params: &Params) -> Self {
         let namespace = new.target.namespace();
         let (from, to) = (old.map(Reference::from), Reference::from(new));
         let list = |class: &str| {
@@ -159,13 +162,13 @@ impl Outcome {
         };
 
         let classes = page::classes(&Changes::from(plan));
-        let open = classes.iter().map(|&(class, _)| class).find(|class| *class == wanted.class);
+        let open = classes.iter().map(|&(class, _)| class).find(|class| *class == params.class);
         let tab = |label, class: Option<&'static str>, count| Tab {
             label,
             tone: class.unwrap_or_default(),
             count: page::number(count),
             href: list(class.unwrap_or_default()),
-            is_open: class == open,
+            is_selected: class == open,
         };
         let mut tabs = vec![tab("All", None, plan.steps.len())];
         tabs.extend(classes.iter().map(|&(class, count)| tab(class, Some(class), count as usize)));
@@ -173,7 +176,7 @@ impl Outcome {
         let is_listed = |step: &&Step| open.is_none_or(|class| step.class.as_str() == class);
         let mut steps: Vec<_> = plan.steps.iter().filter(is_listed).collect();
         steps.sort_by_cached_key(|step| Reverse(step.class.known().unwrap_or(Class::Breaking)));
-        let pager = Pager::new(steps.len(), PAGE, wanted.page, &list(open.unwrap_or_default()));
+        let pager = Pager::new(steps.len(), PAGE, params.page, &list(open.unwrap_or_default()));
         let link =
             |revision| Link { text: label(revision), href: CatalogLinks::of(revision).browse() };
         Self {

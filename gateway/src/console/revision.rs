@@ -1,11 +1,11 @@
-//! From a revision in an address to its decoded catalog.
+//! Finds the revision that a URL names, and opens its decoded catalog.
 
 use std::sync::Arc;
 
 use pubgate_catalog::Finding;
 use pubgate_openapi::Code;
 
-use super::access::Visit;
+use super::access::NamespaceRequest;
 use super::links::{CatalogLinks, Href, Reference};
 use super::page::{self, Frame};
 use crate::catalogs::IndexedCatalog;
@@ -21,13 +21,13 @@ pub(super) struct Opened {
     pub(super) frame: Frame,
 }
 
-/// A finding, with the way to its object.
+/// A finding, with a link to the catalog object that it is about.
 pub(super) struct Notice {
     pub(super) finding: Finding,
     pub(super) href: Option<Href>,
 }
 
-impl Visit {
+impl NamespaceRequest {
     /// The revision of this namespace that `reference` names.
     pub(super) async fn find(&self, reference: &str) -> Result<StoredCatalog, Refusal> {
         let found = match Reference::parse(reference) {
@@ -43,7 +43,7 @@ impl Visit {
         })
     }
 
-    /// The revision in the path.
+    /// Opens the revision that the path names.
     pub(super) async fn open(&self) -> Result<Opened, Refusal> {
         let revision = self.find(&self.revision).await?;
         let indexed = self.app.catalogs.open(&revision).await?;

@@ -1,5 +1,5 @@
 //! One table: its columns, keys and indexes, with links along foreign keys in both directions. The
-//! constraint records of `vgi.v3` and the lists of `vgi.v2` look the same here.
+//! constraint records of `vgi.v3` and the lists of `vgi.v2` are shown alike.
 
 use std::collections::HashMap;
 
@@ -12,9 +12,9 @@ use super::page::{self, Link, Pager};
 use super::revision::Opened;
 use crate::text::sql::{self, Column};
 
-/// Columns on a page.
+/// The most columns on one page.
 const PAGE: usize = 500;
-/// Foreign keys of other tables, and likewise indexes, that are listed.
+/// The page lists at most this many referring foreign keys, and this many indexes.
 const RELATED: usize = 200;
 
 #[derive(Template)]
@@ -24,7 +24,7 @@ pub(super) struct TableView {
     columns: Vec<ColumnRow>,
     pager: Pager,
     constraints: Vec<ConstraintRow>,
-    /// Headings, with their tables or indexes and how many more there are.
+    /// Each list's heading, its tables or indexes, and the number that were left out.
     related: Vec<(&'static str, Vec<Related>, usize)>,
 }
 
@@ -50,9 +50,9 @@ struct Related {
     detail: String,
 }
 
-/// A constraint of either wire.
+/// A constraint, from either a `vgi.v3` record or a `vgi.v2` list.
 #[derive(Default)]
-struct Rule<'a> {
+struct Constraint<'a> {
     kind: ConstraintKind,
     name: Option<&'a str>,
     columns: Vec<Path>,
@@ -68,17 +68,18 @@ impl TableView {
             let text = prefix.unwrap_or_default() + &sql::name(name);
             Link { text, href: opened.links.object(schema, name) }
         };
-        let rules = rules(table);
-        let (columns, pager) = columns(table, &rules, &link, page, &here);
-        let constraints = rules.iter().filter(|rule| rule.kind != ConstraintKind::NotNull);
-        let constraints = constraints.map(|rule| ConstraintRow {
-            kind: rule.kind.as_str().replace('_', " "),
-            subject: rule
+        let constraints = constraints_of(table);
+        let (columns, pager) = columns(table, &constraints, &link, page, &here);
+        let constraints =
+            constraints.iter().filter(|constraint| constraint.kind != ConstraintKind::NotNull);
+        let constraints = constraints.map(|constraint| ConstraintRow {
+            kind: constraint.kind.as_str().replace('_', " "),
+            subject: constraint
                 .condition
-                .map_or_else(|| sql::paths(&rule.columns), |sql| format!("({sql})")),
-            target: (rule.target.as_ref())
+                .map_or_else(|| sql::paths(&constraint.columns), |sql| format!("({sql})")),
+            target: (constraint.target.as_ref())
                 .map(|(to, columns)| (link(&to.schema_path, &to.name), sql::paths(columns))),
-            name: rule.name.unwrap_or_default().to_owned(),
+            name: constraint.name.unwrap_or_default().to_owned(),
         });
 
         let catalog = &opened.indexed.catalog;
@@ -140,7 +141,7 @@ fn facts(table: &Table) -> Vec<(&'static str, String)> {
 /// One page of the columns, each followed by the fields of its struct.
 fn columns(
     table: &Table,
-    rules: &[Rule<'_>],
+    constraints: &[Constraint<'_>],
     link: &impl Fn(&Path, &str) -> Link,
     page: Option<usize>,
     here: &Href,
@@ -154,20 +155,21 @@ fn columns(
     }
     let mut fields = Vec::new();
     table.columns.fields().iter().for_each(|field| flatten(field, &[], &mut fields));
-    let mut rules_on: HashMap<Path, Vec<&Rule<'_>>> = HashMap::new();
-    for rule in rules {
-        for path in &rule.columns {
+    let mut constraints_on: HashMap<Path, Vec<&Constraint<'_>>> = HashMap::new();
+    for constraint in constraints {
+        for path in &constraint.columns {
             let folded = path.iter().map(|name| name.to_ascii_lowercase()).collect();
-            rules_on.entry(folded).or_default().push(rule);
+            constraints_on.entry(folded).or_default().push(constraint);
         }
     }
 
     let pager = Pager::new(fields.len(), PAGE, page, here);
     let rows = pager.of(&fields).iter().map(|(path, field)| {
-        let rules = rules_on.get(path).map_or(&[][..], Vec::as_slice);
-        let has = |kind| rules.iter().any(|rule| rule.kind == kind);
-        let is_unique =
-            rules.iter().any(|rule| rule.kind == ConstraintKind::Unique && rule.columns.len() == 1);
+        let constraints = constraints_on.get(path).map_or(&[][..], Vec::as_slice);
+        let has = |kind| constraints.iter().any(|constraint| constraint.kind == kind);
+        let is_unique = constraints.iter().any(|constraint| {
+            constraint.kind == ConstraintKind::Unique && constraint.columns.len() == 1
+        });
         let mut column =
             Column::of(field, has(ConstraintKind::NotNull) || has(ConstraintKind::PrimaryKey));
         if matches!(field.data_type(), DataType::Struct(_))
@@ -180,7 +182,7 @@ fn columns(
             ("unique", is_unique),
             ("row id", column.row_id),
         ];
-        let targets = rules.iter().filter_map(|rule| rule.target.as_ref());
+        let targets = constraints.iter().filter_map(|constraint| constraint.target.as_ref());
         ColumnRow {
             column,
             depth: path.len() - 1,
@@ -192,10 +194,10 @@ fn columns(
 }
 
 /// Every constraint, the primary key first.
-fn rules(table: &Table) -> Vec<Rule<'_>> {
+fn constraints_of(table: &Table) -> Vec<Constraint<'_>> {
     let records = table.constraints.iter().map(|constraint| {
         let definition = &constraint.definition;
-        Rule {
+        Constraint {
             kind: definition.kind,
             name: Some(definition.declared_name.as_deref().unwrap_or(constraint.id())),
             columns: definition.column_paths.clone(),
@@ -208,26 +210,27 @@ fn rules(table: &Table) -> Vec<Rule<'_>> {
     let on = |kind, positions: &[i32]| {
         let field = |&at: &i32| table.columns.fields().get(usize::try_from(at).ok()?);
         let columns = positions.iter().filter_map(field).map(|field| vec![field.name().clone()]);
-        Rule { kind, columns: columns.collect(), ..Rule::default() }
+        Constraint { kind, columns: columns.collect(), ..Constraint::default() }
     };
-    let mut rules: Vec<_> = records.collect();
-    rules.push(on(ConstraintKind::NotNull, &lists.not_null));
-    rules.extend(lists.primary_key.iter().map(|group| on(ConstraintKind::PrimaryKey, group)));
-    rules.extend(lists.unique.iter().map(|group| on(ConstraintKind::Unique, group)));
-    rules.extend(
+    let mut constraints: Vec<_> = records.collect();
+    constraints.push(on(ConstraintKind::NotNull, &lists.not_null));
+    constraints.extend(lists.primary_key.iter().map(|group| on(ConstraintKind::PrimaryKey, group)));
+    constraints.extend(lists.unique.iter().map(|group| on(ConstraintKind::Unique, group)));
+    constraints.extend(
         (lists.check.iter())
-            .map(|sql| Rule { condition: Some(sql), ..on(ConstraintKind::Check, &[]) }),
+            .map(|sql| Constraint { condition: Some(sql), ..on(ConstraintKind::Check, &[]) }),
     );
-    rules.extend(lists.foreign_keys.iter().map(|key| {
+    constraints.extend(lists.foreign_keys.iter().map(|key| {
         let to = ObjectRef::table(&key.referenced_schema_path, &key.referenced_table);
         let (columns, target) = (paths(&key.fk_columns), Some((to, paths(&key.pk_columns))));
-        Rule { kind: ConstraintKind::ForeignKey, columns, target, ..Rule::default() }
+        Constraint { kind: ConstraintKind::ForeignKey, columns, target, ..Constraint::default() }
     }));
-    rules.sort_by_key(|rule| rule.kind);
-    rules
+    constraints.sort_by_key(|constraint| constraint.kind);
+    constraints
 }
 
-/// The own and the referenced columns of those foreign keys of `table` whose target is wanted.
+/// The referring and the referenced columns of each foreign key of `table` whose target satisfies
+/// `is_wanted`.
 fn foreign_keys_to(
     table: &Table,
     is_wanted: impl Fn(&Path, &str) -> bool + Copy,

@@ -1,8 +1,7 @@
 //! Accepts HTTP/1.1 connections, with or without TLS.
-//!
-//! A peer that sends nothing, or headers without end, holds a connection only for a bounded time
-//! and memory. A reply reaches its caller even when the request's body was left unread. Once told
-//! to stop, a listener accepts nothing more and lets every request under way finish.
+//! A peer that sends nothing, or endless headers, can hold only a bounded amount of time and memory.
+//! A reply reaches its caller even when the request's body was left unread. Once told to stop, a
+//! listener accepts no more connections and lets every request under way finish.
 
 #[cfg(test)]
 mod tests;
@@ -45,7 +44,7 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    /// Connections queue from now on. Must be called within a runtime.
+    /// Binds the socket. Connections then queue until [`Self::serve`]. Needs a tokio runtime.
     pub(crate) fn bind(address: SocketAddr, tls: Option<&Tls>) -> anyhow::Result<Self> {
         let certificate = tls.map(Certificate::load).transpose()?;
         let listen = || {
@@ -60,8 +59,8 @@ impl Listener {
         Ok(Self { socket, address, certificate, idle_timeout: Duration::from_secs(30) })
     }
 
-    /// How long a connection may take to send its next request's headers and, on Linux, to make
-    /// room for more of a reply.
+    /// How long a connection may take to send its next request's headers and, on Linux, how long
+    /// it may go without reading any of a reply.
     pub(crate) fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
     }
@@ -70,13 +69,13 @@ impl Listener {
         self.address
     }
 
-    /// Where this machine reaches the listener.
+    /// The URL at which a program on this machine reaches the listener.
     pub(crate) fn url(&self) -> Url {
         local_url(self.local_addr(), self.certificate.is_some())
     }
 
     /// Serves until `stop`, and then until the requests under way are answered. Dropping the future
-    /// cuts them off.
+    /// aborts those requests.
     pub(crate) async fn serve(self, router: Router, stop: CancellationToken) {
         let Self { socket, certificate, idle_timeout, .. } = self;
         let acceptor = certificate.as_ref().map(Certificate::acceptor);
@@ -157,8 +156,8 @@ impl Connection {
     }
 }
 
-/// Discards what the peer is still sending. Closing a socket with unread bytes resets it, and a
-/// caller in the middle of a refused upload would see that instead of the refusal.
+/// Discards what the peer is still sending. Closing a socket with unread bytes resets the
+/// connection, and a caller whose upload was refused would then see the reset instead of the reply.
 async fn linger(mut stream: TcpStream) {
     let mut discarded = vec![0; 16 << 10];
     while let Ok(Ok(1..)) = timeout(LINGER_QUIET, stream.read(&mut discarded)).await {}

@@ -1,4 +1,4 @@
-//! Listeners, as seen by peers that misbehave.
+//! How a listener treats peers that misbehave.
 
 use std::net::Ipv4Addr;
 

@@ -1,5 +1,5 @@
-//! A listener's certificate. A renewed one takes over within seconds, and a broken or half-written
-//! one never replaces one that works.
+//! A listener's certificate. A renewed certificate is used within seconds. An invalid or half-written
+//! one is ignored, and the previous one stays in use.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +19,8 @@ const RELOAD_INTERVAL: Duration = Duration::from_secs(2);
 pub(crate) struct Certificate {
     files: Tls,
     acceptor: watch::Sender<TlsAcceptor>,
-    /// Of the files as last seen, usable or not, so that each fault is logged once.
+    /// The digest of the files at their last read, even if they were invalid, so that each fault is
+    /// logged only once.
     seen: Option<[u8; 32]>,
 }
 

@@ -16,11 +16,11 @@ pub(crate) struct CatalogFile {
     pub(crate) bytes: Bytes,
     pub(crate) wire: Wire,
     pub(crate) version: i64,
-    /// For a description, its warnings with their places; `None` for an envelope.
+    /// For a description, its warnings with their line numbers; `None` for an envelope.
     pub(crate) diagnostics: Option<Vec<Diagnostic>>,
 }
 
-/// Why a file gave no catalog. The caller names the file.
+/// Why a file could not be loaded. The message omits the file's name, which the caller adds.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LoadError {
     #[error("{0}")]
@@ -33,8 +33,8 @@ pub(crate) enum LoadError {
     Envelope(#[from] Invalid),
 }
 
-/// Reads `path` as `wire`, or else as the wire that the file itself shows. No more than `max_bytes`
-/// are read or inflated. Blocks.
+/// Reads the catalog at `path`. Without `wire`, the wire is detected from the file. No more than
+/// `max_bytes` are read or inflated. This call blocks.
 pub(crate) fn load(
     path: &Path,
     wire: Option<Wire>,
@@ -70,7 +70,7 @@ impl CatalogFile {
         Ok(Self { bytes, wire, version, diagnostics: None })
     }
 
-    /// The envelope's digest in hex, which is also the source revision when none is given.
+    /// The envelope's digest in hex, which is also the revision when none is given.
     pub(crate) fn sha256(&self) -> String {
         hex::encode(digest(&SHA256, &self.bytes))
     }

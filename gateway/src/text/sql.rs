@@ -24,7 +24,8 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    /// `listed_not_null` says that the table's list of wire 2.2 names this column.
+    /// `listed_not_null` says that a constraint of the table makes this column NOT NULL, as the
+    /// `not_null` list of wire 2.2 does.
     pub(crate) fn of(field: &Field, listed_not_null: bool) -> Self {
         let metadata = field.metadata();
         let expression = |key, legacy_key| match metadata.get(key) {
@@ -71,7 +72,7 @@ fn names(names: &[String]) -> String {
     list(names.iter().map(|one| name(one)))
 }
 
-/// `None` for a plain NOT NULL, which its column shows.
+/// A constraint as SQL. `None` for a plain NOT NULL, which is shown with its column instead.
 pub(crate) fn constraint(definition: &ConstraintDefinition) -> Option<String> {
     let ConstraintDefinition { kind, column_paths, declared_name, .. } = definition;
     let is_plain = declared_name.is_none() && column_paths.iter().all(|path| path.len() == 1);
