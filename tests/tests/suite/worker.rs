@@ -94,7 +94,7 @@ async fn the_client_publishes_and_fetches_and_the_admin_retires(store: &TestStor
 }
 
 #[tokio::test]
-async fn a_builder_that_fails_passes_the_turn_to_a_waiter() {
+async fn a_builder_that_fails_passes_the_lease_to_a_waiter() {
     let fleet = Fleet::in_memory().await;
     let replicas = [fleet.start().await, fleet.start().await];
     let builds = AtomicUsize::new(0);

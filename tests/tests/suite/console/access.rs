@@ -1,4 +1,4 @@
-//! Who may see the pages, and what the others are told.
+//! Who may see the pages, and how others are refused.
 
 use pubgate_tests::fixtures::{shared, shop};
 use pubgate_tests::gateway::{Fleet, token, token_with};
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Page, admin, basic, catalog_of, refusal, signed_in, two_revisions};
 
-/// Every kind of page of a namespace.
+/// The path of one page of each kind in a namespace.
 fn pages(namespace: &str, key: &str) -> [String; 5] {
     [
         String::new(),

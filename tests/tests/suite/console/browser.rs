@@ -1,4 +1,4 @@
-//! The pages in a real browser. `PUBGATE_TEST_SCREENSHOTS` names a folder for pictures of them.
+//! The pages in a real browser. `PUBGATE_TEST_SCREENSHOTS` names a folder for screenshots.
 
 use pubgate_tests::fixtures::{attached, shared, shop};
 use pubgate_tests::gateway::{Fleet, HOUR, token};
@@ -7,7 +7,7 @@ use reqwest::Method;
 use super::chromium::Chromium;
 use super::{HOSTILE, admin, deploy, hostile, two_revisions};
 
-/// Checks that the page is styled and needs no sideways scrolling, in each scheme and width.
+/// Checks that the page is styled and needs no sideways scrolling, in each colour scheme and width.
 async fn inspect(browser: &mut Chromium, name: &str) {
     for (look, width, scheme, background) in [
         ("narrow", 360, "light", "rgb(250, 250, 249)"),
@@ -15,7 +15,7 @@ async fn inspect(browser: &mut Chromium, name: &str) {
         ("light", 1200, "light", "rgb(250, 250, 249)"),
     ] {
         browser.emulate(width, scheme).await;
-        browser.photograph(&format!("{name}-{look}")).await;
+        browser.screenshot(&format!("{name}-{look}")).await;
         assert_eq!(
             browser.evaluate("getComputedStyle(document.body).backgroundColor").await,
             background
@@ -138,7 +138,7 @@ async fn the_api_browser_shows_every_operation_with_no_outside_network() {
         rows.length ? done(rows) : setTimeout(look, 50, done);
     })";
     let mut shown: Vec<String> = serde_json::from_value(browser.evaluate(drawn).await).unwrap();
-    browser.photograph("docs").await;
+    browser.screenshot("docs").await;
     shown.sort();
     expected.sort();
     assert_eq!(shown, expected);

@@ -1,4 +1,4 @@
-//! The catalog browser, and the decoded catalogs behind it.
+//! The pages of a catalog, and the cache of decoded catalogs.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -228,7 +228,7 @@ async fn decoded_catalogs_are_bounded_in_number_and_in_size() {
 }
 
 #[tokio::test]
-async fn a_decoded_catalog_is_let_go_after_ten_idle_minutes() {
+async fn a_decoded_catalog_is_dropped_after_ten_idle_minutes() {
     let fleet = Fleet::in_memory().await;
     let catalog = catalog_of(&fleet.start().await.publish(&shared("r1"), tiny("a")).await);
     let node = fleet.start().await;

@@ -1,5 +1,5 @@
-//! Drives one tab of a headless Chromium over the DevTools pipe. The browser can resolve no name,
-//! and every request of the tab is noted, and fails unless it is for the origin under test.
+//! Drives one tab of a headless Chromium over the DevTools pipe. The browser cannot resolve host
+//! names, and any request for an origin other than the one under test is recorded and failed.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use url::Url;
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 const FLAGS: &[&str] = &[
     "--headless",
     "--remote-debugging-pipe",
@@ -41,10 +41,10 @@ pub(super) struct Chromium {
     last_id: u64,
     session: Option<String>,
     origin: Url,
-    /// What is typed at the coming password prompts, the last first.
+    /// The answers to future password prompts, which are taken from the end.
     pub(super) passwords: Vec<String>,
-    /// Requests for other origins, script errors, dialogs and breaches of a page's policy.
-    complaints: Vec<String>,
+    /// Requests for other origins, script errors, dialogs and Content-Security-Policy violations.
+    problems: Vec<String>,
     _profile: TempDir,
 }
 
@@ -52,7 +52,7 @@ impl Chromium {
     pub(super) async fn start(origin: Url) -> Self {
         let program = std::env::var("PUBGATE_TEST_CHROMIUM").expect("run this with tests/full.sh");
         let profile = TempDir::new().unwrap();
-        // The protocol is spoken on descriptors 3 and 4.
+        // Chromium reads commands from file descriptor 3, and writes replies to 4.
         let mut process = Command::new("sh")
             .args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#, &program])
             .args(FLAGS)
@@ -70,7 +70,7 @@ impl Chromium {
             session: None,
             origin,
             passwords: Vec::new(),
-            complaints: Vec::new(),
+            problems: Vec::new(),
             _profile: profile,
         };
         let tab = browser.call("Target.createTarget", json!({"url": "about:blank"})).await;
@@ -103,17 +103,20 @@ impl Chromium {
         let link =
             format!("[...document.links].find(a => a.textContent.trim() == {})", json!(text));
         assert_eq!(self.evaluate(&format!("!!{link}")).await, true, "no link {text:?}");
-        self.leave_by(&format!("{link}.click()")).await;
+        self.navigate_with(&format!("{link}.click()")).await;
     }
 
     /// Fills in the field with this name, submits its form, and waits for the next page.
     pub(super) async fn submit(&mut self, field: &str, value: &str) {
         let field = format!("document.getElementsByName('{field}')[0]");
-        self.leave_by(&format!("{field}.value = {}; {field}.form.requestSubmit()", json!(value)))
-            .await;
+        self.navigate_with(&format!(
+            "{field}.value = {}; {field}.form.requestSubmit()",
+            json!(value)
+        ))
+        .await;
     }
 
-    /// The value of a script, once it has settled. A page's policy does not bind it.
+    /// Runs a script and awaits its value. The page's Content-Security-Policy does not apply to it.
     pub(super) async fn evaluate(&mut self, script: &str) -> Value {
         let request = json!({"expression": script, "returnByValue": true, "awaitPromise": true});
         let mut outcome = self.call("Runtime.evaluate", request).await;
@@ -129,7 +132,7 @@ impl Chromium {
     }
 
     /// Saves the whole page as `name`, if `PUBGATE_TEST_SCREENSHOTS` names a folder.
-    pub(super) async fn photograph(&mut self, name: &str) {
+    pub(super) async fn screenshot(&mut self, name: &str) {
         let Some(folder) = std::env::var_os("PUBGATE_TEST_SCREENSHOTS") else { return };
         let whole = "({x: 0, y: 0, width: innerWidth, height: document.documentElement.scrollHeight, scale: 1})";
         let request = json!({"clip": self.evaluate(whole).await, "captureBeyondViewport": true});
@@ -139,15 +142,15 @@ impl Chromium {
         std::fs::write(PathBuf::from(folder).join(format!("{name}.png")), png).unwrap();
     }
 
-    /// Ends the browser, which must have had nothing to complain of.
+    /// Closes the browser, and asserts that no problem was recorded.
     pub(super) async fn close(mut self) {
         self.session = None;
         self.send("Browser.close", json!({})).await;
-        tokio::time::timeout(PATIENCE, self.process.wait()).await.unwrap().unwrap();
-        assert_eq!(self.complaints, [""; 0]);
+        tokio::time::timeout(TIMEOUT, self.process.wait()).await.unwrap().unwrap();
+        assert_eq!(self.problems, [""; 0]);
     }
 
-    async fn leave_by(&mut self, script: &str) {
+    async fn navigate_with(&mut self, script: &str) {
         self.send("Runtime.evaluate", json!({"expression": script})).await;
         self.loaded().await;
     }
@@ -177,10 +180,10 @@ impl Chromium {
         self.last_id
     }
 
-    /// The next message, after doing what it asks.
+    /// Returns the next message. It first answers any paused request or password prompt in it.
     async fn receive(&mut self) -> Value {
         let mut bytes = Vec::new();
-        let read = tokio::time::timeout(PATIENCE, self.messages.read_until(0, &mut bytes)).await;
+        let read = tokio::time::timeout(TIMEOUT, self.messages.read_until(0, &mut bytes)).await;
         read.expect("Chromium answers").unwrap();
         assert_eq!(bytes.pop(), Some(0), "Chromium has ended; does PUBGATE_TEST_CHROMIUM run?");
         let message: Value = serde_json::from_slice(&bytes).unwrap();
@@ -192,7 +195,7 @@ impl Chromium {
                 self.send("Fetch.continueRequest", json!({"requestId": id})).await;
             }
             "Fetch.requestPaused" => {
-                self.complaints.push(format!("a request for {url}"));
+                self.problems.push(format!("a request for {url}"));
                 self.send("Fetch.failRequest", json!({"requestId": id, "errorReason": "Aborted"}))
                     .await;
             }
@@ -206,11 +209,11 @@ impl Chromium {
                 let answer = json!({"requestId": id, "authChallengeResponse": answer});
                 self.send("Fetch.continueWithAuth", answer).await;
             }
-            // A status of 400 or more is logged under this source, and is for the test to judge.
+            // Chromium logs every status of 400 or more here. The tests assert on those themselves.
             "Log.entryAdded" if params["entry"]["source"] == "network" => {}
             "Log.entryAdded" if params["entry"]["level"] != "error" => {}
             "Log.entryAdded" | "Runtime.exceptionThrown" | "Page.javascriptDialogOpening" => {
-                self.complaints.push(params.to_string());
+                self.problems.push(params.to_string());
             }
             _ => {}
         }

@@ -69,7 +69,7 @@ async fn publications_show_identity_state_size_and_age_with_the_latest_first() {
     }
 }
 
-/// The first word of each row, for each page that `next` leads to.
+/// Follows the `next` link to the last page, and returns the first word of each page's rows.
 async fn walk(mut page: Page<'_>, next: &str) -> Vec<Vec<String>> {
     let mut pages = Vec::new();
     loop {

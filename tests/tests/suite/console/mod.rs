@@ -1,4 +1,4 @@
-//! The console, as a person meets it: from page to page by its links.
+//! The console. The tests go from page to page by following links, as a person would.
 
 mod access;
 mod browser;
@@ -18,7 +18,7 @@ use serde_json::json;
 
 const STORE: &str = include_str!("store.toml");
 
-/// Markup, the syntax of addresses and templates, and characters that steer text.
+/// Text with HTML, URL and template syntax, and with control characters.
 const HOSTILE: &str =
     "</title>\"'><img src=x onerror=alert(1)>&amp; ../?a=b#c%2F+{{x}}\u{202e}\u{1b}é";
 
@@ -97,7 +97,7 @@ fn basic(password: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(format!("anyone:{password}")))
 }
 
-/// A request as a browser makes it, once it has been given `password`.
+/// A request with `password` as its Basic password, as a browser would send it.
 fn signed_in(node: &Node, password: &str, path: &str) -> Call {
     node.internal(Method::GET, path).anonymous().header("authorization", &basic(password))
 }
@@ -117,7 +117,7 @@ impl<'a> Page<'a> {
         Self { node, html: signed_in(node, &admin(), path).await.expect(200).text() }
     }
 
-    /// The text of each element with this tag, with its spaces evened out.
+    /// The text of each element with this tag, with its whitespace collapsed.
     fn all(&self, tag: &str) -> Vec<String> {
         elements(&self.html, tag).map(|(_, inner)| plain(inner)).collect()
     }
@@ -157,7 +157,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The attributes and contents of elements that are closed and not nested.
+/// The attributes and contents of each `tag` element. They must have end tags, and not be nested.
 fn elements<'a>(html: &'a str, tag: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
     let (open, close) = (format!("<{tag}"), format!("</{tag}>"));
     let parts: Vec<_> =
@@ -175,7 +175,7 @@ fn plain(html: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The text of an error page, without the request id that it must show.
+/// Asserts that an error page shows its request id, and returns its text without that id.
 #[track_caller]
 fn refusal(answer: Answer, status: u16) -> String {
     let answer = answer.expect(status);

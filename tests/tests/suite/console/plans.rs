@@ -18,7 +18,7 @@ fn steps(page: &Page<'_>) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn a_history_leads_to_each_plan_with_its_gravest_step_first() {
+async fn a_history_leads_to_each_plan_with_its_riskiest_step_first() {
     let (_fleet, node, _) = two_revisions().await;
     let namespace = Page::open(&node, "/console/shop").await;
     assert_eq!(

@@ -1,4 +1,4 @@
-//! Whatever callers wrote stays text, and no page gives away a URL or a token.
+//! Callers' text is never treated as markup, and no page reveals a signed URL or a token.
 
 use std::collections::HashSet;
 

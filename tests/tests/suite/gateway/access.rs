@@ -1,4 +1,4 @@
-//! Who may do what. A refusal touches no store and tells nothing.
+//! Who may do what. A refusal makes no store call, and does not reveal what exists.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -16,16 +16,16 @@ async fn a_bad_token_or_grant_is_refused_alike_whether_or_not_the_thing_exists()
     node.store.take_calls();
 
     let everything = json!([{"namespace": "*", "actions": ["publish"], "scopes": ["*"]}]);
-    let spoilt = |claim: &str, value| token_with(json!({claim: value, "pubgate": everything}));
+    let with_claim = |claim: &str, value| token_with(json!({claim: value, "pubgate": everything}));
     let granted = |grant| token_with(json!({"pubgate": [grant]}));
     let claims = full_access_token().split('.').nth(1).unwrap().to_owned();
     let unsigned = format!("{}.{claims}.", BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#));
     let table = [
         ("no token", String::new(), 401),
-        ("expired", spoilt("exp", json!(1_000_000)), 401),
-        ("not yet valid", spoilt("nbf", json!(1u64 << 32)), 401),
-        ("wrong issuer", spoilt("iss", json!("other")), 401),
-        ("wrong audience", spoilt("aud", json!("other")), 401),
+        ("expired", with_claim("exp", json!(1_000_000)), 401),
+        ("not yet valid", with_claim("nbf", json!(1u64 << 32)), 401),
+        ("wrong issuer", with_claim("iss", json!("other")), 401),
+        ("wrong audience", with_claim("aud", json!("other")), 401),
         ("alg none", unsigned, 401),
         ("other namespace", token("t", "sho", &["publish"]), 403),
         ("namespace in another case", token("t", "Shop", &["publish"]), 403),

@@ -11,7 +11,7 @@ use pubgate_tests::stores::{Call, CallKind, Effect, Gate, TestStore};
 
 on_every_store!(each_thing_goes_after_its_own_time_and_a_dry_run_only_counts);
 
-/// Objects, shrunk records, deleted records and leases.
+/// A report's counts of objects, tombstoned records, deleted records and leases.
 fn counts(report: GcReport) -> [u64; 4] {
     [report.objects, report.tombstoned, report.records, report.leases]
 }

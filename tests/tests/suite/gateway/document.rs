@@ -1,4 +1,4 @@
-//! The OpenAPI document and its browser.
+//! The OpenAPI document and the Swagger UI.
 
 use pubgate_tests::gateway::Fleet;
 use reqwest::Method;

@@ -1,4 +1,4 @@
-//! Importing an upstream SDK's publication from a server of the test's own.
+//! Importing an upstream SDK's publication from a server that the test starts.
 
 use axum::Router;
 use axum::response::Redirect;

@@ -1,4 +1,4 @@
-//! Taking turns to build, across replicas.
+//! Build leases, across replicas.
 
 use std::future::IntoFuture;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Sizes, the budget of bytes in flight, and uploads that stall.
+//! Size limits, the memory budget, and uploads that stall.
 
 use std::io::Write;
 
@@ -96,7 +96,7 @@ async fn a_body_that_is_not_in_its_encoding_is_refused() {
 }
 
 #[tokio::test]
-async fn one_subject_cannot_hold_the_whole_budget_and_a_leaver_gives_its_share_back() {
+async fn one_subject_cannot_hold_the_whole_budget_and_a_disconnect_frees_its_reservation() {
     let limits = "limits = { raw_bytes = '1MiB', stored_bytes = '1MiB', in_flight_bytes = '2MiB' }";
     let node = Fleet::in_memory().await.set(limits).start().await;
     node.publish(&shared("warm"), shop()).await;
@@ -127,7 +127,7 @@ async fn slow_uploads_leave_room_to_recover_what_is_published() {
 }
 
 #[tokio::test]
-async fn a_stalled_upload_times_out_and_gives_its_share_back() {
+async fn a_stalled_upload_times_out_and_frees_its_reservation() {
     let node = Fleet::in_memory().await.set("limits.upload_stall = '100ms'").start().await;
     let stalled = begin_upload(&node, "a", "content-length: 1000000", b"x").await;
     assert_eq!(status_of(stalled).await, "408");

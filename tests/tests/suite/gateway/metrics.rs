@@ -1,4 +1,4 @@
-//! `/metrics`, against the manual, the example alerts and Prometheus's own parser.
+//! Checks `/metrics` against the manual, the example alerts and Prometheus's own parser.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -13,7 +13,7 @@ const ALERTS: &str = include_str!("../../../../examples/alerts.yml");
 /// The type and the label names of each metric.
 type Shapes<'a> = BTreeMap<String, (&'a str, BTreeSet<&'a str>)>;
 
-/// The metrics of a replica that has done enough for each to have a series.
+/// Uses a replica enough to give every metric a series, and returns its `/metrics`.
 async fn scrape() -> String {
     let node = Fleet::in_memory().await.start().await;
     node.lease(&shared("r1"), 0).await.expect(201);

@@ -1,4 +1,4 @@
-//! The five steps of a publication, and recovery.
+//! The steps of a publication, and recovery.
 
 use std::future::IntoFuture;
 use std::io::Write;
@@ -43,7 +43,7 @@ async fn a_publication_survives_a_restart(store: &TestStore) {
 }
 
 async fn each_path_makes_exactly_these_store_calls(store: &TestStore) {
-    // A store that signs is read through its URLs, and those reads are not calls of ours.
+    // If the store signs URLs, objects are downloaded over HTTP, which is not counted as a store call.
     let calls = |all: &[CallKind]| -> Vec<_> {
         all.iter().copied().filter(|&call| call != GetObject || !store.can_sign()).collect()
     };
@@ -133,7 +133,7 @@ async fn a_damaged_object_is_repaired_by_the_next_publisher(store: &TestStore) {
 }
 
 #[tokio::test]
-async fn every_wire_revision_and_content_encoding_is_served_as_the_publishers_bytes() {
+async fn every_wire_and_content_encoding_is_served_as_the_publishers_bytes() {
     let node = Fleet::in_memory().await.start().await;
     for (file, wire, version) in [
         ("vgi.v2-2.2/library.arrow", "vgi.v2/2.2", 7),

@@ -1,4 +1,4 @@
-//! Malformed requests get a problem that names the cause.
+//! Malformed requests get an error that names the cause.
 
 use pubgate_tests::fixtures::{shared, shop};
 use pubgate_tests::gateway::Fleet;

@@ -1,4 +1,4 @@
-//! Moving `current`, and refusing to.
+//! Applies that succeed, and applies that are refused.
 
 use pubgate_catalog::Wire;
 use pubgate_client::{Client, ErrorKind};
@@ -19,7 +19,7 @@ on_every_store!(
     an_apply_costs_the_same_few_calls_however_long_the_history,
 );
 
-fn is_pointer_write(call: &Call) -> bool {
+fn is_history_write(call: &Call) -> bool {
     call.kind == CallKind::Put && call.key.starts_with("pointers/")
 }
 
@@ -115,13 +115,13 @@ async fn an_apply_sent_again_after_it_won_answers_the_same(store: &TestStore) {
 async fn of_two_racing_applies_one_wins(store: &TestStore) {
     let fleet = Fleet::on(store);
     let (a, b) = (fleet.start().await, fleet.start().await);
-    // The first round races to create the pointer, and the second to replace it.
+    // The first round races to create the history's record, and the second to replace it.
     for (round, names) in [(1, ["a1", "b1"]), (2, ["a2", "b2"])] {
         let gate = Gate::new();
         let mut racing = Vec::new();
         for (node, name) in [(&a, names[0]), (&b, names[1])] {
             node.publish(&shared(name), with_views(&[name])).await;
-            node.store.once(is_pointer_write, Effect::Hold(gate.clone()));
+            node.store.once(is_history_write, Effect::Hold(gate.clone()));
             racing
                 .push(tokio::spawn(post(node, "apply", &planned(node, name).await).into_future()));
         }
@@ -142,12 +142,12 @@ async fn of_two_racing_applies_one_wins(store: &TestStore) {
 async fn an_apply_costs_the_same_few_calls_however_long_the_history(store: &TestStore) {
     use CallKind::{Get, GetObject, Put, PutObject, Sign};
     let node = Fleet::on(store).quiet().start().await;
-    // Where the store cannot sign, following a URL is a read by the gateway itself.
+    // If the store cannot sign, the gateway serves the URL itself, which costs a store call.
     let fetch: &[_] = if store.can_sign() { &[Sign] } else { &[Sign, GetObject] };
     deploy(&node, "r0").await;
     for revision in ["r1", "r2", "r3"] {
         node.publish(&shared(revision), with_views(&[revision])).await;
-        let_the_pointer_rest(store).await;
+        wait_out_write_limit(store).await;
         node.store.take_calls();
         let body = planned(&node, revision).await;
         assert_eq!(node.store.take_kinds(), [&[Get, Get], fetch, fetch].concat());
@@ -179,7 +179,7 @@ async fn an_apply_goes_on_when_its_caller_leaves() {
     let node = Fleet::in_memory().await.start().await;
     node.publish(&shared("r1"), with_views(&["a"])).await;
     let gate = Gate::new();
-    node.store.once(is_pointer_write, Effect::Hold(gate.clone()));
+    node.store.once(is_history_write, Effect::Hold(gate.clone()));
     let caller = tokio::spawn(post(&node, "apply", &planned(&node, "r1").await).into_future());
     gate.reached().await;
     caller.abort();

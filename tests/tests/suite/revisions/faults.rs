@@ -11,32 +11,33 @@ on_every_store!(a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_conver
 
 async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(store: &TestStore) {
     let fleet = Fleet::on(store).quiet();
-    let (victim, witness) = (fleet.start().await, fleet.start().await);
+    let (faulty, healthy) = (fleet.start().await, fleet.start().await);
     let effects = [
         Effect::denied(),
         Effect::LoseReply,
         Effect::CrashBefore(Crash::Fail),
         Effect::CrashAfter(Crash::Fail),
     ];
-    // A crashed replica tries for seconds, so each case has its own replica and scope, and all run at once.
-    let case = async |node: &Node, scope: String, spoil: Option<(usize, Effect)>| {
+    // A replica with a crashed store retries for seconds, so the cases run concurrently, each with
+    // its own replica and scope.
+    let case = async |node: &Node, scope: String, fault: Option<(usize, Effect)>| {
         let at = |revision| shared(revision).in_scope(Some(&scope));
         let read = || {
-            let call = witness.public(Method::GET, "/v1/catalogs/shop/current");
+            let call = healthy.public(Method::GET, "/v1/catalogs/shop/current");
             call.query("scope", &scope).query("wire", Wire::REFERENCE.as_str())
         };
         let (old, new) = (with_views(&["a"]), with_views(&["a", "b"]));
         let mut bodies = Vec::new();
         for (sequence, revision, bytes) in [(0, "old", &old), (1, "new", &new)] {
-            let sha256 = witness.publish(&at(revision), bytes.clone()).await.sha256;
+            let sha256 = healthy.publish(&at(revision), bytes.clone()).await.sha256;
             bodies.push(
                 json!({"identity": at(revision), "sha256": sha256, "expected_sequence": sequence}),
             );
         }
-        post(&witness, "apply", &bodies[0]).await.expect(200);
-        let_the_pointer_rest(store).await;
+        post(&healthy, "apply", &bodies[0]).await.expect(200);
+        wait_out_write_limit(store).await;
 
-        spoil.into_iter().for_each(|(call, effect)| node.store.at_call(call, effect));
+        fault.into_iter().for_each(|(call, effect)| node.store.at_call(call, effect));
         let answer = post(node, "apply", &bodies[1]).await;
         let calls = node.store.calls().len();
         let seen = follow(&read().await.expect(200).descriptor()).await;
@@ -54,7 +55,7 @@ async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(sto
         assert_eq!((current.sequence, follow(&current.descriptor).await), (2, new), "{scope}");
         (calls, answer.status)
     };
-    let (calls, _) = case(&victim, "unspoilt".into(), None).await;
+    let (calls, _) = case(&faulty, "clean".into(), None).await;
     assert_eq!(calls, if store.can_sign() { 8 } else { 12 });
 
     let mut cases = Vec::new();
@@ -68,7 +69,7 @@ async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(sto
         }
     }
     let running =
-        cases.iter().map(|(node, scope, spoil)| case(node, scope.clone(), Some(spoil.clone())));
+        cases.iter().map(|(node, scope, fault)| case(node, scope.clone(), Some(fault.clone())));
     let outcomes = futures::future::join_all(running).await;
     assert!(
         outcomes[2 * calls..].iter().all(|(_, status)| *status == 503),
@@ -113,14 +114,14 @@ async fn a_plan_does_not_wait_for_the_objects_of_another_namespace() {
 }
 
 #[tokio::test]
-async fn a_pointer_that_cannot_be_read_is_left_as_it_is_with_its_copies() {
+async fn a_history_that_cannot_be_read_is_left_as_it_is_with_its_copies() {
     let fleet = Fleet::in_memory().await;
     let node = fleet.start().await;
     deploy(&node, "r1").await;
     let body = planned(&node, "r1").await;
-    let [pointer] = fleet.keys("pointers").await.try_into().unwrap();
+    let [record] = fleet.keys("pointers").await.try_into().unwrap();
     let newer = Bytes::from_static(br#"{"format_version": 2}"#);
-    fleet.store.repository().repair_object(&pointer, newer).await.unwrap();
+    fleet.store.repository().repair_object(&record, newer).await.unwrap();
 
     get(&node, "current").await.refused(503, "store_unavailable");
     post(&node, "apply", &body).await.refused(503, "store_unavailable");

@@ -13,7 +13,7 @@ use super::*;
 on_every_store!(
     older_revisions_outlive_their_publications_and_can_be_applied,
     a_copy_goes_only_after_its_last_url,
-    lowering_the_url_lifetime_does_not_shorten_the_urls_that_are_out,
+    lowering_the_url_lifetime_does_not_shorten_issued_urls,
     the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken,
     withdrawn_bytes_leave_the_history_and_current_does_not_move_by_itself,
     a_lost_copy_is_never_missing_and_comes_back_from_its_publication,
@@ -21,13 +21,14 @@ on_every_store!(
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A real store would refuse a URL that was signed in the future.
-fn through_time(store: &TestStore) -> Fleet {
+/// A fleet whose clock can be advanced. It serves objects itself, because a real store would refuse
+/// a URL that was signed at a future time.
+fn fleet_serving_objects(store: &TestStore) -> Fleet {
     Fleet::on(store).set("store.proxy = true")
 }
 
 async fn older_revisions_outlive_their_publications_and_can_be_applied(store: &TestStore) {
-    let fleet = through_time(store);
+    let fleet = fleet_serving_objects(store);
     let node = fleet.start().await;
     deploy(&node, "r1").await;
     deploy(&node, "r2").await;
@@ -44,7 +45,7 @@ async fn older_revisions_outlive_their_publications_and_can_be_applied(store: &T
 }
 
 async fn a_copy_goes_only_after_its_last_url(store: &TestStore) {
-    let fleet = through_time(store)
+    let fleet = fleet_serving_objects(store)
         .set("retention = { history = 2, attachment = '8d' }\nurls.lifetime = '7d'");
     let node = fleet.start().await;
     deploy(&node, "r1").await;
@@ -67,8 +68,8 @@ async fn a_copy_goes_only_after_its_last_url(store: &TestStore) {
     assert_eq!(contents(&node, "history/2").await, with_views(&["r2"]));
 }
 
-async fn lowering_the_url_lifetime_does_not_shorten_the_urls_that_are_out(store: &TestStore) {
-    let fleet = through_time(store).set("retention = { history = 1, attachment = '8d' }");
+async fn lowering_the_url_lifetime_does_not_shorten_issued_urls(store: &TestStore) {
+    let fleet = fleet_serving_objects(store).set("retention = { history = 1, attachment = '8d' }");
     let signer = fleet.clone().set("urls.lifetime = '7d'").start().await;
     deploy(&signer, "r1").await;
     let long_lived = current(&signer).await.descriptor;
@@ -84,7 +85,7 @@ async fn lowering_the_url_lifetime_does_not_shorten_the_urls_that_are_out(store:
 }
 
 async fn the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken(store: &TestStore) {
-    let fleet = through_time(store);
+    let fleet = fleet_serving_objects(store);
     let node = fleet.start().await;
     node.publish(&shared("failing"), with_views(&["failing"])).await;
     for (number, revision) in [(1, "r1"), (2, "r2")] {
@@ -101,7 +102,7 @@ async fn the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken(store:
 }
 
 async fn withdrawn_bytes_leave_the_history_and_current_does_not_move_by_itself(store: &TestStore) {
-    let fleet = through_time(store);
+    let fleet = fleet_serving_objects(store);
     let (node, other) = (fleet.start().await, fleet.start().await);
     let secret = deploy(&node, "secret").await;
     let kept = deploy(&node, "r2").await;
@@ -130,7 +131,7 @@ async fn withdrawn_bytes_leave_the_history_and_current_does_not_move_by_itself(s
 }
 
 async fn a_lost_copy_is_never_missing_and_comes_back_from_its_publication(store: &TestStore) {
-    let fleet = through_time(store);
+    let fleet = fleet_serving_objects(store);
     let node = fleet.start().await;
     let published = deploy(&node, "r1").await;
     current(&node).await;

@@ -1,4 +1,4 @@
-//! Plan and apply over HTTP: `current`, its history, and the copies behind them.
+//! Plan and apply over HTTP: `current`, its history, and the entries' copies.
 
 mod applying;
 mod faults;
@@ -20,8 +20,9 @@ fn with_views(names: &[&str]) -> Bytes {
     pubgate_catalog::description::build(&String::from_iter(views), None).unwrap().bytes.into()
 }
 
-/// R2 takes one write a second for each key, and the retry of an earlier one would add calls.
-async fn let_the_pointer_rest(store: &TestStore) {
+/// Waits until the history's record can be written again. R2 takes one write a second to a key, and
+/// a throttled write's retries would change the count of store calls.
+async fn wait_out_write_limit(store: &TestStore) {
     if matches!(store.kind(), StoreKind::R2 | StoreKind::OwnBucket) {
         tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
     }
@@ -45,7 +46,7 @@ async fn plan(node: &Node, revision: &str) -> Plan {
     post(node, "plan", &json!({"identity": identity(revision)})).await.expect(200).parse()
 }
 
-/// The body of an apply of the plan as it is now, with every step allowed.
+/// Plans `revision`, and returns the body of an apply that allows every step.
 async fn planned(node: &Node, revision: &str) -> Value {
     let plan = plan(node, revision).await;
     json!({
@@ -71,7 +72,7 @@ async fn history(node: &Node) -> History {
     get(node, "history").await.expect(200).parse()
 }
 
-/// The source revisions in the history, newest first.
+/// The revisions in the history, newest first.
 async fn revisions(node: &Node) -> Vec<String> {
     history(node).await.entries.into_iter().map(|entry| entry.identity.revision).collect()
 }
@@ -80,7 +81,7 @@ async fn current(node: &Node) -> Current {
     get(node, "current").await.expect(200).parse()
 }
 
-/// The envelope behind `current` or `history/N`.
+/// Downloads the envelope of `current` or `history/N`.
 async fn contents(node: &Node, route: &str) -> Bytes {
     follow(&get(node, route).await.expect(200).descriptor()).await
 }

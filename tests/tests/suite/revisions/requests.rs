@@ -1,4 +1,4 @@
-//! Who may plan and apply, and what a malformed request is told.
+//! Who may plan and apply, and how a malformed request is refused.
 
 use pubgate_openapi::Identity;
 use pubgate_tests::fixtures::{attached, shared};
