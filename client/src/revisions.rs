@@ -2,7 +2,7 @@
 
 use pubgate_catalog::Wire;
 use pubgate_openapi::{
-    ApplyRequest, Current, History, HistoryEntry, Identity, Plan, PlanRequest, make,
+    ApplyRequest, Current, History, HistoryEntry, Hosted, Identity, Plan, PlanRequest, make,
     validate_namespace,
 };
 use reqwest::Method;
@@ -63,6 +63,13 @@ impl Client {
         wire: Wire,
     ) -> Result<Option<Current>, Error> {
         if_published(self.read_history(namespace, scope, wire, &["current"]).await)
+    }
+
+    /// What readers of `scope` attach. [`history_entry`](Self::history_entry) gives an entry's URL.
+    pub async fn hosted(&self, namespace: &str, scope: &str) -> Result<Hosted, Error> {
+        validate_namespace(namespace)?;
+        let (path, query) = (["v1", "catalogs", namespace, "hosted"], [("scope", scope)]);
+        self.connection.send(Method::GET, &path, |request| request.query(&query)).await?.json()
     }
 
     /// The entries of a history that are still kept, newest first.

@@ -1,5 +1,6 @@
 //! An HTTP gateway that validates VGI catalog snapshots and publishes each once to an object store.
 
+mod attach;
 mod auth;
 mod catalogs;
 mod cli;

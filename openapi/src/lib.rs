@@ -18,8 +18,8 @@ pub use admin::{
 };
 pub use identity::{Identity, InvalidIdentity, is_sha256_hex, validate_namespace};
 pub use plan::{
-    ApplyRequest, Blocker, Changes, Current, Dependent, History, HistoryEntry, Plan, PlanRequest,
-    Step, StepClass, StepKind,
+    ApplyRequest, Blocker, Changes, Current, Dependent, History, HistoryEntry, Hosted, Plan,
+    PlanRequest, Step, StepClass, StepKind,
 };
 pub use problem::{Code, Finding, Problem};
 pub use publication::{Counts, Descriptor, Lease, Published};

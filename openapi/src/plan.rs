@@ -327,6 +327,22 @@ pub struct History {
     pub entries: Vec<HistoryEntry>,
 }
 
+/// What readers of a namespace and scope attach: the entry that was applied last, in any wire.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Hosted {
+    /// The catalog version that attached clients see. It is 0 before the first apply, and increases
+    /// whenever `entry` changes.
+    pub version: u64,
+    /// The wire of the history that was applied last, to which a pin such as `@3` refers.
+    pub wire: Option<String>,
+    /// The hosted entry. Null before the first apply, and after the entry was withdrawn.
+    pub entry: Option<HistoryEntry>,
+    /// The entry that a plan compares with: `entry` or, after a withdrawal, the newest one left.
+    pub baseline: Option<HistoryEntry>,
+}
+
 /// The descriptor of a history entry.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]

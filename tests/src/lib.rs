@@ -4,3 +4,4 @@ pub mod fixtures;
 pub mod gateway;
 pub mod inline;
 pub mod stores;
+pub mod vgi;

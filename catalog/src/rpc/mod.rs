@@ -76,6 +76,18 @@ pub fn attach_request_offering(
     options: &[(String, Literal)],
     offer: &Capabilities,
 ) -> Vec<u8> {
+    attach_request_pinned(wire, name, options, offer, None)
+}
+
+/// Like [`attach_request_offering`], with a `data_version_spec`.
+#[doc(hidden)]
+pub fn attach_request_pinned(
+    wire: Wire,
+    name: &str,
+    options: &[(String, Literal)],
+    offer: &Capabilities,
+    spec: Option<&str>,
+) -> Vec<u8> {
     let writer = Writer::new(wire);
     let record = || -> Encoded<Vec<u8>> {
         let options = Literal::row(options.iter().map(|(name, value)| (name.as_str(), value)));
@@ -84,6 +96,7 @@ pub fn attach_request_offering(
             (!wire.is_legacy()).then(|| writer.record("ClientCapabilities", client)).transpose()?;
         let row = Row::new()
             .with("name", name)
+            .with("data_version_spec", spec.map(str::to_owned))
             .with("options", options.map(|options| writer.batch(&options)).transpose()?)
             .with("client_capabilities", client);
         writer.record("CatalogAttachRequest", row)
@@ -115,6 +128,46 @@ pub fn version_request(wire: Wire, handle: &[u8]) -> Vec<u8> {
 /// Reads the `result` cell of the reply to [`VERSION`]. 0 means that the worker does not know.
 pub fn version_result(cell: &[u8], wire: Wire) -> Result<i64, Invalid> {
     Ok(integer(&read_record(cell, "VersionResult", wire)?, "version"))
+}
+
+/// Lists the catalogs that can be attached.
+#[doc(hidden)]
+pub fn catalogs_request(wire: Wire) -> Vec<u8> {
+    encode_request(
+        wire,
+        "catalog_catalogs",
+        &RecordBatch::new_empty(arrow_schema::Schema::empty().into()),
+    )
+}
+
+/// A call about one table, such as `catalog_table_get`.
+#[doc(hidden)]
+pub fn table_request(
+    wire: Wire,
+    method: &str,
+    handle: &[u8],
+    schema: &str,
+    table: &str,
+) -> Vec<u8> {
+    let mut path =
+        arrow_array::builder::ListBuilder::new(arrow_array::builder::StringBuilder::new());
+    path.append_value([Some(schema)]);
+    let text = |name, value: Option<&str>| {
+        (name, Arc::new(StringArray::from(vec![value])) as ArrayRef, value.is_none())
+    };
+    let null = |name| (name, Arc::new(BinaryArray::from_opt_vec(vec![None])) as ArrayRef, true);
+    let mut parameters = vec![
+        binary("attach_opaque_data", handle),
+        ("schema_path", Arc::new(path.finish()), false),
+        text("name", Some(table)),
+        text("at_unit", None),
+        text("at_value", None),
+        null("transaction_opaque_data"),
+    ];
+    if method == "catalog_table_scan_branches_get" && wire >= Wire::REFERENCE {
+        parameters.push(null("pushdown_filters"));
+    }
+    request(wire, method, parameters)
 }
 
 /// Ends an attachment.
@@ -172,14 +225,17 @@ fn binary(name: &'static str, bytes: &[u8]) -> Parameter {
 }
 
 fn request(wire: Wire, method: &str, parameters: Vec<Parameter>) -> Vec<u8> {
+    let batch = RecordBatch::try_from_iter_with_nullable(parameters);
+    encode_request(wire, method, &batch.expect("each parameter has one value"))
+}
+
+fn encode_request(wire: Wire, method: &str, batch: &RecordBatch) -> Vec<u8> {
     let metadata = Metadata::new()
         .with("vgi_rpc.method", method)
         .with("vgi_rpc.request_version", "1")
         .with("vgi_rpc.protocol", wire.protocol())
         .with("vgi_rpc.protocol_version", format!("{}.0", wire.revision()));
-    RecordBatch::try_from_iter_with_nullable(parameters)
-        .and_then(|batch| stream::write(&batch, &metadata, stream::ALIGNMENT))
-        .expect("each parameter has one value")
+    stream::write(batch, &metadata, stream::ALIGNMENT).expect("a batch of plain columns encodes")
 }
 
 #[cfg(test)]

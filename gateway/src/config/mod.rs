@@ -5,6 +5,7 @@
 //! all the faults are reported together, each with the setting's name, where it was written, and a
 //! remedy.
 
+mod attach;
 mod auth;
 mod catalogs;
 mod checks;
@@ -22,6 +23,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::attach::Attach;
 pub(crate) use self::auth::{Auth, Issuer, KeySource, OWN_ISSUER, SubjectGrant, is_tamper_proof};
 pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
@@ -45,6 +47,7 @@ pub struct Config {
     pub(crate) auth: Auth,
     pub(crate) limits: Limits,
     pub(crate) cache: Cache,
+    pub(crate) attach: Attach,
     pub(crate) urls: Urls,
     pub(crate) retention: Retention,
     pub(crate) gc: Gc,
@@ -159,6 +162,7 @@ impl Config {
                 auth: root.section("auth", Auth::read),
                 limits: root.section("limits", Limits::read),
                 cache: root.section("cache", Cache::read),
+                attach: root.section("attach", Attach::read),
                 urls: root.section("urls", Urls::read),
                 retention: root.section("retention", Retention::read),
                 gc: root.section("gc", Gc::read),

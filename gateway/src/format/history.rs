@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, SubsecRound, Utc};
 use pubgate_openapi::{Changes, History, HistoryEntry, Identity, make};
 use pubgate_storage::Record;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,13 @@ pub(crate) struct HistoryRecord {
     others_left_by: Option<DateTime<Utc>>,
     /// The writer's clock just before it wrote this record.
     pub(crate) written_at: DateTime<Utc>,
+    /// Orders this history's last apply among those of the scope's other wires. Release 0.1.0
+    /// drops the field when it writes the record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_applied_at: Option<DateTime<Utc>>,
+    /// Set while an apply is making this wire the hosted one. See `history/handover.rs`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) claimed: bool,
 }
 
 /// One apply.
@@ -67,6 +74,8 @@ impl HistoryRecord {
             departures: Vec::new(),
             others_left_by: None,
             written_at: DateTime::UNIX_EPOCH,
+            last_applied_at: None,
+            claimed: false,
         };
         record.map_or_else(unused, |record| record.body.clone())
     }
@@ -78,6 +87,18 @@ impl HistoryRecord {
 
     pub(crate) fn entry(&self, sequence: u64) -> Option<&AppliedEntry> {
         self.entries.iter().find(|entry| entry.sequence == sequence)
+    }
+
+    /// When the last apply was made, even if its entry has been withdrawn. For a record that release
+    /// 0.1.0 wrote, this is the best estimate that its other times give.
+    pub(crate) fn last_applied_at(&self) -> Option<DateTime<Utc>> {
+        let estimate = || match self.current() {
+            Some(entry) if entry.applied_at != self.written_at.trunc_subsecs(0) => {
+                Some(entry.applied_at)
+            }
+            _ => (self.last_sequence > 0).then_some(self.written_at),
+        };
+        self.last_applied_at.or_else(estimate)
     }
 
     /// Prepares this record to be written again. `now` must be later than its read. Departures older
@@ -93,11 +114,20 @@ impl HistoryRecord {
                 self.departures.push(Departure { sequence, left_by: Some(left_by) });
             }
         }
-        Self { written_at: now, ..self }
+        Self { last_applied_at: self.last_applied_at(), written_at: now, ..self }
     }
 
-    /// Makes `entry` current, and keeps at most `retained` entries.
-    pub(crate) fn push(&mut self, entry: AppliedEntry, retained: usize) {
+    /// Makes `entry` current, and keeps at most `retained` entries. The apply is dated after
+    /// `previous`, the scope's last one, even if this replica's clock is behind.
+    pub(crate) fn push(
+        &mut self,
+        entry: AppliedEntry,
+        previous: Option<DateTime<Utc>>,
+        retained: usize,
+    ) {
+        let after_previous = previous.map(|previous| previous + Duration::from_micros(1));
+        self.last_applied_at = after_previous.max(Some(self.written_at));
+        self.claimed = false;
         self.last_sequence = entry.sequence;
         self.entries.insert(0, entry);
         let (mut count, mut bytes) = (0, 0);

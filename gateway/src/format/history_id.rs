@@ -5,7 +5,7 @@ use pubgate_openapi::{Identity, make};
 use pubgate_storage::Key;
 use sha2::{Digest, Sha256};
 
-use super::{Target, paths};
+use super::{ScopeId, Target, paths};
 use crate::error::Error;
 
 /// Names one history: the applies of one namespace, scope and wire.
@@ -34,6 +34,10 @@ impl HistoryId {
             Error::InvalidRequest(detail.to_owned())
         })?;
         Ok(Self { namespace: target.namespace().to_owned(), scope, wire: target.wire })
+    }
+
+    pub(crate) fn scope_id(&self) -> ScopeId {
+        ScopeId { namespace: self.namespace.clone(), scope: self.scope.clone() }
     }
 
     /// `<namespace>/<history>`. No wire's name holds a line break, so the digest is unambiguous.

@@ -8,10 +8,12 @@ mod history_id;
 mod lease;
 pub(crate) mod paths;
 mod publication;
+mod scope;
 mod target;
 
 pub(crate) use self::history::{AppliedEntry, HistoryRecord};
 pub(crate) use self::history_id::HistoryId;
 pub(crate) use self::lease::LeaseRecord;
 pub(crate) use self::publication::{Contents, Generation, PublicationRecord, Reason, StoredObject};
+pub(crate) use self::scope::{ScopeHistories, ScopeId};
 pub(crate) use self::target::Target;

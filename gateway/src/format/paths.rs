@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! records/<namespace>/<key>.json
+//! renderings/<namespace>/<key>.json
 //! leases/<namespace>/<key>.json
 //! pointers/<namespace>/<history>/current.json
 //! objects/<last day>/<namespace>/<digest of the stored bytes>.arrow.zst
@@ -17,6 +18,7 @@ use pubgate_openapi::{is_sha256_hex, validate_namespace};
 use pubgate_storage::Key;
 
 pub(crate) const RECORDS: &str = "records";
+pub(crate) const RENDERINGS: &str = "renderings";
 pub(crate) const LEASES: &str = "leases";
 pub(crate) const OBJECTS: &str = "objects";
 pub(crate) const HISTORIES: &str = "pointers";
@@ -33,11 +35,15 @@ pub(crate) fn records_of(namespace: &str) -> Key {
 }
 
 pub(crate) fn record(namespace: &str, key: &str) -> Key {
-    name(&format!("{RECORDS}/{}/{key}.json", folder(namespace)))
+    record_in(RECORDS, namespace, key)
+}
+
+pub(crate) fn record_in(root: &str, namespace: &str, key: &str) -> Key {
+    name(&format!("{root}/{}/{key}.json", folder(namespace)))
 }
 
 pub(crate) fn lease(namespace: &str, key: &str) -> Key {
-    name(&format!("{LEASES}/{}/{key}.json", folder(namespace)))
+    record_in(LEASES, namespace, key)
 }
 
 pub(crate) fn object(namespace: &str, last_day: NaiveDate, stored_sha256: &str) -> Key {

@@ -103,7 +103,10 @@ impl Generation {
 
     /// The target of this generation. Fails unless its key is `key`, under which it was found.
     pub(crate) fn target(&self, key: &str) -> Result<Target, Error> {
-        let target = Target::new(self.identity.clone()).ok().filter(|target| target.key == key);
+        let kinds = [Target::new, Target::rendering].into_iter();
+        let target = kinds
+            .filter_map(|kind| kind(self.identity.clone()).ok())
+            .find(|target| target.key == key);
         let misplaced =
             || StoreError::Unreadable(format!("the record of {key} names another identity"));
         Ok(target.ok_or_else(misplaced)?)

@@ -18,6 +18,8 @@ pub(crate) struct Target {
     pub(crate) wire: Wire,
     /// 64 lower-case hex digits.
     pub(crate) key: String,
+    /// The folder of its record.
+    folder: &'static str,
 }
 
 impl Target {
@@ -38,7 +40,24 @@ impl Target {
         }
         identity.profiles.sort_unstable();
         identity.profiles.dedup();
-        Ok(Self { key: key_of(&identity, wire), wire, identity })
+        Ok(Self {
+            key: key_of("pubgate.key.1", &identity, wire),
+            wire,
+            identity,
+            folder: paths::RECORDS,
+        })
+    }
+
+    /// The target of a rendering that the gateway makes for hosted clients. Its key and its record
+    /// are apart from those of [`Self::new`], so no caller can publish or lease it.
+    pub(crate) fn rendering(identity: Identity) -> Result<Self, Error> {
+        let Self { identity, wire, .. } = Self::new(identity)?;
+        Ok(Self {
+            key: key_of("pubgate.rendering.1", &identity, wire),
+            wire,
+            identity,
+            folder: paths::RENDERINGS,
+        })
     }
 
     pub(crate) fn namespace(&self) -> &str {
@@ -46,12 +65,12 @@ impl Target {
     }
 
     pub(crate) fn record_name(&self) -> Key {
-        paths::record(self.namespace(), &self.key)
+        paths::record_in(self.folder, self.namespace(), &self.key)
     }
 }
 
 /// Hashes each part after its length. An absent part is hashed as empty, which no valid part is.
-fn key_of(identity: &Identity, wire: Wire) -> String {
+fn key_of(prefix: &str, identity: &Identity, wire: Wire) -> String {
     let Identity { namespace, revision, version, scope, attachment, issuer, subject, .. } =
         identity;
     let version = version.to_be_bytes();
@@ -61,7 +80,7 @@ fn key_of(identity: &Identity, wire: Wire) -> String {
         .map(|part| part.as_deref().unwrap_or_default().as_bytes());
     let profiles = identity.profiles.iter().map(String::as_bytes);
 
-    let mut hasher = Sha256::new_with_prefix("pubgate.key.1");
+    let mut hasher = Sha256::new_with_prefix(prefix);
     for part in required.into_iter().chain(optional).chain(profiles) {
         hasher.update((part.len() as u32).to_be_bytes());
         hasher.update(part);

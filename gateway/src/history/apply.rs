@@ -1,7 +1,7 @@
 //! Moves `current`: plans again, stores a copy, reads it back, and writes the history once.
 //!
-//! The expected sequence identifies the old catalog and the digest identifies the new one, so what
-//! is applied is what was planned. A stale or blocked apply stops before its first write.
+//! The plan is against the scope's hosted catalog, whichever wire that is in, so no change reaches
+//! readers unless each of its blocking steps was allowed. A stale or blocked apply stops before its first write.
 
 use std::sync::Arc;
 
@@ -68,9 +68,15 @@ impl Histories {
             return Ok(Attempt::Done(won.shown()));
         }
 
-        let new = self.resolve(target, Some(sha256), &history).await?;
-        let plan = self.plan_between(baseline(&history)?.as_ref(), &new).await?;
+        let (scope, new) = futures::try_join!(
+            self.read_other_wires(id, base),
+            self.resolve(target, Some(sha256), &history)
+        )?;
+        let plan = self.plan_between(baseline(&scope)?.as_ref(), &new).await?;
         refuse_blockers(command, &history, &new, &plan)?;
+        let Attempt::Done(base) = self.exclude_other_wires(id, &scope).await? else {
+            return Ok(Attempt::Raced);
+        };
 
         let entry = AppliedEntry {
             sequence,
@@ -84,10 +90,11 @@ impl Histories {
             changes: Changes::from(&*plan),
         };
         let shown = entry.shown();
-        let mut next = self.next_state(history);
-        next.push(entry, self.retained_entries);
-        let commit = self.repository.commit(&id.record_name(), base.as_ref(), next).await?;
-        if matches!(commit, Commit::Lost(_)) {
+        let mut next = self.next_state(base.body.clone());
+        next.push(entry, scope.last_applied_at(), self.retained_entries);
+        let commit = self.repository.commit(&id.record_name(), Some(&base), next).await;
+        self.hosted.note_write(id, &commit);
+        if matches!(commit?, Commit::Lost(_)) {
             return Ok(Attempt::Raced);
         }
         tracing::info!(

@@ -1,4 +1,5 @@
-//! The applied history of each namespace, scope and wire, and its `current` entry.
+//! The applied history of each namespace, scope and wire, its `current` entry, and the catalog
+//! that each scope hosts.
 //!
 //! A history is one record, so an apply is one conditional write, and a crash shows nothing or
 //! everything. Each entry has its own copy of the envelope. The copy is read back through its URL
@@ -6,6 +7,8 @@
 
 mod apply;
 mod current;
+mod handover;
+mod hosted;
 mod listing;
 mod plan;
 mod stored;
@@ -13,16 +16,21 @@ mod sweep;
 mod withdraw;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::try_join_all;
+use pubgate_catalog::Wire;
 use pubgate_storage::{Key, Record, Repository};
 
 pub(crate) use self::apply::ApplyCommand;
 use self::current::CopyUrls;
+use self::hosted::HostedScopes;
+pub(crate) use self::hosted::KnownScope;
 use self::plan::Plans;
 pub(crate) use self::stored::StoredCatalog;
 use crate::config::{Config, MAX_URL_LIFETIME, Urls};
 use crate::error::Error;
-use crate::format::{HistoryId, HistoryRecord};
+use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId};
 use crate::intake::Intake;
 use crate::objects::Objects;
 use crate::publications::Publications;
@@ -30,9 +38,10 @@ use crate::runtime::{Runtime, SingleFlight};
 use crate::store::Sweep;
 use crate::telemetry::Metrics;
 
-/// Owns `pointers/`, the copies in `objects/history/`, and recent plans.
+/// Owns `pointers/`, the copies in `objects/history/`, the cache of hosted scopes, and recent plans.
 pub(crate) struct Histories {
     urls: Urls,
+    revalidate: Duration,
     retained_entries: usize,
     runtime: Arc<Runtime>,
     metrics: Arc<Metrics>,
@@ -43,10 +52,12 @@ pub(crate) struct Histories {
     reads: SingleFlight<Key, Arc<Option<Record<HistoryRecord>>>>,
     copy_urls: CopyUrls,
     plans: Plans,
+    hosted: HostedScopes,
 }
 
 impl Histories {
-    pub(crate) fn new(
+    /// Also starts the background rereads, which last until the runtime stops.
+    pub(crate) fn start(
         config: &Config,
         runtime: &Arc<Runtime>,
         metrics: &Arc<Metrics>,
@@ -55,7 +66,8 @@ impl Histories {
         objects: &Arc<Objects>,
         publications: &Arc<Publications>,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let histories = Arc::new(Self {
+            revalidate: config.cache.revalidate,
             urls: config.urls.clone(),
             retained_entries: config.retention.history,
             runtime: runtime.clone(),
@@ -67,7 +79,10 @@ impl Histories {
             reads: SingleFlight::new(runtime),
             copy_urls: CopyUrls::new(runtime),
             plans: Plans::new(runtime),
-        })
+            hosted: HostedScopes::new(runtime),
+        });
+        runtime.in_background(histories.clone().keep_scopes_fresh());
+        histories
     }
 
     /// A history's record, from a read that began after this call did. Concurrent calls share a read.
@@ -83,6 +98,35 @@ impl Histories {
             record = read().result().await?;
         }
         Ok(HistoryRecord::of(id, Option::as_ref(&record)))
+    }
+
+    /// Reads the history of every wire in a scope.
+    pub(crate) async fn read_scope(&self, id: &ScopeId) -> Result<ScopeHistories, Error> {
+        Ok(ScopeHistories::new(self.read_wires(id, Wire::all()).await?))
+    }
+
+    /// Completes `own`, the record of `id` that has just been read or written, with its scope's others.
+    async fn read_other_wires(
+        &self,
+        id: &HistoryId,
+        own: Option<Record<HistoryRecord>>,
+    ) -> Result<ScopeHistories, Error> {
+        let mut records =
+            self.read_wires(&id.scope_id(), Wire::all().filter(|wire| *wire != id.wire)).await?;
+        records.extend(own.map(|own| (id.wire, own)));
+        Ok(ScopeHistories::new(records))
+    }
+
+    async fn read_wires(
+        &self,
+        id: &ScopeId,
+        wires: impl Iterator<Item = Wire>,
+    ) -> Result<Vec<(Wire, Record<HistoryRecord>)>, Error> {
+        let read = |wire| async move {
+            let record = self.repository.read(&id.history(wire).record_name()).await?;
+            Ok::<_, Error>(record.map(|record| (wire, record)))
+        };
+        Ok(try_join_all(wires.map(read)).await?.into_iter().flatten().collect())
     }
 
     /// Prepares a record that has just been read to be written again.

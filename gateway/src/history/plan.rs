@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::{Histories, StoredCatalog};
 use crate::error::Error;
-use crate::format::{HistoryId, HistoryRecord, Target};
+use crate::format::{HistoryId, HistoryRecord, ScopeHistories, Target};
 use crate::runtime::{Runtime, SingleFlight};
 
 const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
@@ -43,14 +43,16 @@ impl Plans {
 }
 
 impl Histories {
-    /// The plan from `from`, or else from `current`, to `target`.
+    /// The plan from `from`, or else from the hosted catalog, to `target`.
     pub(crate) async fn plan(
         self: &Arc<Self>,
         target: &Target,
         sha256: Option<&str>,
         from: Option<&Target>,
     ) -> Result<Plan, Error> {
-        let history = self.read(&HistoryId::of(target)?).await?;
+        let id = HistoryId::of(target)?;
+        let scope = self.read_scope(&id.scope_id()).await?;
+        let history = HistoryRecord::of(&id, scope.record(id.wire));
         let sha256 = sha256.map(str::to_ascii_lowercase);
         let new = self.resolve(target, sha256.as_deref(), &history).await?;
         if sha256.is_some_and(|wanted| wanted != new.sha256()) {
@@ -60,7 +62,7 @@ impl Histories {
             Some(from) => {
                 Some(self.resolve(from, None, &self.read(&HistoryId::of(from)?).await?).await?)
             }
-            None => baseline(&history)?,
+            None => baseline(&scope)?,
         };
         let mut plan = Arc::unwrap_or_clone(self.plan_between(old.as_ref(), &new).await?);
         plan.sha256 = Some(new.sha256().to_owned());
@@ -111,7 +113,7 @@ impl Histories {
     }
 }
 
-/// The catalog that an apply is compared with: the newest entry that has not been withdrawn.
-pub(super) fn baseline(history: &HistoryRecord) -> Result<Option<StoredCatalog>, Error> {
-    history.entries.first().map(StoredCatalog::of_entry).transpose()
+/// The catalog that a plan in this scope compares with.
+pub(super) fn baseline(scope: &ScopeHistories) -> Result<Option<StoredCatalog>, Error> {
+    scope.baseline().map(StoredCatalog::of_entry).transpose()
 }

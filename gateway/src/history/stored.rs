@@ -25,7 +25,7 @@ pub(crate) struct StoredCatalog {
 }
 
 impl StoredCatalog {
-    pub(super) fn of_entry(entry: &AppliedEntry) -> Result<Self, Error> {
+    pub(crate) fn of_entry(entry: &AppliedEntry) -> Result<Self, Error> {
         let generation = entry.generation();
         Ok(Self {
             target: generation.target(&entry.key)?,
@@ -79,7 +79,7 @@ impl Histories {
         let target = Target::new(identity)?;
         let revision = match (sequence, HistoryId::of(&target)) {
             (None, _) => self.live_revision(&target).await?,
-            (Some(_), Ok(line)) => self.applied(&line, sequence).await?,
+            (Some(_), Ok(id)) => self.applied(&id, sequence).await?,
             (Some(_), Err(_)) => None,
         };
         Ok(revision
@@ -89,10 +89,10 @@ impl Histories {
     /// The entry with this sequence number or, without one, the current entry, if there is one.
     pub(crate) async fn applied(
         &self,
-        line: &HistoryId,
+        id: &HistoryId,
         sequence: Option<u64>,
     ) -> Result<Option<StoredCatalog>, Error> {
-        match self.applied_revision(line, sequence).await {
+        match self.applied_revision(id, sequence).await {
             Err(Error::NotApplied(_)) => Ok(None),
             found => found.map(Some),
         }

@@ -1,7 +1,7 @@
 //! Removes entries from a history. `current` never moves without a plan, so after its entry is
 //! withdrawn there is no current entry until the next apply.
 
-use pubgate_storage::Commit;
+use pubgate_storage::{Commit, Record};
 
 use super::Histories;
 use crate::error::Error;
@@ -10,8 +10,8 @@ use crate::store::ATTEMPTS;
 use crate::telemetry::AUDIT;
 
 impl Histories {
-    /// Removes every entry that has the bytes of generation `manifest_id` from the history of its
-    /// scope and wire, and returns their number.
+    /// Removes every entry that has the bytes of generation `manifest_id` from the histories of its
+    /// scope, and returns their number.
     ///
     /// The caller must retire the generation first. If it did so just now, it passes the
     /// generation's digest as `ended`, because the record may already hold a successor.
@@ -35,14 +35,39 @@ impl Histories {
         let Ok(id) = HistoryId::of(&Target::new(identity)?) else { return Ok(0) };
         let recorded = ended.or((generation == manifest_id).then_some(sha256));
 
-        for _ in 0..ATTEMPTS {
-            let base = self.repository.read(&id.record_name()).await?;
-            let mut history = self.next_state(HistoryRecord::of(&id, base.as_ref()));
-            let applied = (history.entries.iter())
-                .find(|entry| entry.key == key && entry.manifest_id == manifest_id)
-                .map(|entry| entry.contents.sha256.clone());
-            let Some(sha256) = applied.or_else(|| recorded.clone()) else { return Ok(0) };
+        let own = self.repository.read(&id.record_name()).await?;
+        let history = HistoryRecord::of(&id, own.as_ref());
+        let applied = history
+            .entries
+            .iter()
+            .find(|entry| entry.key == key && entry.manifest_id == manifest_id);
+        let Some(sha256) = applied.map(|entry| entry.contents.sha256.clone()).or(recorded) else {
+            return Ok(0);
+        };
 
+        // Two wires can share an encoding, and so the same bytes. The generation's own history comes
+        // last, because a repeated call may need its entry to learn the digest.
+        let scope = self.read_other_wires(&id, None).await?;
+        let mut withdrawn = 0;
+        for (wire, record) in scope.records() {
+            if record.body.entries.iter().any(|entry| entry.contents.sha256 == sha256) {
+                let other = id.scope_id().history(*wire);
+                withdrawn += self.remove_entries(&other, Some(record.clone()), &sha256).await?;
+            }
+        }
+        withdrawn += self.remove_entries(&id, own, &sha256).await?;
+        tracing::info!(target: AUDIT, action = "withdraw", namespace, key, manifest_id, sha256, withdrawn, "withdrawn");
+        Ok(withdrawn)
+    }
+
+    async fn remove_entries(
+        &self,
+        id: &HistoryId,
+        mut base: Option<Record<HistoryRecord>>,
+        sha256: &str,
+    ) -> Result<u64, Error> {
+        for _ in 0..ATTEMPTS {
+            let mut history = self.next_state(HistoryRecord::of(id, base.as_ref()));
             let baseline =
                 |history: &HistoryRecord| history.entries.first().map(|entry| entry.sequence);
             let before = baseline(&history);
@@ -52,20 +77,11 @@ impl Histories {
             }
             // The record is written even if no entry was removed, so that a concurrent apply of these
             // bytes loses its write.
-            let name = id.record_name();
-            let commit = self.repository.commit(&name, base.as_ref(), history).await?;
-            if !matches!(commit, Commit::Lost(_)) {
-                tracing::info!(
-                    target: AUDIT,
-                    action = "withdraw",
-                    namespace,
-                    key,
-                    manifest_id,
-                    sha256,
-                    withdrawn,
-                    "withdrawn"
-                );
-                return Ok(withdrawn);
+            let commit = self.repository.commit(&id.record_name(), base.as_ref(), history).await;
+            self.hosted.note_write(id, &commit);
+            match commit? {
+                Commit::Lost(current) => base = current,
+                Commit::Won(_) | Commit::Superseded(_) => return Ok(withdrawn),
             }
         }
         Err(Error::contended())

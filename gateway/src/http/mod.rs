@@ -14,6 +14,7 @@ mod observe;
 mod publication;
 mod refusal;
 mod revisions;
+mod rpc;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -27,6 +28,8 @@ pub(crate) use self::caller::{Caller, Operator};
 pub(crate) use self::extract::Query;
 use self::observe::Observe;
 pub(crate) use self::refusal::{PROBLEM_JSON, Refusal};
+pub(crate) use self::rpc::Cors;
+use crate::attach::HostedCatalogs;
 use crate::auth::{Authenticator, RateLimiter};
 use crate::catalogs::CatalogCache;
 use crate::history::Histories;
@@ -53,6 +56,8 @@ pub(crate) struct App {
     pub(crate) histories: Arc<Histories>,
     pub(crate) catalogs: Arc<CatalogCache>,
     pub(crate) maintenance: Arc<Maintenance>,
+    pub(crate) hosted: HostedCatalogs,
+    pub(crate) cors: Cors,
     pub(crate) ready: AtomicBool,
 }
 
@@ -66,6 +71,7 @@ fn public_routes() -> Routes {
         .routes(routes!(revisions::plan))
         .routes(routes!(revisions::apply))
         .routes(routes!(revisions::current))
+        .routes(routes!(revisions::hosted))
         .routes(routes!(revisions::history))
         .routes(routes!(revisions::history_entry))
 }
@@ -90,7 +96,11 @@ pub(crate) fn public(app: &Arc<App>) -> Router {
     let routes = Router::from(public_routes().merge(health_routes()));
     let unknown =
         "the public listener has no such route; see /docs. Operators use the internal one";
-    finish(routes.merge(objects::routes()).merge(document::routes()), unknown, app)
+    finish(
+        routes.merge(objects::routes()).merge(rpc::routes()).merge(document::routes()),
+        unknown,
+        app,
+    )
 }
 
 /// The routes for operators, with the console's `pages`.

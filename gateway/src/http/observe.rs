@@ -19,7 +19,7 @@ use tower::{Layer, Service};
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use super::Refusal;
+use super::{Refusal, rpc};
 use crate::error::Error;
 use crate::telemetry;
 use crate::telemetry::Metrics;
@@ -76,6 +76,7 @@ struct Exchange {
     id: HeaderValue,
     method: &'static str,
     route: &'static str,
+    is_read: bool,
     began: Instant,
     span: Span,
 }
@@ -87,8 +88,9 @@ impl Exchange {
         let method = method_label(request.method());
         let route = request.extensions().get::<MatchedPath>();
         let route = route.map_or("unmatched", |route| label(route.as_str()));
+        let is_read = request.method().is_safe() || route == rpc::HOSTED;
         let mut span = Span::none();
-        if !request.method().is_safe() || telemetry::traces_enabled() {
+        if !is_read || telemetry::traces_enabled() {
             // The span is at error level, so that audit lines name the caller at any `log.level`.
             span = tracing::error_span!(
                 "request",
@@ -98,11 +100,11 @@ impl Exchange {
             );
             telemetry::adopt_parent(&span, request.headers());
         }
-        Self { id, method, route, began: Instant::now(), span }
+        Self { id, method, route, is_read, began: Instant::now(), span }
     }
 
     fn end(self, mut response: Response, metrics: &Metrics) -> Response {
-        let Self { id, method, route, began, span } = self;
+        let Self { id, method, route, is_read, began, span } = self;
         let (status, took) = (response.status(), began.elapsed());
         let request_id = id.to_str().unwrap_or_default();
         metrics.request(route, method, label(status.as_str()), took);
@@ -131,7 +133,7 @@ impl Exchange {
                 }
                 refusal.write(&mut response, request_id);
             }
-            None if matches!(method, "GET" | "HEAD" | "OPTIONS") => log!(debug, "answered"),
+            None if is_read => log!(debug, "answered"),
             None => log!(info, "answered"),
         }
         response.headers_mut().insert(REQUEST_ID, id);

@@ -170,7 +170,7 @@ pub(super) fn freshness(headers: &HeaderMap) -> Freshness {
     if no_cache { Freshness::Rechecked } else { Freshness::Cached }
 }
 
-fn encoding(headers: &HeaderMap) -> Result<Encoding, Error> {
+pub(super) fn encoding(headers: &HeaderMap) -> Result<Encoding, Error> {
     let mut values = headers.get_all(CONTENT_ENCODING).iter();
     let named = match (values.next(), values.next()) {
         (None, _) => Some(Encoding::Identity),

@@ -8,7 +8,9 @@ use axum::extract::{FromRequest, Path, Request, State};
 use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use pubgate_openapi::{ApplyRequest, Current, History, HistoryEntry, Identity, Plan, PlanRequest};
+use pubgate_openapi::{
+    ApplyRequest, Current, History, HistoryEntry, Hosted, Identity, Plan, PlanRequest,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -19,7 +21,7 @@ use super::extract::{JsonBody, Namespace, Query};
 use super::publication::{PRIVATE, freshness, holds};
 use super::{App, Refusal};
 use crate::config::Action;
-use crate::format::{HistoryId, Target};
+use crate::format::{HistoryId, ScopeId, Target};
 use crate::history::ApplyCommand;
 
 #[derive(Deserialize, IntoParams)]
@@ -116,6 +118,36 @@ pub(super) async fn current(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     describe(&app, &history_id(&caller, &namespace, &query)?, None, &headers).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ScopeQuery {
+    /// The shared visibility scope.
+    #[param(min_length = 1, max_length = 512, example = "public")]
+    scope: String,
+}
+
+/// Get the hosted catalog
+///
+/// Needs `read`. The entry that clients attach under `/vgi/{scope}`: the one applied last, in any wire.
+#[utoipa::path(
+    get,
+    path = "/v1/catalogs/{namespace}/hosted",
+    tag = "revisions",
+    params(Namespace, ScopeQuery),
+    responses((status = 200, description = "Version 0 before the first apply", body = Hosted)),
+)]
+pub(super) async fn hosted(
+    caller: Caller,
+    State(app): State<Arc<App>>,
+    Namespace(namespace): Namespace,
+    Query(ScopeQuery { scope }): Query<ScopeQuery>,
+) -> Result<Response, Refusal> {
+    caller.require(Action::Read, &namespace, Some(&scope))?;
+    let histories = app.histories.read_scope(&ScopeId::new(&namespace, &scope)?).await?;
+    Ok(([PRIVATE], Json(histories.shown())).into_response())
 }
 
 /// Get the history

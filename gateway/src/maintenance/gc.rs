@@ -9,14 +9,14 @@ use pubgate_storage::{Entry, Key};
 
 use super::Maintenance;
 use crate::error::Error;
-use crate::format::paths::{self, COPIES, LEASES, OBJECTS, RECORDS};
+use crate::format::paths::{self, COPIES, LEASES, OBJECTS, RECORDS, RENDERINGS};
 use crate::store::{Sweep, bad_cursor, parse_cursor};
 use crate::telemetry::AUDIT;
 use crate::text::counted;
 
 const PAGE: usize = 500;
 /// The folders in the order in which they are swept. `COPIES` lies inside `OBJECTS`.
-const FOLDERS: [&str; 4] = [RECORDS, LEASES, OBJECTS, COPIES];
+const FOLDERS: [&str; 5] = [RECORDS, RENDERINGS, LEASES, OBJECTS, COPIES];
 
 impl Maintenance {
     /// Collects one page.
@@ -69,7 +69,7 @@ impl Maintenance {
             let listed = pages.pop().unwrap_or_default();
             let next_cursor = listed.get(PAGE - 1).map(|last| last.key.to_string());
             report.absorb(match folder {
-                RECORDS => self.publications.sweep(listed, sweep).await?,
+                RECORDS | RENDERINGS => self.publications.sweep(listed, sweep).await?,
                 LEASES => self.leases.sweep(listed, sweep).await?,
                 OBJECTS => self.objects.sweep(listed, sweep).await?,
                 _ => self.histories.sweep(&listed, sweep).await?,

@@ -47,6 +47,14 @@ impl CachedDescriptor {
         })
     }
 
+    pub(crate) fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub(crate) fn generation(&self) -> &Generation {
+        &self.generation
+    }
+
     /// The RPC reply for a client that holds the catalog etag `if_none_match`.
     pub(crate) fn reply(&self, if_none_match: Option<&str>) -> Bytes {
         let Descriptor { etag, catalog_version, .. } = &self.descriptor;

@@ -16,10 +16,8 @@ use crate::error::Error;
 use crate::format::{Generation, PublicationRecord, Reason, Target};
 use crate::objects::Found;
 use crate::runtime::{Flight, is_within};
-use crate::store::{ATTEMPTS, Attempt};
+use crate::store::{ATTEMPTS, Attempt, SHORT_READ};
 
-/// A store that takes longer than this to read a record is treated as down.
-const SHORT_READ: Duration = Duration::from_secs(1);
 /// The time limit of a routine probe, which must not delay the next reread.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);

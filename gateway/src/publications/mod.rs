@@ -32,7 +32,7 @@ use crate::objects::Objects;
 use crate::runtime::{Runtime, SingleFlight};
 use crate::telemetry::Metrics;
 
-/// Owns `records/` and the descriptor cache.
+/// Owns `records/`, `renderings/` and the descriptor cache.
 pub(crate) struct Publications {
     revalidate: Duration,
     url_margin: Duration,

@@ -2,7 +2,6 @@
 //! has passed, and their URLs are renewed halfway through their usable life.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
@@ -11,16 +10,14 @@ use super::{CachedDescriptor, Freshness, Publications};
 use crate::error::Error;
 use crate::objects::Found;
 use crate::runtime::{SingleFlight, is_within};
-
-const SHORTEST_TICK: Duration = Duration::from_millis(10);
-const LONGEST_TICK: Duration = Duration::from_millis(250);
+use crate::store::refresh_tick;
 
 impl Publications {
     pub(super) async fn keep_fresh(self: Arc<Self>) {
         let revalidate = self.revalidate;
         let renewals = SingleFlight::new(&self.runtime);
         loop {
-            tokio::time::sleep((revalidate / 10).clamp(SHORTEST_TICK, LONGEST_TICK)).await;
+            tokio::time::sleep(refresh_tick(revalidate)).await;
             let now = self.runtime.now();
             let due = |slot: &Slot| !is_within(revalidate / 2, slot.read_at, now);
             for Slot { served, .. } in self.cache.in_use(now - revalidate, due) {

@@ -54,7 +54,10 @@ impl Publications {
         record: &Record<PublicationRecord>,
         reason: Reason,
     ) -> Result<bool, Error> {
-        let name = paths::record(&generation.identity.namespace, key);
+        let name = match generation.target(key) {
+            Ok(target) => target.record_name(),
+            Err(_) => paths::record(&generation.identity.namespace, key),
+        };
         let tombstone = generation.tombstone(reason, self.runtime.now());
         if reason == Reason::Damaged {
             // Its URL no longer works, so it must not be served while the tombstone is being written.

@@ -9,12 +9,13 @@ use pubgate_client::fetch::{FetchPolicy, Fetcher};
 use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEntropy};
 use url::Url;
 
+use crate::attach::{Delivery, HostedCatalogs, Renderings};
 use crate::auth::{Authenticator, RateLimiter};
 use crate::catalogs::CatalogCache;
 use crate::config::Config;
 use crate::console;
 use crate::history::Histories;
-use crate::http::{self, App};
+use crate::http::{self, App, Cors};
 use crate::intake::Intake;
 use crate::leases::Leases;
 use crate::maintenance::Maintenance;
@@ -109,7 +110,7 @@ impl Replica {
         let publications =
             Publications::start(config, &runtime, &metrics, &repository, &intake, &objects);
         let leases = Leases::new(&runtime, &metrics, &repository, &publications);
-        let histories = Histories::new(
+        let histories = Histories::start(
             config,
             &runtime,
             &metrics,
@@ -119,6 +120,21 @@ impl Replica {
             &publications,
         );
         let catalogs = CatalogCache::new(config, &runtime, &histories);
+        let hosted = HostedCatalogs {
+            runtime: runtime.clone(),
+            histories: histories.clone(),
+            renderings: Renderings::new(
+                config,
+                &runtime,
+                &metrics,
+                &intake,
+                &objects,
+                &publications,
+                &leases,
+                &histories,
+            ),
+            delivery: Delivery::new(config, &intake, &publications),
+        };
         let workers = Arc::new(Workers::new(config)?);
         let maintenance = Arc::new(Maintenance {
             runtime: runtime.clone(),
@@ -146,6 +162,8 @@ impl Replica {
             histories,
             catalogs,
             maintenance,
+            hosted,
+            cors: Cors::new(config),
             ready: false.into(),
         };
         Ok(Self { app: Arc::new(app) })

@@ -2,6 +2,8 @@
 
 mod sweep;
 
+use std::time::Duration;
+
 use pubgate_storage::Key;
 
 pub(crate) use self::sweep::Sweep;
@@ -11,6 +13,13 @@ use crate::error::Error;
 pub(crate) const ATTEMPTS: usize = 5;
 /// How many store calls one page of a listing job makes at a time.
 pub(crate) const CONCURRENT_CALLS: usize = 16;
+/// A store that takes longer than this to read a record is treated as down.
+pub(crate) const SHORT_READ: Duration = Duration::from_secs(1);
+
+/// How often a cache looks for entries that are due to be reread.
+pub(crate) fn refresh_tick(revalidate: Duration) -> Duration {
+    (revalidate / 10).clamp(Duration::from_millis(10), Duration::from_millis(250))
+}
 
 /// How one try at a step ended.
 pub(crate) enum Attempt<T> {

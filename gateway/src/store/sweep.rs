@@ -12,8 +12,9 @@ use pubgate_openapi::{GcReport, make};
 use pubgate_storage::{Commit, Key, Record, Repository, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 
-use super::CONCURRENT_CALLS;
+use super::{CONCURRENT_CALLS, SHORT_READ};
 use crate::error::Error;
 use crate::runtime::Runtime;
 
@@ -92,7 +93,9 @@ impl Sweep {
         let checked = steps.into_iter().map(|step| async {
             let result = step.await;
             if result.as_ref().is_err_and(Error::is_transient) {
-                self.repository.store_time().await?;
+                let is_down =
+                    |_| Error::unavailable("it stopped answering the collector".to_owned());
+                timeout(SHORT_READ, self.repository.store_time()).await.map_err(is_down)??;
             }
             Ok::<_, Error>(result)
         });

@@ -36,6 +36,9 @@ pub(crate) struct Metrics {
     gc_removed: Counters<1>,
     gc_finished: Gauge,
     warm_failures: Counter,
+    rpc_calls: Counters<2>,
+    renderings: Counters<1>,
+    rendering_bytes: Gauge,
 }
 
 impl Metrics {
@@ -74,6 +77,9 @@ impl Metrics {
             gc_removed: add(r, "gc_removed", "Things collected, by kind"),
             gc_finished: add(r, "gc_finished_timestamp_seconds", "When a collection last ended"),
             warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
+            rpc_calls: add(r, "rpc_calls", "Calls to hosted catalogs, by method and code"),
+            renderings: add(r, "renderings", "Renderings that this replica made or downloaded"),
+            rendering_bytes: add(r, "rendering_bytes", "Memory that cached renderings hold"),
             registry,
         };
         // These series start at zero, because Prometheus's `increase` misses a series' first sample.
@@ -82,6 +88,9 @@ impl Metrics {
         }
         for reason in ["invalidate", "expire", "retire_damaged"] {
             metrics.retirements.get_or_create_owned(&[("reason", reason)]);
+        }
+        for origin in ["made", "downloaded"] {
+            metrics.renderings.get_or_create_owned(&[("origin", origin)]);
         }
         for outcome in ["ok", "failed"] {
             metrics.gc_pages.get_or_create_owned(&[("outcome", outcome)]);
@@ -156,6 +165,18 @@ impl Metrics {
 
     pub(crate) fn warm_failure(&self) {
         self.warm_failures.inc();
+    }
+
+    pub(crate) fn rpc_call(&self, method: &'static str, code: &'static str) {
+        self.rpc_calls.get_or_create(&[("method", method), ("code", code)]).inc();
+    }
+
+    pub(crate) fn rendering(&self, origin: &'static str) {
+        self.renderings.get_or_create(&[("origin", origin)]).inc();
+    }
+
+    pub(crate) fn rendering_bytes(&self, bytes: u64) {
+        self.rendering_bytes.set(bytes.cast_signed());
     }
 
     pub(crate) fn gc_page(&self, outcome: &'static str) {

@@ -31,9 +31,11 @@ const SERVICES: &[(&str, &[&str])] = &[
         "maintenance",
         &["sources", "workers", "intake", "objects", "publications", "leases", "history"],
     ),
+    ("attach", &["auth", "workers", "intake", "objects", "publications", "leases", "history"]),
     (
         "http",
         &[
+            "attach",
             "auth",
             "workers",
             "intake",
@@ -49,6 +51,7 @@ const SERVICES: &[(&str, &[&str])] = &[
     (
         "server",
         &[
+            "attach",
             "auth",
             "listen",
             "workers",

@@ -77,10 +77,11 @@ impl Inline {
         static BEARER: LazyLock<String> =
             LazyLock::new(|| format!("Bearer {}", full_access_token()));
         request.headers_mut().insert("authorization", BEARER.parse().unwrap());
-        let router = match request.uri().path().starts_with("/v1/") {
-            true => self.public.get_or_init(|| self.replica.public()),
-            false => self.internal.get_or_init(|| self.replica.internal()),
-        };
+        let router =
+            match ["/v1/", "/vgi/"].iter().any(|root| request.uri().path().starts_with(root)) {
+                true => self.public.get_or_init(|| self.replica.public()),
+                false => self.internal.get_or_init(|| self.replica.internal()),
+            };
         let (head, body) = router.clone().oneshot(request).await.unwrap().into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
         Answer { status: head.status.as_u16(), headers: head.headers, body }

@@ -4,6 +4,7 @@ mod backends;
 mod console;
 mod faults;
 mod gateway;
+mod hosting;
 mod released;
 mod reports;
 mod revisions;

@@ -20,6 +20,7 @@ async fn scrape() -> String {
     node.publish(&shared("r1"), shop()).await;
     node.put(&shared("r2"), "no envelope").await.expect(422);
     node.collect(false).await;
+    node.public(Method::POST, "/vgi/public/vgi.v3/catalog_attach").await.expect(400);
     node.internal(Method::GET, "/metrics").anonymous().await.expect(200).text()
 }
 

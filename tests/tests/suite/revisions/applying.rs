@@ -144,15 +144,16 @@ async fn an_apply_costs_the_same_few_calls_however_long_the_history(store: &Test
     let node = Fleet::on(store).quiet().start().await;
     // If the store cannot sign, the gateway serves the URL itself, which costs a store call.
     let fetch: &[_] = if store.can_sign() { &[Sign] } else { &[Sign, GetObject] };
+    // The seven reads are of the publication, and of the history of each wire.
     deploy(&node, "r0").await;
     for revision in ["r1", "r2", "r3"] {
         node.publish(&shared(revision), with_views(&[revision])).await;
         wait_out_write_limit(store).await;
         node.store.take_calls();
         let body = planned(&node, revision).await;
-        assert_eq!(node.store.take_kinds(), [&[Get, Get], fetch, fetch].concat());
+        assert_eq!(node.store.take_kinds(), [&[Get; 7], fetch, fetch].concat());
         post(&node, "apply", &body).await.expect(200);
-        let expected = [&[Get, Get], fetch, &[PutObject], fetch, &[Put]].concat();
+        let expected = [&[Get; 7], fetch, &[PutObject], fetch, &[Put]].concat();
         assert_eq!(node.store.take_kinds(), expected);
     }
     current(&node).await;
@@ -179,7 +180,9 @@ async fn an_apply_goes_on_when_its_caller_leaves() {
     let node = Fleet::in_memory().await.start().await;
     node.publish(&shared("r1"), with_views(&["a"])).await;
     let gate = Gate::new();
-    node.store.once(is_history_write, Effect::Hold(gate.clone()));
+    // A scope's first apply writes a claim, and then its entry.
+    node.store.once(is_history_write, Effect::Delay(std::time::Duration::ZERO));
+    node.store.times(2, is_history_write, Effect::Hold(gate.clone()));
     let caller = tokio::spawn(post(&node, "apply", &planned(&node, "r1").await).into_future());
     gate.reached().await;
     caller.abort();

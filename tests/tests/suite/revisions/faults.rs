@@ -56,7 +56,7 @@ async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(sto
         (calls, answer.status)
     };
     let (calls, _) = case(&faulty, "clean".into(), None).await;
-    assert_eq!(calls, if store.can_sign() { 8 } else { 12 });
+    assert_eq!(calls, if store.can_sign() { 13 } else { 17 });
 
     let mut cases = Vec::new();
     for (kind, effect) in effects.iter().enumerate() {

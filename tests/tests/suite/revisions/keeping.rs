@@ -90,8 +90,13 @@ async fn the_copy_of_an_apply_that_failed_stays_until_its_number_is_taken(store:
     node.publish(&shared("failing"), with_views(&["failing"])).await;
     for (number, revision) in [(1, "r1"), (2, "r2")] {
         let body = planned(&node, "failing").await;
-        node.store.once(|call| call.kind == CallKind::Put, Effect::denied());
+        let mut has_copy = false;
+        node.store.decide(move |call| {
+            has_copy |= call.kind == CallKind::PutObject;
+            (has_copy && call.kind == CallKind::Put).then(Effect::denied)
+        });
         post(&node, "apply", &body).await.refused(503, "store_unavailable");
+        node.store.heal();
         fleet.clock.advance(DAY);
         assert_eq!(node.collect(false).await.history_copies, 0);
         deploy(&node, revision).await;

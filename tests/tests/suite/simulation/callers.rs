@@ -42,7 +42,7 @@ impl World {
         &IDENTITIES[self.pick(0..IDENTITIES.len())]
     }
 
-    fn any_replica(&self) -> Rc<Process> {
+    pub(super) fn any_replica(&self) -> Rc<Process> {
         self.replica(self.pick(0..REPLICAS))
     }
 

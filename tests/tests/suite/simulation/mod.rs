@@ -5,6 +5,7 @@
 
 mod callers;
 mod fault_mode;
+mod hosting;
 mod model;
 mod store;
 mod world;
@@ -17,9 +18,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use self::model::Report;
-use self::world::{PlantedBug, World};
+use self::world::{PlantedBug, Scenario, World};
 
-const SEEDS: Range<u64> = 0..200;
 const TRACE_LINES_SHOWN: usize = 80;
 
 /// Situations that the default seeds must reach. Otherwise the checks on them would never run.
@@ -46,10 +46,17 @@ const SITUATIONS: &[&str] = &[
     "a copy was collected",
 ];
 
-fn simulate(seed: u64, bug: PlantedBug) -> Report {
+const HOSTING_SITUATIONS: &[&str] = &[
+    "an apply changed the hosted wire",
+    "an attached client saw a change",
+    "a client was told of a withdrawal",
+    "a hosted catalog was served despite a fault",
+];
+
+fn simulate(scenario: Scenario, seed: u64, bug: PlantedBug) -> Report {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().unwrap();
-    runtime.block_on(World::run(seed, bug))
+    runtime.block_on(World::run(scenario, seed, bug))
 }
 
 /// `PUBGATE_TEST_SEEDS` is one seed, or a range such as `0..10000`.
@@ -64,7 +71,17 @@ fn chosen_seeds() -> Option<Range<u64>> {
 
 #[test]
 fn every_seed_keeps_the_guarantees() {
-    let seeds = chosen_seeds().unwrap_or(SEEDS);
+    run_seeds(Scenario::Publishing, 0..200, SITUATIONS);
+}
+
+#[test]
+fn every_seed_keeps_the_hosting_promises() {
+    run_seeds(Scenario::Hosting, 0..60, HOSTING_SITUATIONS);
+}
+
+/// Runs the chosen seeds, or else the `default` ones, which must reach every one of `required`.
+fn run_seeds(scenario: Scenario, default: Range<u64>, required: &[&str]) {
+    let seeds = chosen_seeds().unwrap_or(default.clone());
     assert!(!seeds.is_empty(), "PUBGATE_TEST_SEEDS names no seed");
     let (next, seen) = (AtomicU64::new(seeds.start), Mutex::new(BTreeSet::new()));
     let failures = Mutex::new(Vec::new());
@@ -72,13 +89,14 @@ fn every_seed_keeps_the_guarantees() {
         while let seed = next.fetch_add(1, Ordering::Relaxed)
             && seed < seeds.end
         {
-            let (violation, trace) = match catch_unwind(|| simulate(seed, PlantedBug::None)) {
-                Ok(Report { violation, trace, situations }) => {
-                    seen.lock().extend(situations);
-                    (violation, trace)
-                }
-                Err(_) => (Some("it panicked".to_owned()), Vec::new()),
-            };
+            let (violation, trace) =
+                match catch_unwind(|| simulate(scenario, seed, PlantedBug::None)) {
+                    Ok(Report { violation, trace, situations }) => {
+                        seen.lock().extend(situations);
+                        (violation, trace)
+                    }
+                    Err(_) => (Some("it panicked".to_owned()), Vec::new()),
+                };
             if let Some(violation) = violation {
                 eprintln!("PUBGATE_TEST_SEEDS={seed}: {violation}");
                 failures.lock().push((seed, trace));
@@ -96,39 +114,42 @@ fn every_seed_keeps_the_guarantees() {
         let trace = trace[trace.len().saturating_sub(shown)..].join("\n");
         panic!("{trace}\n{} of {seeds:?} failed; the first is seed {seed}", failures.len());
     }
-    if seeds == SEEDS {
+    if seeds == default {
         let seen = seen.into_inner();
-        let missed: Vec<_> = SITUATIONS.iter().filter(|&&name| !seen.contains(name)).collect();
+        let missed: Vec<_> = required.iter().filter(|&&name| !seen.contains(name)).collect();
         assert!(missed.is_empty(), "no seed reached {missed:?}");
     }
 }
 
 #[test]
 fn a_seed_repeats_exactly() {
-    let trace = |seed| simulate(seed, PlantedBug::None).trace;
-    for seed in 0..3 {
-        assert_eq!(trace(seed), trace(seed));
+    for scenario in [Scenario::Publishing, Scenario::Hosting] {
+        let trace = |seed| simulate(scenario, seed, PlantedBug::None).trace;
+        for seed in 0..3 {
+            assert_eq!(trace(seed), trace(seed));
+        }
+        assert_ne!(trace(0), trace(1));
     }
-    assert_ne!(trace(0), trace(1));
 }
 
-fn assert_caught(bug: PlantedBug, guarantee: &str) {
-    let mut violations = (0..40).filter_map(|seed| simulate(seed, bug).violation);
+fn assert_caught(scenario: Scenario, bug: PlantedBug, guarantee: &str) {
+    let mut violations = (0..40).filter_map(|seed| simulate(scenario, seed, bug).violation);
     assert!(violations.any(|violation| violation.starts_with(guarantee)), "{bug:?} went unnoticed");
 }
 
 #[test]
 fn a_commit_made_unconditional_is_caught() {
-    assert_caught(PlantedBug::UnconditionalCommits, "guarantee 2");
+    assert_caught(Scenario::Publishing, PlantedBug::UnconditionalCommits, "guarantee 2");
 }
 
 #[test]
 fn a_collector_that_runs_early_is_caught() {
-    assert_caught(PlantedBug::EarlyCollector, "guarantee 4");
-    assert_caught(PlantedBug::EarlyCollector, "guarantee 5");
+    assert_caught(Scenario::Publishing, PlantedBug::EarlyCollector, "guarantee 4");
+    assert_caught(Scenario::Publishing, PlantedBug::EarlyCollector, "guarantee 5");
 }
 
 #[test]
 fn a_replica_that_trusts_its_cache_for_too_long_is_caught() {
-    assert_caught(PlantedBug::SlowRevalidation, "guarantee 6");
+    assert_caught(Scenario::Publishing, PlantedBug::SlowRevalidation, "guarantee 6");
+    assert_caught(Scenario::Hosting, PlantedBug::SlowRevalidation, "guarantee 9");
 }

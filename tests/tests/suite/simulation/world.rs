@@ -23,6 +23,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::fault_mode::{FaultMode, LONGEST_WRITE_DELAY};
+use super::hosting::Clients;
 use super::model::{MARGIN, Model, RETAINED_ENTRIES, Report, SKEW};
 use super::store::ObservedStore;
 
@@ -43,6 +44,13 @@ pub(super) enum PlantedBug {
     SlowRevalidation,
 }
 
+/// What the callers of a run do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scenario {
+    Publishing,
+    Hosting,
+}
+
 /// A replica from its start until it crashes.
 pub(super) struct Process {
     pub(super) node: Inline,
@@ -53,6 +61,7 @@ pub(super) struct Process {
 
 pub(super) struct World {
     pub(super) model: Arc<Mutex<Model>>,
+    pub(super) clients: Clients,
     rng: Arc<Mutex<StdRng>>,
     clock: Arc<TestClock>,
     store: Arc<ObservedStore>,
@@ -68,10 +77,10 @@ fn config(revalidate: &str) -> Config {
 }
 
 impl World {
-    pub(super) async fn run(seed: u64, bug: PlantedBug) -> Report {
+    pub(super) async fn run(scenario: Scenario, seed: u64, bug: PlantedBug) -> Report {
         let world = Self::new(seed, bug).await;
         for _ in 0..ROUNDS {
-            world.round().await;
+            world.round(scenario).await;
             if bug == PlantedBug::EarlyCollector {
                 world.collect_early().await;
             }
@@ -98,7 +107,16 @@ impl World {
         });
         let url_checker = Inline::start(store.clone(), clock.clone(), config, rng.random()).await;
         let (rng, replicas) = (Arc::new(Mutex::new(rng)), RefCell::default());
-        let world = Self { model, rng, clock, store, config, replicas, url_checker };
+        let world = Self {
+            model,
+            clients: Clients::default(),
+            rng,
+            clock,
+            store,
+            config,
+            replicas,
+            url_checker,
+        };
         for _ in 0..REPLICAS {
             let process = world.start_process(FaultMode::Healthy).await;
             world.replicas.borrow_mut().push(process);
@@ -148,13 +166,17 @@ impl World {
         self.replicas.borrow().iter().for_each(|process| *process.fault_mode.lock() = choose());
     }
 
-    async fn round(&self) {
+    async fn round(&self, scenario: Scenario) {
         let mode = self.one_of(&FaultMode::USUAL);
         let or_any = || self.one_of(&[mode, mode, self.one_of(&FaultMode::USUAL)]);
         self.set_fault_modes(or_any);
-        let focus = self.any_identity();
-        let callers = join_all((0..CALLERS).map(|_| self.caller(focus)));
-        futures::join!(callers, self.steady_reader(focus), self.disrupt());
+        if scenario == Scenario::Hosting {
+            futures::join!(self.hosting_callers(), self.disrupt());
+        } else {
+            let focus = self.any_identity();
+            let callers = join_all((0..CALLERS).map(|_| self.caller(focus)));
+            futures::join!(callers, self.steady_reader(focus), self.disrupt());
+        }
         // Let late writes land, so that nothing is under way when the clock jumps.
         self.set_fault_modes(|| FaultMode::Healthy);
         sleep(LONGEST_WRITE_DELAY * 2).await;

@@ -6,6 +6,7 @@
 
 mod answers;
 mod history;
+pub(super) mod hosting;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,7 +41,7 @@ pub(super) struct Report {
 
 /// The true time, and the order of events within one instant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Moment {
+pub(super) struct Moment {
     step: u64,
     at: Time,
 }
@@ -97,6 +98,7 @@ pub(super) struct Model {
     history_states: Vec<(Moment, history::HistoryRecord)>,
     /// The generations whose withdrawal was acknowledged.
     withdrawn: BTreeSet<String>,
+    hosting: hosting::Hosting,
     report: Report,
 }
 
@@ -116,6 +118,7 @@ impl Model {
                 history::HistoryRecord::default(),
             )],
             withdrawn: BTreeSet::new(),
+            hosting: hosting::Hosting::default(),
             clock,
             steps: 0,
             generations: Vec::new(),

@@ -4,6 +4,7 @@ use pubgate_storage::Clock;
 use pubgate_tests::inline::object_of;
 use serde::Deserialize;
 
+use super::hosting::is_hosting_key;
 use super::{Generation, Model, SKEW, Time};
 use crate::simulation::callers::CATALOGS;
 
@@ -51,6 +52,12 @@ impl Model {
         }
         let text = str::from_utf8(body).unwrap();
         self.require(!SECRETS.iter().any(|secret| text.contains(secret)), 8, "a secret is stored");
+        if is_hosting_key(key) {
+            if key.starts_with("pointers/") {
+                self.hosted_history_written(text);
+            }
+            return;
+        }
         if key.starts_with("pointers/") {
             return self.history_written(text);
         }
@@ -145,7 +152,7 @@ impl Model {
     }
 
     pub(in crate::simulation) fn deleted(&mut self, key: &str) {
-        if key.starts_with("probe/") {
+        if key.starts_with("probe/") || is_hosting_key(key) {
             return;
         }
         let now = self.event(format_args!("store: {key:.34} is deleted")).at;

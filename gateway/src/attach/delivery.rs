@@ -1,0 +1,166 @@
+//! Delivers a catalog's contents as `not_modified`, a pointer or an inline reply.
+//!
+//! A pointer is sent only if the client can be expected to follow it: the store is up, and the URL
+//! is HTTPS or the operator has allowed plain HTTP.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use pubgate_catalog::reply;
+use pubgate_catalog::rpc::server::Error as RpcError;
+
+use crate::config::{Attach, Config};
+use crate::error::Error;
+use crate::format::Target;
+use crate::intake::{Envelope, Intake};
+use crate::publications::{CachedDescriptor, Freshness, Publications};
+use crate::text::size;
+
+/// A reply's body is compressed only from this size on.
+const COMPRESS_FROM: usize = 16 << 10;
+
+/// What a client's headers say that it can receive.
+#[derive(Clone, Copy)]
+pub(crate) struct Accepts {
+    pub(crate) zstd: bool,
+    /// The largest reply, uncompressed.
+    pub(crate) max_bytes: u64,
+}
+
+/// The body of a successful call.
+pub(crate) enum Reply {
+    Plain(Bytes),
+    Zstd(Bytes),
+}
+
+impl<T: Into<Bytes>> From<T> for Reply {
+    fn from(body: T) -> Self {
+        Self::Plain(body.into())
+    }
+}
+
+impl Reply {
+    /// Checks `body` against the client's limit, and compresses it if that pays. This blocks.
+    pub(super) fn encode(body: Vec<u8>, accepts: Accepts) -> Result<Self, RpcError> {
+        accepts.require_room(body.len())?;
+        let compressed = (accepts.zstd && body.len() >= COMPRESS_FROM)
+            .then(|| zstd::bulk::compress(&body, 1).ok());
+        Ok(compressed.flatten().map_or_else(|| body.into(), |frame| Self::Zstd(frame.into())))
+    }
+}
+
+impl Accepts {
+    fn require_room(self, bytes: usize) -> Result<(), RpcError> {
+        if bytes as u64 <= self.max_bytes {
+            return Ok(());
+        }
+        Err(RpcError::resource_exhausted(format_args!(
+            "the reply has {}, and the client accepts {}; raise the client's limit on response bytes",
+            size(bytes),
+            size(self.max_bytes)
+        )))
+    }
+}
+
+/// A published envelope, held in memory in each form in which it is sent.
+pub(super) struct Contents {
+    pub(super) target: Target,
+    pub(super) envelope: Bytes,
+    pub(super) frame: Bytes,
+    pub(super) sha256: String,
+    pub(super) etag: String,
+    not_modified: Bytes,
+}
+
+impl Contents {
+    /// `envelope` must be the bytes of `published`, which must have an etag.
+    pub(super) async fn new(
+        intake: &Intake,
+        published: &CachedDescriptor,
+        envelope: &Envelope,
+    ) -> Result<Self, Error> {
+        let descriptor = &published.descriptor;
+        let etag =
+            descriptor.etag.clone().ok_or_else(|| Error::internal("a snapshot has no etag"))?;
+        Ok(Self {
+            target: published.target().clone(),
+            envelope: envelope.bytes().clone(),
+            frame: intake.compress(envelope).await?.bytes.clone(),
+            sha256: descriptor.sha256.clone(),
+            not_modified: reply::not_modified(descriptor.catalog_version, &etag).into(),
+            etag,
+        })
+    }
+
+    pub(super) fn memory(&self) -> u64 {
+        (self.envelope.len() + self.frame.len()) as u64
+    }
+}
+
+/// Chooses how contents reach a client.
+pub(crate) struct Delivery {
+    settings: Attach,
+    intake: Arc<Intake>,
+    publications: Arc<Publications>,
+}
+
+impl Delivery {
+    pub(crate) fn new(
+        config: &Config,
+        intake: &Arc<Intake>,
+        publications: &Arc<Publications>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            settings: config.attach.clone(),
+            intake: intake.clone(),
+            publications: publications.clone(),
+        })
+    }
+
+    /// The reply to `catalog_contents`.
+    pub(super) async fn deliver(
+        &self,
+        contents: &Contents,
+        if_none_match: Option<&str>,
+        accepts: Accepts,
+        is_store_up: bool,
+    ) -> Result<Reply, RpcError> {
+        if if_none_match == Some(&contents.etag) {
+            return Ok(contents.not_modified.clone().into());
+        }
+        let is_large =
+            contents.envelope.len() as u64 > self.settings.inline_bytes.min(accepts.max_bytes);
+        if is_large
+            && is_store_up
+            && let Some(pointer) = self.pointer(contents).await
+        {
+            return Ok(pointer.into());
+        }
+        accepts.require_room(contents.envelope.len())?;
+        Ok(if accepts.zstd {
+            Reply::Zstd(contents.frame.clone())
+        } else {
+            contents.envelope.clone().into()
+        })
+    }
+
+    async fn pointer(&self, contents: &Contents) -> Option<Bytes> {
+        let published = match self.publications.lookup(&contents.target, Freshness::Cached).await {
+            Err(Error::NotPublished) => Box::pin(self.publish_again(contents)).await,
+            found => found,
+        };
+        let published = published
+            .inspect_err(|error| tracing::warn!(%error, "sending contents inline"))
+            .ok()?;
+        let descriptor = &published.descriptor;
+        let is_followed =
+            self.settings.plain_http_pointers || descriptor.url.starts_with("https://");
+        (is_followed && descriptor.sha256 == contents.sha256).then(|| published.reply(None))
+    }
+
+    /// Publishes contents whose generation has expired, or whose object was lost.
+    async fn publish_again(&self, contents: &Contents) -> Result<Arc<CachedDescriptor>, Error> {
+        let envelope = self.intake.adopt(contents.envelope.clone()).await?;
+        Ok(self.publications.publish(&contents.target, envelope).await?.served)
+    }
+}

@@ -1,0 +1,31 @@
+//! Answers the calls of VGI clients that attach to the gateway itself.
+//!
+//! The gateway keeps no session. Any replica answers any call, and every call is authorized by its
+//! own token, so a handle grants nothing.
+
+mod delivery;
+mod handle;
+mod hosted;
+mod renderings;
+
+use pubgate_catalog::rpc::server::Error as RpcError;
+
+pub(crate) use self::delivery::{Accepts, Delivery, Reply};
+pub(crate) use self::hosted::HostedCatalogs;
+pub(crate) use self::renderings::Renderings;
+use crate::error::Error;
+
+/// The protocol's form of a service error.
+pub(crate) fn rpc_error(error: Error) -> RpcError {
+    match error {
+        Error::InvalidRequest(_) => RpcError::invalid_argument(error),
+        Error::Busy { .. } | Error::TooLarge { .. } => RpcError::resource_exhausted(error),
+        Error::Store(_) if error.is_transient() => {
+            RpcError::unavailable(format_args!("{error}; try again shortly"))
+        }
+        Error::Store(_) => {
+            RpcError::unavailable(format_args!("{error}; an operator has to repair it"))
+        }
+        _ => RpcError::internal(error),
+    }
+}

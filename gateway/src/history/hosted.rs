@@ -1,0 +1,259 @@
+//! The cache of hosted scopes, from which attached clients are answered.
+//!
+//! A scope that is in use is reread in the background, so a warm call waits on no store call and a
+//! change arrives within `cache.revalidate`. While the store is down, the last state is served. A
+//! scope in which nothing was ever applied is not cached, so a first deployment shows at once.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use lru::LruCache;
+use parking_lot::Mutex;
+use pubgate_catalog::Wire;
+use pubgate_storage::{Commit, Key, StoreError};
+use tokio::time::timeout_at;
+
+use super::Histories;
+use crate::error::Error;
+use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId, paths};
+use crate::runtime::{Flight, Runtime, SingleFlight, is_within};
+use crate::store::{SHORT_READ, refresh_tick};
+
+const CAPACITY: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
+
+type Names = Arc<BTreeSet<Key>>;
+
+/// A scope's histories, as this replica last read them.
+#[derive(Clone)]
+pub(crate) struct KnownScope {
+    pub(crate) histories: Arc<ScopeHistories>,
+    /// False if the latest attempt to read them failed or is overdue.
+    pub(crate) is_store_up: bool,
+}
+
+pub(super) struct HostedScopes {
+    slots: Mutex<LruCache<ScopeId, Slot>>,
+    /// How many times this replica has written to any history. It changes only under the lock above.
+    writes: AtomicU64,
+    /// By scope and [`Slot::written`], so that no caller joins a read from before a local write.
+    reads: SingleFlight<(ScopeId, u64), Arc<ScopeHistories>>,
+    /// The names of all history records, and when they were listed.
+    names: Mutex<Option<(DateTime<Utc>, Names)>>,
+    listings: SingleFlight<(), Names>,
+}
+
+struct Slot {
+    histories: Arc<ScopeHistories>,
+    used_at: DateTime<Utc>,
+    /// When the latest finished read began, whether or not it succeeded. `None` after a local write.
+    read_at: Option<DateTime<Utc>>,
+    reading_since: Option<DateTime<Utc>>,
+    last_read_failed: bool,
+    /// A read counts only if it began when [`HostedScopes::writes`] was at least this.
+    written: u64,
+}
+
+impl HostedScopes {
+    pub(super) fn new(runtime: &Runtime) -> Self {
+        let mut slots = LruCache::unbounded();
+        slots.resize(CAPACITY);
+        Self {
+            slots: Mutex::new(slots),
+            writes: AtomicU64::new(0),
+            reads: SingleFlight::new(runtime),
+            names: Mutex::default(),
+            listings: SingleFlight::new(runtime),
+        }
+    }
+
+    /// Notes this replica's write to a history, so that it holds here even if the store then fails.
+    /// The next call reads the store, which also settles a write whose outcome is unknown.
+    pub(super) fn note_write(
+        &self,
+        id: &HistoryId,
+        commit: &Result<Commit<HistoryRecord>, StoreError>,
+    ) {
+        let mut slots = self.slots.lock();
+        let writes = self.writes.fetch_add(1, Ordering::Relaxed) + 1;
+        if let Some(slot) = slots.peek_mut(&id.scope_id()) {
+            (slot.read_at, slot.written) = (None, writes);
+            if let Ok(Commit::Won(record) | Commit::Superseded(record)) = commit {
+                slot.histories = Arc::new(slot.histories.with(id.wire, record));
+            }
+        }
+        *self.names.lock() = None;
+    }
+}
+
+impl Slot {
+    fn was_read_within(&self, period: Duration, now: DateTime<Utc>) -> bool {
+        self.read_at.is_some_and(|at| is_within(period, at, now))
+    }
+
+    fn known(&self, now: DateTime<Utc>) -> KnownScope {
+        let is_overdue = self.reading_since.is_some_and(|since| since + SHORT_READ <= now);
+        KnownScope {
+            histories: self.histories.clone(),
+            is_store_up: !self.last_read_failed && !is_overdue,
+        }
+    }
+}
+
+impl Histories {
+    /// A scope's histories, no older than `cache.revalidate` unless the store is down. If the cached
+    /// state does not satisfy `suffices`, the store is read first.
+    pub(crate) async fn known_scope(
+        self: &Arc<Self>,
+        id: &ScopeId,
+        suffices: impl Fn(&ScopeHistories) -> bool,
+    ) -> Result<KnownScope, Error> {
+        let now = self.runtime.now();
+        if let Some(slot) = self.hosted.slots.lock().get_mut(id) {
+            slot.used_at = now;
+            if slot.was_read_within(self.revalidate, now) && suffices(&slot.histories) {
+                return Ok(slot.known(now));
+            }
+        }
+        Box::pin(self.scope_from_store(id)).await
+    }
+
+    async fn scope_from_store(self: &Arc<Self>, id: &ScopeId) -> Result<KnownScope, Error> {
+        let last_known = || {
+            let histories = self.hosted.slots.lock().peek(id)?.histories.clone();
+            Some(KnownScope { histories, is_store_up: false })
+        };
+        // A read that began before this call may have missed an apply, so a second one follows it.
+        let mut has_waited = false;
+        loop {
+            let flight = self.reload_scope(id);
+            let read = match timeout_at(flight.began + SHORT_READ, flight.result()).await {
+                Ok(read) => read,
+                Err(_) => match last_known() {
+                    Some(known) => return Ok(known),
+                    None => flight.result().await,
+                },
+            };
+            match read {
+                Ok(histories) if flight.leads || has_waited => {
+                    return Ok(KnownScope { histories, is_store_up: true });
+                }
+                Ok(_) => has_waited = true,
+                Err(error) if error.is_transient() => return last_known().ok_or(error),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn reload_scope(self: &Arc<Self>, id: &ScopeId) -> Flight<Arc<ScopeHistories>> {
+        let writes = self.hosted.writes.load(Ordering::Relaxed);
+        let written = self.hosted.slots.lock().peek(id).map_or(writes, |slot| slot.written);
+        let (this, owned) = (self.clone(), id.clone());
+        self.hosted.reads.join((id.clone(), written), async move {
+            let (began, writes) = (this.runtime.now(), this.hosted.writes.load(Ordering::Relaxed));
+            if let Some(slot) = this.hosted.slots.lock().peek_mut(&owned) {
+                slot.reading_since = Some(began);
+            }
+            let read = this.read_scope(&owned).await.map(Arc::new);
+            this.remember_scope(owned, read, began, writes)
+        })
+    }
+
+    /// Caches the result of a read that `began` after `writes` local writes, and returns the state
+    /// to serve.
+    fn remember_scope(
+        &self,
+        id: ScopeId,
+        read: Result<Arc<ScopeHistories>, Error>,
+        began: DateTime<Utc>,
+        writes: u64,
+    ) -> Result<Arc<ScopeHistories>, Error> {
+        let now = self.runtime.now();
+        // A slow read is dated from shortly before its end, or its result would already be too old.
+        let read_at = Some(began.max(now - SHORT_READ));
+        let mut slots = self.hosted.slots.lock();
+        match (slots.peek_mut(&id), &read) {
+            // A read from before a local write must not replace what a later read has shown.
+            (Some(slot), _) if slot.written > writes => {
+                return read.map(|_| slot.histories.clone());
+            }
+            (_, Ok(histories)) if histories.version() == 0 => drop(slots.pop(&id)),
+            (_, Err(error)) if !error.is_transient() => drop(slots.pop(&id)),
+            (Some(slot), read) => {
+                (slot.read_at, slot.reading_since, slot.last_read_failed) =
+                    (read_at, None, read.is_err());
+                slot.histories = read.as_ref().unwrap_or(&slot.histories).clone();
+            }
+            (None, Ok(histories)) if self.hosted.writes.load(Ordering::Relaxed) == writes => {
+                let histories = histories.clone();
+                slots.put(
+                    id,
+                    Slot {
+                        histories,
+                        used_at: now,
+                        read_at,
+                        reading_since: None,
+                        last_read_failed: false,
+                        written: writes,
+                    },
+                );
+            }
+            (None, _) => {}
+        }
+        read
+    }
+
+    /// Rereads the scopes that are in use, halfway through `cache.revalidate`.
+    pub(super) async fn keep_scopes_fresh(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(refresh_tick(self.revalidate)).await;
+            let now = self.runtime.now();
+            let due: Vec<_> = (self.hosted.slots.lock().iter())
+                .take_while(|(_, slot)| slot.used_at + self.revalidate > now)
+                .filter(|(_, slot)| !slot.was_read_within(self.revalidate / 2, now))
+                .map(|(id, _)| id.clone())
+                .collect();
+            due.iter().for_each(|id| drop(self.reload_scope(id)));
+        }
+    }
+
+    /// The namespaces that have a history in `scope`, from a listing no older than
+    /// `cache.revalidate`. While the store is down, these are the ones that this replica has cached.
+    pub(crate) async fn namespaces_in(&self, scope: &str) -> BTreeSet<String> {
+        let Ok(names) = self.history_names().await else {
+            let slots = self.hosted.slots.lock();
+            return slots
+                .iter()
+                .filter(|(id, _)| id.scope == scope)
+                .map(|(id, _)| id.namespace.clone())
+                .collect();
+        };
+        let folders: BTreeSet<_> =
+            names.iter().filter_map(|name| name.as_str().split('/').nth(1)).collect();
+        let has_scope = |namespace: &String| {
+            let id = ScopeId { namespace: namespace.clone(), scope: scope.to_owned() };
+            Wire::all().any(|wire| names.contains(&id.history(wire).record_name()))
+        };
+        folders.into_iter().filter_map(paths::namespace_of).filter(has_scope).collect()
+    }
+
+    async fn history_names(&self) -> Result<Names, Error> {
+        let now = self.runtime.now();
+        if let Some((listed_at, names)) = &*self.hosted.names.lock()
+            && is_within(self.revalidate, *listed_at, now)
+        {
+            return Ok(names.clone());
+        }
+        let repository = self.repository.clone();
+        let list = async move {
+            let listed = repository.list(&paths::name(paths::HISTORIES), None, usize::MAX).await?;
+            Ok(Arc::new(listed.into_iter().map(|entry| entry.key).collect()))
+        };
+        let names = self.hosted.listings.join((), list).result().await?;
+        *self.hosted.names.lock() = Some((now, names.clone()));
+        Ok(names)
+    }
+}
