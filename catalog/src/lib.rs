@@ -15,13 +15,19 @@
 #[cfg(feature = "arrow")]
 pub mod builder;
 #[cfg(feature = "arrow")]
+mod constant;
+#[cfg(feature = "arrow")]
 mod contract;
+#[cfg(feature = "arrow")]
+pub mod ddl;
 #[cfg(feature = "arrow")]
 mod decode;
 #[cfg(feature = "arrow")]
 pub mod description;
 #[cfg(feature = "arrow")]
 mod encode;
+#[cfg(feature = "arrow")]
+pub mod export;
 mod finding;
 #[cfg(feature = "arrow")]
 mod ipc;
@@ -47,6 +53,8 @@ mod rules;
 #[cfg(feature = "arrow")]
 mod scans;
 #[cfg(feature = "arrow")]
+pub mod source;
+#[cfg(feature = "arrow")]
 mod sql;
 #[cfg(feature = "arrow")]
 mod sql_type;
@@ -55,6 +63,8 @@ mod suggest;
 #[doc(hidden)]
 #[cfg(feature = "arrow")]
 pub mod synthetic;
+#[cfg(feature = "arrow")]
+mod tokens;
 #[cfg(feature = "arrow")]
 pub mod translate;
 mod wire;

@@ -13,6 +13,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::lower::Lowering;
 use super::{Column, Literal, default_schema};
+use crate::constant::{self, Constant};
 use crate::model::{self, FunctionType, ParameterDefaults, Value, Visibility};
 use crate::report::Quoted;
 use crate::{Rule, SqlTypeError, sql_field, sql_type_name};
@@ -31,6 +32,8 @@ pub struct Function {
 pub struct Argument {
     field: Field,
     default: Option<Literal>,
+    /// A default of any type. It is not kept as an array, which would not be `UnwindSafe`.
+    typed_default: Option<(Constant, DataType)>,
 }
 
 impl Argument {
@@ -75,6 +78,15 @@ impl Argument {
         self
     }
 
+    pub(crate) fn typed_default(self, value: ArrayRef) -> Self {
+        let default = Constant::read(&value, 0).map(|it| (it, value.data_type().clone()));
+        Self { typed_default: default, ..self }
+    }
+
+    pub(crate) fn field(&self) -> &Field {
+        &self.field
+    }
+
     fn with_key(mut self, key: &str, value: impl Into<String>) -> Self {
         self.field.metadata_mut().insert(key, value);
         self
@@ -83,7 +95,7 @@ impl Argument {
 
 impl From<Field> for Argument {
     fn from(field: Field) -> Self {
-        Self { field, default: None }
+        Self { field, default: None, typed_default: None }
     }
 }
 
@@ -150,7 +162,9 @@ impl Function {
         arguments.sort_by_key(|argument| argument.field.metadata().contains_key("vgi_arg"));
 
         let mut defaults = Vec::new();
-        for Argument { field, default } in &arguments {
+        for Argument { field, default, typed_default } in &arguments {
+            let value = typed_default.iter().flat_map(|(it, of)| constant::array(&[it], of));
+            defaults.extend(value.map(|value| (field.name(), value, true)));
             let Some(default) = default else { continue };
             match typed(default, field.data_type()) {
                 Some(value) => defaults.push((field.name(), value, true)),

@@ -3,9 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, NullArray, RecordBatch, StringArray,
-};
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, NullArray, StringArray};
 
 /// A constant: a parameter's default, or the value of an option.
 ///
@@ -41,7 +39,7 @@ pub enum Literal {
 pub struct NotALiteral(String);
 
 impl Literal {
-    pub(super) fn array(&self) -> ArrayRef {
+    pub(crate) fn array(&self) -> ArrayRef {
         match self {
             Self::Null => Arc::new(NullArray::new(1)),
             Self::Bool(value) => Arc::new(BooleanArray::from(vec![*value])),
@@ -49,14 +47,6 @@ impl Literal {
             Self::Float(value) => Arc::new(Float64Array::from(vec![*value])),
             Self::Text(value) => Arc::new(StringArray::from(vec![value.as_str()])),
         }
-    }
-
-    /// One row with a nullable column for each literal, or `None` for no literals.
-    pub(crate) fn row<'a>(
-        named: impl IntoIterator<Item = (&'a str, &'a Self)>,
-    ) -> Option<RecordBatch> {
-        let columns = named.into_iter().map(|(name, literal)| (name, literal.array(), true));
-        RecordBatch::try_from_iter_with_nullable(columns).ok()
     }
 }
 

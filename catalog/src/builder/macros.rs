@@ -4,6 +4,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::lower::Lowering;
 use super::{Literal, NotALiteral, default_schema};
+use crate::constant::Typed;
 use crate::model::{self, MacroOverload, MacroParameter, MacroType};
 use crate::{SqlTypeError, sql_field};
 
@@ -27,20 +28,28 @@ impl Parameter {
     }
 
     /// Declares its Arrow type.
-    pub fn data_type(mut self, data_type: DataType) -> Self {
-        self.0.declared_type = Some(Schema::new(vec![Field::new(&self.0.name, data_type, true)]));
-        self
+    pub fn data_type(self, data_type: DataType) -> Self {
+        self.field(Field::new("", data_type, true))
     }
 
     /// Declares its DuckDB type.
-    pub fn sql_type(mut self, sql_type: &str) -> Result<Self, SqlTypeError> {
-        self.0.declared_type = Some(Schema::new(vec![sql_field(&self.0.name, sql_type)?]));
-        Ok(self)
+    pub fn sql_type(self, sql_type: &str) -> Result<Self, SqlTypeError> {
+        Ok(self.field(sql_field("", sql_type)?))
     }
 
     /// Gives it a default.
-    pub fn default(mut self, value: impl Into<Literal>) -> Self {
-        self.0.default_value = Literal::row([(self.0.name.as_str(), &value.into())]);
+    pub fn default(self, value: impl Into<Literal>) -> Self {
+        self.typed_default(value.into().into())
+    }
+
+    pub(crate) fn typed_default(mut self, value: Typed) -> Self {
+        self.0.default_value = Typed::row([value.named(&self.0.name)]);
+        self
+    }
+
+    /// Declares its type, which is the field's.
+    pub(crate) fn field(mut self, field: Field) -> Self {
+        self.0.declared_type = Some(Schema::new(vec![field.with_name(&self.0.name)]));
         self
     }
 

@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use super::lower::Lowering;
 use super::{IntoPath, default_schema, names};
 use crate::Rule;
-use crate::model::{self, IndexConstraintType, IndexKey, ObjectRef, SqlExpression, ViewSecurity};
+use crate::model::{
+    self, IndexConstraintType, IndexKey, ObjectRef, Path, SqlExpression, ViewSecurity,
+};
 use crate::report::Quoted;
-use crate::sql_type::sql_identifier;
+use crate::sql_type::sql_path;
 
 /// A schema.
 #[derive(Clone, Debug)]
@@ -89,7 +91,7 @@ pub struct Index {
 
 #[derive(Clone, Debug)]
 enum Key {
-    Column(String),
+    Column(Path),
     Expression(String),
 }
 
@@ -102,7 +104,7 @@ impl Index {
     ) -> Self {
         let object =
             model::Index { name: name.into(), schema_path: default_schema(), ..Default::default() };
-        let keys = names(columns).into_iter().map(Key::Column).collect();
+        let keys = names(columns).into_iter().map(|name| Key::Column(vec![name])).collect();
         Self { object, table: table.into(), keys }.algorithm("ART")
     }
 
@@ -125,12 +127,21 @@ impl Index {
         self
     }
 
+    /// Adds a key that is a column, or a field inside structs.
+    pub(crate) fn column(mut self, path: Path) -> Self {
+        self.keys.push(Key::Column(path));
+        self
+    }
+
     pub(super) fn lower<'a>(&'a self, lowering: Lowering<'a>) -> model::Index {
         let mut index = self.object.clone();
         let schema = &self.object.schema_path;
         let table = lowering.table(schema, &self.table);
         index.definition.table =
             ObjectRef::table(schema, table.map_or(&self.table, |table| &table.object.name));
+        if lowering.is_legacy() && index.definition.associated_constraint.take().is_some() {
+            lowering.cannot_express("an index's constraint");
+        }
 
         let expression = |sql: &str| IndexKey {
             expression: Some(SqlExpression::scalar(schema, sql)),
@@ -138,10 +149,8 @@ impl Index {
         };
         index.definition.keys.extend(self.keys.iter().map(|key| match key {
             Key::Expression(sql) => expression(sql),
-            Key::Column(name) if lowering.is_legacy() => expression(&sql_identifier(name)),
-            Key::Column(name) => {
-                IndexKey { column_path: Some(vec![name.clone()]), ..Default::default() }
-            }
+            Key::Column(path) if lowering.is_legacy() => expression(&sql_path(path)),
+            Key::Column(path) => IndexKey { column_path: Some(path.clone()), ..Default::default() },
         }));
         if let Some(table) = table.filter(|_| lowering.is_legacy()) {
             self.check_legacy_keys(table.fields().map(|field| field.name()).collect(), lowering);
@@ -156,7 +165,8 @@ impl Index {
             lowering.at.flag(Rule::IndexDefinition, "it has no keys");
         }
         for key in &self.keys {
-            if let Key::Column(name) = key
+            if let Key::Column(path) = key
+                && let Some(name) = path.first()
                 && !columns.contains(name)
             {
                 let cause = format!("table {} has no such column", Quoted(&self.table));

@@ -9,6 +9,7 @@ use super::column::{required_paths, rewrite_nullability, translate_expressions};
 use super::constraint::{IdNumbering, TableConstraint};
 use super::lower::Lowering;
 use super::{Column, Constraint, IntoPath, Literal, Reference, default_schema};
+use crate::constant::Typed;
 use crate::model::{self, Path};
 
 /// A table.
@@ -19,6 +20,7 @@ pub struct Table {
     pub(super) constraints: Vec<TableConstraint>,
     columns: Vec<Field>,
     derived_ids: IdNumbering,
+    keeps_nullability: bool,
 }
 
 impl Table {
@@ -31,6 +33,7 @@ impl Table {
             constraints: Vec::new(),
             columns: Vec::new(),
             derived_ids: IdNumbering::default(),
+            keeps_nullability: false,
         }
     }
 
@@ -111,7 +114,17 @@ impl Table {
         &self.constraints.push_mut(TableConstraint { id, constraint }).id
     }
 
-    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+    /// Its schema and name.
+    pub(crate) fn path(&self) -> (&[String], &str) {
+        (&self.object.schema_path, &self.object.name)
+    }
+
+    /// Leaves each field as nullable as it was given, where the wire allows that: in `vgi.v2`.
+    pub(crate) fn keep_nullability(self) -> Self {
+        Self { keeps_nullability: true, ..self }
+    }
+
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.object.columns.fields().iter().map(AsRef::as_ref).chain(&self.columns)
     }
 
@@ -139,7 +152,9 @@ impl Table {
         let mut fields: Vec<Field> = self.fields().cloned().collect();
         for field in &mut fields {
             translate_expressions(field, &table.schema_path, lowering);
-            rewrite_nullability(field, &mut Path::new(), &required);
+            if !(self.keeps_nullability && lowering.is_legacy()) {
+                rewrite_nullability(field, &mut Path::new(), &required);
+            }
         }
         table.columns = Schema::new_with_metadata(fields, table.columns.metadata.clone());
 
@@ -183,8 +198,8 @@ fn definition_revision(table: &model::Table, lowering: Lowering) -> Vec<u8> {
 #[must_use]
 pub struct Call {
     call: model::TableFunction,
-    positional: Vec<(String, Literal)>,
-    named: Vec<(String, Literal)>,
+    positional: Vec<Typed>,
+    named: Vec<Typed>,
 }
 
 impl Call {
@@ -201,14 +216,22 @@ impl Call {
     }
 
     /// Adds a positional argument.
-    pub fn argument(mut self, value: impl Into<Literal>) -> Self {
-        self.positional.push((format!("arg_{}", self.positional.len()), value.into()));
+    pub fn argument(self, value: impl Into<Literal>) -> Self {
+        self.typed_argument(value.into().into())
+    }
+
+    pub(crate) fn typed_argument(mut self, value: Typed) -> Self {
+        self.positional.push(value.named(format!("arg_{}", self.positional.len())));
         self
     }
 
     /// Adds a named argument.
-    pub fn named_argument(mut self, name: impl Into<String>, value: impl Into<Literal>) -> Self {
-        self.named.push((name.into(), value.into()));
+    pub fn named_argument(self, name: impl Into<String>, value: impl Into<Literal>) -> Self {
+        self.typed_named(Typed::from(value.into()).named(name))
+    }
+
+    pub(crate) fn typed_named(mut self, value: Typed) -> Self {
+        self.named.push(value);
         self
     }
 
@@ -221,7 +244,6 @@ impl Call {
 
 impl From<Call> for model::TableFunction {
     fn from(Call { call, positional, named }: Call) -> Self {
-        let arguments = positional.iter().chain(&named).map(|(name, value)| (name.as_str(), value));
-        Self { arguments: Literal::row(arguments), ..call }
+        Self { arguments: Typed::row(positional.into_iter().chain(named)), ..call }
     }
 }

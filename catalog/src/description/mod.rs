@@ -19,7 +19,7 @@
 //! # Ok::<(), description::DescriptionError>(())
 //! ```
 
-/// Applies the keys that every object has to its builder.
+/// Applies `comment` and `tags` to a column.
 macro_rules! described {
     ($entry:expr, $object:expr) => {{
         let mut object =
@@ -31,73 +31,63 @@ macro_rules! described {
     }};
 }
 
-mod diagnostic;
+/// Applies `comment` and `tags` to an object. Unlike a column's, its tags may be null.
+macro_rules! described_object {
+    ($entry:expr, $object:expr) => {
+        $object.edit(|object| {
+            object.comment = $entry.read("comment", Node::text).map(str::to_owned);
+            object.tags = $entry.nullable_texts("tags");
+        })
+    };
+}
+
+mod access;
+mod fields;
 mod node;
 mod objects;
 mod places;
 mod routines;
 mod tables;
+mod values;
 
 use toml::de::DeTable;
 
-pub use diagnostic::{DescriptionError, Diagnostic};
+pub(crate) use access::COUNTED_STATISTICS;
+pub(crate) use tables::default_fault;
+pub(crate) use values::is_cast;
 
+pub use crate::source::{Built, DescriptionError, Diagnostic};
+
+use crate::Wire;
 use crate::builder::CatalogBuilder;
-use crate::{Severity, Wire, check_scans};
-use diagnostic::{Report, Span};
+use crate::encode::MAX_FINDINGS;
+use crate::source::{self, Files, Options, Places, Report, Span};
 use node::{Entry, Node};
-use places::Places;
 
 const KEYS: &[&str] =
     &["wire", "version", "etag", "schema", "table", "view", "function", "macro", "index"];
 
-/// A described catalog that passes every rule.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Built {
-    /// The envelope, ready to publish.
-    pub bytes: Vec<u8>,
-    /// Its wire.
-    pub wire: Wire,
-    /// Its version: the file's, or else 1.
-    pub catalog_version: i64,
-    /// Warnings about things that DuckDB's client may refuse, in the file's order.
-    pub warnings: Vec<Diagnostic>,
-    /// The findings of [`check_scans`], in the file's order.
-    pub scan_warnings: Vec<Diagnostic>,
+/// Builds a description for the given wire, or else the file's, or else [`Wire::REFERENCE`]. The
+/// paths in `files` stay relative.
+pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> {
+    build_with(text, &Options { wire, ..Options::default() })
 }
 
-/// Builds a description for the given wire, or else the file's, or else [`Wire::REFERENCE`].
-pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let report = Report::default();
-    let built = match DeTable::parse(&text) {
-        Ok(document) => {
-            build_document(Entry::document(document.get_ref(), KEYS, &report), wire, &report)
-        }
+/// Like [`build`], with the paths in `files` resolved against a location.
+pub fn build_with(text: &str, options: &Options) -> Result<Built, DescriptionError> {
+    let text = source::normalized(text);
+    let (mut files, report) = (Files::default(), Report::new(MAX_FINDINGS));
+    files.add("", &text);
+    let (catalog, wire, places) = match DeTable::parse(&text) {
+        Ok(document) => read(Entry::document(document.get_ref(), KEYS, &report), options, &report),
         Err(error) => {
             let span = error.span().unwrap_or_default();
-            report.error(
-                "toml",
-                span.clone(),
-                &format!("{}{}", error.message(), stray_character(&text, span)),
-            );
-            None
+            let message = format!("{}{}", error.message(), stray_character(&text, span.clone()));
+            report.error("toml", span, &message);
+            return Err(DescriptionError { diagnostics: report.locate(&files) });
         }
     };
-    let diagnostics = report.locate(&text);
-    match built
-        .filter(|_| diagnostics.iter().all(|diagnostic| diagnostic.severity == Severity::Warning))
-    {
-        Some((built, places)) => Ok(Built {
-            scan_warnings: scan_warnings(&built, &places).locate(&text),
-            bytes: built.bytes,
-            wire: built.wire,
-            catalog_version: built.catalog.version,
-            warnings: diagnostics,
-        }),
-        None => Err(DescriptionError { diagnostics }),
-    }
+    source::finish(catalog, wire, (files, places), report)
 }
 
 /// Names a misleading character near a syntax error, such as a curly quote, a no-break space or a
@@ -109,11 +99,7 @@ fn stray_character(text: &str, span: Span) -> String {
     stray.map(|c| format!(" (there is a U+{:04X} here)", u32::from(c))).unwrap_or_default()
 }
 
-fn build_document(
-    document: Entry,
-    wire: Option<Wire>,
-    report: &Report,
-) -> Option<(crate::builder::Built, Places)> {
+fn read(document: Entry, options: &Options, report: &Report) -> (CatalogBuilder, Wire, Places) {
     if document.is_empty() {
         report.error(
             "missing_key",
@@ -123,41 +109,23 @@ fn build_document(
     }
     let declared = document
         .read("wire", |node| node.parse(|text| text.trim().to_ascii_lowercase().parse(), "value"));
+    let wire = options.wire.or(declared).unwrap_or(Wire::REFERENCE);
     let catalog = CatalogBuilder::new(document.read("version", Node::integer).unwrap_or(1));
     let mut catalog = document.apply("etag", Node::text, catalog, CatalogBuilder::etag);
 
     let mut places = Places::new(document.get("etag").map_or(0..0, Node::span));
     macro_rules! add {
-        ($key:literal, $read:path, $add:path) => {
+        ($key:literal, $read:path, $add:path $(, $argument:expr)?) => {
             let objects =
-                document.items($key).into_iter().filter_map(|node| $read(node, &mut places));
+                document.items($key).into_iter().filter_map(|node| $read(node, &mut places $(, $argument)?));
             catalog = objects.fold(catalog, $add);
         };
     }
     add!("schema", objects::schema, CatalogBuilder::schema);
-    add!("table", tables::table, CatalogBuilder::table);
+    add!("table", tables::table, CatalogBuilder::table, &options.location);
     add!("view", objects::view, CatalogBuilder::view);
     add!("function", routines::function, CatalogBuilder::function);
     add!("macro", routines::family, CatalogBuilder::macro_);
-    add!("index", objects::index, CatalogBuilder::index);
-
-    let built = catalog.build(wire.or(declared).unwrap_or(Wire::REFERENCE));
-    let (errors, warnings) = match &built {
-        Ok(built) => (&[][..], &built.summary.warnings),
-        Err(invalid) => (&invalid.findings[..], &invalid.warnings),
-    };
-    for finding in errors.iter().chain(warnings) {
-        if let Some(span) = places.of(finding) {
-            report.finding(span, finding);
-        }
-    }
-    Some((built.ok()?, places))
-}
-
-fn scan_warnings(built: &crate::builder::Built, places: &Places) -> Report {
-    let report = Report::default();
-    for finding in check_scans(&built.catalog) {
-        report.finding(places.of(&finding).unwrap_or_default(), &finding);
-    }
-    report
+    add!("index", objects::index, CatalogBuilder::index, wire);
+    (catalog, wire, places)
 }

@@ -4,11 +4,12 @@
 use std::fmt::Display;
 
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
-use super::diagnostic::{Report, Span};
 use crate::builder::Literal;
-use crate::model::Path;
+use crate::constant::Constant;
+use crate::model::{Path, TextMap};
+use crate::source::{Report, Span};
 use crate::suggest::did_you_mean;
 
 /// Wrong keys that people often write, each with what to write instead.
@@ -58,6 +59,15 @@ impl<'a> Node<'a> {
         self.value.get_ref().is_str()
     }
 
+    /// TOML has no null, so an empty table stands for it.
+    pub(super) fn is_null(self) -> bool {
+        self.value.get_ref().as_table().is_some_and(DeTable::is_empty)
+    }
+
+    pub(super) fn is_array(self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
     pub(super) fn refuse<T>(self, message: &str) -> Option<T> {
         self.report.error("value", self.span(), message);
         None
@@ -81,6 +91,10 @@ impl<'a> Node<'a> {
         let value =
             integer.and_then(|integer| i64::from_str_radix(integer.as_str(), integer.radix()).ok());
         self.expect("a whole number of 64 bits", value)
+    }
+
+    pub(super) fn count(self) -> Option<u64> {
+        self.expect("a whole number that is not negative", self.integer()?.try_into().ok())
     }
 
     /// Parses a string, such as a SQL type, and reports a failure under `code`.
@@ -120,6 +134,31 @@ impl<'a> Node<'a> {
         self.expect("text, a finite number, true or false", value)
     }
 
+    /// Any TOML value. An array is a list, and a table is a struct with its keys in the file's order.
+    pub(super) fn value(self) -> Option<Constant> {
+        Some(match self.value.get_ref() {
+            _ if self.is_null() => Constant::Null,
+            DeValue::Integer(_) => Constant::Int(self.integer()?.into()),
+            DeValue::Float(float) => {
+                Constant::Float(self.expect("a number", float.as_str().parse().ok())?)
+            }
+            DeValue::String(text) => Constant::Text(text.to_string()),
+            DeValue::Boolean(flag) => Constant::Bool(*flag),
+            DeValue::Datetime(_) => {
+                return self.refuse(
+                    "write a date or time as text, such as { value = \"2030-01-31\", as = \"DATE\" }",
+                );
+            }
+            DeValue::Array(_) => {
+                Constant::List(self.items().into_iter().map(Self::value).collect::<Option<_>>()?)
+            }
+            DeValue::Table(_) => {
+                let member = |(key, node): (&str, Self)| Some((key.to_owned(), node.value()?));
+                Constant::Struct(self.members()?.into_iter().map(member).collect::<Option<_>>()?)
+            }
+        })
+    }
+
     /// Reads SQL. A string is taken as SQL, and a number or Boolean is converted to SQL.
     pub(super) fn sql(self) -> Option<String> {
         match self.constant()? {
@@ -149,11 +188,18 @@ impl<'a> Node<'a> {
         names.into_iter().collect()
     }
 
+    /// The keys and values in the file's order, if this is a table.
+    pub(super) fn members(self) -> Option<Vec<(&'a str, Self)>> {
+        let mut members: Vec<_> = self.value.get_ref().as_table()?.iter().collect();
+        members.sort_by_key(|(key, _)| key.span().start);
+        let member =
+            |(key, value): (&'a Spanned<DeString>, _)| (&**key.get_ref(), Self { value, ..self });
+        Some(members.into_iter().map(member).collect())
+    }
+
     /// A table with keys of the author's choosing, in order of key.
     pub(super) fn pairs(self) -> Option<Vec<(&'a str, Self)>> {
-        let table = self.expect("a table", self.value.get_ref().as_table())?;
-        let mut pairs: Vec<_> =
-            table.iter().map(|(key, value)| (&**key.get_ref(), Self { value, ..self })).collect();
+        let mut pairs = self.expect("a table", self.members())?;
         pairs.sort_by_key(|(key, _)| *key);
         Some(pairs)
     }
@@ -256,6 +302,15 @@ impl<'a> Entry<'a> {
 
     pub(super) fn items(&self, key: &'a str) -> Vec<Node<'a>> {
         self.get(key).map(Node::items).unwrap_or_default()
+    }
+
+    pub(super) fn nullable_texts(&self, key: &'a str) -> TextMap {
+        let text = |node: Node| match node.is_null() {
+            true => Some(None),
+            false => node.text().map(|text| Some(text.to_owned())),
+        };
+        let pairs = self.read(key, Node::pairs).unwrap_or_default();
+        pairs.into_iter().filter_map(|(key, node)| Some((key.to_owned(), text(node)?))).collect()
     }
 
     pub(super) fn texts_by_key(&self, key: &'a str) -> Vec<(&'a str, &'a str)> {

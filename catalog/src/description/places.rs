@@ -1,45 +1,9 @@
-//! The position of each object in the file, so that a rule's finding can point at the value to
-//! change.
+//! Records the positions of TOML values.
 
-use super::diagnostic::Span;
 use super::node::{Entry, Node};
+use crate::Rule;
 use crate::builder::{DEFAULT_SCHEMA, IntoPath};
-use crate::model::Path;
-use crate::{Finding, Rule};
-
-pub(super) struct Places {
-    objects: Vec<Place>,
-    /// Where a finding about the whole catalog points.
-    catalog: Span,
-    /// A table was skipped because it has no name. Findings about a missing table are then hidden,
-    /// because they may refer to that one.
-    pub(super) has_nameless_table: bool,
-}
-
-/// The positions of an object and of its parts.
-pub(super) struct Place {
-    kind: &'static str,
-    pub(super) schema: Path,
-    /// Empty for a schema.
-    pub(super) name: String,
-    at_name: Span,
-    at_schema: Option<Span>,
-    parts: Vec<(Part, Span)>,
-    /// A column was skipped or has a placeholder type. Findings that depend on the columns are then
-    /// hidden, because they may be wrong.
-    pub(super) has_faulty_column: bool,
-}
-
-#[derive(PartialEq)]
-pub(super) enum Part {
-    Constraint(String),
-    /// A column, an index key or a parameter.
-    Member(String),
-    /// A column's `generated` value.
-    Expression(String),
-    /// The value that findings of this rule are about.
-    Subject(Rule),
-}
+use crate::source::{Part, Place};
 
 impl Place {
     /// Reads `name` and `schema`.
@@ -47,98 +11,14 @@ impl Place {
         let schema =
             entry.read("schema", Node::names).unwrap_or_else(|| DEFAULT_SCHEMA.into_path());
         let name = entry.require("name")?;
-        let place = Self::new(kind, schema, name.span());
-        Some(Self {
-            name: name.text()?.to_owned(),
-            at_schema: entry.get("schema").map(Node::span),
-            ..place
-        })
-    }
-
-    pub(super) fn new(kind: &'static str, schema: Path, at_name: Span) -> Self {
-        Self {
-            kind,
-            schema,
-            name: String::new(),
-            at_name,
-            at_schema: None,
-            parts: Vec::new(),
-            has_faulty_column: false,
-        }
-    }
-
-    pub(super) fn mark(&mut self, part: Part, node: Node) {
-        self.parts.push((part, node.span()));
+        let mut place = Self::object(kind, &schema, name.text()?, name.span());
+        place.at_schema = entry.get("schema").map(Node::span);
+        Some(place)
     }
 
     pub(super) fn mark_key(&mut self, rule: Rule, entry: &Entry, key: &'static str) {
         if let Some(node) = entry.get(key) {
-            self.mark(Part::Subject(rule), node);
+            self.mark(Part::Subject(rule), node.span());
         }
-    }
-
-    /// The position of the part that a finding is about. If several parts match, the last is
-    /// chosen, because that is the duplicate.
-    fn span(&self, finding: &Finding) -> Span {
-        let column = finding.column_path.as_ref().and_then(|path| path.first());
-        let of_an_expression = finding.rule.code().starts_with("generated_")
-            && finding.rule != Rule::GeneratedColumnType;
-        let wanted = [
-            finding.constraint_id.clone().map(Part::Constraint),
-            column.cloned().filter(|_| of_an_expression).map(Part::Expression),
-            Some(Part::Subject(finding.rule)).filter(|_| finding.rule == Rule::RequiredFilter),
-            column.cloned().map(Part::Member),
-            Some(Part::Subject(finding.rule)),
-        ];
-        let part = wanted
-            .iter()
-            .flatten()
-            .find_map(|wanted| self.parts.iter().rfind(|(part, _)| part == wanted));
-        let schema = self.at_schema.as_ref().filter(|_| finding.rule == Rule::UnknownSchema);
-        schema.or(part.map(|(_, span)| span)).unwrap_or(&self.at_name).clone()
-    }
-}
-
-impl Places {
-    pub(super) fn new(catalog: Span) -> Self {
-        Self { objects: Vec::new(), catalog, has_nameless_table: false }
-    }
-
-    pub(super) fn add(&mut self, place: Place) {
-        self.objects.push(place);
-    }
-
-    /// Where a finding points, or `None` if it only follows from a fault that is already reported.
-    pub(super) fn of(&self, finding: &Finding) -> Option<Span> {
-        if self.has_nameless_table
-            && matches!(finding.rule, Rule::ForeignKeyTarget | Rule::IndexTarget)
-        {
-            return None;
-        }
-        let name = finding.object.as_deref().unwrap_or_default();
-        let candidates = self
-            .objects
-            .iter()
-            .filter(|it| finding.schema.as_ref() == Some(&it.schema) && it.name == name);
-        // Objects of different kinds may share a name, and a message begins with its object's kind.
-        let repeats = matches!(finding.rule, Rule::DuplicateName | Rule::DuplicateSchema);
-        let place = candidates.enumerate().min_by_key(|(order, place)| {
-            (
-                !finding.message.starts_with(place.kind),
-                if repeats { usize::MAX - order } else { *order },
-            )
-        });
-        let Some((_, place)) = place else { return Some(self.catalog.clone()) };
-        let depends_on_columns = matches!(
-            finding.rule,
-            Rule::CheckColumn
-                | Rule::ConstraintColumn
-                | Rule::GeneratedColumnType
-                | Rule::GeneratedReference
-                | Rule::GeneratedResultType
-                | Rule::NoStoredColumn
-                | Rule::RequiredFilter
-        );
-        (!(place.has_faulty_column && depends_on_columns)).then(|| place.span(finding))
     }
 }

@@ -1,11 +1,16 @@
 //! `[[function]]` and `[[macro]]`.
 
+use arrow_schema::Schema;
+
+use super::fields::{self, FIELD_KEYS, described_field};
 use super::node::{Entry, Node};
-use super::places::{Place, Places};
 use super::tables::typed_column;
-use crate::Rule;
+use super::values::{attributes, typed};
 use crate::builder::{Argument, Column, Function, Literal, Macro, Parameter};
-use crate::model::{FunctionType, MacroType, Value, Visibility};
+use crate::constant::Typed;
+use crate::model::{self, FunctionType, MacroType, Value, Visibility};
+use crate::source::{Place, Places};
+use crate::{Rule, sql_field};
 
 const FUNCTION_KEYS: &[&str] = &[
     "name",
@@ -21,15 +26,34 @@ const FUNCTION_KEYS: &[&str] = &[
     "stability",
     "null_handling",
     "visibility",
+    "monotonicity",
+    "order_dependent",
+    "distinct_dependent",
+    "attributes",
+];
+/// The fields of a function's record that other keys set.
+const NOT_ATTRIBUTES: &[&str] = &[
+    "name",
+    "schema_path",
+    "comment",
+    "tags",
+    "function_type",
+    "arguments",
+    "output_schema",
+    "parameter_default_values",
+    "argument_monotonicity",
+    "description",
+    "order_dependent",
+    "distinct_dependent",
+    "visibility",
 ];
 const ARGUMENT_KEYS: &[&str] =
-    &["name", "type", "comment", "default", "named", "varargs", "constant"];
-const OUTPUT_KEYS: &[&str] = &["name", "type", "comment", "tags"];
+    &["name", "type", "comment", "default", "named", "varargs", "constant", "arrow"];
 const EXAMPLE_KEYS: &[&str] = &["sql", "description"];
 const MACRO_KEYS: &[&str] =
-    &["name", "schema", "comment", "tags", "kind", "parameters", "sql", "overloads"];
+    &["name", "schema", "comment", "tags", "kind", "parameters", "sql", "overloads", "signature"];
 const OVERLOAD_KEYS: &[&str] = &["parameters", "sql"];
-const PARAMETER_KEYS: &[&str] = &["name", "type", "comment", "default"];
+const PARAMETER_KEYS: &[&str] = &["name", "type", "comment", "default", "arrow"];
 
 /// Keys that set the contract field of the same name, with their allowed values.
 const FUNCTION_WORDS: [(&str, &[&str]); 2] = [
@@ -44,7 +68,7 @@ pub(super) fn function(node: Node, places: &mut Places) -> Option<Function> {
         .get("kind")
         .map_or(Some(FunctionType::Scalar), |node| node.keyword(FunctionType::ALL))?;
     let function =
-        described!(entry, Function::new(&place.name, kind).in_schema(place.schema.clone()));
+        described_object!(entry, Function::new(&place.name, kind).in_schema(place.schema.clone()));
     let function = entry
         .items("parameters")
         .into_iter()
@@ -72,7 +96,17 @@ pub(super) fn function(node: Node, places: &mut Places) -> Option<Function> {
         function = function.returns_columns(columns);
     }
     places.add(place);
-    Some(function)
+    Some(function.edit(|function| planning(&entry, function)))
+}
+
+/// Reads what a client needs to know to plan a call.
+fn planning(entry: &Entry, function: &mut model::Function) {
+    function.argument_monotonicity = entry.get("monotonicity").map(|node| {
+        node.items().into_iter().filter_map(Node::text).map(str::to_ascii_uppercase).collect()
+    });
+    function.order_dependent = entry.when("order_dependent").is_some();
+    function.distinct_dependent = entry.when("distinct_dependent").is_some();
+    attributes(entry, "FunctionInfo", NOT_ATTRIBUTES, &mut function.extra);
 }
 
 /// The columns that a function returns, or `None` if they are decided when a call is bound.
@@ -82,7 +116,7 @@ fn output(entry: &Entry, kind: FunctionType, place: &mut Place) -> Option<Vec<Co
             return returns.refuse("a table function has `columns`, not `returns`");
         }
         let column = |node: Node| {
-            let entry = node.entry("column", OUTPUT_KEYS)?;
+            let entry = node.entry("column", FIELD_KEYS)?;
             Some(described!(entry, typed_column(&entry, place)?.1))
         };
         return Some(entry.items("columns").into_iter().filter_map(column).collect());
@@ -95,16 +129,26 @@ fn output(entry: &Entry, kind: FunctionType, place: &mut Place) -> Option<Vec<Co
         let is_open = sql_type.trim().eq_ignore_ascii_case("any");
         (!is_open).then(|| Column::sql("result", sql_type)).transpose()
     };
-    Some(vec![entry.require("returns")?.parse(returns, "sql_type")??])
+    match entry.require("returns")? {
+        node if node.is_array() || node.members().is_some() => {
+            Some(node.items().into_iter().filter_map(described_field).map(Column::from).collect())
+        }
+        node => Some(vec![node.parse(returns, "sql_type")??]),
+    }
 }
 
 fn argument(node: Node) -> Option<Argument> {
     let entry = node.entry("parameter", ARGUMENT_KEYS)?;
-    let (name, sql_type) = (entry.require("name"), entry.require("type"));
-    let name = name?.text()?;
-    let argument = sql_type?.parse(|sql_type| Argument::sql(name, sql_type), "sql_type")?;
+    let name = entry.require("name")?.text()?;
+    let sql_type = |sql_type: &str| Argument::sql(name, sql_type).map(|it| it.field().clone());
+    let field = fields::field(&entry, name, sql_type)?;
+    let argument = match entry.get("default") {
+        Some(node) if is_compound(node) => {
+            Argument::from(field.clone()).typed_default(typed(node, Some(&field))?.array)
+        }
+        _ => entry.apply("default", literal, Argument::from(field), Argument::default),
+    };
     let argument = entry.apply("comment", Node::text, argument, Argument::comment);
-    let argument = entry.apply("default", literal, argument, Argument::default);
     let argument = entry.switch("named", argument, Argument::named);
     let argument = entry.switch("varargs", argument, Argument::varargs);
     Some(entry.switch("constant", argument, Argument::constant))
@@ -116,6 +160,11 @@ fn example(node: Node<'_>) -> Option<(&str, &str)> {
     }
     let entry = node.entry("example", EXAMPLE_KEYS)?;
     Some((entry.require("sql")?.text()?, entry.read("description", Node::text).unwrap_or_default()))
+}
+
+/// Whether a default is a list, a struct or a value with a type, and so not a literal.
+fn is_compound(node: Node) -> bool {
+    node.is_array() || node.members().is_some()
 }
 
 /// Reads a parameter's default. A string is parsed as SQL, as in a column's default.
@@ -131,7 +180,13 @@ pub(super) fn family(node: Node, places: &mut Places) -> Option<Macro> {
     let entry = node.entry("macro", MACRO_KEYS)?;
     let mut place = Place::of_object("macro", &entry)?;
     let kind = entry.read("kind", |node| node.keyword(MacroType::ALL)).unwrap_or_default();
-    let family = described!(entry, Macro::new(&place.name, kind).in_schema(place.schema.clone()));
+    let family =
+        described_object!(entry, Macro::new(&place.name, kind).in_schema(place.schema.clone()));
+    let family = family.edit(|family| {
+        let fields =
+            |node: Node| Vec::from_iter(node.items().into_iter().filter_map(described_field));
+        family.arguments_schema = entry.get("signature").map(|node| Schema::new(fields(node)));
+    });
     let overloads: Vec<_> =
         match (entry.get("overloads"), entry.get("sql").or(entry.get("parameters"))) {
             (None, _) => vec![overload(&entry)],
@@ -166,12 +221,15 @@ fn parameter(node: Node) -> Option<Parameter> {
     let entry = node.entry("parameter", PARAMETER_KEYS)?;
     let parameter = Parameter::new(entry.require("name")?.text()?);
     let mut parameter = entry.apply("comment", Node::text, parameter, Parameter::comment);
-    let default = entry.get("default").map(literal);
-    if let Some(node) = entry.get("type") {
-        parameter = node.parse(|sql_type| parameter.sql_type(sql_type), "sql_type")?;
+    let default = entry.get("default").map(|node| match is_compound(node) {
+        true => typed(node, None),
+        false => literal(node).map(Typed::from),
+    });
+    if entry.get("type").or(entry.get("arrow")).is_some() {
+        parameter = parameter.field(fields::field(&entry, "", |name| sql_field("", name))?);
     }
     match default {
-        Some(default) => Some(parameter.default(default?)),
+        Some(default) => Some(parameter.typed_default(default?)),
         None => Some(parameter),
     }
 }

@@ -1,13 +1,14 @@
-//! `[[table]]`, with its columns, constraints and scan.
+//! `[[table]]`, with its columns and constraints.
 
 use arrow_schema::DataType;
 
 use super::node::{Entry, Node};
-use super::places::{Part, Place, Places};
-use crate::Rule;
-use crate::builder::{Call, Column, Constraint, Reference, Table};
+use super::{access, fields};
+use crate::builder::{Column, Constraint, Reference, Table};
 use crate::model::ForeignKeyAction;
 use crate::plan::sql::tokens;
+use crate::source::{Location, Part, Place, Places};
+use crate::{Rule, sql_field};
 
 const TABLE_KEYS: &[&str] = &[
     "name",
@@ -16,9 +17,24 @@ const TABLE_KEYS: &[&str] = &[
     "tags",
     "columns",
     "constraints",
+    "files",
     "scan",
     "cardinality",
     "required_filters",
+    "max_cardinality",
+    "statistics",
+    "statistics_metadata",
+    "supports_statistics",
+    "insert",
+    "update",
+    "delete",
+    "write_results",
+    "layout",
+    "options",
+    "default_options",
+    "scan_planning",
+    "bind",
+    "metadata",
 ];
 const COLUMN_KEYS: &[&str] = &[
     "name",
@@ -33,12 +49,12 @@ const COLUMN_KEYS: &[&str] = &[
     "unique",
     "check",
     "references",
+    "arrow",
 ];
 const CONSTRAINT_KINDS: [&str; 5] = ["primary_key", "not_null", "unique", "check", "foreign_key"];
 const CONSTRAINT_KEYS: &[&str] =
     &["primary_key", "not_null", "unique", "check", "foreign_key", "references", "name", "id"];
 const REFERENCE_KEYS: &[&str] = &["table", "schema", "columns", "on_update", "on_delete"];
-const SCAN_KEYS: &[&str] = &["function", "schema", "arguments", "named_arguments", "extensions"];
 
 /// The rules whose findings point at a table's `scan`.
 const SCAN_RULES: [Rule; 4] =
@@ -65,13 +81,15 @@ const DEFAULT_WORDS: &[&str] = &[
 /// Constraints with the values that declare them.
 type Declared<'a> = Vec<(Constraint, Node<'a>)>;
 
-pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
+pub(super) fn table(node: Node, places: &mut Places, location: &Location) -> Option<Table> {
     let entry = node.entry("table", TABLE_KEYS)?;
     let Some(mut place) = Place::of_object("table", &entry) else {
         places.has_nameless_table = true;
         return None;
     };
-    let mut table = described!(entry, Table::new(&place.name).in_schema(place.schema.clone()));
+    let mut table =
+        described_object!(entry, Table::new(&place.name).in_schema(place.schema.clone()))
+            .keep_nullability();
 
     let (mut constraints, mut primary_key) = (Declared::new(), Vec::new());
     let columns = entry.require("columns").and_then(|node| match node.items() {
@@ -100,7 +118,7 @@ pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
     }
     constraints.extend(entry.items("constraints").into_iter().filter_map(constraint));
     for (constraint, node) in constraints {
-        place.mark(Part::Constraint(table.attach(constraint).to_owned()), node);
+        place.mark(Part::Constraint(table.attach(constraint).to_owned()), node.span());
     }
 
     for group in entry.items("required_filters") {
@@ -109,17 +127,18 @@ pub(super) fn table(node: Node, places: &mut Places) -> Option<Table> {
     place.mark_key(Rule::RequiredFilter, &entry, "required_filters");
     for rule in SCAN_RULES {
         place.mark_key(rule, &entry, "scan");
+        place.mark_key(rule, &entry, "files");
     }
     place.mark_key(Rule::ScanRequiredFilter, &entry, "required_filters");
+    place.mark_key(Rule::ScanPlanning, &entry, "scan_planning");
     places.add(place);
-    let table = entry.apply("scan", scan, table, Table::scan);
-    Some(entry.apply("cardinality", Node::integer, table, Table::cardinality))
+    Some(access::apply(&entry, table, location))
 }
 
 fn column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)> {
     let (name, column) = typed_column(entry, place)?;
     if let Some(node) = entry.get("generated") {
-        place.mark(Part::Expression(name.to_owned()), node);
+        place.mark(Part::Expression(name.to_owned()), node.span());
     }
     let default = |node: Node| match entry.get("generated") {
         Some(_) => node.refuse("a generated column cannot have a default"),
@@ -133,17 +152,24 @@ fn column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)>
 /// Reads `name` and `type`. A column with an invalid type gets a placeholder type, so that
 /// references to it still resolve.
 pub(super) fn typed_column<'a>(entry: &Entry<'a>, place: &mut Place) -> Option<(&'a str, Column)> {
-    let (at_name, at_type) = (entry.require("name"), entry.require("type"));
-    let name = at_name?.text()?;
-    place.mark(Part::Member(name.to_owned()), at_name?);
-    let column =
-        at_type.and_then(|node| node.parse(|sql_type| Column::sql(name, sql_type), "sql_type"));
+    let at_name = entry.require("name");
+    let name = at_name.and_then(Node::text);
+    let field = fields::field(entry, name.unwrap_or_default(), |sql_type| {
+        sql_field(name.unwrap_or_default(), sql_type)
+    });
+    let (name, column) = (name?, field.map(Column::from));
+    place.mark(Part::Member(name.to_owned()), at_name?.span());
     place.has_faulty_column |= column.is_none();
     Some((name, column.unwrap_or_else(|| Column::new(name, DataType::Int64))))
 }
 
 fn default(node: Node) -> Option<String> {
     let sql = node.sql()?;
+    default_fault(&sql).map_or(Some(sql), |fault| node.refuse(&fault))
+}
+
+/// Why a text is probably not the SQL that its author meant as a default.
+pub(crate) fn default_fault(sql: &str) -> Option<String> {
     let text = sql.trim();
     let first_word =
         text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
@@ -154,13 +180,9 @@ fn default(node: Node) -> Option<String> {
     let is_date =
         text.split(['-', ' ', 'T']).take(3).filter(|part| part.parse::<u16>().is_ok()).count() == 3;
     if is_bare || is_date || text.is_empty() {
-        return node
-            .refuse(&format!("a default is SQL, so text needs single quotes: \"'{text}'\""));
+        return Some(format!("a default is SQL, so text needs single quotes: \"'{text}'\""));
     }
-    if tokens(text).is_none() {
-        return node.refuse("a quote or a comment in this default is not closed");
-    }
-    Some(sql)
+    tokens(text).is_none().then(|| "a quote or a comment in this default is not closed".into())
 }
 
 fn column_constraints<'a>(entry: &Entry<'a>, name: &str, constraints: &mut Declared<'a>) {
@@ -214,17 +236,4 @@ fn reference(node: Node) -> Option<Reference> {
     let reference = entry.apply("columns", Node::names, reference, Reference::columns);
     let reference = entry.apply("on_update", action, reference, Reference::on_update);
     Some(entry.apply("on_delete", action, reference, Reference::on_delete))
-}
-
-fn scan(node: Node) -> Option<Call> {
-    let entry = node.entry("scan", SCAN_KEYS)?;
-    let call = Call::new(entry.require("function")?.text()?);
-    let call = entry.apply("schema", Node::names, call, Call::in_schema);
-    let call =
-        entry.items("arguments").into_iter().filter_map(Node::constant).fold(call, Call::argument);
-    let call =
-        entry.items("extensions").into_iter().filter_map(Node::text).fold(call, Call::extension);
-    let named = entry.read("named_arguments", Node::pairs).unwrap_or_default();
-    let named = named.into_iter().filter_map(|(name, node)| Some((name, node.constant()?)));
-    Some(named.fold(call, |call, (name, value)| call.named_argument(name, value)))
 }

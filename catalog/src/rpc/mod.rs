@@ -11,6 +11,7 @@ use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
 use arrow_schema::Metadata;
 
 pub use crate::builder::Literal;
+use crate::constant::Typed;
 use crate::encode::{Encoded, Row, Writer, stream};
 use crate::ipc::Reader;
 use crate::model::{Extra, Value};
@@ -90,7 +91,8 @@ pub fn attach_request_pinned(
 ) -> Vec<u8> {
     let writer = Writer::new(wire);
     let record = || -> Encoded<Vec<u8>> {
-        let options = Literal::row(options.iter().map(|(name, value)| (name.as_str(), value)));
+        let options =
+            Typed::row(options.iter().map(|(name, value)| Typed::from(value.clone()).named(name)));
         let client = Row::new().with("engine", "pubgate").with("catalog", offer.encode());
         let client =
             (!wire.is_legacy()).then(|| writer.record("ClientCapabilities", client)).transpose()?;

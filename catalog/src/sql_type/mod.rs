@@ -5,11 +5,13 @@
 
 mod name;
 mod parse;
+mod scalar;
 
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 
-pub(crate) use name::sql_identifier;
 pub use name::sql_type_name;
+pub(crate) use name::{sql_identifier, sql_path};
+pub(crate) use parse::{ColumnType, Substitution, column_type};
 pub use parse::{SqlTypeError, sql_field};
 
 const EXTENSION_NAME: &str = "ARROW:extension:name";
@@ -20,8 +22,8 @@ const PLAIN: &[(&[&str], DataType)] = &[
     (&["BOOLEAN", "BOOL", "LOGICAL"], DataType::Boolean),
     (&["TINYINT", "INT1"], DataType::Int8),
     (&["SMALLINT", "INT2", "INT16", "SHORT"], DataType::Int16),
-    (&["INTEGER", "INT", "INT4", "INT32", "SIGNED"], DataType::Int32),
-    (&["BIGINT", "INT8", "INT64", "LONG"], DataType::Int64),
+    (&["INTEGER", "INT", "INT4", "INT32", "SIGNED", "INTEGRAL"], DataType::Int32),
+    (&["BIGINT", "INT8", "INT64", "LONG", "OID"], DataType::Int64),
     (&["UTINYINT", "UINT8"], DataType::UInt8),
     (&["USMALLINT", "UINT16"], DataType::UInt16),
     (&["UINTEGER", "UINT32"], DataType::UInt32),
@@ -38,6 +40,10 @@ const PLAIN: &[(&[&str], DataType)] = &[
             "NVARCHAR",
             "CHARACTER",
             "CHARACTER VARYING",
+            "CHAR VARYING",
+            "NCHAR",
+            "NATIONAL CHARACTER",
+            "NATIONAL CHARACTER VARYING",
         ],
         DataType::Utf8,
     ),
@@ -63,15 +69,25 @@ struct Extension {
     name: &'static str,
     /// The `type_name` that tells apart the types under `arrow.opaque`.
     opaque: Option<&'static str>,
+    /// The metadata of any other type.
+    metadata: &'static str,
 }
 
 const EXTENSIONS: &[Extension] = &[
-    Extension::canonical(&["UUID"], DataType::FixedSizeBinary(16), "arrow.uuid"),
+    Extension::canonical(&["UUID", "GUID"], DataType::FixedSizeBinary(16), "arrow.uuid"),
     Extension::canonical(&["JSON"], DataType::Utf8, "arrow.json"),
     Extension::opaque(&["HUGEINT", "INT128"], DataType::FixedSizeBinary(16), "hugeint"),
     Extension::opaque(&["UHUGEINT", "UINT128"], DataType::FixedSizeBinary(16), "uhugeint"),
     Extension::opaque(&["TIMETZ", "TIME WITH TIME ZONE"], DataType::FixedSizeBinary(8), "time_tz"),
-    Extension::opaque(&["BIT", "BITSTRING"], DataType::Binary, "bit"),
+    Extension::opaque(&["BIT", "BITSTRING", "BIT VARYING"], DataType::Binary, "bit"),
+    Extension::opaque(&["BIGNUM", "VARINT"], DataType::Binary, "bignum"),
+    Extension {
+        spellings: &["GEOMETRY"],
+        storage: DataType::Binary,
+        name: "geoarrow.wkb",
+        opaque: None,
+        metadata: "{}",
+    },
 ];
 
 impl Extension {
@@ -80,7 +96,7 @@ impl Extension {
         storage: DataType,
         name: &'static str,
     ) -> Self {
-        Self { spellings, storage, name, opaque: None }
+        Self { spellings, storage, name, opaque: None, metadata: "" }
     }
 
     const fn opaque(
@@ -88,14 +104,14 @@ impl Extension {
         storage: DataType,
         type_name: &'static str,
     ) -> Self {
-        Self { spellings, storage, name: "arrow.opaque", opaque: Some(type_name) }
+        Self { spellings, storage, name: "arrow.opaque", opaque: Some(type_name), metadata: "" }
     }
 
     fn field(&self, name: &str) -> Field {
         let metadata = self
             .opaque
             .map(|type_name| format!(r#"{{"type_name":"{type_name}","vendor_name":"DuckDB"}}"#))
-            .unwrap_or_default();
+            .unwrap_or_else(|| self.metadata.to_owned());
         Field::new(name, self.storage.clone(), true)
             .with_metadata([(EXTENSION_NAME, self.name), (EXTENSION_METADATA, &metadata)])
     }
@@ -144,6 +160,10 @@ mod tests {
             ("int[][3]", "INTEGER[][3]"),
             ("list(uuid)", "UUID[]"),
             ("text array", "VARCHAR[]"),
+            ("int array[3]", "INTEGER[3]"),
+            ("interval day to second", "INTERVAL"),
+            ("timestamptz_ns", "TIMESTAMPTZ_NS"),
+            ("tuple(int, variant)", "TUPLE(INTEGER, VARIANT)"),
             ("map(text, int[])", "MAP(VARCHAR, INTEGER[])"),
             ("union(n int, s text)", "UNION(n INTEGER, s VARCHAR)"),
             ("row(Größe real, 名前 json)[]", "STRUCT(Größe FLOAT, 名前 JSON)[]"),

@@ -2,17 +2,24 @@
 
 use std::borrow::Cow;
 
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_schema::{DataType, Field, FieldRef, TimeUnit};
 
 use super::{EXTENSIONS, PLAIN};
+use crate::model::keys;
 use crate::sql::is_reserved;
 
 /// The DuckDB name of a field's type, such as `DECIMAL(10,2)` or `STRUCT(city VARCHAR)[]`.
 ///
 /// Arrow layouts that hold the same SQL type share its name, and nullability is not shown.
 pub fn sql_type_name(field: &Field) -> String {
-    if field.extension_type_name() == Some("arrow.parquet.variant") {
+    if field.extension_type_name() == Some(keys::VARIANT_EXTENSION) {
         return "VARIANT".to_owned();
+    }
+    if let DataType::Struct(items) = field.data_type()
+        && field.metadata().get(keys::LOGICAL_TYPE).is_some_and(|name| name == "tuple")
+    {
+        let items: Vec<_> = items.iter().map(|item| sql_type_name(item)).collect();
+        return format!("TUPLE({})", items.join(", "));
     }
     match EXTENSIONS.iter().find(|extension| extension.describes(field)) {
         Some(extension) => extension.spellings[0].to_owned(),
@@ -31,6 +38,7 @@ fn type_name(data_type: &DataType) -> String {
         LargeBinary | BinaryView | FixedSizeBinary(_) => "BLOB".to_owned(),
         Date64 => "DATE".to_owned(),
         Time32(_) | Time64(_) => "TIME".to_owned(),
+        Timestamp(TimeUnit::Nanosecond, _) => "TIMESTAMPTZ_NS".to_owned(),
         Timestamp(..) => "TIMESTAMPTZ".to_owned(),
         Duration(_) | Interval(_) => "INTERVAL".to_owned(),
         Decimal32(precision, scale)
@@ -73,4 +81,9 @@ pub(crate) fn sql_identifier(name: &str) -> Cow<'_, str> {
     } else {
         Cow::Owned(format!("\"{}\"", name.replace('"', "\"\"")))
     }
+}
+
+/// Names joined by dots, each as [`sql_identifier`] gives it.
+pub(crate) fn sql_path(path: &[String]) -> String {
+    path.iter().map(|name| sql_identifier(name)).collect::<Vec<_>>().join(".")
 }

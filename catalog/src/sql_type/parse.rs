@@ -1,23 +1,29 @@
 //! From the name of a SQL type to an Arrow field.
 
-use std::collections::HashSet;
-use std::iter::Peekable;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
-use std::vec;
 
-use arrow_schema::{DataType, Field, TimeUnit, UnionFields, UnionMode};
-use sqlparser::dialect::DuckDbDialect;
-use sqlparser::tokenizer::{Token, Tokenizer};
+use arrow_schema::{DataType, Field, UnionFields, UnionMode};
+use sqlparser::tokenizer::Token;
 
-use super::{EXTENSIONS, PLAIN};
-use crate::suggest::did_you_mean;
+use super::scalar::{scalar, unnamed};
+use crate::limits::FIELDS;
+use crate::model::keys;
+use crate::tokens::{Lexeme, Tokens};
 
 /// The deepest nesting of types. Arrow readers stop at about 60 nested fields, and a map takes two
 /// of them.
 const MAX_DEPTH: usize = 24;
 
+/// A long name counts as several fields, so that a type's number of fields bounds its size.
+const NAME_BYTES_PER_FIELD: usize = 256;
+
 /// The words that may follow the first in a type's name.
-const LATER_WORDS: &[&str] = &["PRECISION", "VARYING", "WITH", "WITHOUT", "TIME", "ZONE"];
+const LATER_WORDS: &[&str] =
+    &["PRECISION", "CHARACTER", "VARYING", "WITH", "WITHOUT", "TIME", "ZONE"];
+/// The words that may follow INTERVAL, and that DuckDB ignores.
+const INTERVAL_WORDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND", "TO"];
 
 /// Why a text is not a SQL type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,6 +36,37 @@ fn refuse<T>(message: impl Into<String>) -> Parsed<T> {
     Err(SqlTypeError(message.into()))
 }
 
+/// A part of a type that Arrow has no place for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Substitution {
+    /// An ENUM became VARCHAR.
+    Enum,
+    /// A GEOMETRY lost its coordinate system.
+    CoordinateSystem,
+}
+
+/// A type as DDL declares it.
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnType {
+    pub(crate) field: Field,
+    pub(crate) substitutions: BTreeSet<Substitution>,
+    /// The number of fields in it, at all depths.
+    pub(crate) fields: usize,
+    /// The number of levels beneath it.
+    height: usize,
+}
+
+impl ColumnType {
+    /// The type of an ENUM, whatever its values.
+    pub(crate) fn of_enum() -> Self {
+        let substitutions = BTreeSet::from([Substitution::Enum]);
+        Self { field: unnamed(DataType::Utf8), substitutions, fields: 1, height: 0 }
+    }
+}
+
+/// Finds a type that `CREATE TYPE` declared, by the parts of its name.
+type UserTypes<'a> = &'a dyn Fn(&[&str]) -> Option<ColumnType>;
+
 /// A nullable field of the given DuckDB type, in any letter case.
 ///
 /// ```
@@ -40,67 +77,103 @@ fn refuse<T>(message: impl Into<String>) -> Parsed<T> {
 /// # Ok::<(), pubgate_catalog::SqlTypeError>(())
 /// ```
 pub fn sql_field(name: &str, sql_type: &str) -> Result<Field, SqlTypeError> {
-    let mut tokens = Tokenizer::new(&DuckDbDialect, sql_type)
-        .tokenize()
-        .map_err(|error| SqlTypeError(error.message))?;
-    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
-    let mut parser = Parser { tokens: tokens.into_iter().peekable() };
-    let (field, _) = parser.field(name, 0)?;
-    match parser.tokens.next() {
-        None => Ok(field),
-        Some(token) => refuse(format!("unexpected `{token}` after the type")),
+    let tokens = Tokens::all(sql_type).or_else(|unclosed| refuse(unclosed.to_string()))?;
+    let (parsed, length) = column_type(&tokens, name, &|_| None).map_err(|(error, _)| error)?;
+    match (parsed.substitutions.first(), tokens.get(length)) {
+        (Some(Substitution::Enum), _) => {
+            refuse("a catalog cannot carry an ENUM's values: use VARCHAR")
+        }
+        (Some(Substitution::CoordinateSystem), _) => refuse("GEOMETRY takes no arguments here"),
+        (None, Some(next)) if next.is("NOT") => not_null(),
+        (None, Some(next)) => refuse(format!("unexpected `{}` after the type", next.token)),
+        (None, None) => Ok(parsed.field),
     }
 }
 
-struct Parser {
-    tokens: Peekable<vec::IntoIter<Token>>,
+/// Reads the type at the start of `tokens`, and says how many of them it takes. An error comes with
+/// the bytes of the token at fault.
+pub(crate) fn column_type(
+    tokens: &[Lexeme],
+    name: &str,
+    user_types: UserTypes,
+) -> Result<(ColumnType, usize), (SqlTypeError, Range<usize>)> {
+    let mut parser =
+        Parser { tokens, at: 0, blamed: 0, user_types, substitutions: BTreeSet::new(), fields: 0 };
+    match parser.field(name, 0) {
+        Ok((field, height)) => {
+            let Parser { at, substitutions, fields, .. } = parser;
+            Ok((ColumnType { field, substitutions, fields, height }, at))
+        }
+        Err(error) => {
+            let blamed = tokens.get(parser.blamed).or(tokens.last());
+            Err((error, blamed.map_or(0..0, |lexeme| lexeme.span.clone())))
+        }
+    }
+}
+
+struct Parser<'a> {
+    tokens: &'a [Lexeme],
+    at: usize,
+    /// The token that an error is about.
+    blamed: usize,
+    user_types: UserTypes<'a>,
+    substitutions: BTreeSet<Substitution>,
+    fields: usize,
 }
 
 /// A field, and how many levels lie beneath it.
 type Nested = (Field, usize);
 
-impl Parser {
+impl<'a> Parser<'a> {
     fn field(&mut self, name: &str, depth: usize) -> Parsed<Nested> {
-        within_depth(depth)?;
+        self.fields += name.len() / NAME_BYTES_PER_FIELD;
+        self.count(depth)?;
         let (mut field, mut height) = self.element(depth)?;
         loop {
-            let length = if self.word(&["ARRAY"]).is_some() {
-                None
-            } else if self.take(&Token::LBracket) {
-                let length = self.number()?;
+            let is_array = self.word(&["ARRAY"]).is_some();
+            let mut length = None;
+            if self.take(&Token::LBracket) {
+                length = self.number()?;
                 self.expect(&Token::RBracket)?;
-                length
-            } else {
+            } else if !is_array {
                 break;
-            };
+            }
             height += 1;
-            within_depth(depth + height)?;
+            self.count(depth + height)?;
             field = unnamed(match length {
                 None => DataType::List(Arc::new(field)),
                 Some(0) => return refuse("an array's length is at least 1"),
                 Some(length) => DataType::FixedSizeList(Arc::new(field), length),
             });
         }
-        if self.word(&["NOT"]).is_some() {
-            return refuse("NOT NULL is not part of a type: declare a `not_null` constraint");
+        if depth > 0 && self.word(&["NOT"]).is_some() {
+            return not_null();
         }
         Ok((field.with_name(name), height))
     }
 
     /// A type without its trailing brackets.
     fn element(&mut self, depth: usize) -> Parsed<Nested> {
-        let word = match self.tokens.next() {
-            Some(Token::Word(word)) => word.value.to_ascii_uppercase(),
-            other => return expected("a type, such as INTEGER or VARCHAR", other.as_ref()),
-        };
-        if !matches!(word.as_str(), "STRUCT" | "ROW" | "UNION" | "MAP" | "LIST") {
+        self.blamed = self.at;
+        let mut path = vec![self.name("a type, such as INTEGER or VARCHAR")?];
+        while self.take(&Token::Period) {
+            path.push(self.name("a type")?);
+        }
+        if let Some(user_type) = (self.user_types)(&path) {
+            self.fields += user_type.fields;
+            self.count(depth + user_type.height)?;
+            self.substitutions.extend(user_type.substitutions);
+            return Ok((user_type.field.with_name("item"), user_type.height));
+        }
+        let word = path.join(".").to_ascii_uppercase();
+        if !matches!(word.as_str(), "STRUCT" | "ROW" | "TUPLE" | "UNION" | "MAP" | "LIST") {
             return Ok((self.scalar(word)?, 0));
         }
         self.expect(&Token::LParen)?;
-        let (data_type, height) = match word.as_str() {
+        let (field, height) = match word.as_str() {
             "LIST" => {
                 let (item, height) = self.field("item", depth + 1)?;
-                (DataType::List(Arc::new(item)), height)
+                (unnamed(DataType::List(Arc::new(item))), height)
             }
             "MAP" => {
                 let (key, key_height) = self.field("key", depth + 1)?;
@@ -108,29 +181,35 @@ impl Parser {
                 let (value, value_height) = self.field("value", depth + 1)?;
                 let entries =
                     Field::new_struct("entries", vec![key.with_nullable(false), value], false);
-                (DataType::Map(Arc::new(entries), false), key_height.max(value_height))
+                (unnamed(DataType::Map(Arc::new(entries), false)), key_height.max(value_height))
             }
             "UNION" => {
-                let (members, height) = self.members(depth)?;
+                let (members, height) = self.members(depth, true)?;
                 let members = UnionFields::try_from_fields(members)
                     .or_else(|_| refuse("a UNION has at most 128 members"))?;
-                (DataType::Union(members, UnionMode::Sparse), height)
+                (unnamed(DataType::Union(members, UnionMode::Sparse)), height)
+            }
+            "TUPLE" => {
+                let (members, height) = self.members(depth, false)?;
+                let field = unnamed(DataType::Struct(members.into()));
+                (field.with_metadata([(keys::LOGICAL_TYPE, "tuple")]), height)
             }
             _ => {
-                let (members, height) = self.members(depth)?;
-                (DataType::Struct(members.into()), height)
+                let (members, height) = self.members(depth, true)?;
+                (unnamed(DataType::Struct(members.into())), height)
             }
         };
         self.expect(&Token::RParen)?;
-        Ok((unnamed(data_type), height + 1))
+        Ok((field, height + 1))
     }
 
-    fn members(&mut self, depth: usize) -> Parsed<(Vec<Field>, usize)> {
+    fn members(&mut self, depth: usize, are_named: bool) -> Parsed<(Vec<Field>, usize)> {
         let (mut members, mut seen, mut height) = (Vec::new(), HashSet::new(), 0);
         loop {
-            let name = match self.tokens.next() {
-                Some(Token::Word(word)) if !word.value.is_empty() => word.value,
-                other => return expected("a field's name", other.as_ref()),
+            self.blamed = self.at;
+            let name = match are_named {
+                true => self.name("a field's name")?.to_owned(),
+                false => format!("element{}", members.len() + 1),
             };
             if !seen.insert(name.to_ascii_lowercase()) {
                 return refuse(format!("the field `{name}` is declared twice"));
@@ -138,58 +217,60 @@ impl Parser {
             let (member, member_height) = self.field(&name, depth + 1)?;
             members.push(member);
             height = height.max(member_height);
-            if !self.take(&Token::Comma) || self.tokens.peek() == Some(&Token::RParen) {
+            if !self.take(&Token::Comma) || self.peek() == Some(&Token::RParen) {
                 return Ok((members, height));
             }
         }
     }
 
     fn scalar(&mut self, mut name: String) -> Parsed<Field> {
-        if name == "ENUM" {
-            return refuse("a catalog cannot carry an ENUM's values: use VARCHAR");
+        if name == "ENUM" || name == "GEOMETRY" && self.peek() == Some(&Token::LParen) {
+            self.strings()?;
+            let is_enum = name == "ENUM";
+            self.substitutions.insert(match is_enum {
+                true => Substitution::Enum,
+                false => Substitution::CoordinateSystem,
+            });
+            return scalar(if is_enum { "VARCHAR" } else { &name }, &[]).or_else(refuse);
         }
+        while name == "INTERVAL" && self.word(INTERVAL_WORDS).is_some() {}
         self.later_words(&mut name);
         let mut arguments = Vec::new();
         if self.take(&Token::LParen) {
             while arguments.is_empty() || self.take(&Token::Comma) {
                 match self.number()? {
                     Some(number) => arguments.push(number),
-                    None => return expected("a number", self.tokens.peek()),
+                    None => return self.expected("a number"),
                 }
             }
             self.expect(&Token::RParen)?;
             self.later_words(&mut name);
         }
-        let field = match name.as_str() {
-            "DECIMAL" | "NUMERIC" | "DEC" => return decimal(&arguments).map(unnamed),
-            "TIMESTAMPTZ" | "TIMESTAMP WITH TIME ZONE" => {
-                unnamed(DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))
+        scalar(&name, &arguments).or_else(refuse)
+    }
+
+    /// Passes over strings in parentheses.
+    fn strings(&mut self) -> Parsed<()> {
+        self.expect(&Token::LParen)?;
+        while self.tokens.get(self.at).and_then(Lexeme::string).is_some() {
+            self.at += 1;
+            if !self.take(&Token::Comma) {
+                break;
             }
-            _ => named(&name)?,
-        };
-        let data_type = match (field.data_type(), arguments.as_slice()) {
-            // DuckDB accepts a length on text, and ignores it.
-            (_, []) | (DataType::Utf8, [_]) | (DataType::Float32, [1..=24]) => return Ok(field),
-            (DataType::Timestamp(_, Some(_)), [0..=6]) => return Ok(field),
-            (DataType::Float32, [25..=53]) => DataType::Float64,
-            (DataType::Timestamp(TimeUnit::Microsecond, None), [digits @ 0..=9]) => {
-                let unit = match digits {
-                    0 => TimeUnit::Second,
-                    1..=3 => TimeUnit::Millisecond,
-                    4..=6 => TimeUnit::Microsecond,
-                    _ => TimeUnit::Nanosecond,
-                };
-                DataType::Timestamp(unit, None)
-            }
-            (
-                DataType::Utf8 | DataType::Float32 | DataType::Timestamp(TimeUnit::Microsecond, _),
-                _,
-            ) => {
-                return refuse(format!("{name} takes no such length or precision"));
-            }
-            _ => return refuse(format!("{name} takes no arguments")),
-        };
-        Ok(unnamed(data_type))
+        }
+        self.expect(&Token::RParen)
+    }
+
+    /// Counts a field at this depth.
+    fn count(&mut self, depth: usize) -> Parsed<()> {
+        self.fields += 1;
+        if depth > MAX_DEPTH {
+            refuse(format!("the type nests more than {MAX_DEPTH} levels deep"))
+        } else if self.fields > FIELDS {
+            refuse(format!("the type has more than {FIELDS} fields"))
+        } else {
+            Ok(())
+        }
     }
 
     fn later_words(&mut self, name: &mut String) {
@@ -199,84 +280,50 @@ impl Parser {
         }
     }
 
+    fn peek(&self) -> Option<&'a Token> {
+        self.tokens.get(self.at).map(|lexeme| &lexeme.token)
+    }
+
+    fn name(&mut self, wanted: &str) -> Parsed<&'a str> {
+        let name = self.tokens.get(self.at).and_then(Lexeme::name).filter(|it| !it.is_empty());
+        let Some(name) = name else { return self.expected(wanted) };
+        self.at += 1;
+        Ok(name)
+    }
+
     fn word(&mut self, among: &[&'static str]) -> Option<&'static str> {
-        let Some(Token::Word(next)) = self.tokens.peek() else { return None };
-        let word = among.iter().find(|word| next.value.eq_ignore_ascii_case(word))?;
-        self.tokens.next();
+        let next = self.tokens.get(self.at)?;
+        let word = among.iter().find(|word| next.is(word))?;
+        self.at += 1;
         Some(word)
     }
 
     fn number(&mut self) -> Parsed<Option<i32>> {
-        match self.tokens.next_if(|token| matches!(token, Token::Number(..))) {
-            Some(token) => token
-                .to_string()
-                .parse()
-                .map(Some)
-                .or_else(|_| expected("a whole number", Some(&token))),
-            None => Ok(None),
-        }
+        let Some(Token::Number(digits, _)) = self.peek() else { return Ok(None) };
+        let Ok(number) = digits.parse() else { return self.expected("a whole number") };
+        self.at += 1;
+        Ok(Some(number))
     }
 
     fn take(&mut self, token: &Token) -> bool {
-        self.tokens.next_if_eq(token).is_some()
+        let is_next = self.peek() == Some(token);
+        self.at += usize::from(is_next);
+        is_next
     }
 
     fn expect(&mut self, token: &Token) -> Parsed<()> {
-        if self.take(token) { Ok(()) } else { expected(&format!("`{token}`"), self.tokens.peek()) }
+        if self.take(token) { Ok(()) } else { self.expected(&format!("`{token}`")) }
+    }
+
+    fn expected<T>(&mut self, wanted: &str) -> Parsed<T> {
+        self.blamed = self.at;
+        match self.peek() {
+            Some(token) => refuse(format!("expected {wanted}, found `{token}`")),
+            None => refuse(format!("expected {wanted}, but the text ends")),
+        }
     }
 }
 
-fn within_depth(depth: usize) -> Parsed<()> {
-    if depth > MAX_DEPTH {
-        refuse(format!("the type nests more than {MAX_DEPTH} levels deep"))
-    } else {
-        Ok(())
-    }
-}
-
-fn expected<T>(wanted: &str, found: Option<&Token>) -> Parsed<T> {
-    match found {
-        Some(token) => refuse(format!("expected {wanted}, found `{token}`")),
-        None => refuse(format!("expected {wanted}, but the text ends")),
-    }
-}
-
-/// A field with the default name of a list's item. The caller renames it.
-fn unnamed(data_type: DataType) -> Field {
-    Field::new_list_field(data_type, true)
-}
-
-fn named(name: &str) -> Parsed<Field> {
-    if let Some((_, data_type)) = PLAIN.iter().find(|(spellings, _)| spellings.contains(&name)) {
-        return Ok(unnamed(data_type.clone()));
-    }
-    if let Some(extension) = EXTENSIONS.iter().find(|extension| extension.spellings.contains(&name))
-    {
-        return Ok(extension.field("item"));
-    }
-    let known = PLAIN
-        .iter()
-        .flat_map(|(spellings, _)| *spellings)
-        .chain(EXTENSIONS.iter().flat_map(|extension| extension.spellings))
-        .chain(&["DECIMAL", "NUMERIC", "TIMESTAMPTZ", "STRUCT", "MAP", "UNION"]);
-    refuse(format!(
-        "unknown type `{name}`{}",
-        did_you_mean(name, known.copied()).unwrap_or_default()
-    ))
-}
-
-fn decimal(arguments: &[i32]) -> Parsed<DataType> {
-    let (precision, scale) = match *arguments {
-        [] => (18, 3),
-        [precision] => (precision, 0),
-        [precision, scale] => (precision, scale),
-        _ => return refuse("DECIMAL takes a precision and a scale"),
-    };
-    if !(1..=38).contains(&precision) {
-        return refuse("a DECIMAL's precision is 1 to 38");
-    }
-    if scale > precision {
-        return refuse("a DECIMAL's scale is at most its precision");
-    }
-    Ok(DataType::Decimal128(precision as u8, scale as i8))
+fn not_null<T>() -> Parsed<T> {
+    refuse("NOT NULL is not part of a type: declare a `not_null` constraint")
 }

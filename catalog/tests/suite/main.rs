@@ -5,4 +5,5 @@ mod hosting;
 mod plan;
 mod reading;
 mod rules;
+mod sources;
 mod support;

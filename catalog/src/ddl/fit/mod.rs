@@ -1,0 +1,180 @@
+//! Fits a database to a wire. Each thing that is changed or left out gets a warning, which says what
+//! was done and which wire could hold it.
+
+mod columns;
+mod constraints;
+mod routines;
+
+use std::fmt::Display;
+
+use foldhash::{HashMap, HashSet};
+
+use super::database::Database;
+use super::expressions::Sql;
+use super::objects::{Body, Object};
+use crate::Wire;
+use crate::builder::{self, CatalogBuilder, DEFAULT_SCHEMA};
+use crate::report::Dotted;
+use crate::rules::PartRules;
+use crate::source::{Place, Places, Report, Span};
+use crate::sql::Grammars;
+use crate::sql_type::Substitution;
+use crate::sql_type_name;
+
+/// The most bytes that a catalog may be expected to take. One Arrow cell can hold no more.
+const MAX_BYTES: usize = 2 << 30;
+/// About how many bytes a field takes in an envelope.
+const FIELD_BYTES: usize = 128;
+
+/// The wires that can hold something which the chosen one cannot.
+#[derive(Clone, Copy)]
+enum HeldBy {
+    None,
+    V2,
+    V3,
+}
+
+impl Display for HeldBy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::None => "no wire can hold it",
+            Self::V2 => "only vgi.v2/2.2 can hold it",
+            Self::V3 => "vgi.v3/3.0 and later can hold it",
+        })
+    }
+}
+
+struct Fit<'a> {
+    database: &'a Database,
+    is_legacy: bool,
+    report: &'a Report,
+    rules: PartRules,
+    grammars: Grammars,
+    places: Places,
+    /// About how large the envelope will be. A short script can describe a very large one.
+    bytes: usize,
+    /// In lower case: the macros and views that are left out, and the columns of each table that are.
+    lost_objects: HashSet<String>,
+    lost_columns: HashMap<String, HashSet<String>>,
+}
+
+pub(super) fn catalog(
+    database: &Database,
+    wire: Wire,
+    report: &Report,
+) -> (CatalogBuilder, Places) {
+    let mut fit = Fit {
+        database,
+        is_legacy: wire.is_legacy(),
+        report,
+        rules: PartRules::new(),
+        grammars: Grammars::default(),
+        places: Places::new(0..0),
+        bytes: 0,
+        lost_objects: HashSet::default(),
+        lost_columns: HashMap::default(),
+    };
+    let (mut catalog, mut kept) = (fit.schemas(), Vec::new());
+    for object in database.objects() {
+        macro_rules! keep {
+            ($fitted:expr, $add:path) => {
+                if let Some(fitted) = $fitted {
+                    catalog = $add(catalog, fitted);
+                    kept.push(object);
+                }
+            };
+        }
+        match &object.body {
+            Body::Table(table) => keep!(fit.table(object, table), CatalogBuilder::table),
+            Body::View(view) => keep!(fit.view(object, view), CatalogBuilder::view),
+            Body::Macro(kind, all) => keep!(fit.family(object, *kind, all), CatalogBuilder::macro_),
+            Body::Index(index) => keep!(fit.index(object, index), CatalogBuilder::index),
+            Body::Type(_) | Body::Sequence | Body::Trigger => fit.leave_out(object),
+        }
+        if fit.bytes > MAX_BYTES {
+            let advice =
+                if fit.is_legacy { "" } else { "; vgi.v2/2.2 needs far less for constraints" };
+            let message = format!("with {object}, the catalog would be larger than 2 GiB{advice}");
+            report.error("limit_exceeded", object.name.span.clone(), &message);
+            return (CatalogBuilder::new(1), fit.places);
+        }
+    }
+    kept.iter().for_each(|object| fit.check_dependencies(object));
+    if kept.is_empty() && !report.has_errors() {
+        report.error("empty_source", 0..0, "it creates no table, view or macro");
+    }
+    (catalog, fit.places)
+}
+
+impl Fit<'_> {
+    fn schemas(&mut self) -> CatalogBuilder {
+        let mut catalog = CatalogBuilder::new(1);
+        for schema in self.database.schemas() {
+            if !schema.is_created {
+                let name = Dotted(&schema.path);
+                let message = format!("no statement creates the schema {name}; add CREATE SCHEMA");
+                self.report.error("unknown_schema", schema.span.clone(), &message);
+            }
+            self.places.add(Place::schema(&schema.path, schema.span.clone()));
+            if schema.path != [DEFAULT_SCHEMA] || schema.comment.is_some() {
+                let declared = builder::Schema::new(schema.path.clone());
+                catalog = catalog.schema(declared.edit(|it| it.comment = schema.comment.clone()));
+            }
+        }
+        catalog
+    }
+
+    fn leave_out(&self, object: &Object) {
+        let (code, done) = match &object.body {
+            Body::Type(declared) => {
+                let name = sql_type_name(&declared.field);
+                ("user_type", format!("it is left out, and what uses it gets {name:.200}"))
+            }
+            other => (other.noun(), "it is left out".into()),
+        };
+        self.warn(code, &object.name.span, object, done, HeldBy::None);
+    }
+
+    fn warn(
+        &self,
+        code: &'static str,
+        span: &Span,
+        about: impl Display,
+        done: impl Display,
+        held_by: HeldBy,
+    ) {
+        self.report.warning(code, span.clone(), &format!("{about}: {done}; {held_by}"));
+    }
+
+    /// Warns of the parts of a type that Arrow has no place for.
+    fn warn_of_substitutions<'s>(
+        &self,
+        substitutions: impl IntoIterator<Item = &'s Substitution>,
+        span: &Span,
+        about: impl Display,
+    ) {
+        for substitution in substitutions {
+            let (code, done) = match substitution {
+                Substitution::Enum => ("enum_type", "its ENUM becomes VARCHAR"),
+                Substitution::CoordinateSystem => {
+                    ("column_setting", "its coordinate system is left out")
+                }
+            };
+            self.warn(code, span, &about, done, HeldBy::None);
+        }
+    }
+
+    /// The text of an expression or query that is kept.
+    fn text<'s>(&mut self, sql: &'s Sql, about: impl Display) -> &'s str {
+        if let Some((span, name)) = &sql.recast {
+            let done = format_args!("a cast to a user type becomes one to {name:.200}");
+            self.warn("user_type", span, about, done, HeldBy::None);
+        }
+        self.bytes += sql.text.len();
+        &sql.text
+    }
+}
+
+fn place(object: &Object) -> Place {
+    Place::object(object.body.noun(), &object.schema, &object.name.text, object.name.span.clone())
+}

@@ -1,0 +1,185 @@
+//! Views, macros and indexes. A macro or view that would mean something else is left out whole.
+
+use std::fmt::Display;
+
+use foldhash::HashSet;
+
+use super::{Fit, HeldBy, place};
+use crate::builder;
+use crate::ddl::objects::{Body, Index, Key, Kind, Object, Overload, Parameter, View};
+use crate::model::{MacroType, ViewSecurity};
+use crate::report::Quoted;
+use crate::source::{Part, Span};
+use crate::sql_type::sql_identifier;
+use crate::tokens::{Lexeme, Tokens};
+
+impl Fit<'_> {
+    pub(super) fn view(&mut self, object: &Object, view: &View) -> Option<builder::View> {
+        let span = &object.name.span;
+        if view.is_barrier && self.is_legacy {
+            return self.lose(object, span, "it is a secure view", HeldBy::V3);
+        }
+        let (mut query, mut aliases) =
+            (self.text(&view.query, object).to_owned(), view.aliases.clone());
+        if self.is_legacy && !aliases.is_empty() {
+            let names: Vec<_> = aliases.iter().map(|alias| sql_identifier(alias)).collect();
+            let name = sql_identifier(&object.name.text);
+            query = format!("SELECT * FROM ({query}) AS {name}({})", names.join(", "));
+            aliases.clear();
+            let done = "its list of column names becomes an outer query";
+            self.warn("view_aliases", span, object, done, HeldBy::V3);
+        }
+        self.places.add(place(object));
+        let built = builder::View::new(&object.name.text, query).in_schema(object.schema.clone());
+        Some(built.aliases(aliases).edit(|built| {
+            built.comment = object.comment.clone();
+            built.security =
+                if view.is_barrier { ViewSecurity::Barrier } else { ViewSecurity::Regular };
+            built.column_comments.extend(view.column_comments.iter().cloned());
+            built.column_comments.retain(|_, comment| comment.is_some());
+        }))
+    }
+
+    pub(super) fn family(
+        &mut self,
+        object: &Object,
+        kind: MacroType,
+        overloads: &[Overload],
+    ) -> Option<builder::Macro> {
+        let parameters = || overloads.iter().flat_map(|overload| &overload.parameters);
+        for Parameter { name, declared, default } in parameters() {
+            let quoted = Quoted(&name.text);
+            if let Some(Err(span)) = default {
+                let cause = format_args!("the default of {quoted} is not a plain constant");
+                return self.lose(object, span, cause, HeldBy::None);
+            }
+            if declared.is_some() && self.is_legacy {
+                return self.lose(
+                    object,
+                    &name.span,
+                    format_args!("{quoted} has a type"),
+                    HeldBy::V3,
+                );
+            }
+        }
+        if overloads.len() > 1 && self.is_legacy {
+            return self.lose(object, &object.name.span, "it has overloads", HeldBy::V3);
+        }
+        let mut family = builder::Macro::new(&object.name.text, kind)
+            .in_schema(object.schema.clone())
+            .edit(|family| family.comment = object.comment.clone());
+        for overload in overloads {
+            let parameters = overload.parameters.iter().map(|it| self.parameter(object, it));
+            family = family.overload(Vec::from_iter(parameters), self.text(&overload.body, object));
+        }
+        self.places.add(place(object));
+        Some(family)
+    }
+
+    fn parameter(&mut self, object: &Object, parameter: &Parameter) -> builder::Parameter {
+        let Parameter { name, declared, default } = parameter;
+        let mut built = builder::Parameter::new(&name.text);
+        if let Some(declared) = declared {
+            let about = format_args!("{object}, parameter {}", Quoted(&name.text));
+            self.warn_of_substitutions(&declared.substitutions, &name.span, about);
+            self.bytes += declared.fields * super::FIELD_BYTES;
+            built = built.field(declared.field.clone());
+        }
+        default.iter().flatten().fold(built, |built, value| built.typed_default(value.clone()))
+    }
+
+    fn lose<T>(
+        &mut self,
+        object: &Object,
+        span: &Span,
+        cause: impl Display,
+        held_by: HeldBy,
+    ) -> Option<T> {
+        let code = match object.body {
+            Body::View(_) => "view_left_out",
+            Body::Index(_) => "index_left_out",
+            _ => "macro_left_out",
+        };
+        self.warn(code, span, object, format_args!("it is left out ({cause})"), held_by);
+        if !matches!(object.body, Body::Index(_)) {
+            self.lost_objects.insert(object.name.text.to_ascii_lowercase());
+        }
+        None
+    }
+
+    pub(super) fn index(&mut self, object: &Object, index: &Index) -> Option<builder::Index> {
+        let database = self.database;
+        let table = database.find_in(Kind::TableOrView, &object.schema, &index.table.text);
+        let table = match table.map(|id| &database.get(id).body) {
+            Some(Body::Table(table)) => Some(table),
+            None if database.is_skipped(&index.table) => return None,
+            _ => None,
+        };
+        let mut place = place(object);
+        place.mark(Part::Subject(crate::Rule::IndexTarget), index.table.span.clone());
+        let mut built = builder::Index::new(&object.name.text, &index.table.text, [""; 0])
+            .in_schema(object.schema.clone())
+            .edit(|built| built.comment = object.comment.clone());
+        for key in &index.keys {
+            built = match key {
+                Key::Expression(sql) if self.is_legacy => built.expression(self.text(sql, object)),
+                Key::Expression(sql) => {
+                    return self.lose(object, &sql.span, "a key is an expression", HeldBy::V2);
+                }
+                Key::Column(name) => {
+                    let column = table.and_then(|it| Some(&it.columns[it.position(&name.text)?]));
+                    let spelled = &column.map_or(name, |column| &column.name).text;
+                    place.mark(Part::Member(spelled.clone()), name.span.clone());
+                    built.column(vec![spelled.clone()])
+                }
+            };
+        }
+        if let Some(span) = &index.options {
+            let message =
+                format!("{object}: its options are left out, because DuckDB's client takes none");
+            self.report.warning("index_options", span.clone(), &message);
+        }
+        self.bytes += (index.keys.len() + 2) * 1000;
+        self.places.add(place);
+        built = index.algorithm.iter().fold(built, builder::Index::algorithm);
+        Some(if index.is_unique { built.unique() } else { built })
+    }
+
+    /// Warns of a view or macro that seems to use something that is left out. Only names are compared.
+    pub(super) fn check_dependencies(&self, object: &Object) {
+        let bodies = match &object.body {
+            Body::View(view) => vec![&view.query],
+            Body::Macro(_, overloads) => overloads.iter().map(|overload| &overload.body).collect(),
+            _ => Vec::new(),
+        };
+        for sql in bodies {
+            let lost = sql
+                .uses_sequence
+                .then(|| "a sequence".into())
+                .or_else(|| self.lost_name(&sql.text));
+            if let Some(lost) = lost {
+                let message =
+                    format!("{object}: it names {lost}, which is left out, so using it may fail");
+                self.report.warning("uses_left_out", sql.span.clone(), &message);
+            }
+        }
+    }
+
+    fn lost_name(&self, sql: &str) -> Option<String> {
+        if self.lost_objects.is_empty() && self.lost_columns.is_empty() {
+            return None;
+        }
+        let tokens = Tokens::all(sql).unwrap_or_default();
+        let is_alias = |position: usize| position > 0 && tokens[position - 1].is("AS");
+        let used = tokens.iter().enumerate().filter(|(position, _)| !is_alias(*position));
+        let names: Vec<_> =
+            used.filter_map(|(_, it)| Lexeme::name(it)).map(str::to_ascii_lowercase).collect();
+        let tables: HashSet<_> =
+            names.iter().filter(|it| self.lost_columns.contains_key(*it)).collect();
+        let is_lost = |name: &&String| {
+            self.lost_objects.contains(*name)
+                || tables.iter().any(|table| self.lost_columns[*table].contains(*name))
+        };
+        names.iter().find(is_lost).map(|name| Quoted(name).to_string())
+    }
+}

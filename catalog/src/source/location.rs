@@ -1,0 +1,66 @@
+//! Where readers find a source's files, and the scans that read them.
+
+use crate::builder::Call;
+
+/// A folder as readers reach it: a URL or an absolute path. The default leaves paths relative.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Location(String);
+
+impl Location {
+    /// The folder at this URL or path. No character in it is a wildcard.
+    pub fn new(folder: &str) -> Self {
+        match folder {
+            "" => Self::default(),
+            _ => Self(format!("{}/", folder.trim_end_matches('/'))),
+        }
+    }
+
+    /// The URL or path, ending in `/` unless it is empty.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether readers use HTTP, over which they cannot expand a glob.
+    pub fn is_http(&self) -> bool {
+        self.0.starts_with("http://") || self.0.starts_with("https://")
+    }
+
+    /// A glob within the folder, as readers write it.
+    pub fn glob(&self, pattern: &str) -> String {
+        match self.is_http() {
+            true => format!("{}{pattern}", self.0),
+            false => escape_glob(&self.0) + pattern,
+        }
+    }
+
+    /// A file within the folder, as readers write it.
+    pub fn file(&self, path: &str) -> String {
+        if !self.is_http() {
+            return self.glob(&escape_glob(path));
+        }
+        let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/=".contains(&byte) {
+            true => char::from(byte).to_string(),
+            false => format!("%{byte:02X}"),
+        };
+        self.glob(&path.bytes().map(encode).collect::<String>())
+    }
+}
+
+/// A glob that matches only this text, in DuckDB and in Polars.
+#[doc(hidden)]
+pub fn escape_glob(text: &str) -> String {
+    text.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]")
+}
+
+impl Call {
+    /// A `read_parquet` that both clients read alike. Unless it is told, DuckDB takes each
+    /// `name=value` folder in the path for a column, and vgi-polars does not.
+    #[doc(hidden)]
+    pub fn read_parquet(path: &str, is_partitioned: bool) -> Self {
+        let call = Self::new("read_parquet").argument(path);
+        match is_partitioned || path.contains('=') {
+            true => call.named_argument("hive_partitioning", is_partitioned),
+            false => call,
+        }
+    }
+}

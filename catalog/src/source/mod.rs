@@ -1,0 +1,107 @@
+//! What descriptions, SQL and folders have in common: the options of a build, its result, and
+//! diagnostics that point at a file, line and column.
+
+mod diagnostic;
+mod draft;
+mod location;
+mod places;
+mod report;
+
+use std::sync::Arc;
+
+pub use diagnostic::{DescriptionError, Diagnostic, render_each};
+pub use draft::Draft;
+pub use location::{Location, escape_glob};
+pub(crate) use places::{Part, Place, Places};
+pub(crate) use report::{Files, Report, Span};
+
+use crate::builder::CatalogBuilder;
+use crate::{Finding, Severity, Wire, check_scans};
+
+/// How to build a source.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The wire to write, in place of the source's own or [`Wire::REFERENCE`].
+    pub wire: Option<Wire>,
+    /// Where readers find the files that the source names.
+    pub location: Location,
+}
+
+/// A catalog that was built from a source, and passes every rule.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Built {
+    /// The envelope, ready to publish.
+    pub bytes: Vec<u8>,
+    /// Its wire.
+    pub wire: Wire,
+    /// Its version: the file's, or else 1.
+    pub catalog_version: i64,
+    /// What was changed or left out, and what DuckDB's client may refuse, in the source's order.
+    pub warnings: Vec<Diagnostic>,
+    /// The findings of [`check_scans`], in the source's order.
+    pub scan_warnings: Vec<Diagnostic>,
+    /// Places further findings about this catalog in its source.
+    pub locator: Locator,
+}
+
+/// The position in its source of each object, column and constraint of a catalog.
+#[derive(Clone)]
+pub struct Locator(Arc<(Files, Places)>);
+
+impl Locator {
+    /// Gives each finding the position of what it names, and puts them in the source's order.
+    pub fn locate(&self, findings: &[Finding]) -> Vec<Diagnostic> {
+        let ((files, places), report) = (&*self.0, Report::new(usize::MAX));
+        for finding in findings {
+            report.finding(places.of(finding).unwrap_or_default(), finding);
+        }
+        report.locate(files)
+    }
+}
+
+impl std::fmt::Debug for Locator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Locator").finish_non_exhaustive()
+    }
+}
+
+/// Builds the catalog, and adds the findings of the rules to what reading the source reported.
+pub(crate) fn finish(
+    catalog: CatalogBuilder,
+    wire: Wire,
+    (files, places): (Files, Places),
+    report: Report,
+) -> Result<Built, DescriptionError> {
+    let built = catalog.build(wire);
+    let (errors, warnings) = match &built {
+        Ok(built) => (&[][..], &built.summary.warnings),
+        Err(invalid) => (&invalid.findings[..], &invalid.warnings),
+    };
+    for finding in errors.iter().chain(warnings) {
+        if let Some(span) = places.of(finding) {
+            report.finding(span, finding);
+        }
+    }
+    let diagnostics = report.locate(&files);
+    match built {
+        Ok(built) if diagnostics.iter().all(|it| it.severity == Severity::Warning) => {
+            let locator = Locator(Arc::new((files, places)));
+            Ok(Built {
+                scan_warnings: locator.locate(&check_scans(&built.catalog)),
+                bytes: built.bytes,
+                wire,
+                catalog_version: built.catalog.version,
+                warnings: diagnostics,
+                locator,
+            })
+        }
+        _ => Err(DescriptionError { diagnostics }),
+    }
+}
+
+/// The text without a byte order mark, and with LF for CRLF.
+pub(crate) fn normalized(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+}
