@@ -207,7 +207,9 @@ async fn describe(
     let tag = format!("\"{}\"", hex::encode(&Sha256::digest(&json)[..16]));
     Ok(match holds(headers, &tag) {
         true => (StatusCode::NOT_MODIFIED, [PRIVATE], [(ETAG, tag)]).into_response(),
-        false => ([PRIVATE], [(ETAG, tag)], [(CONTENT_TYPE, "command/json")], json).into_response(),
+        false => {
+            ([PRIVATE], [(ETAG, tag)], [(CONTENT_TYPE, "application/json")], json).into_response()
+        }
     })
 }
 

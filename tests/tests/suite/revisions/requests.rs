@@ -100,3 +100,13 @@ async fn neither_the_history_nor_its_record_holds_a_url() {
         );
     }
 }
+
+#[tokio::test]
+async fn every_reply_is_labelled_as_json() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    deploy(&node, "r1").await;
+    for route in ["current", "history", "history/1"] {
+        assert_eq!(get(&node, route).await.header("content-type"), Some("application/json"));
+    }
+}
