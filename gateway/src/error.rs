@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pubgate_catalog::{Finding, Rule};
-use pubgate_openapi::{Blocker, InvalidIdentity};
+use pubgate_openapi::{Blocker, InvalidIdentity, Plan, make};
 use pubgate_storage::StoreError;
 
 /// A refused request or a failure. It is cloned for every caller who shared the failed work.
@@ -69,6 +69,40 @@ impl Error {
 
     pub(crate) fn invalid_catalog(rule: Rule, message: String) -> Self {
         Self::InvalidCatalog([Finding::new(rule, message)].into())
+    }
+
+    /// Every reason why `plan` cannot be applied, given what the caller expects and allows.
+    pub(crate) fn of_plan(
+        plan: &Plan,
+        expected_sequence: Option<u64>,
+        expected_sha256: Option<&str>,
+        allow: &[String],
+    ) -> Option<Self> {
+        let blocker = |reason: &str, message| make!(Blocker { reason: reason.to_owned(), message });
+        let mut blockers = Vec::new();
+        if let Some((found, expected)) = plan.expected_sequence.zip(expected_sequence)
+            && found != expected
+        {
+            let message = format!("the history is at sequence {found}, not {expected}");
+            blockers.push(blocker("stale_sequence", message));
+        }
+        if let Some((found, expected)) = plan.sha256.as_ref().zip(expected_sha256)
+            && found != expected
+        {
+            let message = format!("the revision's contents have digest {found}, not {expected}");
+            blockers.push(blocker("stale_sha256", message));
+        }
+        let is_stale = !blockers.is_empty();
+        blockers.extend(plan.blocked(allow).map(|step| {
+            let mut blocker = blocker("not_allowed", format!("{} is {}", step.id, step.class));
+            (blocker.id, blocker.step) = (Some(step.id.clone()), Some(step.clone()));
+            blocker
+        }));
+        match blockers.is_empty() {
+            true => None,
+            false if is_stale => Some(Self::StalePlan(blockers.into())),
+            false => Some(Self::PlanBlocked(blockers.into())),
+        }
     }
 
     pub(crate) fn unavailable(cause: String) -> Self {

@@ -10,9 +10,11 @@ use serde_json::json;
 
 use super::Context;
 use super::findings::{Message, Refusal};
+use super::losses::Losses;
+use crate::sources::Review;
 use crate::text::{contents, counted};
 
-/// Check a catalog against every rule, as the gateway would
+/// Check a catalog against every rule, and see what the readers of each wire would not get
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
@@ -47,14 +49,12 @@ impl Args {
     fn check(&self, cx: &Context) -> anyhow::Result<ExitCode> {
         let name = self.file.display().to_string();
         let file = cx.load(&self.file, self.wire)?;
-        let summary = pubgate_catalog::check(&file.bytes, file.wire)
-            .map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
-        let warnings = match &file.diagnostics {
-            Some(diagnostics) => Message::of_diagnostics(&name, diagnostics),
-            None => Message::of_findings(&name, &summary.warnings),
-        };
+        let review = Review::of(&file).map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
+        let (summary, stops) = (&review.summary, review.stops(&[]));
+        let warnings = Message::of_warnings(&name, &review.warnings);
+        let losses = Losses::of(&review.catalog, file.wire);
         let counts = Counts::from(&summary.counts);
-        let result = json!({
+        let mut result = json!({
             "valid": true,
             "wire": file.wire,
             "catalog_version": summary.catalog_version,
@@ -65,9 +65,18 @@ impl Args {
             "required_profiles": summary.required_profiles,
             "findings": [],
             "warnings": warnings,
+            "stops_deployment": stops,
         });
+        losses.add_to(&mut result)?;
         cx.out.result(&result, |text| {
             Message::describe_all(&warnings, text);
+            losses.describe(text);
+            if !stops.is_empty() {
+                text.line(format_args!(
+                    "`pubgate deploy` refuses it without --allow {}",
+                    stops.join(",")
+                ));
+            }
             let with_warnings = match warnings.len() {
                 0 => String::new(),
                 count => format!(", with {}", counted(count, "warning")),

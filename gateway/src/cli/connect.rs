@@ -50,6 +50,12 @@ impl Connect {
         Ok(self.builder(cx, &url, &[Action::Publish, Action::Apply])?.build()?)
     }
 
+    /// The public listener, as readers on other machines are likeliest to reach it.
+    pub(super) fn readers_url(&self, cx: &Context) -> anyhow::Result<Url> {
+        let config = cx.config()?;
+        Ok(self.public_url(cx)?.or(config.urls.base.clone()).unwrap_or(public_url(config)))
+    }
+
     /// A client of the internal listener.
     pub(super) fn admin(&self, cx: &Context) -> anyhow::Result<Admin> {
         let url = self.internal_url(cx)?.unwrap_or(internal_url(cx.config()?));

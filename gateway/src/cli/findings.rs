@@ -8,7 +8,7 @@ use pubgate_openapi as api;
 use serde::Serialize;
 
 use super::output::Text;
-use crate::sources::LoadError;
+use crate::sources::{LoadError, Warning};
 use crate::text::counted;
 
 /// One error or warning.
@@ -54,6 +54,14 @@ impl Message {
         diagnostics.iter().map(message).collect()
     }
 
+    pub(super) fn of_warnings(name: &str, warnings: &[Warning]) -> Vec<Self> {
+        let messages = warnings.iter().flat_map(|warning| match warning {
+            Warning::Located(one) => Self::of_diagnostics(name, std::slice::from_ref(one)),
+            Warning::Plain(one) => Self::of_findings(name, std::slice::from_ref(one)),
+        });
+        messages.collect()
+    }
+
     pub(super) fn describe_all(messages: &[Self], text: &mut Text) {
         for message in messages {
             text.block(message.rendered.trim_end());
@@ -62,15 +70,18 @@ impl Message {
     }
 }
 
-/// Why a catalog is invalid. `Display` gives a one-line summary, and [`Self::describe`] the
+/// Why a catalog is refused. `Display` gives a one-line summary, and [`Self::describe`] the
 /// findings.
 #[derive(Debug, Serialize, thiserror::Error)]
-#[error("{name} is not a valid catalog: {}", self.tally())]
+#[error("{name} {}", self.verdict())]
 pub(super) struct Refusal {
     #[serde(skip)]
     name: String,
     findings: Vec<Message>,
     warnings: Vec<Message>,
+    /// The codes of the warnings that stop a deployment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    stopped_by: Vec<&'static str>,
 }
 
 impl Refusal {
@@ -79,7 +90,17 @@ impl Refusal {
             name: name.into(),
             findings: Message::of_findings(name, &invalid.findings),
             warnings: Message::of_findings(name, &invalid.warnings),
+            stopped_by: Vec::new(),
         }
+    }
+
+    /// The refusal of a valid catalog, for the warnings whose codes are in `stopped_by`.
+    pub(super) fn of_deployment(
+        name: &str,
+        warnings: Vec<Message>,
+        stopped_by: &[&'static str],
+    ) -> Self {
+        Self { name: name.into(), findings: Vec::new(), warnings, stopped_by: stopped_by.into() }
     }
 
     /// A refusal if the file was read but is invalid, and otherwise a plain error.
@@ -94,7 +115,7 @@ impl Refusal {
                     Message::of_diagnostics(&name, &errors),
                     Message::of_diagnostics(&name, &warnings),
                 );
-                Self { name, findings, warnings }.into()
+                Self { name, findings, warnings, stopped_by: Vec::new() }.into()
             }
             other => anyhow::anyhow!("cannot read {name}: {other}"),
         }
@@ -107,13 +128,22 @@ impl Refusal {
         if findings.is_empty() {
             return error.into();
         }
-        Self { name: name.into(), findings, warnings: Vec::new() }.into()
+        Self { name: name.into(), findings, warnings: Vec::new(), stopped_by: Vec::new() }.into()
     }
 
     pub(super) fn describe(&self, text: &mut Text) {
         Message::describe_all(&self.findings, text);
         Message::describe_all(&self.warnings, text);
         text.line(format_args!("error: {self}"));
+    }
+
+    fn verdict(&self) -> String {
+        match self.stopped_by.join(",").as_str() {
+            "" => format!("is not a valid catalog: {}", self.tally()),
+            codes => format!(
+                "was not deployed, because a client would refuse or misread it; correct it, or add --allow {codes}"
+            ),
+        }
     }
 
     fn tally(&self) -> String {

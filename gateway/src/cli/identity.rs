@@ -94,6 +94,16 @@ impl IdentityArgs {
         if self.has_audience() { Ok(()) } else { Err(Usage(missing.into())) }
     }
 
+    /// Refuses a `--version` that is not the version of the catalog called `name`.
+    pub(super) fn require_version(&self, name: &str, version: i64) -> anyhow::Result<()> {
+        match self.version.filter(|given| *given != version) {
+            Some(given) => anyhow::bail!(
+                "{name} has version {version}, not {given}; leave --version out, or change the catalog"
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// The identity with these defaults for whatever flags were left out.
     pub(super) fn complete(
         &self,

@@ -3,6 +3,7 @@
 //! Results go to stdout and everything else to stderr. The exit status is 0 for success, 1 for a
 //! failure or an invalid catalog, 2 for a usage error and 3 for a blocked plan.
 
+mod attach;
 mod build;
 mod check;
 mod completions;
@@ -18,6 +19,7 @@ mod import;
 mod inspect;
 mod invalidate;
 mod list;
+mod losses;
 mod outline;
 mod output;
 mod publish;
@@ -38,14 +40,14 @@ use self::context::Context;
 
 const EXAMPLES: &str = "\
 Getting started:
-  pubgate serve                                                Start a gateway on a local store
-  pubgate check shop.toml                                      See whether DuckDB would accept it
-  pubgate publish shop.toml --namespace shop --scope public    Publish it
-  pubgate fetch shop                                           Download it, verify it and show it
+  pubgate serve                                              Start a gateway on a local store
+  pubgate check shop.toml                                    See whether clients would accept it
+  pubgate deploy shop.toml -n shop --scope public --create   Host it, and see how to attach it
+  pubgate fetch shop --scope public                          Download it, verify it and show it
 
 Exit status: 0 fine, 1 failure or invalid catalog, 2 usage, 3 plan blocked.";
 
-/// Validate VGI catalogs, publish each once, and serve pointers to them
+/// Check, publish and host VGI catalogs for DuckDB and Polars
 #[derive(Parser)]
 #[command(name = "pubgate", version, after_help = EXAMPLES, max_term_width = 100)]
 struct Cli {
@@ -76,6 +78,7 @@ enum Command {
     Check(check::Args),
     Inspect(inspect::Args),
     Build(build::Args),
+    Deploy(revisions::deploy::Args),
     Publish(publish::Args),
     Fetch(fetch::Args),
     List(list::Args),
@@ -99,6 +102,7 @@ impl Command {
             Self::Check(args) => args.run(cx),
             Self::Inspect(args) => args.run(cx),
             Self::Build(args) => args.run(cx),
+            Self::Deploy(args) => block_on(args.run(cx)),
             Self::Publish(args) => block_on(args.run(cx)),
             Self::Fetch(args) => block_on(args.run(cx)),
             Self::List(args) => block_on(args.run(cx)),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use pubgate_catalog::Severity;
 use pubgate_client::fetch::Fetcher;
 use pubgate_client::pull::{Literal, Worker};
@@ -69,12 +69,7 @@ impl Args {
         };
         let identity =
             self.identity.complete(&self.namespace, &file.sha256(), file.version, file.wire)?;
-        ensure!(
-            identity.version == file.version,
-            "{name} has version {}, not {}; leave --version out, or change the catalog",
-            file.version,
-            identity.version
-        );
+        self.identity.require_version(&name, file.version)?;
 
         let activity = Activity::new("Publishing");
         let client = activity.watch(&client);

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use chrono::SubsecRound;
-use pubgate_openapi::{Blocker, Changes, HistoryEntry, Plan, is_sha256_hex, make};
+use pubgate_openapi::{Changes, HistoryEntry, Plan, is_sha256_hex};
 use pubgate_storage::Commit;
 
 use super::plan::baseline;
@@ -135,26 +135,8 @@ fn refuse_blockers(
     plan: &Plan,
 ) -> Result<(), Error> {
     let ApplyCommand { sha256, expected_sequence, allow, .. } = command;
-    let blocker = |reason: &str, message| make!(Blocker { reason: reason.to_owned(), message });
-    let mut blockers = Vec::new();
-    if history.last_sequence != *expected_sequence {
-        let sequence = history.last_sequence;
-        let message = format!("the history is at sequence {sequence}, not {expected_sequence}");
-        blockers.push(blocker("stale_sequence", message));
-    }
-    if new.sha256() != sha256 {
-        let message = format!("the revision's contents have digest {}, not {sha256}", new.sha256());
-        blockers.push(blocker("stale_sha256", message));
-    }
-    let stale = !blockers.is_empty();
-    blockers.extend(plan.blocked(allow).map(|step| {
-        let mut blocker = blocker("not_allowed", format!("{} is {}", step.id, step.class));
-        (blocker.id, blocker.step) = (Some(step.id.clone()), Some(step.clone()));
-        blocker
-    }));
-    match blockers.is_empty() {
-        true => Ok(()),
-        false if stale => Err(Error::StalePlan(blockers.into())),
-        false => Err(Error::PlanBlocked(blockers.into())),
-    }
+    let mut plan = plan.clone();
+    (plan.expected_sequence, plan.sha256) =
+        (Some(history.last_sequence), Some(new.sha256().into()));
+    Error::of_plan(&plan, Some(*expected_sequence), Some(sha256), allow).map_or(Ok(()), Err)
 }

@@ -1,5 +1,7 @@
 //! Reads a catalog from a file: an envelope, compressed or not, or a TOML description.
 
+mod review;
+
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -8,10 +10,13 @@ use bytes::Bytes;
 use pubgate_catalog::description::{self, DescriptionError, Diagnostic};
 use pubgate_catalog::{Header, Invalid, Wire};
 
+pub(crate) use self::review::{Review, Warning};
+
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// An uncompressed envelope. The serving rules have been applied only if it was a description.
+#[derive(Clone)]
 pub(crate) struct CatalogFile {
     pub(crate) bytes: Bytes,
     pub(crate) wire: Wire,

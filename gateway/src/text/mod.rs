@@ -1,5 +1,6 @@
 //! Text for people: wording that the command line and the console share, and text files.
 
+pub(crate) mod attach;
 pub(crate) mod file;
 pub(crate) mod sql;
 

@@ -4,6 +4,7 @@
 mod admin;
 mod conformance;
 mod containers;
+mod deploy;
 mod harness;
 mod imports;
 mod memory;

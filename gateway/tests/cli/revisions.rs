@@ -2,11 +2,11 @@
 
 use crate::harness::{SHOP, Sandbox, refused_envelope};
 
-const PUBLIC: &str = "-n shop --scope public";
-const DROP_STATUS: &str = "drop_column:main.orders:status";
+pub(crate) const PUBLIC: &str = "-n shop --scope public";
+pub(crate) const DROP_STATUS: &str = "drop_column:main.orders:status";
 
 /// Writes `next.toml`: the shop without a UNIQUE and a column.
-fn sandbox() -> Sandbox {
+pub(crate) fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     let lines = SHOP.lines().filter(|line| !line.contains(r#"name = "status""#));
     sandbox.write("next.toml", Vec::from_iter(lines).join("\n").replace(", unique = true", ""));
@@ -73,7 +73,7 @@ fn a_file_is_planned_published_applied_and_rolled_back() {
     run("apply shop.toml").exits(1).says("pubgate publish");
     run("publish shop.toml").exits(0);
     run("apply shop.toml").exits(0).prints("Applied as @1").says("with an empty catalog");
-    run("plan next.toml --wire vgi.v3/3.3").exits(0).says("not with the history on vgi.v3/3.2");
+    run("plan next.toml --wire vgi.v3/3.3").exits(3).says("compares with @1 on vgi.v3/3.2");
     assert_eq!(run("plan shop.toml").exits(0).stderr, "");
     run("apply shop.toml").exits(0).prints("Already current as @1");
 
@@ -130,4 +130,28 @@ fn revisions_are_found_by_name_on_any_wire_and_a_reader_gives_the_version() {
         sandbox.json("history shop --scope public")["entries"][0]["identity"]["revision"],
         "r1"
     );
+}
+
+#[test]
+fn plan_apply_and_history_follow_the_wire_that_was_applied_last() {
+    let mut sandbox = sandbox();
+    let _server = sandbox.serve("");
+    let run = |arguments: &str| sandbox.run(&format!("{arguments} {PUBLIC}"));
+    let (old, new) = ("shop.toml --revision r1", "shop.toml --revision r1 --wire vgi.v3/3.4");
+    for file in [old, new] {
+        run(&format!("publish {file}")).exits(0);
+    }
+    run(&format!("apply {old}")).exits(0);
+    let moved = run(&format!("apply {new}")).exits(0).prints("No changes.").prints("Applied as @1");
+    assert!(!moved.says("compares with @1 on vgi.v3/3.2").stderr.contains("empty catalog"));
+
+    assert_eq!(run("history --json").json()["entries"][0]["identity"]["wire"], "vgi.v3/3.4");
+    run("history").prints("on vgi.v3/3.4. --wire shows those on vgi.v3/3.2");
+    run("history --wire vgi.v3/3.2").prints("Readers follow the history on vgi.v3/3.4");
+    run("plan current next.toml").exits(3).prints(DROP_STATUS);
+    run("apply r1").exits(0).prints("Already current as @1").prints("vgi.v3/3.4");
+
+    // The first wire's own current entry is no longer what readers get.
+    run(&format!("apply {old} --expected-sequence 0")).exits(1).says("moved on");
+    run(&format!("apply {old}")).exits(0).prints("Applied as @2");
 }

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Context as _, bail};
-use bytes::Bytes;
 use futures::future::try_join_all;
-use pubgate_catalog::Wire;
+use pubgate_catalog::{Catalog, Wire};
 use pubgate_client::Client;
-use pubgate_openapi::{History, HistoryEntry, Identity};
+use pubgate_openapi::{HistoryEntry, Identity};
 
+use super::scope::Scope;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
+use crate::cli::findings::Refusal;
 use crate::cli::identity::{IdentityArgs, is_live, names_revision};
 use crate::sources::CatalogFile;
 
@@ -22,6 +23,13 @@ pub(super) enum Found {
     File { name: String, file: CatalogFile },
     Published(Identity),
     Entry(Box<HistoryEntry>),
+}
+
+/// Where a revision is looked for first.
+#[derive(Clone, Copy, PartialEq)]
+enum Prefer {
+    Published,
+    Applied,
 }
 
 /// Looks up revisions in one scope of one namespace.
@@ -58,6 +66,24 @@ impl<'a> Finder<'a> {
         argument: Option<&str>,
         flags: &IdentityArgs,
     ) -> anyhow::Result<Found> {
+        self.find_with(argument, flags, Prefer::Published).await
+    }
+
+    /// Like [`Self::find`], but a revision that is in the history is not looked for elsewhere.
+    pub(super) async fn find_applied_first(
+        &self,
+        argument: Option<&str>,
+        flags: &IdentityArgs,
+    ) -> anyhow::Result<Found> {
+        self.find_with(argument, flags, Prefer::Applied).await
+    }
+
+    async fn find_with(
+        &self,
+        argument: Option<&str>,
+        flags: &IdentityArgs,
+        prefer: Prefer,
+    ) -> anyhow::Result<Found> {
         match (argument, flags.revision.as_deref()) {
             (Some(name), _) if is_file(name) => Ok(Found::File {
                 name: name.into(),
@@ -67,9 +93,9 @@ impl<'a> Finder<'a> {
             (Some("current"), None) => self.entry(None, flags.wire).await.map(Found::from),
             (Some(name), None) => match name.strip_prefix('@').and_then(|n| n.parse().ok()) {
                 Some(sequence) => self.entry(Some(sequence), flags.wire).await.map(Found::from),
-                None => self.revision(name, flags).await,
+                None => self.revision(name, flags, prefer).await,
             },
-            (None, Some(revision)) => self.revision(revision, flags).await,
+            (None, Some(revision)) => self.revision(revision, flags, prefer).await,
             (None, None) => {
                 bail!(Usage("name a file, a revision, or a history entry such as @3".into()))
             }
@@ -87,39 +113,8 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The history on `wire` or, without one, on the only wire that has any.
-    pub(super) async fn history(&self, wire: Option<Wire>) -> anyhow::Result<History> {
-        let mut used = self.histories(wire).await?;
-        if let [(one, _), (other, _), ..] = used.as_slice() {
-            bail!(Usage(format!("there are histories on {one} and {other}; choose with --wire")));
-        }
-        Ok(used.pop().map(|(_, history)| history).unwrap_or_default())
-    }
-
-    /// A warning if a plan on `wire` would start from an empty catalog. Every step of such a plan
-    /// is safe, so a mistyped scope or a change of wire would otherwise go unnoticed.
-    pub(super) async fn first_plan_warning(&self, wire: Wire) -> anyhow::Result<Option<String>> {
-        let mut used = self.histories(None).await?;
-        used.retain(|(_, history)| !history.entries.is_empty());
-        let elsewhere = match used.first() {
-            _ if used.iter().any(|(other, _)| *other == wire) => return Ok(None),
-            Some((other, _)) => format!(", not with the history on {other}"),
-            None => String::new(),
-        };
-        let Self { namespace, scope, .. } = self;
-        Ok(Some(format!(
-            "warning: scope {scope:?} of {namespace} has no history on {wire}, so this compares \
-             with an empty catalog{elsewhere}"
-        )))
-    }
-
-    async fn histories(&self, wire: Option<Wire>) -> anyhow::Result<Vec<(Wire, History)>> {
-        let read = async |wire| {
-            anyhow::Ok((wire, self.client.history(self.namespace, self.scope, wire).await?))
-        };
-        let mut histories = try_join_all(wires(wire).map(read)).await?;
-        histories.retain(|(_, history)| history.sequence > 0);
-        Ok(histories)
+    pub(super) async fn read_scope(&self) -> anyhow::Result<Scope> {
+        Scope::read(&self.client, self.namespace, self.scope).await
     }
 
     /// The entry with this number, or without one, the current entry.
@@ -128,7 +123,7 @@ impl<'a> Finder<'a> {
         sequence: Option<u64>,
         wire: Option<Wire>,
     ) -> anyhow::Result<HistoryEntry> {
-        let history = self.history(wire).await?;
+        let history = self.read_scope().await?.history(wire)?;
         let wanted = sequence.or(history.current);
         let entry = history.entries.into_iter().find(|entry| Some(entry.sequence) == wanted);
         let what = sequence.map_or("current revision".into(), |number| format!("entry @{number}"));
@@ -140,19 +135,39 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// The one identity, published or in the history, that has this revision.
-    async fn revision(&self, revision: &str, flags: &IdentityArgs) -> anyhow::Result<Found> {
-        let entries = self.histories(flags.wire).await?.into_iter().flat_map(|(_, h)| h.entries);
-        let (published, unlisted) = match self.published(revision, flags).await {
+    /// The one identity, published or in the history, that has this revision. If several wires have
+    /// it, the hosted wire's is meant.
+    async fn revision(
+        &self,
+        revision: &str,
+        flags: &IdentityArgs,
+        prefer: Prefer,
+    ) -> anyhow::Result<Found> {
+        let is_meant =
+            |identity: &Identity| names_revision(revision, identity) && flags.matches(identity);
+        let scope = self.read_scope().await?;
+        let mut entries: Vec<_> =
+            scope.histories.iter().flat_map(|(_, history)| history.entries.clone()).collect();
+        entries.retain(|entry| is_meant(&entry.identity));
+        let published = match prefer {
+            Prefer::Applied if !entries.is_empty() => Ok(Vec::new()),
+            _ => self.published(revision, flags).await,
+        };
+        let (published, unlisted) = match published {
             Ok(published) => (published, None),
             Err(cause) => (Vec::new(), Some(cause)),
         };
-        let is_meant =
-            |identity: &Identity| names_revision(revision, identity) && flags.matches(identity);
-        let mut meant =
-            (published.into_iter().map(|identity| (identity.clone(), Found::Published(identity))))
-                .chain(entries.map(|entry| (entry.identity.clone(), Found::from(entry))))
-                .filter(|(identity, _)| is_meant(identity));
+        let mut meant: Vec<_> = (published.into_iter().filter(is_meant))
+            .map(|identity| (identity.clone(), Found::Published(identity)))
+            .chain(entries.into_iter().map(|entry| (entry.identity.clone(), Found::from(entry))))
+            .collect();
+        let is_on_hosted_wire = |(identity, _): &(Identity, Found)| {
+            scope.hosted_wire().is_some_and(|wire| wire.as_str() == identity.wire)
+        };
+        if meant.iter().any(is_on_hosted_wire) {
+            meant.retain(is_on_hosted_wire);
+        }
+        let mut meant = meant.into_iter();
         let Some((identity, found)) = meant.next() else {
             if let Some(cause) = unlisted {
                 return Err(cause);
@@ -211,25 +226,35 @@ impl<'a> Finder<'a> {
         Ok(found.into_iter().filter(is_live).map(|publication| publication.identity).collect())
     }
 
-    /// The envelope of what was found, and its wire.
-    pub(super) async fn contents(&self, found: &Found) -> anyhow::Result<(Bytes, Wire)> {
+    /// The envelope of what was found.
+    pub(super) async fn file(&self, found: &Found) -> anyhow::Result<CatalogFile> {
         let gone = |identity: &Identity| format!("{identity} is no longer there");
         let wire = found.wire()?;
-        match found {
-            Found::File { file, .. } => Ok((file.bytes.clone(), wire)),
+        let bytes = match found {
+            Found::File { file, .. } => return Ok(file.clone()),
             Found::Published(identity) => {
-                let (_, bytes) =
-                    self.client.fetch(identity).await?.with_context(|| gone(identity))?;
-                Ok((bytes, wire))
+                self.client.fetch(identity).await?.with_context(|| gone(identity))?.1
             }
             Found::Entry(entry) => {
                 let HistoryEntry { identity, sequence, .. } = &**entry;
                 let entry = self.client.history_entry(self.namespace, self.scope, wire, *sequence);
                 let entry = entry.await?.with_context(|| gone(identity))?;
-                Ok((self.client.download(&entry.descriptor).await?, wire))
+                self.client.download(&entry.descriptor).await?
             }
-        }
+        };
+        Ok(CatalogFile::of_envelope(bytes, Some(wire))
+            .map_err(|invalid| Refusal::of_invalid(&found.name(), &invalid))?)
     }
+
+    /// Decodes what was found, without applying the rules.
+    pub(super) async fn catalog(&self, found: &Found) -> anyhow::Result<Catalog> {
+        decode(&found.name(), &self.file(found).await?)
+    }
+}
+
+pub(super) fn decode(name: &str, file: &CatalogFile) -> anyhow::Result<Catalog> {
+    Ok(pubgate_catalog::decode(&file.bytes, file.wire)
+        .map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
 }
 
 impl From<HistoryEntry> for Found {

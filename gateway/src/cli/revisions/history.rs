@@ -7,6 +7,7 @@ use pubgate_catalog::Wire;
 use pubgate_openapi::{History, HistoryEntry, is_sha256_hex};
 
 use super::find::{Finder, Found};
+use super::scope::Scope;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::identity::Namespace;
@@ -25,7 +26,7 @@ pub(in crate::cli) struct Args {
     /// The shared scope
     #[arg(long)]
     scope: Option<String>,
-    /// The wire [default: the only one that has a history]
+    /// The wire [default: the hosted one]
     #[arg(long)]
     wire: Option<Wire>,
     /// Save an entry's envelope here; .zst or .gz compresses it, and - is stdout
@@ -43,14 +44,18 @@ impl Args {
         let finder =
             Finder::new(cx, &self.connect, self.namespace.required()?, self.scope.as_deref())?;
         let Some(path) = &self.output else {
-            let history = finder.history(self.wire).await?;
-            cx.out.result(&history, |text| describe(&history, text))?;
+            let scope = finder.read_scope().await?;
+            let history = scope.history(self.wire)?;
+            cx.out.result(&history, |text| {
+                describe(&history, text);
+                describe_other_wires(&scope, self.wire, text);
+            })?;
             return Ok(ExitCode::SUCCESS);
         };
         let destination = Destination::new(cx, path)?;
         let entry = finder.entry(self.entry, self.wire).await?;
         let found = Found::from(entry.clone());
-        let (bytes, _) = Activity::new("Fetching").during(finder.contents(&found)).await?;
+        let bytes = Activity::new("Fetching").during(finder.file(&found)).await?.bytes;
         destination.write(cx, &bytes)?;
         if let Destination::File(path) = destination {
             cx.out.result(&entry, |text| {
@@ -93,6 +98,20 @@ fn describe(history: &History, text: &mut Text) {
             text.line("The current revision was withdrawn; there is none until the next apply.")
         }
         (_, Some(_)) => {}
+    }
+}
+
+/// Says which wire is hosted, if the scope has a history on another than the one shown.
+fn describe_other_wires(scope: &Scope, shown: Option<Wire>, text: &mut Text) {
+    let Some(hosted) = scope.hosted_wire() else { return };
+    let others = scope.histories.iter().map(|(wire, _)| *wire).filter(|wire| *wire != hosted);
+    let others = others.map(Wire::as_str).collect::<Vec<_>>().join(", ");
+    if shown.is_some_and(|shown| shown != hosted) {
+        text.line(format_args!("Readers follow the history on {hosted}, which was applied later."));
+    } else if !others.is_empty() {
+        text.line(format_args!(
+            "Readers follow this history, on {hosted}. --wire shows those on {others}."
+        ));
     }
 }
 

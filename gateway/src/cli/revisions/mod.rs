@@ -1,9 +1,12 @@
 //! The commands that compare revisions and change the current entry.
 
 pub(super) mod apply;
+mod change;
+pub(super) mod deploy;
 mod find;
 pub(super) mod history;
 pub(super) mod plan;
+mod scope;
 mod steps;
 
 use std::process::ExitCode;

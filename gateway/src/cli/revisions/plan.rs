@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::bail;
-use pubgate_catalog::{Catalog, Wire};
+use pubgate_catalog::Catalog;
 use pubgate_openapi::Plan;
 
-use super::find::{Finder, Found, is_file};
+use super::find::{Finder, Found, decode, is_file};
 use super::steps::{self, Allow};
 use crate::cli::Context;
 use crate::cli::connect::Connect;
@@ -20,7 +20,7 @@ use crate::sources::CatalogFile;
 /// Show what changes from one catalog to another, and whether apply would accept it
 ///
 /// Two files are compared offline. With --namespace and --scope, each side may also be a revision,
-/// a history entry (@3) or `current`, and OLD defaults to what apply would compare with. Exits with
+/// a history entry (@3) or `current`, and OLD defaults to the hosted catalog. Exits with
 /// 3 if a tightening or breaking step is not allowed.
 #[derive(clap::Args)]
 #[command(
@@ -62,7 +62,7 @@ impl Args {
             }
         };
         let allow = &self.allow.ids;
-        self.allow.warn_of_unused(cx, &plan);
+        self.allow.warn_of_unused(cx, &plan, |_| false);
         cx.out.result(&plan, |text| {
             steps::describe(&plan, allow, text);
             steps::describe_remedy(plan.blocked(allow).map(|step| &step.id), text);
@@ -79,8 +79,7 @@ impl Args {
         let load = |name: &str| cx.load(Path::new(name), self.identity.wire);
         let (old_file, new_file) = (load(old)?, load(new)?);
         check(new, &new_file)?;
-        let old = decode(old, &old_file.bytes, old_file.wire)?;
-        Ok(pubgate_catalog::plan(&old, &decode(new, &new_file.bytes, new_file.wire)?).into())
+        Ok(pubgate_catalog::plan(&decode(old, &old_file)?, &decode(new, &new_file)?).into())
     }
 
     /// The plan, and a warning to go with it.
@@ -99,8 +98,8 @@ impl Args {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,
         };
-        let warning =
-            if old.is_none() { finder.first_plan_warning(new.wire()?).await? } else { None };
+        let (scope, wire) = (finder.read_scope().await?, new.wire()?);
+        let warning = if old.is_none() { scope.baseline_notice(wire) } else { None };
         let plan = match (old, new) {
             (None, Found::Published(new)) => finder.client.plan(&new).await?,
             (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
@@ -108,11 +107,10 @@ impl Args {
                 finder.client.plan_between(&old, &new).await?
             }
             (None, Found::File { name, file }) => {
-                let history = finder.history(Some(file.wire)).await?;
-                let old = history.entries.into_iter().next().map(Found::from);
+                let old = scope.baseline(wire).cloned().map(Found::from);
                 let sha256 = file.sha256();
                 let mut plan = plan_locally(&finder, old, Found::File { name, file }).await?;
-                (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(history.sequence));
+                (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(scope.sequence(wire)));
                 plan
             }
             (old, new) => plan_locally(&finder, old, new).await?,
@@ -138,15 +136,11 @@ async fn plan_locally(finder: &Finder<'_>, old: Option<Found>, new: Found) -> an
     if let Found::File { name, file } = &new {
         check(name, file)?;
     }
-    let read = async |found: &Found| {
-        let (bytes, wire) = finder.contents(found).await?;
-        decode(&found.name(), &bytes, wire)
-    };
     let old = match &old {
-        Some(old) => read(old).await?,
+        Some(old) => finder.catalog(old).await?,
         None => Catalog::default(),
     };
-    Ok(pubgate_catalog::plan(&old, &read(&new).await?).into())
+    Ok(pubgate_catalog::plan(&old, &finder.catalog(&new).await?).into())
 }
 
 /// Checks the new catalog against the rules, because a plan to one that cannot be published would
@@ -154,9 +148,4 @@ async fn plan_locally(finder: &Finder<'_>, old: Option<Found>, new: Found) -> an
 fn check(name: &str, file: &CatalogFile) -> anyhow::Result<()> {
     let checked = pubgate_catalog::check(&file.bytes, file.wire);
     Ok(checked.map(drop).map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
-}
-
-fn decode(name: &str, bytes: &[u8], wire: Wire) -> anyhow::Result<Catalog> {
-    Ok(pubgate_catalog::decode(bytes, wire)
-        .map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
 }

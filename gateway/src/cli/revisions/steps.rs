@@ -16,7 +16,8 @@ const IDS_PER_FLAG: usize = 20;
 /// The tightening and breaking steps to accept.
 #[derive(clap::Args)]
 pub(super) struct Allow {
-    /// Accept the tightening or breaking step with this id; may be repeated
+    /// Accept the tightening or breaking step with this id or, in deploy, the warnings with this
+    /// code; may be repeated
     #[arg(long = "allow", value_name = "ID,...", value_delimiter = ',', value_parser = trimmed)]
     pub(super) ids: Vec<String>,
 }
@@ -26,11 +27,18 @@ fn trimmed(id: &str) -> Result<String, std::convert::Infallible> {
 }
 
 impl Allow {
-    /// Says on stderr which ids name no step, since a misspelt one allows nothing.
-    pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {
+    /// Says on stderr which ids name no step and have no other use, since a misspelt one allows
+    /// nothing.
+    pub(super) fn warn_of_unused(
+        &self,
+        cx: &Context,
+        plan: &Plan,
+        has_other_use: fn(&str) -> bool,
+    ) {
         let known: HashSet<_> = plan.steps.iter().map(|step| &step.id).collect();
+        let is_unused = |id: &&String| !id.is_empty() && !known.contains(id) && !has_other_use(id);
         cx.out.stderr(|text| {
-            for id in self.ids.iter().filter(|id| !id.is_empty() && !known.contains(id)) {
+            for id in self.ids.iter().filter(is_unused) {
                 text.line(format_args!("warning: --allow {id} names no step of this plan"));
             }
         });
