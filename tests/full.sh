@@ -12,7 +12,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/tools.sh
 
-python_packages=('vgi-python[http,external]==0.47.0' boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client)
+python_packages=(
+  'vgi-python[http,external]==0.47.0' vgi-rpc==0.52.2 vgi-polars==0.9.1 polars==2.2.0 pyarrow==27.0.0 duckdb==2.0.1
+  boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client
+)
 scratch=$(mktemp -d)
 started=()
 skip=()

@@ -13,7 +13,7 @@
 //! # Ok::<(), pubgate_catalog::source::DescriptionError>(())
 //! ```
 //!
-//! Statements are read into a [`Database`](database::Database) as DuckDB would run them, and then
+//! Statements are read into a `Database` as DuckDB would run them, and then
 //! fitted to the wire. They are read from `sqlparser`'s tokens rather than from its syntax tree,
 //! because the tree keeps no text of an expression, and refuses a statement for any part of a view or
 //! macro that it does not know.
