@@ -7,7 +7,7 @@
 # except Chromium, which comes from apt. To use your own, put `minio` on PATH, or set
 # PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON or PUBGATE_TEST_CHROMIUM.
 # PUBGATE_TEST_PACKAGE narrows the run to one crate. `tests/full.sh python [PYTEST OPTION...]` runs
-# only the tests of the Python package, and the comparison with released interfaces.
+# only the tests that are written in Python, and the comparison with released interfaces.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/tools.sh
@@ -101,8 +101,11 @@ test_python() {
   binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate")
   "$PUBGATE_TEST_PYTHON" -m pip install --quiet --no-deps --target "$scratch/site" ./client/python
   PYTHONPATH=$scratch/site "$PUBGATE_TEST_PYTHON" tests/releases/interfaces.py "$binary"
-  PUBGATE_TEST_BINARY=$binary PYTHONPATH=$scratch/site \
-    "$PUBGATE_TEST_PYTHON" -m pytest --quiet --basetemp "$scratch/pytest" client/python "$@"
+  for folder in client/python tests/python; do
+    # Status 5 means that a filter chose no test of this folder.
+    PUBGATE_TEST_BINARY=$binary PYTHONPATH=$scratch/site \
+      "$PUBGATE_TEST_PYTHON" -m pytest --quiet --basetemp "$scratch/pytest" "$folder" "$@" || [[ $? == 5 && $# != 0 ]]
+  done
 }
 
 have curl || fail "install curl"
