@@ -44,6 +44,7 @@ mod settings;
 
 pub use ambient::{Clock, Entropy, SystemClock, SystemEntropy};
 pub use backend::{Backend, Condition, Entry, Fault, Location, ObjectBody, Version};
+pub use cloud::folder::DataFolder;
 pub use error::{ProbeError, SettingsError, StoreError};
 pub use key::{InvalidKey, Key};
 pub use memory::MemoryBackend;

@@ -139,8 +139,8 @@ pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError>
             })?;
             Ok(Arc::new(backend))
         }
-        "s3" | "r2" => s3::open(settings, Bucket::parse(&url)?),
-        "gs" => gcs::open(settings, Bucket::parse(&url)?),
+        "s3" | "r2" => Ok(Arc::new(s3::open(settings, Bucket::parse(&url)?)?)),
+        "gs" => Ok(Arc::new(gcs::open(settings, Bucket::parse(&url)?)?)),
         "http" | "https" => Err(refused(
             "a server's address belongs in store.endpoint; here write s3://bucket/prefix",
         )),

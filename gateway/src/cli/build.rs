@@ -8,15 +8,16 @@ use serde_json::json;
 
 use super::Context;
 use super::failure::Usage;
-use super::findings::Message;
 use super::save::Destination;
+use super::source::{self, SourceArgs};
 use crate::text::size;
 
-/// Turn a TOML description into an envelope
+/// Turn a description, SQL or a folder into an envelope
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The description
-    #[arg(value_name = "FILE.toml")]
+    /// A description (.toml), SQL (.sql), an EXPORT DATABASE folder, or a folder or s3:// URL of
+    /// Parquet files
+    #[arg(value_name = "SOURCE")]
     file: PathBuf,
     /// Where to write it; .zst or .gz compresses it, and - is stdout
     #[arg(short, long, value_name = "OUT")]
@@ -24,18 +25,20 @@ pub(super) struct Args {
     /// The wire to write [default: the description's, or vgi.v3/3.2]
     #[arg(long)]
     wire: Option<Wire>,
+    #[command(flatten)]
+    source: SourceArgs,
 }
 
 impl Args {
     pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let name = self.file.display().to_string();
         let destination = Destination::new(cx, &self.output)?;
-        let file = cx.load(&self.file, self.wire)?;
-        let diagnostics = file.diagnostics.as_ref().ok_or_else(|| {
-            Usage(format!("{name} is an envelope already; build takes a .toml description"))
-        })?;
-        let warnings = Message::of_diagnostics(&name, diagnostics);
-        cx.out.stderr(|text| Message::describe_all(&warnings, text));
+        let file = self.source.load(cx, &self.file, self.wire)?;
+        if file.diagnostics.is_none() {
+            let takes = "build takes a .toml description, a .sql file or a folder";
+            return Err(Usage(format!("{name} is an envelope already; {takes}")).into());
+        }
+        let warnings = source::warn(cx, &name, &file);
         destination.write(cx, &file.bytes)?;
         if let Destination::File(path) = destination {
             let (path, wire, version) = (path.display().to_string(), file.wire, file.version);

@@ -11,20 +11,20 @@ use serde_json::json;
 use super::Context;
 use super::findings::{Message, Refusal};
 use super::losses::Losses;
+use super::source::{self, SourceArgs};
 use crate::sources::Review;
 use crate::text::{contents, counted};
 
 /// Check a catalog against every rule, and see what the readers of each wire would not get
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
+    #[arg(value_name = "SOURCE", help = source::HELP)]
     file: PathBuf,
     /// The wire, such as vgi.v3/3.2 [default: detected from the file]
     #[arg(long)]
     wire: Option<Wire>,
-    /// Fail on warnings too
-    #[arg(long)]
-    deny_warnings: bool,
+    #[command(flatten)]
+    source: SourceArgs,
 }
 
 #[derive(Serialize)]
@@ -48,7 +48,7 @@ impl Args {
 
     fn check(&self, cx: &Context) -> anyhow::Result<ExitCode> {
         let name = self.file.display().to_string();
-        let file = cx.load(&self.file, self.wire)?;
+        let file = self.source.read(cx, &self.file, self.wire)?;
         let review = Review::of(&file).map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
         let (summary, stops) = (&review.summary, review.stops(&[]));
         let warnings = Message::of_warnings(&name, &review.warnings);
@@ -87,6 +87,6 @@ impl Args {
                 contents(&counts)
             ));
         })?;
-        Ok(super::exit_status(warnings.is_empty() || !self.deny_warnings))
+        Ok(super::exit_status(warnings.is_empty() || !self.source.deny_warnings))
     }
 }

@@ -1,15 +1,10 @@
 //! What every command is given: the settings, and somewhere to put its result.
 
 use std::cell::OnceCell;
-use std::path::Path;
-
-use pubgate_catalog::Wire;
 
 use super::Global;
-use super::findings::Refusal;
 use super::output::Output;
 use crate::config::{Config, Flag, Purpose, Sources};
-use crate::sources::{self, CatalogFile};
 
 pub(super) struct Context {
     pub(super) out: Output,
@@ -51,11 +46,5 @@ impl Context {
         }
         let config = Config::load(&self.sources, Purpose::Calling)?;
         Ok(self.config.get_or_init(|| config))
-    }
-
-    /// Reads a catalog file. If it is not a valid catalog, the error is a [`Refusal`].
-    pub(super) fn load(&self, path: &Path, wire: Option<Wire>) -> anyhow::Result<CatalogFile> {
-        sources::load(path, wire, self.config()?.limits.raw_bytes)
-            .map_err(|error| Refusal::of_load(path, error))
     }
 }

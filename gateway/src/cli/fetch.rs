@@ -70,7 +70,7 @@ impl Args {
         let verified = format!("{} with SHA-256 {}", size(bytes.len()), descriptor.sha256);
         let Some(destination) = destination else {
             let (wire, version) = (descriptor.wire.parse()?, descriptor.catalog_version);
-            let file = CatalogFile { bytes, wire, version, diagnostics: None };
+            let file = CatalogFile { bytes, wire, version, diagnostics: None, locator: None };
             let outline = Outline::of(namespace, &file, self.matching.as_deref())?;
             if cx.out.json {
                 result["catalog"] = serde_json::to_value(&outline)?;

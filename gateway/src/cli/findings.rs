@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pubgate_catalog::description::Diagnostic;
+use pubgate_catalog::source::{Diagnostic, render_each};
 use pubgate_catalog::{Finding, Invalid, Rule, Severity};
 use pubgate_openapi as api;
 use serde::Serialize;
@@ -16,10 +16,14 @@ use crate::text::counted;
 pub(super) struct Message {
     #[serde(flatten)]
     finding: api::Finding,
+    /// If the source is a folder, the path within it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     column: Option<usize>,
+    /// Empty if an earlier message summarizes this one.
     #[serde(skip)]
     rendered: String,
 }
@@ -35,7 +39,7 @@ impl Message {
         if let Some(rule) = Rule::ALL.iter().find(|rule| rule.code() == finding.rule) {
             rendered += &format!("\n   = help: {}", rule.remedy());
         }
-        Self { finding: finding.clone(), line: None, column: None, rendered }
+        Self { finding: finding.clone(), file: None, line: None, column: None, rendered }
     }
 
     pub(super) fn of_findings(name: &str, findings: &[Finding]) -> Vec<Self> {
@@ -43,27 +47,33 @@ impl Message {
     }
 
     pub(super) fn of_diagnostics(name: &str, diagnostics: &[Diagnostic]) -> Vec<Self> {
-        let message = |diagnostic: &Diagnostic| {
+        let message = |(diagnostic, rendered): (&Diagnostic, String)| {
             let mut finding =
                 diagnostic.finding.as_ref().map(api::Finding::from).unwrap_or_default();
             (finding.rule, finding.message) =
                 (diagnostic.code.to_string(), diagnostic.message.clone());
-            let (line, column) = (Some(diagnostic.line), Some(diagnostic.column));
-            Self { finding, line, column, rendered: diagnostic.render(name) }
+            let [line, column] =
+                [diagnostic.line, diagnostic.column].map(|at| (at > 0).then_some(at));
+            Self { finding, file: diagnostic.file.clone(), line, column, rendered }
         };
-        diagnostics.iter().map(message).collect()
+        diagnostics.iter().zip(render_each(diagnostics, name)).map(message).collect()
     }
 
     pub(super) fn of_warnings(name: &str, warnings: &[Warning]) -> Vec<Self> {
-        let messages = warnings.iter().flat_map(|warning| match warning {
-            Warning::Located(one) => Self::of_diagnostics(name, std::slice::from_ref(one)),
-            Warning::Plain(one) => Self::of_findings(name, std::slice::from_ref(one)),
-        });
-        messages.collect()
+        let (mut located, mut plain) = (Vec::new(), Vec::new());
+        for warning in warnings {
+            match warning {
+                Warning::Located(one) => located.push(one.clone()),
+                Warning::Plain(one) => plain.push(one.clone()),
+            }
+        }
+        let mut messages = Self::of_diagnostics(name, &located);
+        messages.extend(Self::of_findings(name, &plain));
+        messages
     }
 
     pub(super) fn describe_all(messages: &[Self], text: &mut Text) {
-        for message in messages {
+        for message in messages.iter().filter(|message| !message.rendered.is_empty()) {
             text.block(message.rendered.trim_end());
             text.line("");
         }
@@ -103,6 +113,11 @@ impl Refusal {
         Self { name: name.into(), findings: Vec::new(), warnings, stopped_by: stopped_by.into() }
     }
 
+    /// The refusal of a valid catalog, for `--deny-warnings`.
+    pub(super) fn of_denied(name: &str, warnings: Vec<Message>) -> Self {
+        Self::of_deployment(name, warnings, &[])
+    }
+
     /// A refusal if the file was read but is invalid, and otherwise a plain error.
     pub(super) fn of_load(path: &Path, error: LoadError) -> anyhow::Error {
         let name = path.display().to_string();
@@ -139,6 +154,12 @@ impl Refusal {
 
     fn verdict(&self) -> String {
         match self.stopped_by.join(",").as_str() {
+            "" if self.findings.is_empty() => {
+                format!(
+                    "has {}, and --deny-warnings allows none",
+                    counted(self.warnings.len(), "warning")
+                )
+            }
             "" => format!("is not a valid catalog: {}", self.tally()),
             codes => format!(
                 "was not deployed, because a client would refuse or misread it; correct it, or add --allow {codes}"

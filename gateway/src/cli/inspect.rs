@@ -7,11 +7,12 @@ use pubgate_catalog::Wire;
 
 use super::Context;
 use super::outline::Outline;
+use super::source::{self, SourceArgs};
 
 /// Show what is in a catalog, as a tree
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
+    #[arg(value_name = "SOURCE", help = source::HELP)]
     file: PathBuf,
     /// The wire, such as vgi.v3/3.2 [default: detected from the file]
     #[arg(long)]
@@ -19,13 +20,16 @@ pub(super) struct Args {
     /// Show only the catalog objects whose names contain this, in any letter case
     #[arg(long = "match", value_name = "TEXT")]
     matching: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
 }
 
 impl Args {
     pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let name = self.file.display().to_string();
-        let outline =
-            Outline::of(&name, &cx.load(&self.file, self.wire)?, self.matching.as_deref())?;
+        let file = self.source.load(cx, &self.file, self.wire)?;
+        source::warn(cx, &name, &file);
+        let outline = Outline::of(&name, &file, self.matching.as_deref())?;
         cx.out.result(&outline, |text| outline.describe(&name, text))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -27,6 +27,7 @@ mod revisions;
 mod save;
 mod serve;
 mod shell;
+mod source;
 mod token;
 mod verify;
 mod warm;
@@ -78,6 +79,7 @@ enum Command {
     Check(check::Args),
     Inspect(inspect::Args),
     Build(build::Args),
+    Export(revisions::export::Args),
     Deploy(revisions::deploy::Args),
     Publish(publish::Args),
     Fetch(fetch::Args),
@@ -102,6 +104,7 @@ impl Command {
             Self::Check(args) => args.run(cx),
             Self::Inspect(args) => args.run(cx),
             Self::Build(args) => args.run(cx),
+            Self::Export(args) => block_on(args.run(cx)),
             Self::Deploy(args) => block_on(args.run(cx)),
             Self::Publish(args) => block_on(args.run(cx)),
             Self::Fetch(args) => block_on(args.run(cx)),

@@ -105,6 +105,18 @@ impl Activity {
         Self(bar)
     }
 
+    /// A bar for `total` things to do.
+    pub(super) fn counting(message: &'static str, total: usize) -> Self {
+        let activity = Self::new(message);
+        activity.0.set_length(total as u64);
+        activity.0.set_style(style("{spinner} {msg} [{bar:30}] {pos}/{len} ({eta} left)"));
+        activity
+    }
+
+    pub(super) fn advance_to(&self, done: usize) {
+        self.0.set_position(done as u64);
+    }
+
     /// A client that shows the progress of its transfers here, as a bar.
     pub(super) fn watch(&self, client: &Client) -> Client {
         let bar = self.0.clone();

@@ -16,6 +16,7 @@ use super::connect::Connect;
 use super::findings::{Message, Refusal};
 use super::identity::{self, IdentityArgs};
 use super::output::Activity;
+use super::source::{self, SourceArgs};
 use crate::config::parse_http_url;
 use crate::sources::CatalogFile;
 use crate::text::{contents, size, time};
@@ -29,12 +30,13 @@ use crate::text::{contents, size, time};
   pubgate publish shop.toml --namespace shop --scope public
   pubgate publish --from-worker http://127.0.0.1:8080 --wire vgi.v2/2.2 -n shop --scope public")]
 pub(super) struct Args {
-    /// An envelope (.arrow, .arrow.zst, .arrow.gz) or a description (.toml)
-    #[arg(required_unless_present = "from_worker", conflicts_with = "worker")]
+    #[arg(value_name = "SOURCE", help = source::HELP, required_unless_present = "from_worker", conflicts_with = "worker")]
     file: Option<PathBuf>,
     /// The namespace to publish in
     #[arg(short, long, value_parser = identity::namespace)]
     namespace: String,
+    #[command(flatten)]
+    source: SourceArgs,
     #[command(flatten)]
     identity: IdentityArgs,
     #[command(flatten)]
@@ -64,9 +66,12 @@ impl Args {
         self.identity.require_audience()?;
         let client = self.connect.client(cx)?;
         let (name, file) = match &self.file {
-            Some(path) => (path.display().to_string(), cx.load(path, self.identity.wire)?),
+            Some(path) => {
+                (path.display().to_string(), self.source.read(cx, path, self.identity.wire)?)
+            }
             None => ("the worker's catalog".into(), self.pull(cx).await?),
         };
+        self.source.enforce(&name, &file)?;
         let identity =
             self.identity.complete(&self.namespace, &file.sha256(), file.version, file.wire)?;
         self.identity.require_version(&name, file.version)?;
@@ -120,7 +125,7 @@ pub(super) fn without_url(descriptor: &Descriptor) -> anyhow::Result<Value> {
 
 /// Prints the outcome of publishing `name`. If the identity already holds another envelope the
 /// command fails, because readers will not get what was sent. `located` has the warnings with their
-/// line numbers, if the catalog came from a description.
+/// line numbers, if the catalog was built from a source.
 pub(super) fn report(
     cx: &Context,
     name: &str,

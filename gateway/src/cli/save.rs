@@ -62,7 +62,8 @@ fn compressed<'a>(path: &Path, envelope: &'a [u8]) -> io::Result<Cow<'a, [u8]>> 
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Replaces a file whole, or leaves it as it was.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Write directly to a link, a pipe or a device, because a rename would replace it.
     let existing = fs::symlink_metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {

@@ -7,6 +7,7 @@ use pubgate_catalog::Wire;
 use secrecy::SecretString;
 use url::Url;
 
+use super::location::{Location, Source};
 use super::reader::Section;
 use super::values::{BaseUrl, Label, Namespace};
 
@@ -84,7 +85,10 @@ pub(crate) struct WarmFile {
     pub(crate) revision: Option<String>,
     pub(crate) version: Option<i64>,
     pub(crate) wire: Option<Wire>,
+    /// A path, or the URL of a folder in a store.
     pub(crate) file: PathBuf,
+    /// Where readers find the data files, if not where the source is.
+    pub(crate) location: Option<String>,
 }
 
 impl Warm {
@@ -94,7 +98,7 @@ impl Warm {
         };
         if section.has("source") {
             refuse_all(
-                &["namespace", "scope", "revision", "version", "wire", "file"],
+                &["namespace", "scope", "revision", "version", "wire", "file", "location"],
                 "does not go with source, whose [workers] entry gives the identity",
             );
             let source = section.optional("source")?;
@@ -106,7 +110,7 @@ impl Warm {
         let namespace = section.required::<Namespace>("namespace", "a namespace, or else a source");
         if !section.has("file") {
             refuse_all(
-                &["scope", "revision", "version", "wire"],
+                &["scope", "revision", "version", "wire", "location"],
                 "needs a file to publish; a namespace alone warms all that it holds",
             );
             return Some(Self::Namespace(namespace?.0));
@@ -114,8 +118,9 @@ impl Warm {
         let scope = section.required::<Label>("scope", WHICH_SCOPE);
         let revision = section.optional("revision").map(|Label(text)| text);
         let (version, wire) = (section.optional("version"), section.optional("wire"));
-        let file = section.optional("file")?;
+        let location = section.optional("location").map(|Location(text)| text);
+        let Source(file) = section.optional("file")?;
         let (namespace, scope) = (namespace?.0, scope?.0);
-        Some(Self::File(WarmFile { namespace, scope, revision, version, wire, file }))
+        Some(Self::File(WarmFile { namespace, scope, revision, version, wire, file, location }))
     }
 }

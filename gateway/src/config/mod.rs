@@ -10,6 +10,7 @@ mod auth;
 mod catalogs;
 mod checks;
 mod grants;
+mod location;
 mod reader;
 mod secret;
 mod sections;
@@ -28,6 +29,7 @@ pub(crate) use self::auth::{Auth, Issuer, KeySource, OWN_ISSUER, SubjectGrant, i
 pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
 pub(crate) use self::grants::{Action, Grant, Pattern};
+pub(crate) use self::location::{absolute_folder, as_url, parse_location, without_secrets};
 use self::reader::Section;
 pub(crate) use self::sections::{
     Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls, local_url,

@@ -58,8 +58,11 @@ impl Store {
 
     /// Whether object URLs point at the gateway rather than at the store.
     pub(crate) fn is_served_by_gateway(&self) -> bool {
-        self.proxy
-            || ["file:", "memory:"].iter().any(|scheme| self.settings.url.starts_with(scheme))
+        self.proxy || self.is_local()
+    }
+
+    fn is_local(&self) -> bool {
+        ["file:", "memory:"].iter().any(|scheme| self.settings.url.starts_with(scheme))
     }
 }
 
@@ -101,6 +104,18 @@ impl Config {
     pub(crate) fn store_settings(&self) -> StoreSettings {
         let mut settings = self.store.settings.clone();
         settings.url_lifetime = self.urls.lifetime;
+        settings
+    }
+
+    /// The settings for reading a source at `url`. The endpoint, region and credentials of `[store]`
+    /// are used, unless they are for another kind of cloud.
+    pub(crate) fn source_settings(&self, url: &str) -> StoreSettings {
+        let mut settings = self.store.settings.clone();
+        if !self.store.is_local() && settings.url.split(':').next() != url.split(':').next() {
+            (settings.endpoint, settings.region) = (None, None);
+            settings.credentials = Default::default();
+        }
+        (settings.url, settings.public_endpoint) = (url.to_owned(), None);
         settings
     }
 

@@ -12,10 +12,10 @@ use pubgate_openapi::{Identity, WarmOutcome, WarmResult};
 
 use super::Maintenance;
 use super::warm::Destination;
-use crate::config::{Config, Warm, WarmFile};
+use crate::config::{Config, Warm, WarmFile, as_url};
 use crate::error::Error;
 use crate::runtime::Compute;
-use crate::sources::{self, CatalogFile, LoadError};
+use crate::sources::{self, CatalogFile, LoadError, Reading};
 
 const WARM_INTERVAL: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -122,6 +122,10 @@ impl Maintenance {
 pub(crate) async fn check_warm_files(config: &Config) -> anyhow::Result<()> {
     for entry in &config.warm {
         let Warm::File(entry) = entry else { continue };
+        // A folder in a store is read only when it is warmed, where an outage is retried.
+        if as_url(&entry.file).is_some() {
+            continue;
+        }
         let CatalogFile { bytes, wire, version, .. } = load(config, entry).await?;
         let checked = Compute::Pool.run(move || pubgate_catalog::check(&bytes, wire)).await?;
         checked.with_context(|| describe(entry))?;
@@ -133,12 +137,20 @@ pub(crate) async fn check_warm_files(config: &Config) -> anyhow::Result<()> {
 }
 
 async fn load(config: &Config, entry: &WarmFile) -> anyhow::Result<CatalogFile> {
-    let (path, wire, limit) = (entry.file.clone(), entry.wire, config.limits.raw_bytes);
-    let loaded = Compute::Pool.run(move || sources::load(&path, wire, limit)).await?;
+    let (config, owned) = (config.clone(), entry.clone());
+    let read = move || {
+        let (wire, location) = (owned.wire, owned.location.as_deref());
+        sources::load(
+            &owned.file,
+            &Reading { config: &config, wire, location, progress: &|_, _| () },
+        )
+    };
+    let loaded = Compute::Pool.run(read).await?;
     let loaded = loaded.map_err(|cause| match cause {
         LoadError::Description(faults) => {
             anyhow!("\n{}", faults.render(&entry.file.display().to_string()))
         }
+        LoadError::Store(cause) => Error::from(cause).into(),
         other => other.into(),
     });
     loaded.with_context(|| describe(entry))

@@ -1,5 +1,8 @@
-//! Reads a catalog from a file: an envelope, compressed or not, or a TOML description.
+//! Reads a catalog from a source: an envelope, a description, SQL, an `EXPORT DATABASE` folder or a
+//! folder of Parquet files. All but an envelope go through the one builder.
 
+mod folder;
+mod parquet;
 mod review;
 
 use std::io::{self, Read};
@@ -7,55 +10,147 @@ use std::path::Path;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
-use pubgate_catalog::description::{self, DescriptionError, Diagnostic};
-use pubgate_catalog::{Header, Invalid, Wire};
+use pubgate_catalog::source::{Built, DescriptionError, Diagnostic, Location, Locator, Options};
+use pubgate_catalog::{Header, Invalid, Wire, ddl, description};
+use pubgate_storage::{SettingsError, StoreError};
 
+use self::folder::Folder;
 pub(crate) use self::review::{Review, Warning};
+use crate::config::{Config, absolute_folder, as_url};
+use crate::text::file::decode;
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// An uncompressed envelope. The serving rules have been applied only if it was a description.
+/// An uncompressed envelope. The serving rules have been applied only if it was built here.
 #[derive(Clone)]
 pub(crate) struct CatalogFile {
     pub(crate) bytes: Bytes,
     pub(crate) wire: Wire,
     pub(crate) version: i64,
-    /// For a description, its warnings with their line numbers; `None` for an envelope.
+    /// The warnings of its build, with their places; `None` for an envelope.
     pub(crate) diagnostics: Option<Vec<Diagnostic>>,
+    /// Places further findings in its source; `None` for an envelope.
+    pub(crate) locator: Option<Locator>,
 }
 
-/// Why a file could not be loaded. The message omits the file's name, which the caller adds.
+/// How to read a source.
+pub(crate) struct Reading<'a> {
+    /// Gives the size limit, and the credentials for a folder in a store.
+    pub(crate) config: &'a Config,
+    /// By default, the source's own.
+    pub(crate) wire: Option<Wire>,
+    /// Where readers find the data files. By default, where the source is.
+    pub(crate) location: Option<&'a str>,
+    /// Is told how many Parquet footers have been read, and of how many.
+    pub(crate) progress: &'a (dyn Fn(usize, usize) + Sync),
+}
+
+/// Why a source could not be loaded. The message omits its name, which the caller adds.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum LoadError {
     #[error("{0}")]
     Unreadable(#[from] io::Error),
     #[error("it is larger than limits.raw_bytes ({})", bytesize::ByteSize(*.0))]
     TooLarge(u64),
+    /// It is of a kind that is no source.
+    #[error("{0}")]
+    Unsuitable(String),
+    #[error("{0}")]
+    Settings(#[from] SettingsError),
+    #[error("{0}")]
+    Store(#[from] StoreError),
     #[error("{0}")]
     Description(#[from] DescriptionError),
     #[error("{0}")]
     Envelope(#[from] Invalid),
 }
 
-/// Reads the catalog at `path`. Without `wire`, the wire is detected from the file. No more than
-/// `max_bytes` are read or inflated. This call blocks.
-pub(crate) fn load(
-    path: &Path,
-    wire: Option<Wire>,
-    max_bytes: u64,
-) -> Result<CatalogFile, LoadError> {
+/// Reads the catalog at `source`, a path or a store's URL. No more than `limits.raw_bytes` of any
+/// file are read or inflated. This call blocks.
+pub(crate) fn load(source: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
+    let file = match as_url(source).is_some() || source.is_dir() {
+        // A store is read through a runtime, which cannot be started on the thread of another.
+        true => std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(8 << 20);
+            let loaded = thread.spawn_scoped(scope, || load_folder(source, reading))?.join();
+            loaded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?,
+        false => load_file(source, reading)?,
+    };
+    match reading.config.limits.raw_bytes {
+        limit if file.bytes.len() as u64 > limit => Err(LoadError::Unsuitable(format!(
+            "its catalog takes {}, which is more than limits.raw_bytes ({})",
+            crate::text::size(file.bytes.len()),
+            crate::text::size(limit)
+        ))),
+        _ => Ok(file),
+    }
+}
+
+impl Reading<'_> {
+    /// The options of a build whose files are in `folder`, unless a location was given.
+    fn options(&self, folder: &Path) -> io::Result<Options> {
+        let mut options = Options::default();
+        options.wire = self.wire;
+        options.location = match self.location.or(as_url(folder)) {
+            Some(location) => Location::new(location),
+            None => Location::new(&absolute_folder(folder)?),
+        };
+        Ok(options)
+    }
+}
+
+fn load_folder(source: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
+    let folder = Folder::open(source, reading.config)?;
+    let (files, options) = (folder.list()?, reading.options(source)?);
+    let (Some(&schema), Some(&load)) = (files.get("schema.sql"), files.get("load.sql")) else {
+        return parquet::build(&folder, &files, &options, reading).map(CatalogFile::from);
+    };
+    let script = |name: &str, size: u64| {
+        let limit = reading.config.limits.raw_bytes;
+        if size > limit {
+            return Err(LoadError::TooLarge(limit));
+        }
+        let bytes = folder.read(name, 0..size)?;
+        let text = decode(&bytes).map_err(|cause| io::Error::other(format!("{name}: {cause}")))?;
+        Ok(text.to_owned())
+    };
+    let (schema, load) = (script("schema.sql", schema)?, script("load.sql", load)?);
+    Ok(ddl::build_export(&schema, &load, |name| files.contains_key(name), &options)?.into())
+}
+
+/// Refuses a file that holds data, and says how to get a catalog from it.
+fn refuse_data(path: &Path, head: &[u8]) -> Result<(), LoadError> {
+    let remedy = if head.get(8..12) == Some(b"DUCK") && head.contains(&0) {
+        let path = path.display().to_string();
+        let is_plain = path.chars().all(|c| c.is_alphanumeric() || "._/-".contains(c));
+        let path = if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) };
+        format!(
+            "it is a DuckDB database; export it, and then give the folder `out`:\n  \
+             duckdb {path} \"EXPORT DATABASE 'out' (FORMAT parquet)\""
+        )
+    } else if head.starts_with(b"PAR1") {
+        "it is a Parquet file; give the folder that holds it".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(LoadError::Unsuitable(remedy))
+}
+
+fn load_file(path: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
+    let (wire, max_bytes) = (reading.wire, reading.config.limits.raw_bytes);
     let file = std::fs::File::open(path)?;
-    let size = file.metadata()?.len();
-    let bytes = read_at_most(file, size, max_bytes)?;
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-        let built = description::build(crate::text::file::decode(&bytes)?, wire)?;
-        return Ok(CatalogFile {
-            bytes: built.bytes.into(),
-            wire: built.wire,
-            version: built.catalog_version,
-            diagnostics: Some(built.warnings),
-        });
+    let (size, mut head) = (file.metadata()?.len(), Vec::new());
+    (&file).take(16).read_to_end(&mut head)?;
+    refuse_data(path, &head)?;
+    let bytes = read_at_most(head.chain(file), size, max_bytes)?;
+    let is = |wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
+    if is("toml") || is("sql") {
+        let build = if is("toml") { description::build_with } else { ddl::build };
+        let folder = path.parent().filter(|folder| *folder != Path::new(""));
+        let options = reading.options(folder.unwrap_or(Path::new(".")))?;
+        return Ok(build(decode(&bytes)?, &options)?.into());
     }
     let bytes = if bytes.starts_with(&ZSTD_MAGIC) {
         let size = zstd::zstd_safe::get_frame_content_size(&bytes).ok().flatten().unwrap_or(0);
@@ -72,12 +167,24 @@ impl CatalogFile {
     pub(crate) fn of_envelope(bytes: Bytes, wire: Option<Wire>) -> Result<Self, Invalid> {
         let wire = wire.map_or_else(|| pubgate_catalog::detect_wire(&bytes), Ok)?;
         let version = Header::read(&bytes)?.catalog_version;
-        Ok(Self { bytes, wire, version, diagnostics: None })
+        Ok(Self { bytes, wire, version, diagnostics: None, locator: None })
     }
 
     /// The envelope's digest in hex, which is also the revision when none is given.
     pub(crate) fn sha256(&self) -> String {
         hex::encode(digest(&SHA256, &self.bytes))
+    }
+}
+
+impl From<Built> for CatalogFile {
+    fn from(built: Built) -> Self {
+        Self {
+            bytes: built.bytes.into(),
+            wire: built.wire,
+            version: built.catalog_version,
+            diagnostics: Some(built.warnings),
+            locator: Some(built.locator),
+        }
     }
 }
 

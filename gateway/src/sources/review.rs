@@ -34,7 +34,12 @@ impl Review {
             Some(diagnostics) => diagnostics.iter().cloned().map(Warning::Located).collect(),
             None => summary.warnings.iter().cloned().map(Warning::Plain).collect(),
         };
-        warnings.extend(when_hosted.into_iter().map(Warning::Plain));
+        match &file.locator {
+            Some(locator) => {
+                warnings.extend(locator.locate(&when_hosted).into_iter().map(Warning::Located))
+            }
+            None => warnings.extend(when_hosted.into_iter().map(Warning::Plain)),
+        }
         Ok(Self { summary, catalog, warnings, rules })
     }
 

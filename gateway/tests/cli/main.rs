@@ -12,6 +12,7 @@ mod offline;
 mod publishing;
 mod revisions;
 mod serve;
+mod sources;
 mod telemetry;
 mod tls;
 mod workers;

@@ -11,7 +11,7 @@ use super::{
     no_retries,
     transport::{AfterPut, Transport},
 };
-use crate::{Backend, SettingsError, StoreSettings, Version};
+use crate::{SettingsError, StoreSettings, Version};
 
 /// Without a private key, IAM signs each URL, and it guarantees its keys for only this long.
 const IAM_SIGNATURE: Duration = Duration::from_secs(12 * 3600);
@@ -19,7 +19,7 @@ const IAM_SIGNATURE: Duration = Duration::from_secs(12 * 3600);
 pub(crate) fn open(
     settings: &StoreSettings,
     bucket: Bucket,
-) -> Result<Arc<dyn Backend>, SettingsError> {
+) -> Result<CloudBackend, SettingsError> {
     check_url_lifetime(settings)?;
     if settings.public_endpoint.is_some() {
         let remedy = "GCS signs URLs for its own host only; remove it, or turn on store.proxy";
@@ -61,7 +61,7 @@ pub(crate) fn open(
     let signer = store.clone();
     let signing =
         longest.map(|longest| Signing { signer, longest, credentials_end: None, connect_to: None });
-    Ok(Arc::new(CloudBackend { bucket, uploads: store.clone(), store, versioning, signing }))
+    Ok(CloudBackend { bucket, uploads: store.clone(), store, versioning, signing })
 }
 
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@
 //! [`transport`] recorded. It never sends a request twice.
 
 mod failure;
+pub(crate) mod folder;
 pub(crate) mod gcs;
 pub(crate) mod s3;
 mod transport;
@@ -98,7 +99,7 @@ struct Signing {
     connect_to: Option<Url>,
 }
 
-struct CloudBackend {
+pub(crate) struct CloudBackend {
     bucket: Bucket,
     store: Arc<dyn Store>,
     /// The same store, set up for large bodies.

@@ -15,7 +15,7 @@ use super::{
     no_retries,
     transport::{AfterPut, Transport},
 };
-use crate::{Backend, Environment, SettingsError, StoreSettings, Version};
+use crate::{Environment, SettingsError, StoreSettings, Version};
 
 /// A URL stops working when the credentials that signed it expire. `object_store` does not say when
 /// a role's credentials expire, but it replaces them at least this long beforehand.
@@ -36,7 +36,7 @@ const ROLE_VARIABLES: [(&str, Setting); 8] = [
 pub(crate) fn open(
     settings: &StoreSettings,
     bucket: Bucket,
-) -> Result<Arc<dyn Backend>, SettingsError> {
+) -> Result<CloudBackend, SettingsError> {
     check_url_lifetime(settings)?;
     let is_r2 = bucket.scheme == "r2";
     let endpoint = endpoint(settings)?;
@@ -91,7 +91,7 @@ pub(crate) fn open(
         to_condition: |etag| UpdateVersion { e_tag: Some(etag.as_str().into()), version: None },
     };
     let signing = Some(Signing { signer, longest, credentials_end, connect_to });
-    Ok(Arc::new(CloudBackend { bucket, store, uploads, versioning, signing }))
+    Ok(CloudBackend { bucket, store, uploads, versioning, signing })
 }
 
 /// Quotes an ETag, or rejects it. An empty one would make an update unconditional, a weak one never

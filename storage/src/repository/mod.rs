@@ -7,7 +7,7 @@ mod commit;
 mod objects;
 mod probe;
 mod record;
-mod retry;
+pub(crate) mod retry;
 
 use std::{fmt, sync::Arc, time::Duration};
 

@@ -6,7 +6,7 @@ use futures::future::{Either, select};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Repository;
-use crate::{Entropy, Fault, StoreError};
+use crate::{Entropy, Fault, StoreError, SystemEntropy};
 
 /// The time for all attempts of one call. It is short enough for two calls in a row to fail within
 /// ten seconds.
@@ -56,6 +56,21 @@ impl Budget<'_> {
                 Err(fault) if self.pause_after(&fault).await => {}
                 Err(fault) => return Err(fault),
             }
+        }
+    }
+}
+
+/// Retries a read for up to `time`. Unlike [`Budget::retry`], it waits for a slow attempt.
+pub(crate) async fn patiently<T, F>(time: Duration, call: impl Fn() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let mut budget =
+        Budget { deadline: Instant::now() + time, failures: 0, entropy: &SystemEntropy };
+    loop {
+        match until(budget.deadline, call()).await {
+            Err(fault) if budget.pause_after(&fault).await => {}
+            outcome => return outcome,
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::cli::Context;
 use crate::cli::connect::Connect;
 use crate::cli::identity::{self, IdentityArgs};
 use crate::cli::output::Activity;
+use crate::cli::source::SourceArgs;
 use crate::error::Error;
 
 #[derive(clap::Args)]
@@ -28,6 +29,8 @@ pub(super) struct Change {
     /// Apply only if the contents have this digest, as `pubgate plan` gave it
     #[arg(long, value_name = "HEX", value_parser = digest)]
     sha256: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
     #[command(flatten)]
     pub(super) identity: IdentityArgs,
     #[command(flatten)]
@@ -59,7 +62,8 @@ pub(super) struct Refused {
 
 impl Change {
     pub(super) fn finder<'a>(&'a self, cx: &'a Context) -> anyhow::Result<Finder<'a>> {
-        Finder::new(cx, &self.connect, &self.namespace, self.identity.scope.as_deref())
+        let scope = self.identity.scope.as_deref();
+        Ok(Finder::new(cx, &self.connect, &self.namespace, scope)?.reading(&self.source))
     }
 
     /// `plan` with the digest and the sequence number that the flags give, if they do.

@@ -32,9 +32,11 @@ use crate::text::size;
 #[command(after_help = "Examples:
   pubgate deploy shop.toml -n shop --scope public --create
   pubgate deploy shop.toml -n shop --scope public --allow drop_view:main.open_orders
+  pubgate deploy out -n shop --scope public --location s3://lake/out
   pubgate deploy @3 -n shop --scope public")]
 pub(in crate::cli) struct Args {
-    /// A catalog file or, to roll back, a history entry (@3) or a revision
+    /// A description (.toml), SQL (.sql), an EXPORT DATABASE folder, a folder or s3:// URL of
+    /// Parquet files, or an envelope. To roll back, a history entry (@3) or a revision
     #[arg(value_name = "SOURCE", required_unless_present = "revision")]
     source: Option<String>,
     /// Start the scope's history if it has none. Without this, a mistyped scope is an error
@@ -48,7 +50,7 @@ impl Args {
     pub(in crate::cli) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let Change { namespace, allow, identity: flags, connect, .. } = &self.change;
         let finder = self.change.finder(cx)?;
-        let found = self.find(cx, &finder).await?;
+        let found = self.find(&finder).await?;
         let (name, identity) = (found.name(), finder.identity(&found, flags)?);
         let file = Activity::new("Fetching").during(finder.file(&found)).await?;
         flags.require_version(&name, file.version)?;
@@ -94,11 +96,11 @@ impl Args {
 
     /// Unlike `apply`, this takes any path that exists for a source, and looks for a revision in the
     /// history first.
-    async fn find(&self, cx: &Context, finder: &Finder<'_>) -> anyhow::Result<Found> {
+    async fn find(&self, finder: &Finder<'_>) -> anyhow::Result<Found> {
         let (source, flags) = (self.source.as_deref(), &self.change.identity);
         match source {
             Some(name) if !name.starts_with('@') && Path::new(name).exists() => {
-                Ok(Found::File { name: name.into(), file: cx.load(Path::new(name), flags.wire)? })
+                finder.load(name, flags.wire)
             }
             _ => finder.find_applied_first(source, flags).await,
         }

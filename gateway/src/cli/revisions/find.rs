@@ -14,9 +14,11 @@ use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
 use crate::cli::findings::Refusal;
 use crate::cli::identity::{IdentityArgs, is_live, names_revision};
+use crate::cli::source::SourceArgs;
+use crate::config::as_url;
 use crate::sources::CatalogFile;
 
-const EXTENSIONS: [&str; 4] = [".toml", ".arrow", ".arrow.zst", ".arrow.gz"];
+const EXTENSIONS: [&str; 5] = [".toml", ".sql", ".arrow", ".arrow.zst", ".arrow.gz"];
 
 /// What an argument names.
 pub(super) enum Found {
@@ -39,13 +41,15 @@ pub(super) struct Finder<'a> {
     pub(super) scope: &'a str,
     cx: &'a Context,
     connect: &'a Connect,
+    source: SourceArgs,
 }
 
-/// Whether an argument is meant as a file: it is named like one, or is an explicit path.
+/// Whether an argument is meant as a source: it is named like one, or is an explicit path or a URL.
 pub(super) fn is_file(argument: &str) -> bool {
     let name = argument.to_ascii_lowercase();
     EXTENSIONS.iter().any(|extension| name.ends_with(extension))
         || ["/", "./", "../"].iter().any(|start| name.starts_with(start))
+        || as_url(Path::new(argument)).is_some()
 }
 
 impl<'a> Finder<'a> {
@@ -57,7 +61,24 @@ impl<'a> Finder<'a> {
     ) -> anyhow::Result<Self> {
         let missing = "give --scope, such as public: each shared scope has its own history";
         let scope = scope.ok_or_else(|| Usage(missing.into()))?;
-        Ok(Self { client: connect.client(cx)?, namespace, scope, cx, connect })
+        Ok(Self {
+            client: connect.client(cx)?,
+            namespace,
+            scope,
+            cx,
+            connect,
+            source: SourceArgs::default(),
+        })
+    }
+
+    /// Reads sources with these flags.
+    pub(super) fn reading(self, source: &SourceArgs) -> Self {
+        Self { source: source.clone(), ..self }
+    }
+
+    pub(super) fn load(&self, name: &str, wire: Option<Wire>) -> anyhow::Result<Found> {
+        let file = self.source.load(self.cx, Path::new(name), wire)?;
+        Ok(Found::File { name: name.into(), file })
     }
 
     /// Resolves `argument` or, if there is none, `--revision`.
@@ -85,15 +106,17 @@ impl<'a> Finder<'a> {
         prefer: Prefer,
     ) -> anyhow::Result<Found> {
         match (argument, flags.revision.as_deref()) {
-            (Some(name), _) if is_file(name) => Ok(Found::File {
-                name: name.into(),
-                file: self.cx.load(Path::new(name), flags.wire)?,
-            }),
+            (Some(name), _) if is_file(name) => self.load(name, flags.wire),
+            (Some(name), Some(_)) if Path::new(name).exists() => self.load(name, flags.wire),
             (Some(_), Some(_)) => bail!(Usage("give a revision or --revision, not both".into())),
             (Some("current"), None) => self.entry(None, flags.wire).await.map(Found::from),
             (Some(name), None) => match name.strip_prefix('@').and_then(|n| n.parse().ok()) {
                 Some(sequence) => self.entry(Some(sequence), flags.wire).await.map(Found::from),
-                None => self.revision(name, flags, prefer).await,
+                // A revision stays a revision when a folder of its name appears.
+                None => match self.revision(name, flags, prefer).await {
+                    Err(_) if Path::new(name).exists() => self.load(name, flags.wire),
+                    found => found,
+                },
             },
             (None, Some(revision)) => self.revision(revision, flags, prefer).await,
             (None, None) => {

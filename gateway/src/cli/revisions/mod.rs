@@ -1,8 +1,9 @@
-//! The commands that compare revisions and change the current entry.
+//! The commands that compare and export revisions, and change the current entry.
 
 pub(super) mod apply;
 mod change;
 pub(super) mod deploy;
+pub(super) mod export;
 mod find;
 pub(super) mod history;
 pub(super) mod plan;

@@ -15,6 +15,7 @@ use crate::cli::failure::Usage;
 use crate::cli::findings::Refusal;
 use crate::cli::identity::{self, IdentityArgs};
 use crate::cli::output::Activity;
+use crate::cli::source::{self, SourceArgs};
 use crate::sources::CatalogFile;
 
 /// Show what changes from one catalog to another, and whether apply would accept it
@@ -39,6 +40,8 @@ pub(in crate::cli) struct Args {
     namespace: Option<String>,
     #[command(flatten)]
     allow: Allow,
+    #[command(flatten)]
+    source: SourceArgs,
     #[command(flatten)]
     identity: IdentityArgs,
     #[command(flatten)]
@@ -76,8 +79,9 @@ impl Args {
     }
 
     fn offline(&self, cx: &Context, old: &str, new: &str) -> anyhow::Result<Plan> {
-        let load = |name: &str| cx.load(Path::new(name), self.identity.wire);
-        let (old_file, new_file) = (load(old)?, load(new)?);
+        let old_file = self.source.read(cx, Path::new(old), self.identity.wire)?;
+        let new_file = self.source.load(cx, Path::new(new), self.identity.wire)?;
+        source::warn(cx, new, &new_file);
         check(new, &new_file)?;
         Ok(pubgate_catalog::plan(&decode(old, &old_file)?, &decode(new, &new_file)?).into())
     }
@@ -89,11 +93,16 @@ impl Args {
         namespace: &str,
     ) -> anyhow::Result<(Plan, Option<String>)> {
         let finder = Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
+        let finder = finder.reading(&self.source);
         let (old, new) = match self.catalogs.as_slice() {
             [old, new] => (Some(old), Some(new)),
             other => (None, other.first()),
         };
         let new = finder.find(new.map(String::as_str), &self.identity).await?;
+        if let Found::File { name, file } = &new {
+            source::warn(cx, name, file);
+        }
+        let finder = finder.reading(&self.source.allowing_warnings());
         let old = match old {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,

@@ -1,0 +1,141 @@
+//! One glob that matches all the data files of a table and no other file, in DuckDB and in Polars.
+//!
+//! Neither client passes over hidden files by itself, and DuckDB fails on an empty one. The glob is
+//! as wide as it can be, so that it also matches files that are added later.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display, Write};
+
+use pubgate_catalog::Severity;
+use pubgate_catalog::source::{Draft, escape_glob};
+
+use super::layout::{Table, extension};
+use super::partitions::partition;
+
+/// A pattern for one name: `PREFIX*SUFFIX`, or `[!EXCLUDED]*SUFFIX`.
+#[derive(Default)]
+struct Name {
+    prefix: String,
+    /// Characters that it may not start with.
+    excluded: BTreeSet<char>,
+    suffix: String,
+}
+
+struct Glob {
+    /// A pattern for each level of folders, or `None` if the files lie at several depths.
+    folders: Option<Vec<Name>>,
+    file: Name,
+}
+
+/// A path within a table's folder: the folders, and the file's name.
+type Split<'a> = (Vec<&'a str>, &'a str);
+
+/// The glob, relative to the source.
+pub(super) fn of(table: &Table, draft: &mut Draft) -> Option<String> {
+    let root = if table.path.is_empty() { String::new() } else { format!("{}/", table.path) };
+    let data: Vec<_> = table.data.iter().map(|path| split(path, &root)).collect();
+    let mut glob = Glob::widest(&data);
+    let mut is_exact = true;
+    for path in &table.others {
+        let other = split(path, &root);
+        if glob.matches(&other) && !glob.exclude(&other, &data) {
+            let message = "no glob matches the table's files without this one, which a client would \
+                           read or fail on; move or delete it";
+            draft.report(Severity::Error, "stray_file", path, message);
+            is_exact = false;
+        }
+    }
+    let text = format!("{}{glob}", escape_glob(&root));
+    let mut excluded =
+        glob.folders.iter().flatten().chain([&glob.file]).flat_map(|it| &it.excluded);
+    if is_exact && excluded.any(char::is_ascii_alphanumeric) {
+        let message = format!(
+            "to avoid a file that is not its data, its scan is {text}, which may miss files that are \
+             added later; move or delete that file"
+        );
+        draft.report(Severity::Warning, "stray_file", table.path, &message);
+    }
+    is_exact.then_some(text)
+}
+
+fn split<'a>(path: &'a str, root: &str) -> Split<'a> {
+    let mut names: Vec<_> = path.strip_prefix(root).unwrap_or(path).split('/').collect();
+    let file = names.pop().unwrap_or_default();
+    (names, file)
+}
+
+impl Glob {
+    fn widest(data: &[Split]) -> Self {
+        let (folders, file) = &data[0];
+        let level = |level: usize| {
+            let key =
+                |folders: &[&str]| partition(folders[level]).map(|(key, _)| format!("{key}="));
+            let prefix = key(folders)
+                .filter(|it| data.iter().all(|(other, _)| other[level].starts_with(it)));
+            Name { prefix: prefix.unwrap_or_default(), ..Name::default() }
+        };
+        let is_even = data.iter().all(|(other, _)| other.len() == folders.len());
+        let shared =
+            extension(file).filter(|it| data.iter().all(|(_, other)| extension(other) == Some(it)));
+        Self {
+            folders: is_even.then(|| (0..folders.len()).map(level).collect()),
+            file: Name {
+                suffix: shared.map(|it| format!(".{it}")).unwrap_or_default(),
+                ..Name::default()
+            },
+        }
+    }
+
+    fn matches(&self, (folders, file): &Split) -> bool {
+        let are_matched = |patterns: &Vec<Name>| {
+            patterns.len() == folders.len()
+                && patterns.iter().zip(folders).all(|(it, name)| it.matches(name))
+        };
+        self.file.matches(file) && self.folders.as_ref().is_none_or(are_matched)
+    }
+
+    /// Narrows the glob so that it misses `other`, if that loses none of `data`.
+    fn exclude(&mut self, (folders, file): &Split, data: &[Split]) -> bool {
+        let mut levels = self.folders.iter_mut().flatten().zip(folders).enumerate();
+        levels.any(|(level, (pattern, name))| {
+            name.starts_with(['.', '_']) && pattern.exclude(name, data.iter().map(|it| it.0[level]))
+        }) || self.file.exclude(file, data.iter().map(|it| it.1))
+    }
+}
+
+impl Name {
+    fn matches(&self, name: &str) -> bool {
+        name.strip_prefix(&self.prefix).is_some_and(|rest| rest.ends_with(&self.suffix))
+            && !name.starts_with(|first| self.excluded.contains(&first))
+    }
+
+    fn exclude<'a>(&mut self, name: &str, mut kept: impl Iterator<Item = &'a str>) -> bool {
+        let first =
+            name.chars().next().filter(|it| it.is_ascii_alphanumeric() || "._".contains(*it));
+        let first =
+            first.filter(|first| self.prefix.is_empty() && !kept.any(|it| it.starts_with(*first)));
+        self.excluded.extend(first);
+        first.is_some()
+    }
+}
+
+impl Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.excluded.is_empty() {
+            write!(f, "[!{}]", self.excluded.iter().collect::<String>())?;
+        }
+        write!(f, "{}*{}", escape_glob(&self.prefix), escape_glob(&self.suffix))
+    }
+}
+
+impl Display for Glob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.folders {
+            Some(folders) => {
+                folders.iter().try_for_each(|it| it.fmt(f).and_then(|()| f.write_char('/')))?
+            }
+            None => f.write_str("**/")?,
+        }
+        self.file.fmt(f)
+    }
+}
