@@ -3,4 +3,4 @@
 They share the fixtures and servers of `client/python/tests/`.
 """
 
-pytest_plugins = ["fixtures"]
+pytest_plugins = ["gateway_fixtures"]

@@ -1,1 +1,1 @@
-pytest_plugins = ["fixtures"]
+pytest_plugins = ["gateway_fixtures"]
