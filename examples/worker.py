@@ -13,7 +13,6 @@ import pyarrow as pa
 from vgi import Worker
 from vgi.catalog import Catalog, Schema, Table, View
 from vgi.client import Client
-from vgi_rpc.external import ClientExternalConfig
 
 from pubgate.worker import PubgateMixin
 
@@ -36,13 +35,10 @@ class LibraryWorker(PubgateMixin, Worker):
 
 def demo() -> None:
     """Starts this file as a subprocess worker, and loads its catalog with the SDK's own client."""
-    # By default the SDK follows only HTTPS pointers, and a gateway on loopback gives plain HTTP.
-    external = ClientExternalConfig(url_validator=None)
-    with external.fetch_config:
-        client = Client([sys.executable, __file__], external_location=external)
-        attached = client.catalog_attach(name="library", data_version_spec=None, implementation_version=None)
-        for schema in client.contents(attach_opaque_data=attached.attach_opaque_data).schemas:
-            print(".".join(schema.schema.path), [item.name for item in (*schema.tables, *schema.views)])
+    client = Client([sys.executable, __file__])
+    attached = client.catalog_attach(name="library", data_version_spec=None, implementation_version=None)
+    for schema in client.contents(attach_opaque_data=attached.attach_opaque_data).schemas:
+        print(".".join(schema.schema.path), [item.name for item in (*schema.tables, *schema.views)])
 
 
 if __name__ == "__main__":

@@ -192,6 +192,9 @@ pub struct Publication {
     pub published_at: DateTime<Utc>,
     /// When it expires, or when it expired or was retired.
     pub retain_until: DateTime<Utc>,
+    /// If its envelope is its scope's hosted catalog: the number of that history entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hosted_as: Option<u64>,
 }
 
 /// Whether a publication is served.

@@ -64,6 +64,7 @@ class ShopWorker(PubgateMixin, Worker):
     pubgate_namespace = "shop"
     pubgate_revision = "r1"
     pubgate_scope = "everyone"
+    pubgate_plain_http_pointers = "SHOP_HTTPS_ONLY" not in os.environ
 
 
 def publish_with_the_sdk(url):

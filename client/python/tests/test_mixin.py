@@ -6,6 +6,7 @@ import pytest
 from vgi import Worker
 from vgi.catalog import ReadOnlyCatalogInterface
 from vgi.catalog.contents_codec import decode_inventory
+from vgi.client import Client
 from vgi.protocol import CatalogAttachRequest
 from vgi_rpc.external import ExternalRef
 
@@ -136,6 +137,19 @@ def test_inline_hides_neither_a_refused_token_nor_an_invalid_catalog(gateway):
         worker = worker_of(gateway, pubgate_on_failure="inline", **attributes)
         with pytest.raises(error):
             worker.catalog_contents(attach(worker))
+
+
+def test_a_default_client_is_answered_inline_on_plain_http_with_one_warning_and_one_build(stack, tmp_path, gateway):
+    events = tmp_path / "events"
+    variables = {**gateway.worker_variables, "SHOP_HTTPS_ONLY": "1", "SHOP_EVENTS": str(events)}
+    client = Client.from_http(http_worker(stack, tmp_path, variables))
+    for _ in range(3):
+        attached = client.catalog_attach(name="shop", data_version_spec=None, implementation_version=None)
+        snapshot = client.load_catalog(attach=attached)
+        assert (snapshot.source, table_names(snapshot.schemas)) == ("catalog_contents", ["customers", "orders"])
+    assert client.load_catalog(attach=attached, previous=snapshot).not_modified
+    assert events.read_text().splitlines().count("build") == 1
+    assert sum(log.read_text().count("answering inline") for log in tmp_path.glob("*.log")) == 1
 
 
 def test_mistakes_stop_the_worker_from_starting(monkeypatch):

@@ -39,7 +39,7 @@ impl Input {
         Self::new(path.rsplit('/').next().unwrap_or(path).to_owned(), bytes)
     }
 
-    fn new(name: String, bytes: Vec<u8>) -> anyhow::Result<Self> {
+    pub(crate) fn new(name: String, bytes: Vec<u8>) -> anyhow::Result<Self> {
         let Header { catalog_version, etag, .. } = Header::read(&bytes)?;
         let etag = etag.filter(|etag| etag.is_ascii() && etag.len() >= MARK_BYTES);
         let etag_at =

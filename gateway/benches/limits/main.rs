@@ -6,6 +6,7 @@
 
 mod bounds;
 mod console;
+mod hosting;
 mod input;
 mod process;
 mod publication;
@@ -15,8 +16,8 @@ use anyhow::Context;
 
 use self::input::Input;
 
-const PARTS: [&str; 7] =
-    ["publication", "warm", "scaling", "identities", "flood", "bombs", "console"];
+const PARTS: &[&str] =
+    &["publication", "warm", "hosting", "scaling", "identities", "flood", "bombs", "console"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -28,12 +29,14 @@ async fn main() -> anyhow::Result<()> {
     };
     let largest = inputs.iter().max_by_key(|input| input.bytes.len()).context("no input")?;
 
-    for part in PARTS.into_iter().filter(|part| parts.is_empty() || parts.iter().any(|p| p == part))
+    for part in
+        PARTS.iter().copied().filter(|part| parts.is_empty() || parts.iter().any(|p| p == part))
     {
         println!("\n## {part}\n");
         match part {
             "publication" => publication::report(&inputs).await?,
             "warm" => warm::report(largest).await?,
+            "hosting" => hosting::report().await?,
             "scaling" => publication::report_scaling().await?,
             "identities" => bounds::report_identities().await?,
             "flood" => bounds::report_flood(largest).await?,

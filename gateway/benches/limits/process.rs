@@ -14,22 +14,22 @@ use crate::input::Input;
 
 const SECRET: &str = "a secret that is for the benchmark alone";
 
-/// A `pubgate serve` with default settings.
+/// A `pubgate serve` with default settings, except that it sends pointers over plain HTTP.
 pub(crate) struct Server {
     child: Child,
-    url: String,
+    pub(crate) url: String,
     internal_url: String,
-    http: Client,
+    pub(crate) http: Client,
     pub(crate) token: String,
 }
 
 impl Server {
     pub(crate) async fn start(store: &str) -> anyhow::Result<Self> {
-        Self::start_by(Command::new(env!("CARGO_BIN_EXE_pubgate")), store).await
+        Self::start_by(Command::new(binary()), store).await
     }
 
     pub(crate) async fn start_on_one_core(store: &str) -> anyhow::Result<Self> {
-        Self::start_by(on_core(0, env!("CARGO_BIN_EXE_pubgate")), store).await
+        Self::start_by(on_core(0, &binary()), store).await
     }
 
     async fn start_by(mut command: Command, store: &str) -> anyhow::Result<Self> {
@@ -45,6 +45,9 @@ impl Server {
         ]);
         if !store.starts_with("s3") {
             command.env_remove("PUBGATE_STORE__ENDPOINT");
+        }
+        if std::env::var_os("PUBGATE_TEST_BINARY").is_none() {
+            command.env("PUBGATE_ATTACH__PLAIN_HTTP_POINTERS", "true");
         }
         command.env("PUBGATE_AUTH__SECRET", SECRET).stdout(Stdio::null()).stderr(Stdio::null());
         let server = Self {
@@ -90,6 +93,10 @@ impl Server {
         self.http.put(self.publication(input, attachment)).bearer_auth(token)
     }
 
+    pub(crate) fn public(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
+    }
+
     pub(crate) fn console(&self, page: &str) -> RequestBuilder {
         self.http.get(format!("{}/console/{page}", self.internal_url)).bearer_auth(&self.token)
     }
@@ -118,6 +125,11 @@ impl Server {
     }
 }
 
+/// The binary that was built, or another release's for a comparison.
+fn binary() -> String {
+    std::env::var("PUBGATE_TEST_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_pubgate").into())
+}
+
 /// The seconds until `request` is wholly answered, which must be with `status`.
 pub(crate) async fn timed(request: RequestBuilder, status: u16) -> anyhow::Result<f64> {
     let began = Instant::now();
@@ -131,7 +143,7 @@ pub(crate) fn token(subject: &str) -> anyhow::Result<String> {
     let claims = json!({
         "iss": "pubgate", "aud": "pubgate", "sub": subject,
         "exp": chrono::Utc::now().timestamp() + 3600,
-        "pubgate": [{"namespace": "*", "actions": ["publish", "admin"]}],
+        "pubgate": [{"namespace": "*", "actions": ["publish", "apply", "admin"], "scopes": ["*"]}],
     });
     let key = EncodingKey::from_secret(SECRET.as_bytes())?;
     Ok(jsonwebtoken::encode(&Header::default(), &claims, &key)?)

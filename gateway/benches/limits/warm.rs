@@ -15,9 +15,9 @@ use crate::process::{Server, await_url, free_addresses, on_core, timed};
 const ROUNDS: usize = 3;
 const SECONDS: u64 = 3;
 
-struct Load {
-    per_second: f64,
-    p99_micros: f64,
+pub(crate) struct Load {
+    pub(crate) per_second: f64,
+    pub(crate) p99_micros: f64,
 }
 
 pub(crate) async fn report(large: &Input) -> anyhow::Result<()> {
@@ -107,7 +107,7 @@ async fn one_after_another(url: String, token: String) -> anyhow::Result<Load> {
     tokio::task::spawn_blocking(run).await?
 }
 
-fn wrk(
+pub(crate) fn wrk(
     mut command: Command,
     connections: u32,
     url: &str,

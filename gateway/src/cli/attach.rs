@@ -1,6 +1,7 @@
 //! Prints how to attach a hosted catalog.
 
 use super::output::Text;
+use super::shell::quoted;
 use crate::text::attach::Instructions;
 
 pub(super) fn describe(attach: &Instructions, text: &mut Text) {
@@ -11,4 +12,15 @@ pub(super) fn describe(attach: &Instructions, text: &mut Text) {
     text.line("");
     text.line("# Polars");
     text.block(&attach.polars);
+}
+
+/// How to attach the catalog in `source`, which is not hosted yet.
+pub(super) fn describe_deployment(source: &str, text: &mut Text) {
+    text.line("");
+    text.line("To attach it, host it on a gateway:");
+    text.line(format_args!("  pubgate deploy {} -n NAME --scope SCOPE --create", quoted(source)));
+    text.line(format_args!(
+        "  {}",
+        Instructions::new("https://GATEWAY", "NAME", "SCOPE", None).duckdb
+    ));
 }

@@ -88,6 +88,14 @@ impl IdentityArgs {
         self.scope.is_some() || self.attachment.is_some()
     }
 
+    /// The scope, unless another flag is given too.
+    pub(super) fn scope_alone(&self) -> Option<&str> {
+        let Self { scope, attachment: _, revision, version, wire, profiles } = self;
+        let is_alone =
+            revision.is_none() && version.is_none() && wire.is_none() && profiles.is_empty();
+        scope.as_deref().filter(|_| is_alone)
+    }
+
     pub(super) fn require_audience(&self) -> Result<(), Usage> {
         let missing =
             "say who may see the catalog: --scope NAME (such as public) or --attachment HEX";

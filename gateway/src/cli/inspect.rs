@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use pubgate_catalog::Wire;
 
-use super::Context;
 use super::outline::Outline;
 use super::source::{self, SourceArgs};
+use super::{Context, attach};
 
 /// Show what is in a catalog, as a tree
 #[derive(clap::Args)]
@@ -30,7 +30,12 @@ impl Args {
         let file = self.source.load(cx, &self.file, self.wire)?;
         source::warn(cx, &name, &file);
         let outline = Outline::of(&name, &file, self.matching.as_deref())?;
-        cx.out.result(&outline, |text| outline.describe(&name, text))?;
+        cx.out.result(&outline, |text| {
+            outline.describe(&name, text);
+            if outline.sample.is_some() {
+                attach::describe_deployment(&name, text);
+            }
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }

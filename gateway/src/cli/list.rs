@@ -44,8 +44,18 @@ impl Args {
 }
 
 pub(super) fn describe(publications: &[Publication], text: &mut Text) {
-    let headings =
-        ["KEY", "NAMESPACE", "SCOPE", "REVISION", "VERSION", "WIRE", "STATE", "SIZE", "PUBLISHED"];
+    let headings = [
+        "KEY",
+        "NAMESPACE",
+        "SCOPE",
+        "REVISION",
+        "VERSION",
+        "WIRE",
+        "STATE",
+        "SIZE",
+        "PUBLISHED",
+        "HOSTED",
+    ];
     let rows = publications.iter().map(|publication| {
         let Identity { namespace, revision, version, wire, .. } = &publication.identity;
         [
@@ -62,6 +72,7 @@ pub(super) fn describe(publications: &[Publication], text: &mut Text) {
             publication.state.to_string(),
             if publication.raw_size == 0 { "-".to_owned() } else { size(publication.raw_size) },
             time(publication.published_at),
+            publication.hosted_as.map_or("-".into(), |sequence| format!("@{sequence}")),
         ]
     });
     text.table("", std::iter::once(headings.map(String::from)).chain(rows));

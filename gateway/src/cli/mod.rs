@@ -3,6 +3,7 @@
 //! Results go to stdout and everything else to stderr. The exit status is 0 for success, 1 for a
 //! failure or an invalid catalog, 2 for a usage error and 3 for a blocked plan.
 
+mod announce;
 mod attach;
 mod build;
 mod check;

@@ -5,12 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use pubgate_openapi::Identity;
 use pubgate_storage::SystemClock;
 use serde_json::json;
 
 use super::Context;
-use super::shell::fetch_command;
+use super::announce::announce;
 use crate::auth::Authenticator;
 use crate::config::{Config, Flag, Purpose, parse_address};
 use crate::server::Gateway;
@@ -77,7 +76,7 @@ async fn serve(cx: &Context, config: Config) -> anyhow::Result<()> {
         () = signals.next() => return Ok(()),
     };
     let running = async {
-        announce(cx, &config, &gateway, &gateway.ready().await?)?;
+        announce(cx, &config, &gateway, &gateway.warmed().await?)?;
         std::future::pending().await
     };
     let outcome = tokio::select! {
@@ -89,47 +88,6 @@ async fn serve(cx: &Context, config: Config) -> anyhow::Result<()> {
         () = gateway.shutdown() => outcome,
         () = signals.next() => anyhow::bail!("stopped by a second signal, with work unfinished"),
     }
-}
-
-fn announce(
-    cx: &Context,
-    config: &Config,
-    gateway: &Gateway,
-    warmed: &[Identity],
-) -> anyhow::Result<()> {
-    let trimmed = |url: &url::Url| url.as_str().trim_end_matches('/').to_owned();
-    let (public, internal) = (trimmed(gateway.public_url()), trimmed(gateway.internal_url()));
-    let named = config.urls.base.as_ref().filter(|_| config.server.tls.is_some());
-    let url = named.map_or_else(|| public.clone(), trimmed);
-    let commands: Vec<_> =
-        warmed.iter().map(|one| (one, fetch_command(cx, config, &url, one))).collect();
-    let warmed = commands
-        .iter()
-        .map(|(identity, command)| json!({"identity": identity, "command": command}));
-    let result = json!({"public_url": public, "internal_url": internal, "warmed": warmed.collect::<Vec<_>>()});
-    cx.out.result(&result, |text| {
-        text.line(format_args!("pubgate {} is ready", env!("CARGO_PKG_VERSION")));
-        let rows = [
-            ["public".into(), public.clone(), format!("API docs at {public}/docs")],
-            ["internal".into(), internal.clone(), format!("console at {internal}/console")],
-        ];
-        text.table("  ", rows);
-        let needs = if cx.variable("PUBGATE_AUTH__SECRET").is_some() {
-            " (where PUBGATE_AUTH__SECRET or PUBGATE_TOKEN is set)"
-        } else if config.auth.secret.is_none() && !config.auth.issuers.is_empty() {
-            " (where PUBGATE_TOKEN is set)"
-        } else {
-            ""
-        };
-        for (identity, command) in &commands {
-            text.line("");
-            text.line(format_args!(
-                "{} is published. To download, verify and show it{needs}:",
-                identity.namespace
-            ));
-            text.line(format_args!("  {command}"));
-        }
-    })
 }
 
 /// Runs every startup check without listening, and also fetches the issuers' keys.

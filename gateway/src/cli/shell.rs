@@ -7,6 +7,7 @@ use pubgate_openapi::Identity;
 
 use super::Context;
 use crate::config::{Config, DEFAULT_DATA_DIR};
+use crate::text::attach::Instructions;
 use crate::text::is_hazardous;
 
 /// Variables that the printed command also needs. Their values are paths, so they are safe to
@@ -20,17 +21,47 @@ pub(super) fn fetch_command(
     url: &str,
     identity: &Identity,
 ) -> String {
+    let flags = identity.query().into_iter().chain([("url", url.into())]);
+    command(cx, config, &["fetch", &identity.namespace], flags)
+}
+
+/// The command that attaches a hosted catalog with vgi-polars, when run in this directory. Unless the
+/// gateway has no secret, the command signs its own token.
+pub(super) fn polars_command(
+    cx: &Context,
+    config: &Config,
+    namespace: &str,
+    scope: &str,
+    attach: &Instructions,
+) -> String {
+    let python = format!("python3 -c {}", quoted(&attach.polars.replace('\n', "; ")));
+    if config.auth.secret.is_none() && !config.auth.issuers.is_empty() {
+        return python;
+    }
+    let flags =
+        [("subject", "reader"), ("namespace", namespace), ("scope", scope), ("actions", "read")];
+    let token = command(cx, config, &["token"], flags.map(|(flag, value)| (flag, value.into())));
+    format!("PUBGATE_TOKEN=$({token}) {python}")
+}
+
+/// A `pubgate` command that reads the same settings as this process.
+fn command(
+    cx: &Context,
+    config: &Config,
+    arguments: &[&str],
+    flags: impl IntoIterator<Item = (&'static str, String)>,
+) -> String {
     let variables = PATH_VARIABLES
         .iter()
         .filter_map(|name| Some(format!("{name}={}", quoted(cx.variable(name)?))));
     let mut words: Vec<_> = variables.collect();
-    words.extend([quoted(&program()), "fetch".into(), quoted(&identity.namespace)]);
+    words.push(quoted(&program()));
+    words.extend(arguments.iter().map(|argument| quoted(argument)));
     let data_dir = Some(&config.data_dir).filter(|&path| path != Path::new(DEFAULT_DATA_DIR));
-    let flags = identity.query().into_iter().chain([("url", url.into())]);
     let paths = [("config", cx.sources.file.as_ref()), ("data-dir", data_dir)];
     let paths =
         paths.into_iter().filter_map(|(flag, path)| Some((flag, path?.display().to_string())));
-    words.extend(flags.chain(paths).map(|(flag, value)| {
+    words.extend(flags.into_iter().chain(paths).map(|(flag, value)| {
         let separator = if value.starts_with('-') { '=' } else { ' ' };
         format!("--{flag}{separator}{}", quoted(&value))
     }));
@@ -52,7 +83,7 @@ fn program() -> String {
 }
 
 /// `text` as one word of a POSIX shell, with nothing in it that a terminal would act on.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:,@+".contains(&byte);
     if !text.is_empty() && text.bytes().all(is_plain) {
         text.into()

@@ -89,6 +89,10 @@ pub(crate) struct WarmFile {
     pub(crate) file: PathBuf,
     /// Where readers find the data files, if not where the source is.
     pub(crate) location: Option<String>,
+    /// Whether it is also made the hosted catalog, at startup.
+    pub(crate) deploy: bool,
+    /// The steps and rules that the deployment accepts, as `pubgate deploy --allow` names them.
+    pub(crate) allow: Vec<String>,
 }
 
 impl Warm {
@@ -96,6 +100,9 @@ impl Warm {
         let refuse_all = |keys: &[&str], fault: &str| {
             keys.iter().filter(|key| section.has(key)).for_each(|key| section.fault(key, fault));
         };
+        if !section.has("file") {
+            refuse_all(&["deploy", "allow"], "needs a file to deploy");
+        }
         if section.has("source") {
             refuse_all(
                 &["namespace", "scope", "revision", "version", "wire", "file", "location"],
@@ -119,8 +126,22 @@ impl Warm {
         let revision = section.optional("revision").map(|Label(text)| text);
         let (version, wire) = (section.optional("version"), section.optional("wire"));
         let location = section.optional("location").map(|Location(text)| text);
+        let (deploy, allow) = (section.or("deploy", false), section.list("allow"));
+        if !deploy {
+            refuse_all(&["allow"], "needs deploy = true");
+        }
         let Source(file) = section.optional("file")?;
         let (namespace, scope) = (namespace?.0, scope?.0);
-        Some(Self::File(WarmFile { namespace, scope, revision, version, wire, file, location }))
+        Some(Self::File(WarmFile {
+            namespace,
+            scope,
+            revision,
+            version,
+            wire,
+            file,
+            location,
+            deploy,
+            allow,
+        }))
     }
 }

@@ -15,6 +15,7 @@ use crate::http::Query;
 use crate::http::Refusal;
 use crate::publications::Position;
 use crate::text;
+use crate::text::attach::Instructions;
 
 const PAGE: usize = 50;
 /// The most characters of a scope that a row shows.
@@ -51,6 +52,8 @@ struct HistoryRow {
     history: Href,
     entries: String,
     current: Option<Applied>,
+    /// How to attach the current entry, if it is its scope's hosted catalog.
+    attach: Option<Instructions>,
 }
 
 struct Row {
@@ -73,7 +76,13 @@ pub(super) async fn show(
 ) -> Result<Html<String>, Refusal> {
     let (from, search) = (Position { after, skip }, Search::new(&q));
     let recent = app.publications.recent(&namespace, &from, PAGE, |found| is_match(&search, found));
-    let (recent, histories) = tokio::try_join!(recent, app.histories.list(&namespace))?;
+    let (recent, scopes) = tokio::try_join!(recent, app.histories.scopes(&namespace))?;
+    let histories: Vec<_> = scopes.iter().flat_map(|(id, scope)| scope.each_shown(id)).collect();
+    let attach = |id: &HistoryId| {
+        let (_, scope) = scopes.iter().find(|(scope, _)| scope.scope == id.scope)?;
+        let is_hosted = scope.hosted().is_some() && scope.hosted_wire() == Some(id.wire);
+        is_hosted.then(|| Instructions::new(app.public_url.as_str(), &namespace, &id.scope, None))
+    };
 
     let is_first = from == Position::default();
     let list = links::namespace(&namespace).with_some("q", Some(&q));
@@ -84,7 +93,7 @@ pub(super) async fn show(
         rows: shown.map(|publication| Row::new(&frame, publication, &histories)).collect(),
         histories: (is_first && search.is_empty()).then(|| {
             let applied = histories.iter().filter(|(_, history)| history.sequence > 0);
-            applied.map(|(id, history)| HistoryRow::new(&frame, id, history)).collect()
+            applied.map(|(id, history)| HistoryRow::new(&frame, id, history, attach(id))).collect()
         }),
         unreadable: recent.unreadable,
         in_runs: recent.in_runs,
@@ -107,7 +116,7 @@ fn is_match(
 }
 
 impl HistoryRow {
-    fn new(frame: &Frame, id: &HistoryId, history: &History) -> Self {
+    fn new(frame: &Frame, id: &HistoryId, history: &History, attach: Option<Instructions>) -> Self {
         let current = history.entries.first().filter(|_| history.current.is_some());
         Self {
             scope: page::clipped(&id.scope, EXCERPT),
@@ -115,6 +124,7 @@ impl HistoryRow {
             history: links::history(&id.namespace, &id.scope, id.wire),
             entries: page::counted(history.entries.len(), "entry"),
             current: current.map(|_| Applied::new(frame, history, 0)),
+            attach,
         }
     }
 }

@@ -89,7 +89,7 @@ pub(super) async fn show(
     let old = match (params.from.as_deref(), HistoryId::of(&new.target)) {
         (Some(""), _) | (None, Err(_)) => None,
         (Some(from), _) => Some(request.find(from).await?),
-        (None, Ok(id)) => request.app.histories.applied(&id, None).await?,
+        (None, Ok(id)) => request.app.histories.baseline_of(&id).await?,
     };
     let plan = request.app.histories.plan_between(old.as_ref(), &new).await?;
     page.from = old.as_ref().map(|old| page.offer(old)).unwrap_or_default();

@@ -130,7 +130,7 @@ fn facts(table: &Table) -> Vec<(&'static str, String)> {
     let facts = [
         ("Columns", Some(page::number(table.columns.fields().len()))),
         ("Rows", rows.map(|rows| format!("about {}", page::number(rows)))),
-        ("Read by", table.scan_function.as_ref().map(|scan| sql::name(&scan.function_name))),
+        ("Read by", table.scan_function.as_ref().map(sql::scan)),
         ("Writes", Some(writes)),
         ("Must filter on", Some(filters.collect::<Vec<_>>().join("; and "))),
     ];

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use chrono::{DateTime, Utc};
 use pubgate_catalog::Wire;
-use pubgate_openapi::{Hosted, make};
+use pubgate_openapi::{History, Hosted, make};
 use pubgate_storage::Record;
 
 use super::{AppliedEntry, HistoryId, HistoryRecord};
@@ -90,6 +90,12 @@ impl ScopeHistories {
     pub(crate) fn entries(&self) -> impl Iterator<Item = (Wire, &AppliedEntry)> {
         (self.records.iter())
             .flat_map(|(wire, record)| record.body.entries.iter().map(|entry| (*wire, entry)))
+    }
+
+    /// Each history as the API shows it, in order of wire.
+    pub(crate) fn each_shown(&self, id: &ScopeId) -> Vec<(HistoryId, History)> {
+        let shown = |wire| Some((id.history(wire), self.record(wire)?.body.shown()));
+        Wire::all().filter_map(shown).collect()
     }
 
     /// The hosted catalog as the API shows it.

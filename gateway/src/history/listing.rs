@@ -1,12 +1,14 @@
 //! Lists a namespace's histories, for operators.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
 use futures::{StreamExt, TryStreamExt, stream};
-use pubgate_openapi::{History, validate_namespace};
+use pubgate_openapi::{History, Publication, validate_namespace};
 use pubgate_storage::{Entry, StoreError};
 
 use super::Histories;
 use crate::error::Error;
-use crate::format::{HistoryId, HistoryRecord, paths};
+use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId, paths};
 use crate::store::CONCURRENT_CALLS;
 
 const MAX_LISTED: usize = 1000;
@@ -19,6 +21,35 @@ impl Histories {
 
     /// Up to a thousand of a namespace's histories, in order of scope and wire.
     pub(crate) async fn list(&self, namespace: &str) -> Result<Vec<(HistoryId, History)>, Error> {
+        Ok(self
+            .scopes(namespace)
+            .await?
+            .iter()
+            .flat_map(|(id, scope)| scope.each_shown(id))
+            .collect())
+    }
+
+    /// Sets `hosted_as` on each publication whose envelope is its scope's hosted catalog.
+    pub(crate) async fn mark_hosted(&self, publications: &mut [Publication]) -> Result<(), Error> {
+        let shared = publications.iter().filter(|one| one.identity.scope.is_some());
+        let namespaces: BTreeSet<_> = shared.map(|one| one.identity.namespace.clone()).collect();
+        let read = |namespace: String| async move { self.scopes(&namespace).await };
+        let scopes: Vec<_> =
+            stream::iter(namespaces).map(read).buffered(CONCURRENT_CALLS).try_concat().await?;
+        let hosted: HashMap<_, _> = (scopes.iter().filter_map(|(_, scope)| scope.hosted()))
+            .map(|entry| ((entry.key.as_str(), entry.contents.sha256.as_str()), entry.sequence))
+            .collect();
+        for one in publications {
+            one.hosted_as = hosted.get(&(one.key.as_str(), one.sha256.as_str())).copied();
+        }
+        Ok(())
+    }
+
+    /// A namespace's scopes in order of name, as far as a thousand histories reach.
+    pub(crate) async fn scopes(
+        &self,
+        namespace: &str,
+    ) -> Result<Vec<(ScopeId, ScopeHistories)>, Error> {
         validate_namespace(namespace)?;
         let read = |entry: Entry| async move {
             match self.repository.read::<HistoryRecord>(&entry.key).await {
@@ -32,15 +63,12 @@ impl Histories {
         let names = self.names(namespace, MAX_LISTED).await?;
         let records: Vec<_> =
             stream::iter(names).map(read).buffered(CONCURRENT_CALLS).try_collect().await?;
-        let mut histories: Vec<_> = (records.into_iter().flatten().map(|record| record.body))
-            .filter_map(|history| {
-                Some((
-                    HistoryId::new(namespace, &history.scope, &history.wire).ok()?,
-                    history.shown(),
-                ))
-            })
-            .collect();
-        histories.sort_by(|(a, _), (b, _)| (&a.scope, a.wire).cmp(&(&b.scope, b.wire)));
-        Ok(histories)
+        let mut scopes = BTreeMap::<_, Vec<_>>::new();
+        for record in records.into_iter().flatten() {
+            if let Ok(id) = HistoryId::new(namespace, &record.body.scope, &record.body.wire) {
+                scopes.entry(id.scope_id()).or_default().push((id.wire, record));
+            }
+        }
+        Ok(scopes.into_iter().map(|(id, records)| (id, ScopeHistories::new(records))).collect())
     }
 }

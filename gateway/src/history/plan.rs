@@ -70,6 +70,24 @@ impl Histories {
         Ok(plan)
     }
 
+    /// The steps from the hosted catalog to one that is not in the store.
+    pub(crate) async fn plan_unpublished(
+        self: &Arc<Self>,
+        scope: &ScopeHistories,
+        new: Arc<Catalog>,
+    ) -> Result<Plan, Error> {
+        let old = match baseline(scope)? {
+            Some(old) => self.catalog(&old).await?,
+            None => Catalog::default(),
+        };
+        self.runtime.compute(move || Plan::from(pubgate_catalog::plan(&old, &new))).await
+    }
+
+    /// The catalog that an apply to this history would be planned against.
+    pub(crate) async fn baseline_of(&self, id: &HistoryId) -> Result<Option<StoredCatalog>, Error> {
+        baseline(&self.read_scope(&id.scope_id()).await?)
+    }
+
     /// The steps to `new` from `old`, or from an empty catalog.
     pub(crate) async fn plan_between(
         self: &Arc<Self>,

@@ -135,7 +135,9 @@ pub(super) async fn list(
 ) -> Result<Json<PublicationPage>, Refusal> {
     let granted = |namespace: &str| operator.reaches(namespace);
     let filter = filter(&operator, query.namespace.as_deref(), &granted)?;
-    Ok(Json(app.publications.list(filter, query.cursor.as_deref(), query.all).await?))
+    let mut page = app.publications.list(filter, query.cursor.as_deref(), query.all).await?;
+    app.histories.mark_hosted(&mut page.publications).await?;
+    Ok(Json(page))
 }
 
 /// Collect what has expired

@@ -58,6 +58,8 @@ pub(crate) struct App {
     pub(crate) maintenance: Arc<Maintenance>,
     pub(crate) hosted: HostedCatalogs,
     pub(crate) cors: Cors,
+    /// The public listener, as readers reach it.
+    pub(crate) public_url: url::Url,
     pub(crate) ready: AtomicBool,
 }
 

@@ -1,7 +1,8 @@
-//! The operators' jobs: collection, verification, warming, import and invalidation.
+//! The operators' jobs: collection, verification, warming, deployment at startup, import and invalidation.
 //!
 //! A job writes no record itself. It calls the owner of each record that it changes.
 
+mod deploy;
 mod gc;
 mod import;
 mod invalidate;
@@ -13,7 +14,8 @@ use std::sync::Arc;
 
 use pubgate_storage::Repository;
 
-pub(crate) use self::schedule::check_warm_files;
+pub(crate) use self::deploy::Deployment;
+pub(crate) use self::schedule::{Warmed, check_warm_files};
 use crate::history::Histories;
 use crate::intake::Intake;
 use crate::leases::Leases;

@@ -2,6 +2,7 @@
 //!
 //! Each entry is warmed before the replica is ready, and then hourly. A file that is not a valid
 //! catalog stops startup. An entry whose worker or store is down does not, and is retried sooner.
+//! A file is deployed only once, so that the hourly runs do not undo a rollback.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,8 +11,8 @@ use anyhow::{Context, anyhow, bail};
 use backon::{ExponentialBuilder, Retryable};
 use pubgate_openapi::{Identity, WarmOutcome, WarmResult};
 
-use super::Maintenance;
 use super::warm::Destination;
+use super::{Deployment, Maintenance};
 use crate::config::{Config, Warm, WarmFile, as_url};
 use crate::error::Error;
 use crate::runtime::Compute;
@@ -21,6 +22,20 @@ const WARM_INTERVAL: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 
+/// A file or a worker's catalog that was warmed.
+#[derive(Clone)]
+pub(crate) struct Warmed {
+    pub(crate) identity: Identity,
+    /// `None` unless the entry has `deploy = true`.
+    pub(crate) deployment: Option<Deployment>,
+}
+
+impl Warmed {
+    pub(crate) fn is_published(&self) -> bool {
+        !matches!(self.deployment, Some(Deployment::Blocked(_)))
+    }
+}
+
 impl Maintenance {
     /// Starts the periodic collector, unless `gc.interval` is zero.
     pub(crate) fn schedule_collection(self: &Arc<Self>, config: &Config) {
@@ -29,51 +44,69 @@ impl Maintenance {
         }
     }
 
-    /// Warms each `[[warm]]` entry once and schedules its next warming. Returns the identities of
-    /// the files and workers that were warmed.
+    /// Warms each `[[warm]]` entry once and schedules its next warming.
     pub(crate) async fn start_warming(
         self: &Arc<Self>,
         config: Arc<Config>,
-    ) -> anyhow::Result<Vec<Identity>> {
-        let mut warmed = Vec::new();
+    ) -> anyhow::Result<Vec<Warmed>> {
+        let mut all = Vec::new();
         for entry in &config.warm {
-            let pause = match self.warm_entry(&config, entry).await {
-                Ok(identity) => {
-                    warmed.extend(identity);
-                    WARM_INTERVAL
+            let first = match self.warm_entry(&config, entry).await {
+                Ok(warmed) => {
+                    all.extend(warmed.clone());
+                    Some(warmed)
                 }
                 Err(cause) if matches!(entry, Warm::File(_)) && !is_transient(&cause) => {
                     return Err(cause);
                 }
                 Err(cause) => {
                     self.report_failure(&cause);
-                    FIRST_RETRY
+                    None
                 }
             };
-            self.runtime.in_background(self.clone().keep_warm(
-                config.clone(),
-                entry.clone(),
-                pause,
-            ));
+            let keep_warm = self.clone().keep_warm(config.clone(), entry.clone(), first);
+            self.runtime.in_background(keep_warm);
         }
-        Ok(warmed)
+        Ok(all)
     }
 
-    async fn keep_warm(self: Arc<Self>, config: Arc<Config>, entry: Warm, first_pause: Duration) {
+    /// `first` is the result of the run at startup, or `None` if that run failed.
+    async fn keep_warm(
+        self: Arc<Self>,
+        config: Arc<Config>,
+        mut entry: Warm,
+        first: Option<Option<Warmed>>,
+    ) {
+        let first = match first {
+            Some(warmed) => warmed,
+            None => {
+                tokio::time::sleep(FIRST_RETRY).await;
+                self.warm_until_it_succeeds(&config, &entry).await
+            }
+        };
+        if first.is_some_and(|warmed| !warmed.is_published()) {
+            return;
+        }
+        if let Warm::File(file) = &mut entry {
+            file.deploy = false;
+        }
+        loop {
+            tokio::time::sleep(WARM_INTERVAL).await;
+            self.warm_until_it_succeeds(&config, &entry).await;
+        }
+    }
+
+    async fn warm_until_it_succeeds(&self, config: &Config, entry: &Warm) -> Option<Warmed> {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_RETRY)
             .with_max_delay(LONGEST_RETRY)
             .without_max_times();
-        tokio::time::sleep(first_pause).await;
-        loop {
-            let warm = || self.warm_entry(&config, &entry);
-            warm.retry(backoff).notify(|cause, _| self.report_failure(cause)).await.ok();
-            tokio::time::sleep(WARM_INTERVAL).await;
-        }
+        let warm = || self.warm_entry(config, entry);
+        warm.retry(backoff).notify(|cause, _| self.report_failure(cause)).await.ok().flatten()
     }
 
-    /// Returns the identity that was published, unless the entry is a whole namespace.
-    async fn warm_entry(&self, config: &Config, entry: &Warm) -> anyhow::Result<Option<Identity>> {
+    /// Returns `None` if the entry is a whole namespace.
+    async fn warm_entry(&self, config: &Config, entry: &Warm) -> anyhow::Result<Option<Warmed>> {
         let result = match entry {
             Warm::Namespace(namespace) => {
                 let warmed = self.warm_every_page(namespace).await;
@@ -81,6 +114,9 @@ impl Maintenance {
             }
             Warm::Source(name) => {
                 self.warm_source(name).await.with_context(|| format!("warming {name}"))?
+            }
+            Warm::File(entry) if entry.deploy => {
+                return self.deploy_entry(config, entry).await.map(Some);
             }
             Warm::File(entry) => {
                 let CatalogFile { bytes, wire, .. } = load(config, entry).await?;
@@ -91,7 +127,24 @@ impl Maintenance {
         };
         let WarmResult { key, outcome, identity, .. } = result;
         tracing::info!(identity = identity.as_ref().map(tracing::field::display), key, %outcome, "warmed");
-        Ok(identity)
+        Ok(identity.map(|identity| Warmed { identity, deployment: None }))
+    }
+
+    async fn deploy_entry(&self, config: &Config, entry: &WarmFile) -> anyhow::Result<Warmed> {
+        let deployed = self.deploy(entry, load(config, entry).await?).await;
+        let (identity, deployment) = deployed.with_context(|| describe(entry))?;
+        match &deployment {
+            Deployment::Hosted { sequence, .. } => tracing::info!(%identity, sequence, "hosted"),
+            Deployment::Blocked(blockers) => {
+                self.metrics.warm_failure();
+                tracing::warn!(
+                    %identity,
+                    blockers = ?&blockers[..blockers.len().min(100)],
+                    "a [[warm]] file was not deployed, because its `allow` does not name the blockers"
+                );
+            }
+        }
+        Ok(Warmed { identity, deployment: Some(deployment) })
     }
 
     /// Warms a whole namespace, and then fails if any of its publications did.

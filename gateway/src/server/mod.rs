@@ -22,14 +22,14 @@ pub use self::replica::{Dependencies, Replica};
 use crate::config::Config;
 use crate::http;
 use crate::listen::Listener;
-use crate::maintenance;
+use crate::maintenance::{self, Warmed};
 
 /// A gateway that serves until it is shut down or dropped.
 pub struct Gateway {
     replica: Replica,
     public_url: Url,
     internal_url: Url,
-    warmed: Shared<BoxFuture<'static, Result<Vec<Identity>, Arc<anyhow::Error>>>>,
+    warmed: Shared<BoxFuture<'static, Result<Vec<Warmed>, Arc<anyhow::Error>>>>,
     listeners: JoinSet<()>,
     /// The read-back listener. It stays open during a shutdown, for the publications under way.
     _read_back: JoinSet<()>,
@@ -123,6 +123,12 @@ impl Gateway {
     /// Fails if a `[[warm]]` file cannot be published. A worker or a store that is down does not
     /// hold up readiness: those entries are tried again.
     pub async fn ready(&self) -> anyhow::Result<Vec<Identity>> {
+        let published = self.warmed().await?.into_iter().filter(Warmed::is_published);
+        Ok(published.map(|warmed| warmed.identity).collect())
+    }
+
+    /// As [`Self::ready`], with the outcome of each deployment.
+    pub(crate) async fn warmed(&self) -> anyhow::Result<Vec<Warmed>> {
         self.warmed.clone().await.map_err(|cause| anyhow!("{cause:#}"))
     }
 

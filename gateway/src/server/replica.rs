@@ -164,6 +164,7 @@ impl Replica {
             maintenance,
             hosted,
             cors: Cors::new(config),
+            public_url: base.clone(),
             ready: false.into(),
         };
         Ok(Self { app: Arc::new(app) })

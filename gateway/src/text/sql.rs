@@ -3,10 +3,10 @@
 use pubgate_catalog::arrow_array::cast::AsArray;
 use pubgate_catalog::arrow_array::types::{Decimal128Type, Float64Type, Int32Type, Int64Type};
 use pubgate_catalog::arrow_array::{Array, ArrayRef};
-use pubgate_catalog::arrow_schema::{DataType, Field, Schema};
+use pubgate_catalog::arrow_schema::{DataType, Field, FieldRef, Schema};
 use pubgate_catalog::model::{
     ConstraintDefinition, ConstraintKind, Function, FunctionType, IndexDefinition, MacroOverload,
-    MacroParameter, ParameterDefaults, Path, SqlExpression, Table, View, keys,
+    MacroParameter, ParameterDefaults, Path, SqlExpression, Table, TableFunction, View, keys,
 };
 use pubgate_catalog::sql_type_name;
 use serde::Serialize;
@@ -146,6 +146,22 @@ pub(crate) fn overload(overload: &MacroOverload) -> String {
     format!("{} AS {}", list(overload.parameters.iter().map(parameter)), overload.definition)
 }
 
+/// The call that reads a table's rows.
+pub(crate) fn scan(scan: &TableFunction) -> String {
+    let row =
+        scan.arguments.iter().flat_map(|row| row.schema_ref().fields().iter().zip(row.columns()));
+    let argument = |(field, value): (&FieldRef, &ArrayRef)| {
+        let value = literal(value).unwrap_or_else(|| "...".into());
+        match field.name().strip_prefix("arg_").and_then(|position| position.parse().ok()) {
+            Some(position) => (position, value),
+            None => (u32::MAX, format!("{} = {value}", name(field.name()))),
+        }
+    };
+    let mut arguments: Vec<_> = row.map(argument).collect();
+    arguments.sort_by_key(|(position, _)| *position);
+    name(&scan.function_name) + &list(arguments.into_iter().map(|(_, sql)| sql))
+}
+
 fn default_clause(default: Option<&ArrayRef>) -> String {
     let clause = |value| format!(" := {}", literal(value).unwrap_or_else(|| "...".into()));
     default.map(clause).unwrap_or_default()
@@ -162,6 +178,11 @@ fn literal(value: &ArrayRef) -> Option<String> {
         DataType::Float64 => format!("{:?}", value.as_primitive::<Float64Type>().value(0)),
         DataType::Decimal128(..) => value.as_primitive::<Decimal128Type>().value_as_string(0),
         DataType::Utf8 => format!("'{}'", value.as_string::<i32>().value(0).replace('\'', "''")),
+        DataType::List(_) => {
+            let items = value.as_list::<i32>().value(0);
+            let each = (0..items.len()).map(|at| literal(&items.slice(at, 1)));
+            format!("[{}]", each.collect::<Option<Vec<_>>>()?.join(", "))
+        }
         _ => return None,
     })
 }

@@ -153,3 +153,74 @@ fn the_attach_instructions_quote_every_name() {
     );
     assert!(attach["polars"].as_str().unwrap().contains(r#".table("main", "a\"\\\u001b'")"#));
 }
+
+#[test]
+fn fetch_with_only_a_scope_gives_the_hosted_catalog_and_list_marks_it() {
+    let mut sandbox = sandbox();
+    let _server = sandbox.serve("");
+    let revision = |sandbox: &Sandbox, flags: &str| {
+        sandbox.json(&format!("fetch shop {flags}"))["revision"].take()
+    };
+    sandbox.run(&format!("publish shop.toml --revision r1 {PUBLIC}")).exits(0);
+    assert_eq!(revision(&sandbox, "--scope public"), "r1");
+    sandbox.run(&format!("deploy r1 --create {PUBLIC}")).exits(0);
+    sandbox.run(&format!("publish next.toml --revision blocked {PUBLIC}")).exits(0);
+    assert_eq!(revision(&sandbox, ""), "blocked");
+    assert_eq!(revision(&sandbox, "--scope public --wire vgi.v3/3.2"), "blocked");
+
+    let listed = sandbox.json("list")["publications"].take();
+    assert_eq!([&listed[0]["hosted_as"], &listed[1]["hosted_as"]], [&Value::Null, &json!(1)]);
+    let table = sandbox.run("list").exits(0).stdout;
+    assert_eq!(
+        Vec::from_iter(table.lines().filter_map(|line| line.rsplit(' ').next())),
+        ["HOSTED", "-", "@1"]
+    );
+
+    let reader = sandbox.run("token --subject reader -n shop --scope public --actions read");
+    sandbox.set("PUBGATE_TOKEN", reader.stdout.trim());
+    assert_eq!(revision(&sandbox, "--scope public"), "r1");
+    sandbox
+        .run("fetch shop --scope public")
+        .exits(0)
+        .prints("hosted as @1")
+        .prints("ATTACH 'shop'");
+    sandbox.run("fetch shop --scope public -o hosted.arrow").exits(0);
+    assert_eq!(sandbox.read("hosted.arrow"), sandbox.envelope());
+}
+
+#[test]
+fn inspect_shows_each_scan_and_how_to_attach() {
+    let sandbox = Sandbox::new();
+    sandbox.write("scans.toml", JSON_SCAN);
+    let shown =
+        sandbox.run("inspect scans.toml").exits(0).prints("SCAN read_json('/lake/events.json')");
+    shown.prints("pubgate deploy scans.toml -n NAME").prints("ATTACH 'NAME'");
+}
+
+#[test]
+fn a_warm_file_is_deployed_once_and_a_blocked_one_leaves_the_current_entry() {
+    let mut sandbox = sandbox();
+    let mut start = |entry: &str| {
+        sandbox.write(
+            "p.toml",
+            format!("[[warm]]\nnamespace = 'shop'\nscope = 'public'\ndeploy = true\n{entry}"),
+        );
+        let server = sandbox.serve("--config p.toml");
+        let hosted = sandbox.json("fetch shop --scope public")["hosted_as"].take();
+        (server.ready.clone(), hosted, published(&sandbox).len(), server.stop())
+    };
+    for _ in 0..2 {
+        let (ready, hosted, publications, _) = start("file = 'shop.toml'");
+        assert_eq!(
+            (&ready["warmed"][0]["hosted"]["sequence"], hosted, publications),
+            (&json!(1), json!(1), 1)
+        );
+    }
+    let (ready, hosted, publications, log) = start("file = 'next.toml'");
+    assert_eq!((&ready["warmed"], hosted, publications), (&json!([]), json!(1), 1));
+    assert_eq!(ready["blocked"][0]["blockers"], json!([DROP_STATUS]));
+    assert!(log.contains("was not deployed") && log.contains(DROP_STATUS), "{log}");
+    let (_, hosted, publications, _) =
+        start(&format!("file = 'next.toml'\nallow = ['{DROP_STATUS}']"));
+    assert_eq!((hosted, publications), (json!(2), 2));
+}

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use rustix::process::Signal;
 
-use crate::harness::{BINARY, SHOP, Sandbox, Server, eventually, refused_envelope};
+use crate::harness::{BINARY, Sandbox, Server, eventually, refused_envelope};
 
 fn printed_command(server: &Server) -> &str {
     server.ready["warmed"][0]["command"].as_str().unwrap()
@@ -15,9 +15,18 @@ fn printed_command(server: &Server) -> &str {
 fn the_example_prints_a_command_that_works_after_a_restart_and_after_an_edit_too() {
     let mut sandbox = Sandbox::new();
     sandbox.write("examples/pubgate.toml", include_str!("../../../examples/pubgate.toml"));
+    for file in
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/warehouse")).unwrap()
+    {
+        let file = file.unwrap();
+        let name = format!("examples/warehouse/{}", file.file_name().display());
+        sandbox.write(&name, std::fs::read(file.path()).unwrap());
+    }
+    let schema = String::from_utf8(sandbox.read("examples/warehouse/schema.sql")).unwrap();
     let mut identities = Vec::new();
     for comment in ["People", "People", "Those"] {
-        sandbox.write("examples/shop.toml", SHOP.replace("People", comment));
+        let commented = format!("{schema}COMMENT ON TABLE customers IS '{comment} who order';");
+        sandbox.write("examples/warehouse/schema.sql", commented);
         let server = sandbox.serve("--config examples/pubgate.toml");
         sandbox
             .run_in_shell(printed_command(&server))

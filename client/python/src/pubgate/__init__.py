@@ -1,4 +1,4 @@
-"""Publish VGI catalogs through a pubgate gateway, and follow their pointers.
+"""Publish and deploy VGI catalogs through a pubgate gateway, and follow their pointers.
 
 `Client` needs no VGI software. The mixin for `vgi-python` workers is `pubgate.worker.PubgateMixin`.
 """
@@ -12,21 +12,27 @@ from ._errors import (
     InvalidRequest,
     NotPublished,
     ObjectError,
+    PlanBlocked,
     PubgateError,
+    StalePlan,
     TooLarge,
     Unavailable,
 )
 from ._fetch import FetchPolicy
+from ._history import Current, Entry, History, Plan, Step
 from ._model import Busy, Descriptor, Finding, Identity, Lease, Published
 from ._token import TokenSource
 
 __all__ = [
     "Busy",
     "Client",
+    "Current",
     "Denied",
     "Descriptor",
+    "Entry",
     "FetchPolicy",
     "Finding",
+    "History",
     "Identity",
     "IdentityMoved",
     "Inline",
@@ -37,8 +43,12 @@ __all__ = [
     "NotPublished",
     "ObjectError",
     "OnFailure",
+    "Plan",
+    "PlanBlocked",
     "PubgateError",
     "Published",
+    "StalePlan",
+    "Step",
     "TokenSource",
     "TooLarge",
     "Unavailable",

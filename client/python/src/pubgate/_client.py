@@ -1,9 +1,10 @@
 """Calls to the public listener. A cached descriptor is always revalidated with the gateway."""
 
+import hashlib
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -13,15 +14,17 @@ from ._answer import Inline, NotModified, OnFailure, answer
 from ._connection import Connection, parsed
 from ._errors import InvalidRequest, NotPublished, ObjectError
 from ._fetch import FetchPolicy, fetch, zstd
+from ._history import Entry, step_ids
 from ._http import Transport, is_loopback, retry_after, retrying
 from ._model import Busy, Descriptor, Finding, Identity, Lease, Published
+from ._revisions import Revisions
 from ._token import TokenSource
 
 # A smaller body fits in TCP's initial window, so compressing it would save no round trip.
 _SMALL_BODY = 12 << 10
 
 
-class Client:
+class Client(Revisions):
     """Calls a gateway's public listener. Threads may share one. Nothing connects until the first call.
 
     Args:
@@ -124,6 +127,26 @@ class Client:
                 warnings=tuple(map(Finding._parse, body.get("warnings", ()))),
             ),
         )
+
+    def deploy(self, identity: Identity, envelope: bytes, *, allow: Iterable[str] = (), create: bool = False) -> Entry:
+        """Publishes an envelope, plans and applies it, and returns the hosted entry. Repeating it changes nothing.
+
+        The gateway makes the plan, so a blocked envelope stays published, although no attached client sees it.
+        `create` permits a scope's first deployment, so that a mistyped scope is otherwise an error.
+        """
+        allow = step_ids(allow)
+        if identity.scope is None:
+            raise InvalidRequest("only an identity with a scope can be deployed")
+        hosted = self._hosted(identity.namespace, identity.scope)
+        if hosted.wire is None and not create:
+            where = f"scope {identity.scope!r} of {identity.namespace}"
+            raise InvalidRequest(f"{where} has no history; check both names, or pass create=True to start one")
+        sha256 = hashlib.sha256(envelope).hexdigest()
+        if hosted.entry and (hosted.entry.identity, hosted.entry.sha256) == (identity, sha256):
+            return hosted.entry
+        if self.publish(identity, envelope).diverged:
+            raise InvalidRequest(f"other contents are published as {identity}; give a new revision")
+        return self.apply(replace(self.plan(identity), sha256=sha256), allow=allow)
 
     def lease(self, identity: Identity, *, wait: int = 20) -> Descriptor | Lease | Busy:
         """Asks for the lease to build, waiting up to `wait` seconds while another worker holds it."""

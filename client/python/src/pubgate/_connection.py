@@ -1,5 +1,6 @@
 """Requests to the gateway: its token, retries and error replies. Every call is safe to repeat."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -12,11 +13,14 @@ from ._errors import (
     InvalidCatalog,
     InvalidRequest,
     NotPublished,
+    PlanBlocked,
     PubgateError,
+    StalePlan,
     TooLarge,
     Unavailable,
     printable,
 )
+from ._history import Step
 from ._http import Transport, parse_url, reaching, retry_after, retrying
 from ._model import Finding, Identity
 from ._token import Tokens, TokenSource
@@ -31,6 +35,11 @@ _FAILURES: dict[int, type[PubgateError]] = {
     413: TooLarge,
     422: InvalidCatalog,
     429: Unavailable,
+}
+_CODES: dict[str, type[PubgateError]] = {
+    "not_published": NotPublished,
+    "plan_blocked": PlanBlocked,
+    "stale_plan": StalePlan,
 }
 
 
@@ -57,13 +66,44 @@ class Connection:
         retry: bool = True,
     ) -> BaseHTTPResponse:
         """A reply of 2xx or 304 from the identity's publication, or from the route `below` it."""
-        if not _NAMESPACE.fullmatch(identity.namespace):
+        fields = {**identity._query(), **(query or {})}
+        route = f"publication{below}"
+        return self.call(
+            method,
+            identity.namespace,
+            route,
+            query=fields,
+            headers=headers,
+            body=body,
+            extra_time=extra_time,
+            retry=retry,
+        )
+
+    def post(self, namespace: str, route: str, body: Mapping[str, object]) -> BaseHTTPResponse:
+        """A reply of 2xx to a JSON body."""
+        headers = {"Content-Type": "application/json"}
+        return self.call("POST", namespace, route, headers=headers, body=json.dumps(body).encode())
+
+    def call(
+        self,
+        method: str,
+        namespace: str,
+        route: str,
+        *,
+        query: Mapping[str, object] | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        extra_time: float = 0,
+        retry: bool = True,
+    ) -> BaseHTTPResponse:
+        """A reply of 2xx or 304 from a route of the namespace."""
+        if not _NAMESPACE.fullmatch(namespace):
             raise InvalidRequest(
                 "`namespace` must be 1 to 128 ASCII letters, digits, '.', '_' or '-', beginning with a letter or digit"
             )
-        fields = {name: value for name, value in {**identity._query(), **(query or {})}.items() if value is not None}
-        path = f"{(self.base.path or '').rstrip('/')}/v1/catalogs/{identity.namespace}/publication{below}"
-        url = self.base._replace(path=path, query=urlencode(fields))
+        fields = {name: value for name, value in (query or {}).items() if value is not None}
+        path = f"{(self.base.path or '').rstrip('/')}/v1/catalogs/{namespace}/{route}"
+        url = self.base._replace(path=path, query=urlencode(fields) or None)
 
         def exchange(token: str) -> BaseHTTPResponse:
             sent = {**(headers or {}), "Authorization": token}
@@ -87,16 +127,22 @@ class Connection:
             problem = response.json()
             code, detail, request_id = problem["code"], problem["detail"], problem["request_id"]
             findings = [Finding._parse(finding) for finding in problem.get("findings", ())]
+            steps = tuple(Step._parse(one["step"]) for one in problem.get("blockers", ()) if "step" in one)
         except (KeyError, TypeError, ValueError):
             message = f"{self.base} answered HTTP {response.status}, and not as pubgate does"
             return failure(message, retry_after=retry_after(response))
-        return (NotPublished if code == "not_published" else failure)(
+        if code == "plan_blocked":
+            detail = f"nothing was applied; to accept the change, allow {[step.id for step in steps[:20]]}"
+        error = _CODES.get(code, failure)(
             printable(f"{detail} ({code}, request {request_id})"),
             code=code,
             request_id=request_id,
             findings=findings,
             retry_after=retry_after(response),
         )
+        if isinstance(error, PlanBlocked):
+            error.steps = steps
+        return error
 
 
 def parsed(response: BaseHTTPResponse, read: Callable[[Any], T]) -> T:

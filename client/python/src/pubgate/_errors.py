@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ._history import Step
 from ._model import Finding
 
 
@@ -41,6 +42,16 @@ class Denied(PubgateError):
 
 class InvalidRequest(PubgateError):
     """Fix the call or the settings: an identity, a URL, a CA file or the fetch policy."""
+
+
+class PlanBlocked(InvalidRequest):
+    """Change the catalog, or allow the tightening and breaking `steps`. Nothing was applied."""
+
+    steps: tuple[Step, ...] = ()
+
+
+class StalePlan(InvalidRequest):
+    """Plan again: the history or the publication changed after the plan was made. Nothing was applied."""
 
 
 class InvalidCatalog(PubgateError):

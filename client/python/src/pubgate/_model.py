@@ -42,6 +42,14 @@ class Identity:
         names: Any = profiles
         return cls(namespace, revision, version, wire, scope=scope, attachment=attachment, profiles=names)
 
+    @classmethod
+    def _parse(cls, body: Mapping[str, Any]) -> Self:
+        return cls(**{known.name: body[known.name] for known in fields(cls) if known.name in body})
+
+    def _body(self) -> dict[str, object]:
+        body = {**self._query(), "profiles": sorted(self.profiles) or None}
+        return {name: value for name, value in body.items() if value is not None}
+
     def _query(self) -> dict[str, object]:
         return {
             "revision": self.revision,

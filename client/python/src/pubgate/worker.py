@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
@@ -13,7 +15,7 @@ from vgi_rpc.external import ExternalRef
 from ._answer import Inline, NotModified, OnFailure, log
 from ._client import Client
 from ._errors import PubgateError
-from ._model import Identity
+from ._model import Descriptor, Identity
 
 __all__ = ["WIRE", "PubgateMixin"]
 
@@ -42,6 +44,9 @@ class PubgateMixin(_Base):
 
     pubgate_on_failure: OnFailure = "reject"
     """With "inline", an outage or a refusal for size is answered with the contents in place of an error."""
+
+    pubgate_plain_http_pointers: bool = False
+    """Whether a plain-HTTP pointer may be sent. Clients refuse one by default, so otherwise the answer is inline."""
 
     @property
     def pubgate_namespace(self) -> str:
@@ -115,6 +120,12 @@ class PubgateMixin(_Base):
         except PubgateError as error:
             log.warning("catalog_contents failed: %s", error)
             raise
+        if isinstance(answer, Descriptor) and answer.url.startswith("http:") and not self.pubgate_plain_http_pointers:
+            _warn_of_plain_http()
+            # The fetch policy may not allow the URL's host, and the worker can always build.
+            with suppress(PubgateError):
+                return _response(client.download(answer))
+            return _response(_envelope(built[0]) if built else build(identify()))
         if isinstance(answer, Inline):
             if if_none_match is None or built[0].etag != if_none_match:
                 return built[0]
@@ -123,6 +134,14 @@ class PubgateMixin(_Base):
             return CatalogContentsResponse(catalog_version=answer.catalog_version, etag=answer.etag, not_modified=True)
         # vgi-rpc takes an `ExternalRef` in place of any declared result.
         return cast(CatalogContentsResponse, ExternalRef(answer.url, answer.sha256))
+
+
+@cache
+def _warn_of_plain_http() -> None:
+    log.warning(
+        "answering inline, because the gateway's URLs are plain HTTP and clients refuse such pointers by default; "
+        "give the gateway HTTPS, or set pubgate_plain_http_pointers = True if all clients accept them"
+    )
 
 
 def _without_caches(worker: PubgateMixin) -> PubgateMixin:
@@ -149,3 +168,8 @@ def _envelope(response: CatalogContentsResponse) -> bytes:
     with pa.ipc.new_stream(sink, _ENVELOPE) as stream:
         stream.write_batch(pa.record_batch([[response.serialize_to_bytes()]], schema=_ENVELOPE))
     return cast(bytes, sink.getvalue().to_pybytes())
+
+
+def _response(envelope: bytes) -> CatalogContentsResponse:
+    cell = pa.ipc.open_stream(envelope).read_next_batch()["result"][0].as_py()
+    return CatalogContentsResponse.deserialize_from_bytes(cell)

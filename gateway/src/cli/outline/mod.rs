@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::findings::Refusal;
 use crate::sources::CatalogFile;
+use crate::text::attach::SampleTable;
 use crate::text::sql::{self, Column};
 
 #[derive(Serialize)]
@@ -22,6 +23,9 @@ pub(super) struct Outline {
     raw_size: usize,
     counts: Counts,
     schemas: Vec<Schema>,
+    /// A table whose rows an attached client can read.
+    #[serde(skip)]
+    pub(super) sample: Option<SampleTable>,
 }
 
 #[derive(Default, Serialize)]
@@ -41,6 +45,8 @@ struct Table {
     comment: Option<String>,
     columns: Vec<Column>,
     constraints: Vec<Constraint>,
+    /// The call that reads its rows.
+    scan: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +84,7 @@ impl Outline {
             raw_size: file.bytes.len(),
             counts: Counts::from(&catalog.counts()),
             schemas: schemas(&catalog, &matching.unwrap_or_default().to_lowercase()),
+            sample: SampleTable::of(&catalog),
         })
     }
 }
@@ -154,6 +161,7 @@ impl Table {
                 .map(|(position, field)| Column::of(field, not_null(position)))
                 .collect(),
             constraints: records.chain(lists).collect(),
+            scan: table.scan_function.as_ref().map(sql::scan),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Draws an outline, one line for each schema, object, column and constraint.
+//! Draws an outline, one line for each schema, object, column, constraint and scan.
 
 use super::{Object, Outline, Schema, Table};
 use crate::cli::output::Text;
@@ -63,10 +63,14 @@ fn table(table: &Table) -> Branch {
     let columns = table.columns.iter().map(|one| column(one, width));
     let constraints =
         table.constraints.iter().map(|one| branch(on_one_line(&one.definition), &None, Vec::new()));
+    let scan = table
+        .scan
+        .iter()
+        .map(|call| branch(format!("SCAN {}", on_one_line(call)), &None, Vec::new()));
     branch(
         format!("table {}", sql::name(&table.name)),
         &table.comment,
-        columns.chain(constraints).collect(),
+        columns.chain(constraints).chain(scan).collect(),
     )
 }
 

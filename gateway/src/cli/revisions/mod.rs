@@ -12,6 +12,8 @@ mod steps;
 
 use std::process::ExitCode;
 
+pub(super) use self::scope::hosted;
+
 /// The exit status when a plan has steps that were not allowed.
 fn blocked() -> ExitCode {
     ExitCode::from(3)

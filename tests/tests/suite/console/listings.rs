@@ -25,7 +25,7 @@ async fn the_pages_lead_from_a_namespace_to_a_table(store: &TestStore) {
 #[tokio::test]
 async fn an_empty_page_says_what_to_run() {
     let node = Fleet::in_memory().await.start().await;
-    Page::open(&node, "/console").await.says("pubgate publish");
+    Page::open(&node, "/console").await.says("pubgate deploy");
     Page::open(&node, "/console/shop").await.says("pubgate publish FILE -n shop");
     Page::open(&node, "/console/shop/plan").await.says("pubgate publish FILE -n shop");
     node.publish(&shared("r1"), tiny("a")).await;
@@ -128,4 +128,28 @@ async fn a_record_that_cannot_be_read_is_counted_and_hides_no_other() {
     assert!(matches!(written, Ok(Commit::Won(_))));
     let page = Page::open(&node, "/console/shop").await;
     assert_eq!(page.says("left out: 1. To name them: pubgate verify shop").rows().len(), 1);
+}
+
+#[tokio::test]
+async fn only_the_wire_that_was_applied_last_is_marked_as_hosted() {
+    let node = Fleet::in_memory().await.start().await;
+    deploy(&node, &shared("r1"), built(STORE)).await;
+    let (mut older, wire) = (shared("r2"), "vgi.v2/2.2");
+    older.wire = wire.into();
+    let table = "[[table]]\nname = 't'\ncolumns = [{ name = 'id', type = 'INT' }]\n\
+                 scan = { function = 'read_parquet', arguments = [\"s3://lake/o'<b>.parquet\"] }";
+    let envelope = pubgate_catalog::description::build(table, wire.parse().ok()).unwrap().bytes;
+    deploy(&node, &older, envelope).await;
+
+    let page = Page::open(&node, "/console/shop").await;
+    let hosted: Vec<_> = page.rows().into_iter().filter(|row| row.contains("hosted")).collect();
+    assert!(
+        hosted.len() == 1 && hosted[0].starts_with("public vgi.v2/2.2 r2 hosted"),
+        "{hosted:?}"
+    );
+    page.says(&format!(
+        "ATTACH 'shop' (TYPE vgi, LOCATION '{}vgi/public'",
+        node.gateway.public_url()
+    ));
+    page.follow("r2").await.follow("main.t").await.says("read_parquet('s3://lake/o''<b>.parquet')");
 }

@@ -1,0 +1,2 @@
+COPY customers FROM 'examples/warehouse/customers.parquet' (FORMAT 'parquet');
+COPY orders FROM 'examples/warehouse/orders.parquet' (FORMAT 'parquet');
