@@ -71,18 +71,32 @@ pub trait Backend: Send + Sync + fmt::Debug {
 }
 
 /// The store's token for one state of a record: an ETag, a GCS generation or a digest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Version(Arc<str>);
+#[derive(Clone, Debug, Eq)]
+pub struct Version {
+    token: Arc<str>,
+    /// What a listing shows for this state, if that is not the token.
+    etag: Option<Arc<str>>,
+}
 
 impl Version {
     /// Wraps a backend's own token.
     pub fn new(token: impl Into<Arc<str>>) -> Self {
-        Self(token.into())
+        Self { token: token.into(), etag: None }
     }
 
     /// The token, as the backend gave it.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.token
+    }
+
+    pub(crate) fn listed_as(self, etag: Option<String>) -> Self {
+        Self { etag: etag.map(Into::into), ..self }
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.token == other.token
     }
 }
 
@@ -151,13 +165,29 @@ pub struct Entry {
     pub size: u64,
     /// When it was last written, by the store's clock.
     pub modified: DateTime<Utc>,
+    /// Its ETag or digest, if the listing gave one.
+    tag: Option<Arc<str>>,
 }
 
 impl Entry {
     /// Describes one key.
     pub fn new(key: Key, size: u64, modified: DateTime<Utc>) -> Self {
-        Self { key, size, modified }
+        Self { key, size, modified, tag: None }
     }
+
+    pub(crate) fn tagged(self, tag: Option<&str>) -> Self {
+        Self { tag: tag.map(unquoted).filter(|tag| !tag.is_empty()).map(Into::into), ..self }
+    }
+
+    /// Whether the listing proves that the record was still at `version`.
+    #[doc(hidden)]
+    pub fn shows(&self, version: &Version) -> bool {
+        self.tag.as_deref() == Some(unquoted(version.etag.as_ref().unwrap_or(&version.token)))
+    }
+}
+
+fn unquoted(etag: &str) -> &str {
+    etag.trim().trim_matches('"')
 }
 
 /// Where an object can be fetched without credentials.

@@ -56,6 +56,7 @@ impl MemoryBackend {
         holds.then(|| {
             state.writes += 1;
             let version = Version::new(state.writes.to_string());
+            let entry = entry.tagged(Some(version.as_str()));
             state.items.insert(key.to_string(), Item { entry, body, version: version.clone() });
             version
         })

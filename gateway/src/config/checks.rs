@@ -59,8 +59,11 @@ fn ranges(config: &Config, log: &Log) {
             log.fault(name, "must be longer than zero");
         }
     }
-    if cache.descriptors == 0 {
+    if cache.descriptors == Some(0) {
         log.fault("cache.descriptors", "must be 1 or more");
+    }
+    if server.max_connections < 16 {
+        log.fault("server.max_connections", "must be 16 or more");
     }
     if !(1..=MAX_HISTORY).contains(&config.retention.history) {
         log.fault("retention.history", format!("must be from 1 to {MAX_HISTORY} entries"));

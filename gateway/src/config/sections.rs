@@ -22,6 +22,7 @@ pub(crate) struct Server {
     /// The same as `tls`, unless it is given or switched off.
     pub(crate) internal_tls: Option<Tls>,
     pub(crate) idle_timeout: Duration,
+    pub(crate) max_connections: usize,
     pub(crate) shutdown_grace: Duration,
 }
 
@@ -35,6 +36,7 @@ impl Server {
                 .section("internal_tls", |section| Tls::read(section, tls.clone())),
             tls,
             idle_timeout: section.or("idle_timeout", Duration::from_secs(30)),
+            max_connections: section.or("max_connections", 10_000),
             shutdown_grace: section.or("shutdown_grace", Duration::from_secs(25)),
         }
     }
@@ -101,14 +103,18 @@ impl Limits {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cache {
-    pub(crate) descriptors: usize,
+    pub(crate) descriptors: Option<usize>,
+    pub(crate) bytes: u64,
     pub(crate) revalidate: Duration,
 }
 
 impl Cache {
     pub(super) fn read(section: &Section) -> Self {
+        let descriptors = section.optional("descriptors");
+        let bytes = if descriptors.is_some() { u64::MAX } else { 256 * MIB };
         Self {
-            descriptors: section.or("descriptors", 256),
+            descriptors,
+            bytes: section.or("bytes", Size(bytes)).0,
             revalidate: section.or("revalidate", Duration::from_secs(5)),
         }
     }

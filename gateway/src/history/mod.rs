@@ -35,7 +35,7 @@ use crate::intake::Intake;
 use crate::objects::Objects;
 use crate::publications::Publications;
 use crate::runtime::{Runtime, SingleFlight};
-use crate::store::Sweep;
+use crate::store::{Sweep, Watcher};
 use crate::telemetry::Metrics;
 
 /// Owns `pointers/`, the copies in `objects/history/`, the cache of hosted scopes, and recent plans.
@@ -52,11 +52,13 @@ pub(crate) struct Histories {
     reads: SingleFlight<Key, Arc<Option<Record<HistoryRecord>>>>,
     copy_urls: CopyUrls,
     plans: Plans,
+    watcher: Watcher,
     hosted: HostedScopes,
 }
 
 impl Histories {
     /// Also starts the background rereads, which last until the runtime stops.
+    #[expect(clippy::too_many_arguments, reason = "one for each service that it calls")]
     pub(crate) fn start(
         config: &Config,
         runtime: &Arc<Runtime>,
@@ -65,6 +67,7 @@ impl Histories {
         intake: &Arc<Intake>,
         objects: &Arc<Objects>,
         publications: &Arc<Publications>,
+        watcher: &Watcher,
     ) -> Arc<Self> {
         let histories = Arc::new(Self {
             revalidate: config.cache.revalidate,
@@ -79,6 +82,7 @@ impl Histories {
             reads: SingleFlight::new(runtime),
             copy_urls: CopyUrls::new(runtime),
             plans: Plans::new(runtime),
+            watcher: watcher.clone(),
             hosted: HostedScopes::new(runtime),
         });
         runtime.in_background(histories.clone().keep_scopes_fresh());

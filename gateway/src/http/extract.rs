@@ -15,7 +15,6 @@ use utoipa::IntoParams;
 use super::Refusal;
 use crate::text::echo;
 
-const MAX_JSON_BYTES: usize = 1 << 20;
 const JSON_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The `{namespace}` of the path.
@@ -57,17 +56,17 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// A JSON body as a `T`, whatever its `Content-Type`. An empty body counts as `{}`.
-pub(super) struct JsonBody<T>(pub(super) T);
+pub(super) struct JsonBody<T, const MAX_MIB: usize = 1>(pub(super) T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
+impl<T: DeserializeOwned, S: Sync, const MAX_MIB: usize> FromRequest<S> for JsonBody<T, MAX_MIB> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        let reading = axum::body::to_bytes(request.into_body(), MAX_JSON_BYTES);
+        let reading = axum::body::to_bytes(request.into_body(), MAX_MIB << 20);
         let late = |_| Refusal::new(Code::UploadTimeout, "the body took too long; send it again");
         let bytes = tokio::time::timeout(JSON_TIMEOUT, reading).await.map_err(late)?;
         let bytes = bytes.map_err(|cause| match cause.into_inner().is::<LengthLimitError>() {
-            true => Refusal::new(Code::TooLarge, "a JSON body may be 1 MiB at most"),
+            true => Refusal::new(Code::TooLarge, format!("this body may be {MAX_MIB} MiB at most")),
             false => Refusal::invalid("the body was cut short; send it again"),
         })?;
         let json = match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii() {

@@ -24,6 +24,9 @@ use crate::config::Action;
 use crate::format::{HistoryId, ScopeId, Target};
 use crate::history::ApplyCommand;
 
+/// Room to allow about 250,000 steps by id.
+const MAX_APPLY_MIB: usize = 16;
+
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -58,7 +61,7 @@ pub(super) async fn plan(
     request: Request,
 ) -> Result<Response, Refusal> {
     let PlanRequest { identity, from, sha256, .. } =
-        body(&caller, Action::Read, &namespace, request).await?;
+        body::<_, 1>(&caller, Action::Read, &namespace, request).await?;
     let target = |identity| target(&caller, Action::Read, &namespace, identity);
     let (new, old) = (target(identity)?, from.map(target).transpose()?);
     let plan = app.histories.plan(&new, sha256.as_deref(), old.as_ref()).await?;
@@ -88,7 +91,7 @@ pub(super) async fn apply(
     request: Request,
 ) -> Result<Json<HistoryEntry>, Refusal> {
     let ApplyRequest { identity, sha256, expected_sequence, allow, .. } =
-        body(&caller, Action::Apply, &namespace, request).await?;
+        body::<_, MAX_APPLY_MIB>(&caller, Action::Apply, &namespace, request).await?;
     let target = target(&caller, Action::Apply, &namespace, identity)?;
     let subject = caller.0.subject.to_string();
     let command = ApplyCommand { target, sha256, expected_sequence, allow, subject };
@@ -214,14 +217,14 @@ async fn describe(
 }
 
 /// The JSON body, which is read only for a caller who has `action` on the namespace.
-async fn body<T: DeserializeOwned>(
+async fn body<T: DeserializeOwned, const MAX_MIB: usize>(
     caller: &Caller,
     action: Action,
     namespace: &str,
     request: Request,
 ) -> Result<T, Refusal> {
     caller.require(action, namespace, None)?;
-    Ok(JsonBody::from_request(request, &()).await?.0)
+    Ok(JsonBody::<T, MAX_MIB>::from_request(request, &()).await?.0)
 }
 
 fn target(

@@ -16,8 +16,10 @@ use crate::config::Limits;
 use crate::error::Error;
 use crate::telemetry::Metrics;
 
-/// How long a reservation waits for room before its caller gets 429.
+/// A reservation that has waited this long without any memory being freed gives its caller 429.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The longest wait while memory is being freed. It is well within the clients' timeout.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// Whom a reservation is counted against.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +67,7 @@ impl Budget {
         })
     }
 
-    /// Reserves `bytes`, waiting briefly for room.
+    /// Reserves `bytes`, waiting for room.
     pub(super) async fn reserve(
         self: &Arc<Self>,
         owner: BudgetOwner,
@@ -78,14 +80,15 @@ impl Budget {
 }
 
 impl Reservation {
-    /// Grows to `bytes`, waiting for room. The wait is short, because two reservations that both
-    /// grow may be waiting for each other.
+    /// Grows to `bytes`, waiting for room. One that already holds memory waits only briefly, because
+    /// two reservations that both grow may be waiting for each other.
     pub(super) async fn wait_for(&mut self, bytes: u64) -> Result<(), Error> {
-        let (budget, deadline) = (self.budget.clone(), Instant::now() + PATIENCE);
+        let longest = if self.bytes == 0 { LONGEST_WAIT } else { PATIENCE };
+        let (budget, deadline) = (self.budget.clone(), Instant::now() + longest);
         loop {
             let freed = budget.freed.notified();
             let Err(busy) = self.grow_to(bytes) else { return Ok(()) };
-            timeout_at(deadline, freed).await.map_err(|_| busy)?;
+            timeout_at(deadline.min(Instant::now() + PATIENCE), freed).await.map_err(|_| busy)?;
         }
     }
 

@@ -47,7 +47,7 @@ impl Intake {
         })
     }
 
-    /// Reserves `bytes` of the budget, waiting briefly for room.
+    /// Reserves `bytes` of the budget, waiting for room.
     pub(crate) async fn reserve(
         &self,
         owner: BudgetOwner,

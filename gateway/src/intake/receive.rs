@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, stream};
 use pubgate_client::fetch::Encoding;
 use tokio::time::{Instant, timeout};
 
@@ -36,13 +36,23 @@ impl Intake {
     pub(crate) async fn receive(
         &self,
         upload: Upload,
-        body: impl Stream<Item = Result<Bytes, Error>> + Unpin,
+        mut body: impl Stream<Item = Result<Bytes, Error>> + Unpin,
     ) -> Result<Arc<Envelope>, Error> {
         let _stage = self.metrics.stage("receive");
         let length = upload.length.unwrap_or(0);
         let raw_length = upload.length.filter(|_| upload.encoding == Encoding::Identity);
         self.require_size(upload.encoding, length)?;
-        let reservation = self.budget.reserve(upload.owner, length).await?;
+        // A zstd frame usually declares its inflated size. Reserving all of that at once keeps a burst
+        // of uploads from each taking a part, so that none can finish.
+        let first = match upload.encoding {
+            Encoding::Zstd => timeout(PACE_WINDOW, body.next()).await.ok().flatten().transpose()?,
+            _ => None,
+        };
+        let declared =
+            first.as_ref().and_then(|first| zstd::zstd_safe::get_frame_content_size(first).ok()?);
+        let expected = declared.filter(|size| *size <= self.limits.raw_bytes).unwrap_or(length);
+        let reservation = self.budget.reserve(upload.owner, expected).await?;
+        let body = stream::iter(first.map(Ok)).chain(body);
         let room = raw_length.unwrap_or(self.limits.raw_bytes);
         let decoder =
             BodyDecoder::new(upload.encoding, Sink::new(room, reservation, self.raw_too_large())?)?;

@@ -3,6 +3,7 @@
 //! A reply reaches its caller even when the request's body was left unread. Once told to stop, a
 //! listener accepts no more connections and lets every request under way finish.
 
+mod open;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -10,22 +11,25 @@ mod tls;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
+pub(crate) use self::open::within_file_limit;
+use self::open::{Activity, OpenConnections};
 pub(crate) use self::tls::Certificate;
 use crate::config::{Tls, local_url};
 
@@ -41,6 +45,7 @@ pub(crate) struct Listener {
     address: SocketAddr,
     certificate: Option<Certificate>,
     idle_timeout: Duration,
+    max_connections: usize,
 }
 
 impl Listener {
@@ -56,13 +61,23 @@ impl Listener {
         };
         let socket = listen().with_context(|| format!("cannot listen on {address}"))?;
         let address = socket.local_addr()?;
-        Ok(Self { socket, address, certificate, idle_timeout: Duration::from_secs(30) })
+        Ok(Self {
+            socket,
+            address,
+            certificate,
+            idle_timeout: Duration::from_secs(30),
+            max_connections: usize::MAX,
+        })
     }
 
     /// How long a connection may take to send its next request's headers and, on Linux, how long
     /// it may go without reading any of a reply.
     pub(crate) fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
+    }
+
+    pub(crate) fn with_max_connections(self, max_connections: usize) -> Self {
+        Self { max_connections, ..self }
     }
 
     pub(crate) fn local_addr(&self) -> SocketAddr {
@@ -77,7 +92,7 @@ impl Listener {
     /// Serves until `stop`, and then until the requests under way are answered. Dropping the future
     /// aborts those requests.
     pub(crate) async fn serve(self, router: Router, stop: CancellationToken) {
-        let Self { socket, certificate, idle_timeout, .. } = self;
+        let Self { socket, certificate, idle_timeout, max_connections, .. } = self;
         let acceptor = certificate.as_ref().map(Certificate::acceptor);
         let _reloading =
             certificate.map(|it| AbortOnDropHandle::new(tokio::spawn(it.keep_current())));
@@ -85,16 +100,18 @@ impl Listener {
         http.timer(TokioTimer::new())
             .header_read_timeout(idle_timeout)
             .max_header_size(MAX_HEADER_BYTES);
-        let mut connections = JoinSet::new();
+        let mut connections = OpenConnections::new(max_connections);
         loop {
+            let has_room = connections.has_room();
             tokio::select! {
                 () = stop.cancelled() => break,
-                Some(_) = connections.join_next() => {}
-                accepted = socket.accept() => match accepted {
+                Some(()) = connections.one_ended() => {}
+                accepted = socket.accept(), if has_room => match accepted {
                     Ok((stream, _)) => {
                         tune(&stream, idle_timeout);
-                        let connection = Connection { http: http.clone(), router: router.clone(), stop: stop.child_token() };
-                        connections.spawn(connection.run(stream, acceptor.as_ref().map(|latest| latest.borrow().clone())));
+                        let activity = Activity::new(stop.child_token());
+                        let connection = Connection { http: http.clone(), router: router.clone(), activity: activity.clone() };
+                        connections.add(activity, connection.run(stream, acceptor.as_ref().map(|latest| latest.borrow().clone())));
                     }
                     Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {
@@ -105,7 +122,7 @@ impl Listener {
             }
         }
         drop(socket);
-        while connections.join_next().await.is_some() {}
+        while connections.one_ended().await.is_some() {}
     }
 }
 
@@ -120,32 +137,42 @@ fn tune(stream: &TcpStream, idle_timeout: Duration) {
 struct Connection {
     http: http1::Builder,
     router: Router,
-    stop: CancellationToken,
+    activity: Arc<Activity>,
 }
 
 impl Connection {
     async fn run(self, mut stream: TcpStream, tls: Option<TlsAcceptor>) {
+        let activity = self.activity.clone();
         match tls {
             None => self.serve(&mut stream).await,
             Some(tls) => {
                 let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(&mut stream));
-                match self.stop.run_until_cancelled(Box::pin(handshake)).await {
+                match self.activity.close.run_until_cancelled(Box::pin(handshake)).await {
                     Some(Ok(Ok(secured))) => Box::pin(self.serve(secured)).await,
                     Some(Ok(Err(cause))) => tracing::debug!("a TLS handshake failed: {cause}"),
                     Some(Err(_)) | None => return,
                 }
             }
         }
-        let _ = timeout(LINGER_LONGEST, linger(stream)).await;
+        if activity.has_had_request() || !activity.close.is_cancelled() {
+            let _ = timeout(LINGER_LONGEST, linger(stream)).await;
+        }
     }
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
-        let service = TowerToHyperService::new(self.router);
+        let (routes, activity) = (TowerToHyperService::new(self.router), self.activity.clone());
+        let service = service_fn(move |request: hyper::Request<hyper::body::Incoming>| {
+            activity.note_request();
+            routes.call(request)
+        });
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
         let ended = tokio::select! {
             biased;
             ended = connection.as_mut() => ended,
-            () = self.stop.cancelled() => {
+            () = self.activity.close.cancelled() => {
+                if !self.activity.has_had_request() {
+                    return;
+                }
                 connection.as_mut().graceful_shutdown();
                 connection.await
             }

@@ -99,3 +99,26 @@ async fn connections_are_accepted_while_a_certificate_file_cannot_be_read() {
     let reply = timeout(Duration::from_secs(10), client.get(url).send()).await;
     assert_eq!(reply.expect("the listener accepts").unwrap().status(), StatusCode::NOT_FOUND);
 }
+
+#[tokio::test]
+async fn idle_connections_past_the_limit_make_way_for_a_new_caller() {
+    let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), None).unwrap();
+    let address = listener.local_addr();
+    let router = Router::new().route("/", put(async |body: String| body));
+    tokio::spawn(listener.with_max_connections(16).serve(router, CancellationToken::new()));
+    let mut uploading = TcpStream::connect(address).await.unwrap();
+    let head = "PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n";
+    uploading.write_all(head.as_bytes()).await.unwrap();
+    uploading.read_exact(&mut [0; 25]).await.unwrap();
+
+    let mut idle = Vec::new();
+    for sent in ["", "PUT / HT", "PUT / HTTP/1.1\r\n\r\n"].repeat(20) {
+        idle.push(TcpStream::connect(address).await.unwrap());
+        idle.last_mut().unwrap().write_all(sent.as_bytes()).await.unwrap();
+    }
+    let caller = TcpStream::connect(address).await.unwrap();
+    let reply = reply_to(caller, b"PUT / HTTP/1.1\r\nConnection: close\r\n\r\n").await;
+    assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
+    assert_eq!(reply_to(idle.remove(0), b"").await, "");
+    assert!(reply_to(uploading, b"ok").await.ends_with("\r\n\r\nok"));
+}

@@ -15,8 +15,9 @@ use crate::telemetry::AUDIT;
 use crate::text::counted;
 
 const PAGE: usize = 500;
-/// The folders in the order in which they are swept. `COPIES` lies inside `OBJECTS`.
-const FOLDERS: [&str; 5] = [RECORDS, RENDERINGS, LEASES, OBJECTS, COPIES];
+/// The folders in the order in which they are swept. Objects come first, because deleting them needs no
+/// write, and so makes room on a full disk for the markers of the others. `COPIES` lies inside `OBJECTS`.
+const FOLDERS: [&str; 5] = [OBJECTS, RECORDS, RENDERINGS, LEASES, COPIES];
 
 impl Maintenance {
     /// Collects one page.

@@ -2,6 +2,7 @@
 //!
 //! A job writes no record itself. It calls the owner of each record that it changes.
 
+mod clock;
 mod deploy;
 mod gc;
 mod import;

@@ -1,4 +1,4 @@
-//! The bounded cache of verified descriptors. "Not published" is never cached.
+//! The cache of verified descriptors, bounded by bytes and perhaps by count. "Not published" is never cached.
 //!
 //! Once this replica knows that a generation is retired, no read that began earlier can put the
 //! generation back.
@@ -26,6 +26,10 @@ pub(super) struct Slot {
     pub(super) read_at: DateTime<Utc>,
     pub(super) probed_at: DateTime<Utc>,
     pub(super) rechecked_at: Option<DateTime<Utc>>,
+    /// Whether the latest survey stood in for a read.
+    pub(super) was_upheld: bool,
+    /// What it counts against `cache.bytes`.
+    bytes: u64,
 }
 
 impl Slot {
@@ -54,29 +58,39 @@ pub(super) enum Admission {
 
 pub(super) struct DescriptorCache {
     idle_after: Duration,
+    max_bytes: u64,
+    max_count: usize,
     state: Mutex<State>,
     retirements: AtomicU64,
 }
 
 struct State {
     slots: LruCache<String, Slot>,
+    bytes: u64,
     /// For each retired `manifest_id`, the count of retirements when it was retired.
     retired: LruCache<String, u64>,
     /// For each key given to `retire_before`, the count of retirements then, and the sequence.
     overtaken: LruCache<String, (u64, u64)>,
 }
 
+impl State {
+    fn remove(&mut self, key: &str) {
+        self.bytes -= self.slots.pop(key).map_or(0, |slot| slot.bytes);
+    }
+}
+
 impl DescriptorCache {
     pub(super) fn new(settings: &config::Cache) -> Self {
-        let mut slots = LruCache::unbounded();
-        slots.resize(NonZeroUsize::new(settings.descriptors).unwrap_or(NonZeroUsize::MIN));
         let state = State {
-            slots,
+            slots: LruCache::unbounded(),
+            bytes: 0,
             retired: LruCache::new(REMEMBERED_RETIREMENTS),
             overtaken: LruCache::new(REMEMBERED_RETIREMENTS),
         };
         Self {
             idle_after: settings.revalidate,
+            max_bytes: settings.bytes,
+            max_count: settings.descriptors.unwrap_or(usize::MAX),
             state: Mutex::new(state),
             retirements: AtomicU64::new(0),
         }
@@ -98,14 +112,18 @@ impl DescriptorCache {
         self.state.lock().slots.peek(key).cloned()
     }
 
-    /// The slots used after `since` for which `wanted` holds.
-    pub(super) fn in_use(&self, since: DateTime<Utc>, wanted: impl Fn(&Slot) -> bool) -> Vec<Slot> {
+    /// The descriptors used after `since` for whose slots `wanted` holds.
+    pub(super) fn in_use(
+        &self,
+        since: DateTime<Utc>,
+        wanted: impl Fn(&Slot) -> bool,
+    ) -> Vec<Arc<CachedDescriptor>> {
         let state = self.state.lock();
         let latest_first = state.slots.iter().map(|(_, slot)| slot);
         latest_first
             .take_while(|slot| slot.used_at > since)
             .filter(|s| wanted(s))
-            .cloned()
+            .map(|slot| slot.served.clone())
             .collect()
     }
 
@@ -119,7 +137,11 @@ impl DescriptorCache {
         now: DateTime<Utc>,
     ) -> bool {
         let mut state = self.state.lock();
-        let is_full_of_used = state.slots.len() == state.slots.cap().get()
+        let bytes = served.memory();
+        let is_full = |state: &State| {
+            state.slots.len() >= self.max_count || state.bytes + bytes > self.max_bytes
+        };
+        let is_full_of_used = is_full(&state)
             && state.slots.peek_lru().is_some_and(|(_, slot)| now < slot.used_at + self.idle_after);
         let retirement = state.retired.peek(&served.generation.manifest_id);
         let overtaking = (state.overtaken.peek(&served.target.key))
@@ -146,7 +168,16 @@ impl DescriptorCache {
                     read_at: start.at,
                     probed_at: start.at,
                     rechecked_at: None,
+                    was_upheld: false,
+                    bytes,
                 };
+                state.remove(&served.target.key);
+                while is_full(&state)
+                    && let Some((_, evicted)) = state.slots.pop_lru()
+                {
+                    state.bytes -= evicted.bytes;
+                }
+                state.bytes += bytes;
                 state.slots.put(served.target.key.clone(), slot);
             }
         }
@@ -166,7 +197,7 @@ impl DescriptorCache {
         let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;
         state.retired.put(manifest_id.to_owned(), number);
         if state.slots.peek(key).is_some_and(|s| s.served.generation.manifest_id == manifest_id) {
-            state.slots.pop(key);
+            state.remove(key);
         }
     }
 
@@ -177,7 +208,7 @@ impl DescriptorCache {
         let highest = state.overtaken.peek(key).map_or(sequence, |&(_, seen)| seen.max(sequence));
         state.overtaken.put(key.to_owned(), (number, highest));
         if state.slots.peek(key).is_some_and(|slot| slot.served.record.sequence < sequence) {
-            state.slots.pop(key);
+            state.remove(key);
         }
     }
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use pubgate_openapi::{Descriptor, make};
-use pubgate_storage::{Location, Record};
+use pubgate_openapi::{Descriptor, Identity, make};
+use pubgate_storage::{Key, Location, Record};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 
@@ -21,6 +21,7 @@ pub(crate) struct CachedDescriptor {
     pub(super) target: Target,
     pub(super) generation: Generation,
     pub(super) record: Record<PublicationRecord>,
+    pub(super) record_name: Key,
     pub(super) issued_at: DateTime<Utc>,
 }
 
@@ -43,8 +44,20 @@ impl CachedDescriptor {
             target: target.clone(),
             generation: generation.clone(),
             record: record.clone(),
+            record_name: target.record_name(),
             issued_at: now,
         })
+    }
+
+    /// An estimate of the memory that it takes in the cache. The identity is held three times, and the
+    /// descriptor twice.
+    pub(super) fn memory(&self) -> u64 {
+        const FIXED: usize = 3 << 10;
+        let Identity { revision, scope, issuer, subject, profiles, .. } = &self.target.identity;
+        let texts =
+            [scope, issuer, subject].into_iter().flatten().chain([revision]).chain(profiles);
+        let identity: usize = texts.map(String::len).sum();
+        (FIXED + 3 * identity + 2 * self.json.len() + self.pointer.len()) as u64
     }
 
     pub(crate) fn target(&self) -> &Target {

@@ -21,7 +21,7 @@ use crate::store::{ATTEMPTS, Attempt, SHORT_READ};
 /// The time limit of a routine probe, which must not delay the next reread.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
-const PROBE_INTERVAL: Duration = Duration::from_secs(60);
+pub(super) const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Identifies a shared read. It includes the cached generation and its URL's expiry, so that a
 /// reread never joins the slow recovery of an earlier generation or renewal of an earlier URL.

@@ -30,6 +30,7 @@ use crate::format::{Generation, PublicationRecord};
 use crate::intake::Intake;
 use crate::objects::Objects;
 use crate::runtime::{Runtime, SingleFlight};
+use crate::store::Watcher;
 use crate::telemetry::Metrics;
 
 /// Owns `records/`, `renderings/` and the descriptor cache.
@@ -42,7 +43,9 @@ pub(crate) struct Publications {
     repository: Repository,
     intake: Arc<Intake>,
     objects: Arc<Objects>,
+    watcher: Watcher,
     cache: DescriptorCache,
+    renewals: SingleFlight<String, ()>,
     reads: SingleFlight<lookup::ReadId, State>,
     commits: SingleFlight<String, publish::Settled>,
 }
@@ -56,6 +59,7 @@ impl Publications {
         repository: &Repository,
         intake: &Arc<Intake>,
         objects: &Arc<Objects>,
+        watcher: &Watcher,
     ) -> Arc<Self> {
         let publications = Arc::new(Self {
             revalidate: config.cache.revalidate,
@@ -66,6 +70,8 @@ impl Publications {
             repository: repository.clone(),
             intake: intake.clone(),
             objects: objects.clone(),
+            watcher: watcher.clone(),
+            renewals: SingleFlight::new(runtime),
             cache: DescriptorCache::new(&config.cache),
             reads: SingleFlight::new(runtime),
             commits: SingleFlight::new(runtime),

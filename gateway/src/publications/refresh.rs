@@ -1,38 +1,141 @@
-//! Keeps warm requests off the store. Records that are in use are reread before `cache.revalidate`
-//! has passed, and their URLs are renewed halfway through their usable life.
+//! Keeps warm requests off the store.
+//!
+//! Many descriptors in use are checked together, by surveys of their records and objects. Any other
+//! is reread before `cache.revalidate` has passed. URLs are renewed halfway through their usable life.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use futures::{StreamExt, stream};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::cache::Slot;
+use super::lookup::PROBE_INTERVAL;
 use super::{CachedDescriptor, Freshness, Publications};
 use crate::error::Error;
 use crate::objects::Found;
-use crate::runtime::{SingleFlight, is_within};
-use crate::store::refresh_tick;
+use crate::runtime::is_within;
+use crate::store::{CONCURRENT_CALLS, Queue, refresh_tick};
 
 impl Publications {
     pub(super) async fn keep_fresh(self: Arc<Self>) {
-        let revalidate = self.revalidate;
-        let renewals = SingleFlight::new(&self.runtime);
+        let (rereads, renewals) = (Queue::new(&self.runtime), Queue::new(&self.runtime));
+        futures::join!(
+            self.keep_rereading(&rereads, &renewals),
+            self.keep_surveying(&renewals),
+            self.keep_probing(&rereads)
+        );
+    }
+
+    async fn keep_rereading(self: &Arc<Self>, rereads: &Queue<String>, renewals: &Queue<String>) {
         loop {
-            tokio::time::sleep(refresh_tick(revalidate)).await;
+            sleep(refresh_tick(self.revalidate)).await;
             let now = self.runtime.now();
-            let due = |slot: &Slot| !is_within(revalidate / 2, slot.read_at, now);
-            for Slot { served, .. } in self.cache.in_use(now - revalidate, due) {
-                self.reload(&served.target, Freshness::Cached);
-                if self.wants_new_url(&served, now) {
-                    renewals.join(served.target.key.clone(), self.clone().renew_url(served));
-                }
+            for served in self.cache.in_use(now - self.revalidate, |slot| self.is_due(slot, now)) {
+                self.renew_url_if_due(&served, renewals);
+                let this = self.clone();
+                rereads.push(served.target.key.clone(), async move {
+                    let slot = this.cache.peek(&served.target.key);
+                    if slot.is_some_and(|slot| this.is_due(&slot, this.runtime.now())) {
+                        this.reload(&served.target, Freshness::Cached).result().await.ok();
+                    }
+                });
             }
         }
     }
 
-    fn wants_new_url(&self, served: &CachedDescriptor, now: DateTime<Utc>) -> bool {
+    fn is_due(&self, slot: &Slot, now: DateTime<Utc>) -> bool {
+        !is_within(self.watcher.reread_after(slot.was_upheld), slot.read_at, now)
+    }
+
+    async fn keep_surveying(self: &Arc<Self>, renewals: &Queue<String>) {
+        let mut began = Instant::now();
+        loop {
+            sleep_until(began + self.watcher.period()).await;
+            began = Instant::now();
+            let watched =
+                self.cache.in_use(self.runtime.now() - self.watcher.watched_for(), |_| true);
+            let names = watched.iter().map(|served| served.record_name.clone());
+            let survey = self.watcher.survey(names.collect()).await;
+            for served in watched {
+                let is_upheld = survey.upholds(&served.record_name, Some(served.record.version()));
+                let now = self.runtime.now();
+                self.cache.update(&served.target.key, &served.generation.manifest_id, |slot| {
+                    slot.was_upheld = is_upheld;
+                    if is_upheld {
+                        slot.note_read(survey.as_of, now);
+                    }
+                });
+                if is_upheld && survey.is_store_up {
+                    self.renew_url_if_due(&served, renewals);
+                }
+                tokio::task::consume_budget().await;
+            }
+        }
+    }
+
+    /// Checks that the objects of surveyed descriptors exist. A reread does that for the others.
+    async fn keep_probing(self: &Arc<Self>, rereads: &Queue<String>) {
+        let mut probed_at = self.runtime.now();
+        loop {
+            sleep(self.watcher.period()).await;
+            let now = self.runtime.now();
+            if is_within(PROBE_INTERVAL, probed_at, now) {
+                continue;
+            }
+            probed_at = now;
+            let mut by_object = BTreeMap::<_, Vec<_>>::new();
+            for served in
+                self.cache.in_use(now - self.watcher.watched_for(), |slot| slot.was_upheld)
+            {
+                by_object.entry(served.generation.object.name.clone()).or_default().push(served);
+            }
+            let survey = &self.watcher.survey(by_object.keys().cloned().collect()).await;
+            if !survey.is_store_up {
+                continue;
+            }
+            let probe = |sharing: Vec<Arc<CachedDescriptor>>| async move {
+                let object = &sharing[0].generation.object;
+                let is_listed = survey.size_of(&object.name) == Some(object.size);
+                let is_present =
+                    if is_listed { Ok(true) } else { self.objects.is_present(object).await };
+                let Ok(is_present) = is_present else { return };
+                for served in sharing {
+                    let (this, key) = (self.clone(), served.target.key.clone());
+                    match is_present {
+                        true => self.cache.update(&key, &served.generation.manifest_id, |slot| {
+                            slot.probed_at = now
+                        }),
+                        false => rereads.push(key, async move {
+                            this.reload(&served.target, Freshness::Rechecked).result().await.ok();
+                        }),
+                    }
+                }
+            };
+            stream::iter(by_object.into_values())
+                .for_each_concurrent(CONCURRENT_CALLS, probe)
+                .await;
+        }
+    }
+
+    fn renew_url_if_due(
+        self: &Arc<Self>,
+        served: &Arc<CachedDescriptor>,
+        renewals: &Queue<String>,
+    ) {
         let expires_at = served.descriptor.expires_at;
         let usable_life = expires_at - self.url_margin - served.issued_at;
-        expires_at < served.generation.retain_until && now >= served.issued_at + usable_life / 2
+        if expires_at < served.generation.retain_until
+            && self.runtime.now() >= served.issued_at + usable_life / 2
+        {
+            let (this, old) = (self.clone(), served.clone());
+            renewals.push(served.target.key.clone(), async move {
+                let renewal =
+                    this.renewals.join(old.target.key.clone(), this.clone().renew_url(old));
+                renewal.result().await.ok();
+            });
+        }
     }
 
     /// Changes only `url` and `expires_at`. On any failure the old URL stays.

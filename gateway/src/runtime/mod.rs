@@ -61,6 +61,21 @@ impl Runtime {
         self.compute.run(work).await
     }
 
+    /// Runs a future that computes between its waits, off the threads that answer requests.
+    pub(crate) async fn at_low_priority<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, Error> {
+        if matches!(self.compute, Compute::Inline { .. }) {
+            return Ok(work.await);
+        }
+        let (handle, abandoned) = (tokio::runtime::Handle::current(), CancellationToken::new());
+        let _abandon_when_dropped = abandoned.clone().drop_guard();
+        let work = abandoned.run_until_cancelled_owned(work);
+        let done = self.compute.run(move || handle.block_on(work)).await?;
+        done.ok_or_else(|| Error::internal("work was cancelled while it was awaited"))
+    }
+
     /// Starts `work` as a task that a shutdown waits for.
     pub(crate) fn spawn(&self, work: impl Future<Output: Send> + Send + 'static) {
         self.tasks.spawn(work.in_current_span());

@@ -21,7 +21,7 @@ use url::Url;
 pub use self::replica::{Dependencies, Replica};
 use crate::config::Config;
 use crate::http;
-use crate::listen::Listener;
+use crate::listen::{Listener, within_file_limit};
 use crate::maintenance::{self, Warmed};
 
 /// A gateway that serves until it is shut down or dropped.
@@ -57,13 +57,14 @@ impl Gateway {
     #[doc(hidden)]
     pub async fn start_in(dependencies: Dependencies, config: Config) -> anyhow::Result<Self> {
         let server = &config.server;
-        let bind = |address, tls: &Option<_>, setting: &str| {
+        let bind = |address, tls: &Option<_>, setting: &str, share_of_files| {
             let listener = Listener::bind(address, tls.as_ref());
             let listener = listener.with_context(|| format!("check `server.{setting}`"))?;
-            anyhow::Ok(listener.with_idle_timeout(server.idle_timeout))
+            let limit = within_file_limit(server.max_connections, share_of_files);
+            anyhow::Ok(listener.with_idle_timeout(server.idle_timeout).with_max_connections(limit))
         };
-        let public = bind(server.listen, &server.tls, "listen")?;
-        let internal = bind(server.internal_listen, &server.internal_tls, "internal_listen")?;
+        let public = bind(server.listen, &server.tls, "listen", 0.6)?;
+        let internal = bind(server.internal_listen, &server.internal_tls, "internal_listen", 0.1)?;
         // Read-back has its own listener, because the public one's certificate does not name the
         // loopback address, and because the public one closes first in a shutdown.
         let read_back = (config.store.is_served_by_gateway())
@@ -89,6 +90,7 @@ impl Gateway {
         let grace = server.shutdown_grace;
         let app = replica.app.clone();
         replica.app.runtime.in_background(async move {
+            app.maintenance.watch_clock().await;
             let warmed = app.maintenance.start_warming(Arc::new(config)).await;
             app.ready.store(warmed.is_ok() && !app.runtime.is_stopping(), Ordering::Relaxed);
             done.send(warmed).ok();

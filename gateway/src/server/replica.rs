@@ -22,6 +22,7 @@ use crate::maintenance::Maintenance;
 use crate::objects::{Objects, Transport, UrlSigner};
 use crate::publications::Publications;
 use crate::runtime::{Compute, Runtime};
+use crate::store::{READS_PER_LISTING, Watcher};
 use crate::telemetry::{MeteredBackend, Metrics};
 use crate::workers::Workers;
 
@@ -38,6 +39,8 @@ pub struct Dependencies {
     pub simulated: Option<Arc<dyn Transport>>,
     /// With `simulated`: the longest time that one hash, check or compression appears to take.
     pub compute_time: Duration,
+    /// The fewest records in use that are checked by a listing rather than by a read of each.
+    pub reads_per_listing: usize,
 }
 
 impl Dependencies {
@@ -47,7 +50,14 @@ impl Dependencies {
         clock: Arc<dyn Clock>,
         entropy: Arc<dyn Entropy>,
     ) -> Self {
-        Self { backend, clock, entropy, simulated: None, compute_time: Duration::ZERO }
+        Self {
+            backend,
+            clock,
+            entropy,
+            simulated: None,
+            compute_time: Duration::ZERO,
+            reads_per_listing: READS_PER_LISTING,
+        }
     }
 
     pub(super) fn real(config: &Config) -> anyhow::Result<Self> {
@@ -107,8 +117,21 @@ impl Replica {
             signer,
             transport(object_policy(config))?,
         );
-        let publications =
-            Publications::start(config, &runtime, &metrics, &repository, &intake, &objects);
+        let watcher = Watcher {
+            repository: repository.clone(),
+            runtime: runtime.clone(),
+            revalidate: config.cache.revalidate,
+            reads_per_listing: dependencies.reads_per_listing,
+        };
+        let publications = Publications::start(
+            config,
+            &runtime,
+            &metrics,
+            &repository,
+            &intake,
+            &objects,
+            &watcher,
+        );
         let leases = Leases::new(&runtime, &metrics, &repository, &publications);
         let histories = Histories::start(
             config,
@@ -118,6 +141,7 @@ impl Replica {
             &intake,
             &objects,
             &publications,
+            &watcher,
         );
         let catalogs = CatalogCache::new(config, &runtime, &histories);
         let hosted = HostedCatalogs {

@@ -1,12 +1,16 @@
-//! What every owner of stored keys does alike: retrying a lost race, paging, and collecting.
+//! What every owner of stored keys does alike: retrying a lost race, paging, watching and collecting.
 
+mod queue;
 mod sweep;
+mod watcher;
 
 use std::time::Duration;
 
 use pubgate_storage::Key;
 
+pub(crate) use self::queue::Queue;
 pub(crate) use self::sweep::Sweep;
+pub(crate) use self::watcher::{READS_PER_LISTING, Watcher};
 use crate::error::Error;
 
 /// How many times a read or a conditional write starts over because another writer came first.

@@ -1,14 +1,111 @@
-//! Writes each log event as exactly one line, even if a caller's text holds line breaks.
+//! Writes each log event to stderr as exactly one line, even if a caller's text holds line breaks.
+//!
+//! One thread does the writing, so a reader that stops reading blocks no request. Lines wait in a
+//! bounded queue, in which audit lines have more room than others. Those that do not fit are counted.
 
 use std::io::{self, Write};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
-/// Gathers one event, and writes it to stderr when dropped.
+use parking_lot::{Condvar, Mutex};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use tracing::Metadata;
+use tracing_subscriber::fmt::MakeWriter;
+
+use super::AUDIT;
+
+const ROOM: usize = 1 << 20;
+const ROOM_FOR_AUDIT: usize = 32 << 20;
+const LONGEST_FLUSH: Duration = Duration::from_secs(2);
+
+/// The lines that were dropped, by kind. The log belongs to the process, and not to one replica.
+pub(super) static DROPPED: LazyLock<Family<[(&str, &str); 1], Counter>> = LazyLock::new(|| {
+    let dropped = Family::default();
+    for kind in ["audit", "other"] {
+        dropped.get_or_create_owned(&[("kind", kind)]);
+    }
+    dropped
+});
+
+/// The lines that have not been written yet. Clones share them.
+#[derive(Clone, Default)]
+pub(super) struct Lines(Arc<(Mutex<Waiting>, Condvar)>);
+
 #[derive(Default)]
-pub(super) struct Line(Vec<u8>);
+struct Waiting {
+    text: String,
+    /// The length of the text that is being written.
+    writing: usize,
+}
 
-impl Write for Line {
+impl Lines {
+    /// Starts the thread that writes to stderr.
+    pub(super) fn start() -> io::Result<Self> {
+        let (lines, thread) =
+            (Self::default(), std::thread::Builder::new().name("pubgate-log".into()));
+        let shared = lines.clone();
+        thread.spawn(move || shared.keep_writing())?;
+        Ok(lines)
+    }
+
+    fn keep_writing(&self) {
+        let (waiting, changed) = &*self.0;
+        loop {
+            let text = {
+                let mut waiting = waiting.lock();
+                waiting.writing = 0;
+                changed.notify_all();
+                changed.wait_while(&mut waiting, |waiting| waiting.text.is_empty());
+                waiting.writing = waiting.text.len();
+                std::mem::take(&mut waiting.text)
+            };
+            let _ = io::stderr().write_all(text.as_bytes());
+        }
+    }
+
+    fn push(&self, line: &str, is_audit: bool) {
+        let (kind, room) = if is_audit { ("audit", ROOM_FOR_AUDIT) } else { ("other", ROOM) };
+        let (waiting, changed) = &*self.0;
+        let mut waiting = waiting.lock();
+        if waiting.writing + waiting.text.len() < room {
+            waiting.text.push_str(line);
+            changed.notify_all();
+        } else {
+            DROPPED.get_or_create(&[("kind", kind)]).inc();
+        }
+    }
+
+    /// Waits briefly for every line to be written.
+    pub(super) fn flush(&self) {
+        let (waiting, changed) = &*self.0;
+        let is_busy = |waiting: &mut Waiting| waiting.writing + waiting.text.len() > 0;
+        changed.wait_while_for(&mut waiting.lock(), is_busy, LONGEST_FLUSH);
+    }
+}
+
+impl<'a> MakeWriter<'a> for Lines {
+    type Writer = Line<'a>;
+
+    fn make_writer(&'a self) -> Line<'a> {
+        Line { lines: self, event: Vec::new(), is_audit: false }
+    }
+
+    fn make_writer_for(&'a self, metadata: &Metadata<'_>) -> Line<'a> {
+        Line { lines: self, event: Vec::new(), is_audit: metadata.target() == AUDIT }
+    }
+}
+
+/// Gathers one event, and queues it when dropped.
+pub(super) struct Line<'a> {
+    lines: &'a Lines,
+    event: Vec<u8>,
+    is_audit: bool,
+}
+
+impl Write for Line<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        self.event.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -16,9 +113,9 @@ impl Write for Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for Line<'_> {
     fn drop(&mut self) {
-        let _ = io::stderr().write_all(one_line(&String::from_utf8_lossy(&self.0)).as_bytes());
+        self.lines.push(&one_line(&String::from_utf8_lossy(&self.event)), self.is_audit);
     }
 }
 

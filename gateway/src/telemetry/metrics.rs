@@ -36,6 +36,7 @@ pub(crate) struct Metrics {
     gc_removed: Counters<1>,
     gc_finished: Gauge,
     warm_failures: Counter,
+    clock_skew: Gauge,
     rpc_calls: Counters<2>,
     renderings: Counters<1>,
     rendering_bytes: Gauge,
@@ -57,6 +58,11 @@ impl Metrics {
         let mut registry = Registry::with_prefix("pubgate");
         let r = &mut registry;
         r.register("build", "This release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+        r.register(
+            "log_lines_dropped",
+            "Log lines that found no room",
+            super::lines::DROPPED.clone(),
+        );
         let lookups: Counters<1> = add(r, "cache_lookups", "Descriptor lookups, by result");
         let metrics = Self {
             requests: add(r, "requests", "Requests answered, by route, method and status"),
@@ -76,6 +82,7 @@ impl Metrics {
             gc_pages: add(r, "gc_pages", "Pages of collection, by outcome"),
             gc_removed: add(r, "gc_removed", "Things collected, by kind"),
             gc_finished: add(r, "gc_finished_timestamp_seconds", "When a collection last ended"),
+            clock_skew: add(r, "clock_skew_seconds", "How far this clock is ahead of the store's"),
             warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
             rpc_calls: add(r, "rpc_calls", "Calls to hosted catalogs, by method and code"),
             renderings: add(r, "renderings", "Renderings that this replica made or downloaded"),
@@ -161,6 +168,10 @@ impl Metrics {
 
     pub(crate) fn store_regression(&self) {
         self.store_regressions.inc();
+    }
+
+    pub(crate) fn clock_skew(&self, seconds: i64) {
+        self.clock_skew.set(seconds);
     }
 
     pub(crate) fn warm_failure(&self) {

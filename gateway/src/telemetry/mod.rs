@@ -25,9 +25,17 @@ const OURS: &str = "pubgate";
 /// caller.
 pub(crate) const AUDIT: &str = "pubgate::audit";
 
-/// Sends the remaining spans when dropped, which blocks.
+/// Writes the remaining lines and sends the remaining spans when dropped, which blocks.
 pub(crate) struct Guard {
-    _exporter: Option<traces::Exporter>,
+    exporter: Option<traces::Exporter>,
+    lines: lines::Lines,
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        drop(self.exporter.take());
+        self.lines.flush();
+    }
 }
 
 /// Installs the process's subscriber. Call it once, outside any runtime.
@@ -38,10 +46,11 @@ pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
         .with_default(level.min(LevelFilter::WARN))
         .with_target(OURS, level)
         .with_target(AUDIT, audit);
+    let lines = lines::Lines::start()?;
     let logs = tracing_subscriber::fmt::layer()
         .with_ansi(false)
         .log_internal_errors(false)
-        .with_writer(lines::Line::default);
+        .with_writer(lines.clone());
     let logs = match config.log.format {
         LogFormat::Text => logs.boxed(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
@@ -53,5 +62,5 @@ pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
         tracing_opentelemetry::layer().with_tracer(exporter.tracer()).with_filter(traced)
     });
     tracing_subscriber::registry().with(logs.with_filter(logged)).with(traces).try_init()?;
-    Ok(Guard { _exporter: exporter })
+    Ok(Guard { exporter, lines })
 }

@@ -13,6 +13,7 @@ mod publishing;
 mod revisions;
 mod serve;
 mod sources;
+mod stalls;
 mod telemetry;
 mod tls;
 mod workers;

@@ -48,9 +48,9 @@ pub(crate) fn open(
     // The error of `object_store` is dropped, because it can quote the key.
     let store = Arc::new(builder.build().map_err(|_| unusable(setting))?);
     let versioning = Versioning {
-        from_reply: |_, generation| match generation.and_then(|text| text.parse::<u64>().ok()) {
+        from_reply: |etag, generation| match generation.and_then(|text| text.parse::<u64>().ok()) {
             // As a condition, generation 0 would mean "absent".
-            Some(generation @ 1..) => Ok(Version::new(generation.to_string())),
+            Some(generation @ 1..) => Ok(Version::new(generation.to_string()).listed_as(etag)),
             _ => Err("the store sent no generation, so no write can be made conditional".into()),
         },
         to_condition: |version| UpdateVersion {

@@ -302,7 +302,10 @@ impl Backend for CloudBackend {
             let objects = self.page(prefix, &mut options).await?.objects;
             entries.extend(objects.into_iter().filter_map(|object| {
                 let key = self.bucket.key(&object.location).filter(|key| key != prefix)?;
-                Some(Entry::new(key, object.size, object.last_modified))
+                Some(
+                    Entry::new(key, object.size, object.last_modified)
+                        .tagged(object.e_tag.as_deref()),
+                )
             }));
             if options.page_token.is_none() {
                 break;

@@ -95,7 +95,7 @@ impl Transport {
                 .no_brotli()
                 .no_deflate()
                 .pool_idle_timeout(IDLE_CONNECTION)
-                .pool_max_idle_per_host(if reuse { 64 } else { 0 });
+                .pool_max_idle_per_host(if reuse { 32 } else { 0 });
             let builder = match tls {
                 true => builder.tls_certs_merge(self.0.roots.clone()),
                 false => builder.tls_certs_only([]).no_proxy(),

@@ -14,10 +14,12 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::if_present;
-use crate::{Entry, Key};
+use super::{if_present, version_of};
+use crate::{Entry, Key, Version};
 
 const LARGE_FOLDER: usize = 1000;
+/// A file's version is its digest, so a listing gives it only for files up to this size.
+const LARGEST_TAGGED: u64 = 64 << 10;
 const CACHED_FOR: Duration = Duration::from_secs(5);
 const CACHED_FOLDERS: usize = 8;
 
@@ -91,7 +93,11 @@ impl Listings {
             } else if let Some(metadata) = if_present(fs::metadata(path.join(&**name)))?
                 && metadata.is_file()
             {
-                found.push(Entry::new(key, metadata.len(), metadata.modified()?.into()));
+                let small = (metadata.len() <= LARGEST_TAGGED).then(|| path.join(&**name));
+                let version =
+                    small.and_then(|file| fs::read(file).ok()).map(|body| version_of(&body));
+                let entry = Entry::new(key, metadata.len(), metadata.modified()?.into());
+                found.push(entry.tagged(version.as_ref().map(Version::as_str)));
             }
         }
         if found.len() == found_before {

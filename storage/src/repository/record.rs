@@ -100,6 +100,12 @@ pub(super) fn decode<T: DeserializeOwned>(
 }
 
 impl<T> Record<T> {
+    /// The store's token for this state.
+    #[doc(hidden)]
+    pub fn version(&self) -> &Version {
+        &self.version
+    }
+
     /// The id of the write with this sequence number, if the record still lists it.
     pub(super) fn write_id_at(&self, sequence: u64) -> Option<&str> {
         match usize::try_from(self.sequence.checked_sub(sequence)?).ok()? {

@@ -5,7 +5,6 @@
 mod network;
 
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -51,12 +50,12 @@ impl Inline {
         config: &Config,
         seed: u64,
     ) -> Self {
-        Self::start_computing_for(Duration::ZERO, backend, clock, config, seed).await
+        Self::start_with(|_| (), backend, clock, config, seed).await
     }
 
-    /// As [`Self::start`], with each hash, check and compression taking up to `compute_time`.
-    pub async fn start_computing_for(
-        compute_time: Duration,
+    /// As [`Self::start`], with the replica's dependencies changed by `adjust`.
+    pub async fn start_with(
+        adjust: impl FnOnce(&mut Dependencies),
         backend: Arc<dyn Backend>,
         clock: Arc<dyn Clock>,
         config: &Config,
@@ -65,7 +64,7 @@ impl Inline {
         let store = FaultyBackend::new(backend);
         let mut dependencies = Dependencies::new(store.clone(), clock, SeededEntropy::new(seed));
         dependencies.simulated = Some(Arc::new(Network(store.clone())));
-        dependencies.compute_time = compute_time;
+        adjust(&mut dependencies);
         let base = BASE.parse().unwrap();
         let replica = Replica::start(dependencies, config, &base, None).await.unwrap();
         store.take_calls();

@@ -235,10 +235,11 @@ impl Bucket {
                     break;
                 }
                 let (size, modified) = (object.body.len(), object.modified.to_rfc3339());
+                let etag = hex::encode(&Sha256::digest(&object.body)[..16]);
                 xml += &match folder_end {
                     Some(_) => format!("<CommonPrefixes><Prefix>{name}</Prefix></CommonPrefixes>"),
                     None => format!(
-                        "<Contents><Key>{key}</Key><Size>{size}</Size><LastModified>{modified}</LastModified></Contents>"
+                        "<Contents><Key>{key}</Key><Size>{size}</Size><ETag>{etag}</ETag><LastModified>{modified}</LastModified></Contents>"
                     ),
                 };
                 listed += 1;

@@ -139,3 +139,35 @@ async fn a_failure_on_one_page_lets_the_run_go_on_and_fails_its_end() {
     assert!(last.refused(503, "store_unavailable").detail.contains("failed on 1 key"));
     assert!(fleet.only_object().await.as_str().ends_with("/007.arrow.zst"));
 }
+
+#[tokio::test]
+async fn one_run_frees_a_full_disk_and_then_removes_the_records() {
+    let fleet = Fleet::in_memory().await;
+    let node = fleet.start().await;
+    node.publish(&attached("a"), tiny("private")).await;
+    fleet.clock.advance(DAY * 3);
+    let mut is_full = true;
+    node.store.decide(move |call| {
+        is_full &= !(call.kind == CallKind::Delete && call.key.starts_with("objects/"));
+        (is_full && call.kind == CallKind::Put).then(Effect::denied)
+    });
+    assert_eq!(counts(node.collect(false).await), [1, 0, 1, 0]);
+    assert!(fleet.is_empty().await);
+}
+
+#[tokio::test]
+async fn a_clock_that_differs_from_the_stores_shows_in_a_metric() {
+    let fleet = Fleet::in_memory().await;
+    for ahead in [0, 90, -3600] {
+        let clock = fleet.clock.skewed(TimeDelta::seconds(ahead));
+        let entropy = std::sync::Arc::new(pubgate_storage::SystemEntropy);
+        let dependencies =
+            pubgate::testing::Dependencies::new(fleet.store.backend(), clock, entropy);
+        let gateway = pubgate::Gateway::start_in(dependencies, fleet.config()).await.unwrap();
+        gateway.ready().await.unwrap();
+        let metrics = gateway.internal_url().join("/metrics").unwrap();
+        let text = pubgate_tests::gateway::Call::new(reqwest::Method::GET, metrics).await.text();
+        let shown = text.lines().find_map(|line| line.strip_prefix("pubgate_clock_skew_seconds "));
+        assert!((shown.unwrap().parse::<i64>().unwrap() - ahead).abs() <= 2, "{shown:?}");
+    }
+}

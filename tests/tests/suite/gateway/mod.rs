@@ -1,7 +1,9 @@
 //! The gateway over HTTP, as its callers see it.
 
 mod access;
+mod bursts;
 mod collection;
+mod cost;
 mod document;
 mod freshness;
 mod import;

@@ -110,3 +110,16 @@ async fn every_reply_is_labelled_as_json() {
         assert_eq!(get(&node, route).await.header("content-type"), Some("application/json"));
     }
 }
+
+#[tokio::test]
+async fn an_apply_may_allow_tens_of_thousands_of_steps() {
+    let node = Fleet::in_memory().await.start().await;
+    let identity = shared("r1");
+    let sha256 = node.publish(&identity, pubgate_tests::fixtures::tiny("a")).await.sha256;
+    let allow = Vec::from_iter(
+        (0..30_000).map(|at| format!("drop_column:warehouse.customer_orders:column_{at}")),
+    );
+    let body =
+        json!({"identity": identity, "sha256": sha256, "expected_sequence": 0, "allow": allow});
+    node.public(Method::POST, "/v1/catalogs/shop/apply").body(body.to_string()).await.expect(200);
+}

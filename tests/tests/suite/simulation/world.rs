@@ -12,6 +12,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use pubgate::Config;
+use pubgate::testing::Dependencies;
 use pubgate_storage::{Backend, Clock, MemoryBackend};
 use pubgate_tests::inline::{self, Inline};
 use pubgate_tests::stores::{CallKind, Crash, TestClock};
@@ -144,9 +145,16 @@ impl World {
         let skew = SKEW * self.pick(-1000..=1000) / 1000;
         let (clock, seed) = (self.clock.skewed(skew), self.pick(0..u64::MAX));
         let (store, config) = (self.store.clone(), self.config);
-        let node =
-            Inline::start_computing_for(LONGEST_COMPUTATION, store, clock, config, seed).await;
-        let id = self.model.lock().process_started(skew);
+        // Too few records are in use here for a replica to survey them, unless it is told to.
+        let surveys = self.one_of(&[false, true]);
+        let adjust = |dependencies: &mut Dependencies| {
+            dependencies.compute_time = LONGEST_COMPUTATION;
+            if surveys {
+                dependencies.reads_per_listing = 1;
+            }
+        };
+        let node = Inline::start_with(adjust, store, clock, config, seed).await;
+        let id = self.model.lock().process_started(skew, surveys);
         let fault_mode = Arc::new(Mutex::new(fault_mode));
         let (model, rng, current) = (self.model.clone(), self.rng.clone(), fault_mode.clone());
         node.store.decide(move |call| {

@@ -185,7 +185,8 @@ impl Model {
             acknowledged < sent.began && same_key && retired >= index
         });
         let is_down = process.faults.iter().any(|(at, record)| {
-            record.as_ref() == Some(&generation.record) && *at + CALL + REVALIDATE > sent.began.at
+            record.as_ref().is_some_and(|record| process.surveys || *record == generation.record)
+                && *at + CALL + REVALIDATE > sent.began.at
         });
         let in_time = match sent.request {
             Request::Recheck => sent.began.at <= ended.at + RECHECK,

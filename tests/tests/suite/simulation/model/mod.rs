@@ -68,6 +68,8 @@ struct Generation {
 #[derive(Default)]
 struct Process {
     skew: TimeDelta,
+    /// Whether it checks records by listing them. One failed read then shows the store to be down.
+    surveys: bool,
     /// The time of each store call that got a fault and, if the call read a record, its key.
     faults: Vec<(Time, Option<String>)>,
     outages: Vec<Range<Time>>,
@@ -142,10 +144,13 @@ impl Model {
         }
     }
 
-    pub(super) fn process_started(&mut self, skew: TimeDelta) -> usize {
+    pub(super) fn process_started(&mut self, skew: TimeDelta, surveys: bool) -> usize {
         let id = self.processes.len();
-        self.processes.push(Process { skew, ..Process::default() });
-        self.event(format_args!("p{id} starts, {} ms ahead", skew.num_milliseconds()));
+        self.processes.push(Process { skew, surveys, ..Process::default() });
+        self.event(format_args!(
+            "p{id} starts, {} ms ahead, surveys: {surveys}",
+            skew.num_milliseconds()
+        ));
         id
     }
 

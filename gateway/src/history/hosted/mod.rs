@@ -4,6 +4,9 @@
 //! change arrives within `cache.revalidate`. While the store is down, the last state is served. A
 //! scope in which nothing was ever applied is not cached, so a first deployment shows at once.
 
+mod namespaces;
+mod refresh;
+
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -13,15 +16,14 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use lru::LruCache;
 use parking_lot::Mutex;
-use pubgate_catalog::Wire;
 use pubgate_storage::{Commit, Key, StoreError};
 use tokio::time::timeout_at;
 
 use super::Histories;
 use crate::error::Error;
-use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId, paths};
+use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId};
 use crate::runtime::{Flight, Runtime, SingleFlight, is_within};
-use crate::store::{SHORT_READ, refresh_tick};
+use crate::store::SHORT_READ;
 
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 
@@ -53,6 +55,8 @@ struct Slot {
     read_at: Option<DateTime<Utc>>,
     reading_since: Option<DateTime<Utc>>,
     last_read_failed: bool,
+    /// Whether the latest survey stood in for a read.
+    was_upheld: bool,
     /// A read counts only if it began when [`HostedScopes::writes`] was at least this.
     written: u64,
 }
@@ -197,6 +201,7 @@ impl Histories {
                         read_at,
                         reading_since: None,
                         last_read_failed: false,
+                        was_upheld: false,
                         written: writes,
                     },
                 );
@@ -204,56 +209,5 @@ impl Histories {
             (None, _) => {}
         }
         read
-    }
-
-    /// Rereads the scopes that are in use, halfway through `cache.revalidate`.
-    pub(super) async fn keep_scopes_fresh(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(refresh_tick(self.revalidate)).await;
-            let now = self.runtime.now();
-            let due: Vec<_> = (self.hosted.slots.lock().iter())
-                .take_while(|(_, slot)| slot.used_at + self.revalidate > now)
-                .filter(|(_, slot)| !slot.was_read_within(self.revalidate / 2, now))
-                .map(|(id, _)| id.clone())
-                .collect();
-            due.iter().for_each(|id| drop(self.reload_scope(id)));
-        }
-    }
-
-    /// The namespaces that have a history in `scope`, from a listing no older than
-    /// `cache.revalidate`. While the store is down, these are the ones that this replica has cached.
-    pub(crate) async fn namespaces_in(&self, scope: &str) -> BTreeSet<String> {
-        let Ok(names) = self.history_names().await else {
-            let slots = self.hosted.slots.lock();
-            return slots
-                .iter()
-                .filter(|(id, _)| id.scope == scope)
-                .map(|(id, _)| id.namespace.clone())
-                .collect();
-        };
-        let folders: BTreeSet<_> =
-            names.iter().filter_map(|name| name.as_str().split('/').nth(1)).collect();
-        let has_scope = |namespace: &String| {
-            let id = ScopeId { namespace: namespace.clone(), scope: scope.to_owned() };
-            Wire::all().any(|wire| names.contains(&id.history(wire).record_name()))
-        };
-        folders.into_iter().filter_map(paths::namespace_of).filter(has_scope).collect()
-    }
-
-    async fn history_names(&self) -> Result<Names, Error> {
-        let now = self.runtime.now();
-        if let Some((listed_at, names)) = &*self.hosted.names.lock()
-            && is_within(self.revalidate, *listed_at, now)
-        {
-            return Ok(names.clone());
-        }
-        let repository = self.repository.clone();
-        let list = async move {
-            let listed = repository.list(&paths::name(paths::HISTORIES), None, usize::MAX).await?;
-            Ok(Arc::new(listed.into_iter().map(|entry| entry.key).collect()))
-        };
-        let names = self.hosted.listings.join((), list).result().await?;
-        *self.hosted.names.lock() = Some((now, names.clone()));
-        Ok(names)
     }
 }
