@@ -38,6 +38,13 @@ groups:
         expr: increase(pubgate_warm_failures_total[1h]) > 0
         for: 2h
         labels: { severity: warning }
+      - alert: PubgateClockSkewed
+        expr: abs(pubgate_clock_skew_seconds) > 15
+        for: 30m
+        labels: { severity: warning }
+      - alert: PubgateAuditLinesDropped
+        expr: increase(pubgate_log_lines_dropped_total{kind="audit"}[10m]) > 0
+        labels: { severity: warning }
       - alert: PubgateCollectorStalled
         expr: time() - max(max_over_time(pubgate_gc_finished_timestamp_seconds[1d])) > 6 * 3600
         for: 2h

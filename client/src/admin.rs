@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use pubgate_openapi::{
     GcReport, GcRequest, Identity, ImportRequest, InvalidateReply, InvalidateRequest, Publication,
-    PublicationPage, Published, SdkManifest, VerifyReport, VerifyRequest, WarmReport, WarmRequest,
-    WarmResult, make,
+    PublicationPage, Published, PurgeReport, PurgeRequest, Revocations, RevokeRequest, SdkManifest,
+    VerifyReport, VerifyRequest, WarmReport, WarmRequest, WarmResult, make,
 };
 use reqwest::Method;
 
 use crate::connection::Connection;
+use crate::listing::Pages;
 use crate::publish::published;
 use crate::{Builder, Error, TokenSource};
 
@@ -18,6 +19,7 @@ use crate::{Builder, Error, TokenSource};
 #[derive(Clone)]
 pub struct Admin {
     connection: Arc<Connection>,
+    progress: Arc<dyn Fn(u64) + Send + Sync>,
 }
 
 impl Admin {
@@ -27,7 +29,13 @@ impl Admin {
     }
 
     pub(crate) fn from_connection(connection: Connection) -> Self {
-        Self { connection: Arc::new(connection) }
+        Self { connection: Arc::new(connection), progress: Arc::new(|_| ()) }
+    }
+
+    /// A clone that tells `report` how many more items each page of a listing, a verification or a purge held.
+    #[must_use]
+    pub fn with_progress(&self, report: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Arc::new(report), ..self.clone() }
     }
 
     /// Verifies and caches every live publication of a namespace, on the replica that is called.
@@ -83,12 +91,12 @@ impl Admin {
 
     /// The live publications of one namespace, or of every namespace that the token may access.
     pub async fn list(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
-        self.publications(namespace, false).await
+        self.pages().all(namespace, false).await
     }
 
     /// Like [`list`](Self::list), with those that have expired or been retired as well.
     pub async fn list_all(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
-        self.publications(namespace, true).await
+        self.pages().all(namespace, true).await
     }
 
     /// One page of [`list`](Self::list), for stores that hold too many to keep in memory.
@@ -97,7 +105,40 @@ impl Admin {
         namespace: Option<&str>,
         cursor: Option<&str>,
     ) -> Result<PublicationPage, Error> {
-        self.page(namespace, false, cursor).await
+        self.pages().one(namespace, false, cursor).await
+    }
+
+    /// The publications, live or ended, whose keys begin with these four or more hex digits.
+    pub async fn with_key(&self, namespace: &str, digits: &str) -> Result<Vec<Publication>, Error> {
+        let (path, query) =
+            (route("publications"), [("namespace", namespace), ("key", digits), ("all", "true")]);
+        let reply =
+            self.connection.send(Method::GET, &path, |request| request.query(&query)).await?;
+        Ok(reply.json::<PublicationPage>()?.publications)
+    }
+
+    /// Removes all that a namespace holds, which cannot be undone. A `dry_run` only counts.
+    pub async fn purge(&self, namespace: &str, dry_run: bool) -> Result<PurgeReport, Error> {
+        let (request, mut total) = (
+            make!(PurgeRequest { namespace: namespace.to_owned(), dry_run }),
+            PurgeReport::default(),
+        );
+        while !total.done {
+            let batch: PurgeReport = self.connection.post(&route("purge"), &request).await?;
+            (self.progress)(batch.histories + batch.records + batch.leases + batch.objects);
+            total.absorb(&batch);
+        }
+        Ok(total)
+    }
+
+    /// Adds or removes a revocation, and returns all that are then in force.
+    pub async fn revoke(&self, request: &RevokeRequest) -> Result<Revocations, Error> {
+        self.connection.post(&route("revocations"), request).await
+    }
+
+    /// The revocations in force.
+    pub async fn revocations(&self) -> Result<Revocations, Error> {
+        self.connection.send(Method::GET, &route("revocations"), |request| request).await?.json()
     }
 
     /// Runs the collector over the whole store. A `dry_run` only counts.
@@ -112,8 +153,8 @@ impl Admin {
         }
     }
 
-    /// Downloads and checks every live publication. With `repair`, damaged ones are retired, so
-    /// that workers build them again.
+    /// Reads every live publication, history and lease back. With `repair`, what can be mended is
+    /// mended, and damaged publications are retired, so that workers build them again.
     pub async fn verify(
         &self,
         namespace: Option<&str>,
@@ -123,7 +164,10 @@ impl Admin {
         let mut total = VerifyReport::default();
         loop {
             let page: VerifyReport = self.connection.post(&route("verify"), &request).await?;
+            (self.progress)(page.checked + page.histories + page.leases);
             total.checked += page.checked;
+            total.histories += page.histories;
+            total.leases += page.leases;
             total.damaged.extend(page.damaged);
             request.cursor = page.next_cursor;
             if request.cursor.is_none() {
@@ -132,31 +176,12 @@ impl Admin {
         }
     }
 
-    async fn publications(
-        &self,
-        namespace: Option<&str>,
-        all: bool,
-    ) -> Result<Vec<Publication>, Error> {
-        let mut total = self.page(namespace, all, None).await?;
-        while let Some(cursor) = total.next_cursor {
-            let page = self.page(namespace, all, Some(&cursor)).await?;
-            total.publications.extend(page.publications);
-            total.next_cursor = page.next_cursor;
+    fn pages(&self) -> Pages<'_> {
+        Pages {
+            connection: &self.connection,
+            path: &["internal", "v1", "publications"],
+            progress: &*self.progress,
         }
-        Ok(total.publications)
-    }
-
-    async fn page(
-        &self,
-        namespace: Option<&str>,
-        all: bool,
-        cursor: Option<&str>,
-    ) -> Result<PublicationPage, Error> {
-        let query = [("namespace", namespace), ("all", all.then_some("true")), ("cursor", cursor)];
-        self.connection
-            .send(Method::GET, &route("publications"), |request| request.query(&query))
-            .await?
-            .json()
     }
 
     async fn warm(&self, mut request: WarmRequest) -> Result<Vec<WarmResult>, Error> {

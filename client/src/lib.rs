@@ -112,6 +112,7 @@ mod client;
 mod connection;
 mod error;
 pub mod fetch;
+mod listing;
 mod publish;
 #[cfg(feature = "arrow")]
 pub mod pull;

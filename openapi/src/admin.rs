@@ -192,6 +192,9 @@ pub struct Publication {
     pub published_at: DateTime<Utc>,
     /// When it expires, or when it expired or was retired.
     pub retain_until: DateTime<Utc>,
+    /// The subject who published it. Absent if release 0.1.0 did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published_by: Option<String>,
     /// If its envelope is its scope's hosted catalog: the number of that history entry.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hosted_as: Option<u64>,
@@ -279,7 +282,7 @@ impl GcReport {
     }
 }
 
-/// Downloads and checks one page of live publications.
+/// Checks one page of a store: first its publications, then its histories, then its leases.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -288,7 +291,7 @@ pub struct VerifyRequest {
     /// The namespace to verify. By default, every namespace that the token may access.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// Retires the publications whose objects are missing or damaged, so that they are built again.
+    /// Mends what can be mended without a guess.
     pub repair: bool,
     /// The `next_cursor` of the page before.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -302,26 +305,35 @@ pub struct VerifyRequest {
 pub struct VerifyReport {
     /// Publications examined.
     pub checked: u64,
-    /// The publications that cannot be served.
+    /// Histories examined, each with the copies of its entries.
+    #[serde(default)]
+    pub histories: u64,
+    /// Leases examined.
+    #[serde(default)]
+    pub leases: u64,
+    /// What is damaged.
     pub damaged: Vec<Damage>,
     /// Null on the last page.
     pub next_cursor: Option<String>,
 }
 
-/// A publication that cannot be served.
+/// Something in the store that cannot be used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Damage {
+    /// `object`, `object_headers`, `record`, `history`, `history_copy` or `lease`. New values may appear.
+    #[serde(default)]
+    pub kind: String,
     /// Its namespace.
     pub namespace: String,
-    /// Its key.
+    /// Its key or, for an unreadable history, the digest in that history's path.
     pub key: String,
     /// Its generation, unless the record itself is unreadable.
     pub manifest_id: Option<String>,
     /// What is wrong.
     pub detail: String,
-    /// Whether it was retired.
+    /// Whether it was mended, or retired so that it is built again.
     pub repaired: bool,
 }
 

@@ -6,6 +6,7 @@
 
 mod admin;
 mod identity;
+mod operations;
 mod plan;
 mod problem;
 mod publication;
@@ -17,6 +18,7 @@ pub use admin::{
     WarmReport, WarmRequest, WarmResult,
 };
 pub use identity::{Identity, InvalidIdentity, is_sha256_hex, validate_namespace};
+pub use operations::{PurgeReport, PurgeRequest, Revocation, Revocations, RevokeRequest};
 pub use plan::{
     ApplyRequest, Blocker, Changes, Current, Dependent, History, HistoryEntry, Hosted, Plan,
     PlanRequest, Step, StepClass, StepKind,

@@ -48,5 +48,7 @@ pub use cloud::folder::DataFolder;
 pub use error::{ProbeError, SettingsError, StoreError};
 pub use key::{InvalidKey, Key};
 pub use memory::MemoryBackend;
+#[doc(hidden)]
+pub use repository::RecordCopy;
 pub use repository::{Commit, Record, Repository};
 pub use settings::{Credentials, Environment, StoreSettings, open};

@@ -6,18 +6,31 @@
 
 mod bounds;
 mod console;
+mod fleet;
 mod hosting;
 mod input;
+mod peers;
 mod process;
 mod publication;
+mod relay;
 mod warm;
 
 use anyhow::Context;
 
 use self::input::Input;
 
-const PARTS: &[&str] =
-    &["publication", "warm", "hosting", "scaling", "identities", "flood", "bombs", "console"];
+const PARTS: &[&str] = &[
+    "publication",
+    "warm",
+    "hosting",
+    "fleet",
+    "peers",
+    "scaling",
+    "identities",
+    "flood",
+    "bombs",
+    "console",
+];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -37,6 +50,8 @@ async fn main() -> anyhow::Result<()> {
             "publication" => publication::report(&inputs).await?,
             "warm" => warm::report(largest).await?,
             "hosting" => hosting::report().await?,
+            "fleet" => fleet::report().await?,
+            "peers" => peers::report(&inputs).await?,
             "scaling" => publication::report_scaling().await?,
             "identities" => bounds::report_identities().await?,
             "flood" => bounds::report_flood(largest).await?,

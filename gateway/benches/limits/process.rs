@@ -28,6 +28,13 @@ impl Server {
         Self::start_by(Command::new(binary()), store).await
     }
 
+    /// Reaches a bucket through `endpoint`.
+    pub(crate) async fn start_at(endpoint: &str, store: &str) -> anyhow::Result<Self> {
+        let mut command = Command::new(binary());
+        command.env("PUBGATE_STORE__ENDPOINT", endpoint);
+        Self::start_by(command, store).await
+    }
+
     pub(crate) async fn start_on_one_core(store: &str) -> anyhow::Result<Self> {
         Self::start_by(on_core(0, &binary()), store).await
     }

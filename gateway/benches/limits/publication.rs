@@ -8,11 +8,11 @@ use crate::{mebibytes, median};
 const ROUNDS: usize = 7;
 
 /// The median times over the rounds, and the highest memory.
-struct Figures {
-    pass_seconds: f64,
-    cold: f64,
+pub(crate) struct Figures {
+    pub(crate) pass_seconds: f64,
+    pub(crate) cold: f64,
     known: f64,
-    recovery: Option<f64>,
+    pub(crate) recovery: Option<f64>,
     peak_memory: usize,
 }
 
@@ -57,7 +57,7 @@ pub(crate) async fn report_scaling() -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn measure(input: &Input, store: &str) -> anyhow::Result<Figures> {
+pub(crate) async fn measure(input: &Input, store: &str) -> anyhow::Result<Figures> {
     let lasting = store != "memory://";
     let [mut passes, mut cold, mut known, mut recovery] = [const { Vec::new() }; 4];
     let mut peak_memory = 0;

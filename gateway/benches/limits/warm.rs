@@ -38,7 +38,7 @@ async fn rate(input: &Input) -> anyhow::Result<()> {
     timed(server.put(input, 0), 201).await?;
     let directory = tempfile::tempdir()?;
     let descriptor = server.get(input, 0).send().await?.bytes().await?;
-    let (_nginx, file_url) = nginx(directory.path(), &descriptor).await?;
+    let (_nginx, file_url) = nginx(on_core(0, "nginx"), directory.path(), &descriptor).await?;
 
     let [mut ours, mut theirs, mut ratios] = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
@@ -61,14 +61,18 @@ async fn tail(small: &Input, large: &Input) -> anyhow::Result<()> {
     let mut mark = 0;
     println!("| Load | Idle p99, µs | While publishing, µs | Ratio | Publications |");
     println!("|---|--:|--:|--:|--:|");
+    let directory = tempfile::tempdir()?;
+    let descriptor = server.get(small, 0).send().await?.bytes().await?;
+    let (_nginx, file_url) = nginx(Command::new("nginx"), directory.path(), &descriptor).await?;
     let loads = [
-        ("One request after another", None),
-        ("wrk, 1 connection", Some(1)),
-        ("wrk, 16", Some(16)),
+        ("One request after another", None, &url),
+        ("wrk, 1 connection", Some(1), &url),
+        ("wrk, 1 connection, to nginx", Some(1), &file_url),
+        ("wrk, 16", Some(16), &url),
     ];
-    for (name, connections) in loads {
+    for (name, connections, url) in loads {
         let lookups = || match connections {
-            Some(connections) => wrk(Command::new("wrk"), connections, &url, &server.token).boxed(),
+            Some(connections) => wrk(Command::new("wrk"), connections, url, &server.token).boxed(),
             None => one_after_another(url.clone(), server.token.clone()).boxed(),
         };
         let ([mut idle, mut busy], mut published) = ([const { Vec::new() }; 2], 0);
@@ -130,7 +134,11 @@ pub(crate) fn wrk(
 }
 
 /// One nginx process that serves `body` from a file, with no access log.
-async fn nginx(directory: &Path, body: &[u8]) -> anyhow::Result<(Child, String)> {
+async fn nginx(
+    mut command: Command,
+    directory: &Path,
+    body: &[u8],
+) -> anyhow::Result<(Child, String)> {
     let [address, _] = free_addresses()?;
     let settings = format!(
         "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
@@ -138,7 +146,6 @@ async fn nginx(directory: &Path, body: &[u8]) -> anyhow::Result<(Child, String)>
     );
     std::fs::write(directory.join("nginx.conf"), settings)?;
     std::fs::write(directory.join("descriptor.json"), body)?;
-    let mut command = on_core(0, "nginx");
     command.args(["-c", "nginx.conf", "-p"]).arg(directory).stderr(Stdio::null());
     let (child, url) =
         (command.kill_on_drop(true).spawn()?, format!("http://{address}/descriptor.json"));

@@ -7,6 +7,7 @@ mod cache;
 mod keys;
 mod principal;
 mod rate;
+mod revoked;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -24,8 +25,9 @@ use self::cache::{TokenCache, VerifiedToken};
 use self::keys::{KeySet, Keys};
 pub(crate) use self::principal::Principal;
 pub(crate) use self::rate::RateLimiter;
-use self::token::Token;
-pub(crate) use self::token::mint;
+pub(crate) use self::revoked::RevokedTokens;
+use self::token::{Claims, Token};
+pub(crate) use self::token::{mint, token_id};
 use crate::config::{Config, Grant, OWN_ISSUER, SubjectGrant};
 
 const MAX_TOKEN_BYTES: usize = 16 << 10;
@@ -109,7 +111,7 @@ impl Authenticator {
                 return Err(BAD_SIGNATURE);
             }
             let (subject, until) = token.claims.accept(&[OWN_ISSUER], self.clock.now())?;
-            let principal = self.principal(issuer, subject, token.claims.grants()?);
+            let principal = self.principal(&token.claims, issuer, subject, token.claims.grants()?);
             return Ok(VerifiedToken { principal, until, keys: None });
         }
 
@@ -120,15 +122,24 @@ impl Authenticator {
         let (subject, expiry) = token.claims.accept(&keys.issuer.audience, self.clock.now())?;
         let claimed =
             if keys.issuer.trust_grants_claim { token.claims.grants()? } else { Vec::new() };
-        let principal = self.principal(issuer, subject, claimed);
+        let principal = self.principal(&token.claims, issuer, subject, claimed);
         Ok(VerifiedToken { principal, until: expiry.min(trusted_until), keys: Some(set) })
     }
 
-    fn principal(&self, issuer: &str, subject: &str, mut grants: Vec<Grant>) -> Arc<Principal> {
+    fn principal(
+        &self,
+        claims: &Claims,
+        issuer: &str,
+        subject: &str,
+        mut grants: Vec<Grant>,
+    ) -> Arc<Principal> {
         let configured =
             self.grants.iter().filter(|to| to.issuer == issuer && to.subject.matches(subject));
         grants.extend(configured.map(|to| to.grant.clone()));
-        Arc::new(Principal::new(issuer.into(), subject.into(), grants))
+        let mut principal = Principal::new(issuer.into(), subject.into(), grants);
+        principal.token_id = claims.jti.as_str().map(String::from);
+        principal.issued_at = claims.iat.as_f64().map(|seconds| seconds as i64);
+        Arc::new(principal)
     }
 }
 

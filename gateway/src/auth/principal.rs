@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use pubgate_openapi::Identity;
+
 use crate::config::{Action, Grant, Pattern};
 
 /// An authenticated caller.
@@ -12,13 +14,17 @@ pub(crate) struct Principal {
     pub(crate) subject: String,
     /// Issuer and subject as one string, which is different for each pair of them.
     pub(crate) id: Arc<str>,
+    /// The token's `jti`.
+    pub(super) token_id: Option<String>,
+    /// The token's `iat`, in whole seconds.
+    pub(super) issued_at: Option<i64>,
     grants: Vec<Grant>,
 }
 
 impl Principal {
     pub(crate) fn new(issuer: String, subject: String, grants: Vec<Grant>) -> Self {
         let id = format!("{}:{issuer}{subject}", issuer.len()).into();
-        Self { issuer, subject, id, grants }
+        Self { issuer, subject, id, token_id: None, issued_at: None, grants }
     }
 
     /// Whether `action` is allowed on the caller's attachments, or on the namespace as a whole.
@@ -31,6 +37,21 @@ impl Principal {
         self.allowing(action).any(|grant| {
             grant.namespace.matches(namespace) && grant.scopes.iter().any(|one| one.matches(scope))
         })
+    }
+
+    /// Whether the caller may read a publication: one in its scopes, or of its own attachments.
+    pub(crate) fn may_read(
+        &self,
+        Identity { namespace, scope, issuer, subject, .. }: &Identity,
+    ) -> bool {
+        match scope {
+            Some(scope) => self.may_in_scope(Action::Read, namespace, scope),
+            None => {
+                self.may(Action::Read, namespace)
+                    && (issuer.as_ref(), subject.as_ref())
+                        == (Some(&self.issuer), Some(&self.subject))
+            }
+        }
     }
 
     /// Whether `action` is allowed on the namespace `*`.

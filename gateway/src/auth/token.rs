@@ -26,6 +26,11 @@ pub(super) struct Claims {
     aud: Option<Audience>,
     exp: Option<f64>,
     nbf: Option<f64>,
+    // These two are only used to revoke, so a token is not refused for their types.
+    #[serde(default)]
+    pub(super) jti: serde_json::Value,
+    #[serde(default)]
+    pub(super) iat: serde_json::Value,
     pubgate: Option<serde_json::Value>,
 }
 
@@ -95,9 +100,15 @@ impl Claims {
     }
 }
 
+/// An id for a new token.
+pub(crate) fn token_id() -> String {
+    format!("{:016x}", rand::random::<u64>())
+}
+
 /// Signs a token that the gateways with this `secret` accept until `expires_at`.
 pub(crate) fn mint(
     secret: &SecretString,
+    id: &str,
     subject: &str,
     grants: &[Grant],
     now: DateTime<Utc>,
@@ -106,6 +117,7 @@ pub(crate) fn mint(
     let claims = serde_json::json!({
         "iss": OWN_ISSUER,
         "aud": OWN_ISSUER,
+        "jti": id,
         "sub": subject,
         "iat": now.timestamp(),
         "exp": expires_at.timestamp(),

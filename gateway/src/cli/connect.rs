@@ -115,6 +115,7 @@ impl Connect {
             let now = Utc::now();
             std::future::ready(auth::mint(
                 &secret,
+                &auth::token_id(),
                 OWN_SUBJECT,
                 &grants,
                 now,

@@ -46,3 +46,8 @@ pub(super) fn report(cx: &Context, error: &anyhow::Error) -> ExitCode {
     let _ = cx.out.result(&Failure { error: &message, code, request_id, refusal }, |_| ());
     if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
+
+/// The gateway's code for a failed call.
+pub(super) fn code_of(error: &anyhow::Error) -> Option<&Code> {
+    Some(&error.downcast_ref::<pubgate_client::Error>()?.problem()?.code)
+}

@@ -151,7 +151,8 @@ impl IdentityArgs {
         admin: &Admin,
         namespace: Option<&str>,
     ) -> anyhow::Result<Vec<Publication>> {
-        Ok(self.pick(Activity::new("Listing").during(admin.list(namespace)).await?))
+        let activity = Activity::new("Listing");
+        Ok(self.pick(activity.count_pages(admin).list(namespace).await?))
     }
 
     /// Like [`Self::find`], but includes publications that have expired or were retired.
@@ -160,10 +161,12 @@ impl IdentityArgs {
         admin: &Admin,
         namespace: Option<&str>,
     ) -> anyhow::Result<Vec<Publication>> {
-        Ok(self.pick(Activity::new("Listing").during(admin.list_all(namespace)).await?))
+        let activity = Activity::new("Listing");
+        Ok(self.pick(activity.count_pages(admin).list_all(namespace).await?))
     }
 
-    fn pick(&self, mut found: Vec<Publication>) -> Vec<Publication> {
+    /// Those of `found` that match, by namespace and then newest first.
+    pub(super) fn pick(&self, mut found: Vec<Publication>) -> Vec<Publication> {
         found.retain(|publication| self.matches(&publication.identity));
         found.sort_by_cached_key(|one| (one.identity.namespace.clone(), Reverse(one.published_at)));
         found

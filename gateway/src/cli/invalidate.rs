@@ -4,16 +4,18 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::ArgGroup;
+use futures::{StreamExt, TryStreamExt, stream};
 use pubgate_client::Admin;
-use pubgate_openapi::is_sha256_hex;
+use pubgate_openapi::{Code, is_sha256_hex};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Context;
 use super::connect::Connect;
-use super::failure::Usage;
+use super::failure::{Usage, code_of};
 use super::identity::{IdentityArgs, Namespace, is_live};
 use super::output::Activity;
+use crate::store::CONCURRENT_CALLS;
 use crate::text::{counted, short};
 
 /// Retire a publication, so that it is built again
@@ -64,17 +66,22 @@ impl Args {
             (Some(key), Some(id)) if is_sha256_hex(key) => vec![(key.clone(), id.clone())],
             _ => self.find(cx, &admin, namespace).await?,
         };
-        let mut results = Vec::new();
         let activity = Activity::new("Invalidating");
-        for (key, manifest_id) in generations {
+        let count = activity.counter();
+        let retire = async |(key, manifest_id): (String, String)| {
             let (invalidated, withdrawn) = if self.withdraw {
                 let reply = admin.withdraw(namespace, &key, &manifest_id).await?;
                 (reply.invalidated, reply.withdrawn)
             } else {
                 (admin.invalidate(namespace, &key, &manifest_id).await?, None)
             };
-            results.push(Retired { key, manifest_id, invalidated, withdrawn });
-        }
+            count(1);
+            anyhow::Ok(Retired { key, manifest_id, invalidated, withdrawn })
+        };
+        // Withdrawals from one history would only race with each other.
+        let concurrency = if self.withdraw { 1 } else { CONCURRENT_CALLS };
+        let results: Vec<_> =
+            stream::iter(generations).map(retire).buffered(concurrency).try_collect().await?;
         drop(activity);
         cx.out.result(&json!({"results": results}), |text| {
             for Retired { key, manifest_id, invalidated, withdrawn } in &results {
@@ -95,7 +102,18 @@ impl Args {
         admin: &Admin,
         namespace: &str,
     ) -> anyhow::Result<Vec<(String, String)>> {
-        let mut found = self.identity.find_all(admin, Some(namespace)).await?;
+        let by_key = match &self.key {
+            Some(key) => Some(admin.with_key(namespace, key).await.map_err(anyhow::Error::from)),
+            None => None,
+        };
+        // A gateway of release 0.1.0 cannot look a key up.
+        let is_understood = |found: &anyhow::Result<_>| {
+            found.as_ref().err().and_then(code_of) != Some(&Code::InvalidRequest)
+        };
+        let mut found = match by_key.filter(is_understood) {
+            Some(found) => self.identity.pick(found?),
+            None => self.identity.find_all(admin, Some(namespace)).await?,
+        };
         let prefix = self.key.as_deref().unwrap_or_default();
         // A retired publication may still have history entries to withdraw.
         found.retain(|one| one.key.starts_with(prefix) && (is_live(one) || self.withdraw));

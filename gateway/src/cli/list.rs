@@ -2,16 +2,19 @@
 
 use std::process::ExitCode;
 
-use pubgate_openapi::{Identity, Publication, is_sha256_hex};
+use pubgate_openapi::{Code, Identity, Publication, is_sha256_hex};
 use serde_json::json;
 
 use super::Context;
 use super::connect::Connect;
+use super::failure::code_of;
 use super::identity::{IdentityArgs, Namespace};
-use super::output::Text;
+use super::output::{Activity, Text};
 use crate::text::{short, size, time};
 
 /// List the live publications of one namespace, or of all
+///
+/// A token with the admin action lists all of them, and one with read lists those that it may read.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -27,12 +30,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
-        let (admin, namespace) = (self.connect.admin(cx)?, self.namespace.get());
-        let publications = if self.all {
-            self.identity.find_all(&admin, namespace).await?
-        } else {
-            self.identity.find(&admin, namespace).await?
-        };
+        let publications = self.find(cx).await?;
         cx.out.result(&json!({"publications": publications}), |text| {
             match publications.as_slice() {
                 [] => text.line("No publications."),
@@ -40,6 +38,25 @@ impl Args {
             }
         })?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Asks the internal listener or, without its address or `admin`, the public one.
+    async fn find(&self, cx: &Context) -> anyhow::Result<Vec<Publication>> {
+        let namespace = self.namespace.get();
+        if self.connect.knows_internal_listener(cx)? {
+            let admin = self.connect.admin(cx)?;
+            let found = match self.all {
+                true => self.identity.find_all(&admin, namespace).await,
+                false => self.identity.find(&admin, namespace).await,
+            };
+            if found.as_ref().err().and_then(code_of) != Some(&Code::Forbidden) {
+                return found;
+            }
+        }
+        let client = self.connect.client(cx)?;
+        Ok(self
+            .identity
+            .pick(Activity::new("Listing").during(client.list(namespace, self.all)).await?))
     }
 }
 
@@ -54,6 +71,7 @@ pub(super) fn describe(publications: &[Publication], text: &mut Text) {
         "STATE",
         "SIZE",
         "PUBLISHED",
+        "BY",
         "HOSTED",
     ];
     let rows = publications.iter().map(|publication| {
@@ -72,6 +90,7 @@ pub(super) fn describe(publications: &[Publication], text: &mut Text) {
             publication.state.to_string(),
             if publication.raw_size == 0 { "-".to_owned() } else { size(publication.raw_size) },
             time(publication.published_at),
+            publication.published_by.clone().unwrap_or("-".into()),
             publication.hosted_as.map_or("-".into(), |sequence| format!("@{sequence}")),
         ]
     });

@@ -10,6 +10,7 @@ mod check;
 mod completions;
 mod connect;
 mod context;
+mod copy;
 mod failure;
 mod fetch;
 mod findings;
@@ -24,7 +25,9 @@ mod losses;
 mod outline;
 mod output;
 mod publish;
+mod purge;
 mod revisions;
+mod revoke;
 mod save;
 mod serve;
 mod shell;
@@ -93,6 +96,9 @@ enum Command {
     Invalidate(invalidate::Args),
     Gc(gc::Args),
     Verify(verify::Args),
+    Copy(copy::Args),
+    Purge(purge::Args),
+    Revoke(revoke::Args),
     Health(health::Args),
     Completions(completions::Args),
 }
@@ -118,6 +124,9 @@ impl Command {
             Self::Invalidate(args) => block_on(args.run(cx)),
             Self::Gc(args) => block_on(args.run(cx)),
             Self::Verify(args) => block_on(args.run(cx)),
+            Self::Copy(args) => block_on(args.run(cx)),
+            Self::Purge(args) => block_on(args.run(cx)),
+            Self::Revoke(args) => block_on(args.run(cx)),
             Self::Health(args) => block_on(args.run(cx)),
             Self::Completions(args) => args.run(cx),
         }

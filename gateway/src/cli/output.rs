@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use pubgate_client::{Client, Progress};
+use pubgate_client::{Admin, Client, Progress};
 use serde::Serialize;
 
 use crate::text::is_hazardous;
@@ -129,6 +129,18 @@ impl Activity {
             }
             bar.set_position(done);
         })
+    }
+
+    /// An admin client that shows here how many items its pages have held.
+    pub(super) fn count_pages(&self, admin: &Admin) -> Admin {
+        admin.with_progress(self.counter())
+    }
+
+    /// A function that adds to the number of finished items that is shown.
+    pub(super) fn counter(&self) -> impl Fn(u64) + Send + Sync + use<> {
+        let bar = self.0.clone();
+        bar.set_style(style("{spinner} {msg}: {human_pos} ({elapsed})"));
+        move |count| bar.inc(count)
     }
 
     /// Shows this while `work` runs.

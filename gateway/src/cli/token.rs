@@ -59,8 +59,9 @@ impl Args {
         let grants: Vec<_> = self.namespace.into_iter().map(grant).collect();
         let now = Utc::now();
         let expires_at = (now + self.ttl).trunc_subsecs(0);
-        let token = auth::mint(&secret, &self.subject, &grants, now, expires_at)?;
-        let result = json!({"token": token, "subject": self.subject, "expires_at": expires_at, "grants": grants});
+        let id = auth::token_id();
+        let token = auth::mint(&secret, &id, &self.subject, &grants, now, expires_at)?;
+        let result = json!({"token": token, "id": id, "subject": self.subject, "expires_at": expires_at, "grants": grants});
         cx.out.result(&result, |text| text.line(&token))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -10,14 +10,14 @@ use super::identity::Namespace;
 use super::output::Activity;
 use crate::text::{counted, short};
 
-/// Read every live publication back from the store, and report damage
+/// Read every live publication, history and lease back from the store, and report damage
 ///
 /// Covers one namespace, or all that the token may access. Fails if any damage is left.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
     namespace: Namespace,
-    /// Retire the damaged publications, so that they are built again
+    /// Mend what needs no guess, and retire damaged publications so that they are built again
     #[arg(long)]
     repair: bool,
     #[command(flatten)]
@@ -27,25 +27,35 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let admin = self.connect.admin(cx)?;
-        let report = Activity::new("Verifying")
-            .during(admin.verify(self.namespace.get(), self.repair))
-            .await?;
+        let activity = Activity::new("Verifying");
+        let report = activity.count_pages(&admin).verify(self.namespace.get(), self.repair).await?;
+        drop(activity);
         cx.out.result(&report, |text| {
-            let rows =
-                report.damaged.iter().map(|Damage { namespace, key, detail, repaired, .. }| {
-                    let state = if *repaired { "retired" } else { "damaged" };
+            let rows = report.damaged.iter().map(
+                |Damage { kind, namespace, key, detail, repaired, .. }| {
+                    let state = match (repaired, kind.as_str()) {
+                        (false, _) => "damaged",
+                        (true, "object" | "") => "retired",
+                        (true, _) => "repaired",
+                    };
                     [state, namespace, short(key), detail].map(String::from)
-                });
+                },
+            );
             text.table("", rows);
             let summary = match report.damaged.len() {
                 0 => "no damage".into(),
                 count if self.repair => format!("{count} damaged"),
                 count => {
-                    format!("{count} damaged; --repair retires them, so that they are built again")
+                    format!("{count} damaged; --repair mends or retires what it can")
                 }
             };
+            let others = [(report.histories, "history"), (report.leases, "lease")];
+            let others = others.into_iter().filter(|(count, _)| *count > 0);
+            let others = String::from_iter(
+                others.map(|(count, noun)| format!(", {}", counted(count, noun))),
+            );
             text.line(format_args!(
-                "Checked {}: {summary}",
+                "Checked {}{others}: {summary}",
                 counted(report.checked, "publication")
             ));
         })?;

@@ -11,6 +11,7 @@ mod catalogs;
 mod checks;
 mod grants;
 mod location;
+mod quotas;
 mod reader;
 mod secret;
 mod sections;
@@ -30,6 +31,7 @@ pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
 pub(crate) use self::grants::{Action, Grant, Pattern};
 pub(crate) use self::location::{absolute_folder, as_url, parse_location, without_secrets};
+pub(crate) use self::quotas::Quota;
 use self::reader::Section;
 pub(crate) use self::sections::{
     Cache, Fetch, Gc, Import, Limits, Log, LogFormat, Otlp, Retention, Server, Tls, Urls, local_url,
@@ -48,6 +50,7 @@ pub struct Config {
     pub(crate) store: Store,
     pub(crate) auth: Auth,
     pub(crate) limits: Limits,
+    pub(crate) quotas: Vec<Quota>,
     pub(crate) cache: Cache,
     pub(crate) attach: Attach,
     pub(crate) urls: Urls,
@@ -163,6 +166,7 @@ impl Config {
                 store: root.section("store", |section| Store::read(section, &data_dir, variables)),
                 auth: root.section("auth", Auth::read),
                 limits: root.section("limits", Limits::read),
+                quotas: root.each("quotas", Quota::read),
                 cache: root.section("cache", Cache::read),
                 attach: root.section("attach", Attach::read),
                 urls: root.section("urls", Urls::read),

@@ -290,7 +290,7 @@ fn racing_starts_generate_one_private_secret() {
 fn the_manual_names_every_setting() {
     let manual = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/configuration.md");
     let manual = fs::read_to_string(manual).unwrap();
-    let text = "workers.w = {}\nwarm = [{}, {file = 'f'}]\nauth = {issuers = [{}], grants = [{}]}";
+    let text = "workers.w = {}\nwarm = [{}, {file = 'f'}]\nauth = {issuers = [{}], grants = [{}]}\nquotas = [{}]";
     let log = reader::Log::default();
     Config::read(&tree::parse(text, Path::new("")).unwrap(), &log, &BTreeMap::new());
     let names = log.names();

@@ -9,25 +9,51 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::response::Redirect;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pubgate_openapi::Code;
+use pubgate_openapi::{Code, Identity};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::links::{self, Href};
 use super::page::Frame;
+use crate::config::Action;
+use crate::http::Caller;
 use crate::http::Query;
 use crate::http::{App, Refusal};
-use crate::http::{Caller, Operator};
 
-/// An operator who has signed in.
+/// What a token may see: all of a namespace on which it has `admin`, and otherwise what it may read.
+pub(super) struct Viewer(Caller);
+
+impl Viewer {
+    pub(super) fn administers(&self, namespace: &str) -> bool {
+        self.0.0.may(Action::Admin, namespace)
+    }
+
+    pub(super) fn sees_namespace(&self, namespace: &str) -> bool {
+        self.administers(namespace) || self.0.0.may(Action::Read, namespace)
+    }
+
+    pub(super) fn sees(&self, identity: &Identity) -> bool {
+        self.administers(&identity.namespace) || self.0.0.may_read(identity)
+    }
+
+    /// Fails unless the viewer may see the namespace, and `scope` in it if one is given.
+    pub(super) fn require(&self, namespace: &str, scope: Option<&str>) -> Result<(), Refusal> {
+        self.0
+            .require(Action::Admin, namespace, None)
+            .or_else(|_| self.0.require(Action::Read, namespace, scope))
+    }
+}
+
+/// A viewer who has signed in.
 pub(super) struct SignedIn {
-    pub(super) operator: Operator,
+    pub(super) viewer: Viewer,
     pub(super) app: Arc<App>,
 }
 
-/// A request for a page of the namespace in the path, by an operator who may see that namespace.
+/// A request for a page of the namespace in the path, by a viewer who may see that namespace.
 pub(super) struct NamespaceRequest {
     pub(super) app: Arc<App>,
+    pub(super) viewer: Viewer,
     pub(super) namespace: String,
     /// The path's `{revision}`, or empty if the route has none.
     pub(super) revision: String,
@@ -37,7 +63,7 @@ pub(super) struct NamespaceRequest {
 
 impl SignedIn {
     pub(super) fn frame(&self) -> Frame {
-        Frame::signed_in(&self.operator.0.0.subject, self.app.runtime.now())
+        Frame::signed_in(&self.viewer.0.0.subject, self.app.runtime.now())
     }
 }
 
@@ -46,8 +72,11 @@ impl FromRequestParts<Arc<App>> for SignedIn {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
         let token = token(&parts.headers).ok_or_else(sign_in)?;
-        let operator = Operator::new(Caller::with_token(app, &token).await?)?;
-        Ok(Self { operator, app: app.clone() })
+        let caller = Caller::with_token(app, &token).await?;
+        caller
+            .require_somewhere(Action::Admin)
+            .or_else(|_| caller.require_somewhere(Action::Read))?;
+        Ok(Self { viewer: Viewer(caller), app: app.clone() })
     }
 }
 
@@ -65,9 +94,9 @@ impl FromRequestParts<Arc<App>> for NamespaceRequest {
         let path = Path::from_request_parts(parts, app).await;
         let Path(Segments { namespace, revision }) =
             path.map_err(|_| Refusal::invalid("the path is not UTF-8"))?;
-        signed_in.operator.require(&namespace)?;
+        signed_in.viewer.require(&namespace, None)?;
         let frame = signed_in.frame().enter(&namespace, links::namespace(&namespace));
-        Ok(Self { app: signed_in.app, namespace, revision, frame })
+        Ok(Self { app: signed_in.app, viewer: signed_in.viewer, namespace, revision, frame })
     }
 }
 
@@ -86,7 +115,10 @@ fn token(headers: &HeaderMap) -> Option<String> {
 }
 
 fn sign_in() -> Refusal {
-    Refusal::new(Code::Unauthenticated, "these pages need a token that has the `admin` action")
+    Refusal::new(
+        Code::Unauthenticated,
+        "these pages need a token that has the `read` or the `admin` action",
+    )
 }
 
 #[derive(Deserialize)]

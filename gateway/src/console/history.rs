@@ -68,9 +68,10 @@ impl Applied {
 }
 
 pub(super) async fn show(
-    NamespaceRequest { app, namespace, frame, .. }: NamespaceRequest,
+    NamespaceRequest { app, viewer, namespace, frame, .. }: NamespaceRequest,
     Query(Params { scope, wire }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
+    viewer.require(&namespace, Some(&scope))?;
     let id = HistoryId::new(&namespace, &scope, &wire)?;
     let history = app.histories.read(&id).await?.shown();
     let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));

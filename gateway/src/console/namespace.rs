@@ -71,12 +71,15 @@ struct Row {
 }
 
 pub(super) async fn show(
-    NamespaceRequest { app, namespace, frame, .. }: NamespaceRequest,
+    NamespaceRequest { app, viewer, namespace, frame, .. }: NamespaceRequest,
     Query(Params { q, after, skip }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
     let (from, search) = (Position { after, skip }, Search::new(&q));
-    let recent = app.publications.recent(&namespace, &from, PAGE, |found| is_match(&search, found));
-    let (recent, scopes) = tokio::try_join!(recent, app.histories.scopes(&namespace))?;
+    let recent = app.publications.recent(&namespace, &from, PAGE, |found| {
+        viewer.sees(&found.identity) && is_match(&search, found)
+    });
+    let (recent, mut scopes) = tokio::try_join!(recent, app.histories.scopes(&namespace))?;
+    scopes.retain(|(id, _)| viewer.require(&namespace, Some(&id.scope)).is_ok());
     let histories: Vec<_> = scopes.iter().flat_map(|(id, scope)| scope.each_shown(id)).collect();
     let attach = |id: &HistoryId| {
         let (_, scope) = scopes.iter().find(|(scope, _)| scope.scope == id.scope)?;

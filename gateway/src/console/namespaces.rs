@@ -10,9 +10,8 @@ use super::links::{self, Href};
 use super::page::{self, Frame, Pager, RelativeTime};
 use crate::catalogs::Search;
 use crate::http::Query;
-use crate::http::{App, Refusal};
-use crate::publications::NamespaceFilter;
-use crate::store::CONCURRENT_CALLS;
+use crate::http::Refusal;
+use crate::store::{CONCURRENT_CALLS, NamespaceFilter};
 
 const PAGE: usize = 50;
 /// The most records that are counted in a namespace. One store call lists this many.
@@ -47,21 +46,30 @@ pub(super) async fn show(
     Query(Params { q, page }): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
     let (frame, search) = (signed_in.frame(), Search::new(&q));
-    let shown = |name: &str| signed_in.operator.reaches(name) && search.is_met_by(&[name]);
+    let shown = |name: &str| signed_in.viewer.sees_namespace(name) && search.is_met_by(&[name]);
     let mut names = signed_in.app.publications.namespaces(NamespaceFilter::Where(&shown)).await?;
     names.sort_by_cached_key(|name| (name.to_ascii_lowercase(), name.clone()));
     let list = Href::new(links::HOME).with_some("q", Some(&q));
     let pager = Pager::new(names.len(), PAGE, page, &list);
 
     let rows =
-        stream::iter(pager.of(&names).to_vec()).map(|name| Row::read(&signed_in.app, &frame, name));
+        stream::iter(pager.of(&names).to_vec()).map(|name| Row::read(&signed_in, &frame, name));
     let rows = rows.buffered(CONCURRENT_CALLS).try_collect().await?;
     Ok(page::render(&Page { rows, frame, q, pager }))
 }
 
 impl Row {
-    /// Makes two listings, and reads no record.
-    async fn read(app: &App, frame: &Frame, name: String) -> Result<Self, Refusal> {
+    /// Makes two listings, and reads no record. The counts cover every scope, so only `admin` gets them.
+    async fn read(
+        SignedIn { app, viewer }: &SignedIn,
+        frame: &Frame,
+        name: String,
+    ) -> Result<Self, Refusal> {
+        if !viewer.administers(&name) {
+            let (href, publications, histories) =
+                (links::namespace(&name), String::new(), String::new());
+            return Ok(Self { href, name, publications, histories, changed: None });
+        }
         let records = app.publications.names(&name, MAX_COUNTED).await?;
         let histories = app.histories.names(&name, MAX_COUNTED).await?;
         let count = |count| page::number(count) + if count < MAX_COUNTED { "" } else { "+" };

@@ -102,13 +102,14 @@ pub(super) async fn show(
 }
 
 async fn choices(
-    NamespaceRequest { app, namespace, .. }: &NamespaceRequest,
+    NamespaceRequest { app, viewer, namespace, .. }: &NamespaceRequest,
 ) -> Result<Vec<Group>, Refusal> {
     let newest = Position::default();
-    let live = app
-        .publications
-        .recent(namespace, &newest, CHOICES, |one| one.state == PublicationState::Live);
-    let (live, histories) = tokio::try_join!(live, app.histories.list(namespace))?;
+    let live = app.publications.recent(namespace, &newest, CHOICES, |one| {
+        one.state == PublicationState::Live && viewer.sees(&one.identity)
+    });
+    let (live, mut histories) = tokio::try_join!(live, app.histories.list(namespace))?;
+    histories.retain(|(id, _)| viewer.require(namespace, Some(&id.scope)).is_ok());
 
     let published = live.publications.iter().map(|one| (one.key.clone(), described(&one.identity)));
     let mut groups = vec![Group { label: "Published".into(), choices: published.collect() }];

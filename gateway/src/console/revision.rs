@@ -36,7 +36,7 @@ impl NamespaceRequest {
             }
             None => None,
         };
-        found.ok_or_else(|| {
+        found.filter(|found| self.viewer.sees(&found.target.identity)).ok_or_else(|| {
             let detail = "this revision has expired, was invalidated, has left the history, or \
                           never was; the namespace's page lists those that can be read";
             Refusal::new(Code::NotPublished, detail)

@@ -195,6 +195,7 @@ impl AppliedEntry {
             contents: self.contents.clone(),
             object: self.copy.clone(),
             published_at: self.applied_at,
+            published_by: Some(self.applied_by.clone()),
             retain_until: NO_END.and_time(NaiveTime::MIN).and_utc(),
         }
     }

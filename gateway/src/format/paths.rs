@@ -7,6 +7,8 @@
 //! pointers/<namespace>/<history>/current.json
 //! objects/<last day>/<namespace>/<digest of the stored bytes>.arrow.zst
 //! objects/history/<namespace>/<history>/<sequence>-<digest of the stored bytes>.arrow.zst
+//! purges/<digest of the namespace>.json
+//! auth/revocations.json
 //! ```
 //!
 //! A published object's name holds the last day on which a record or a URL may refer to it. The
@@ -16,12 +18,14 @@
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use pubgate_openapi::{is_sha256_hex, validate_namespace};
 use pubgate_storage::Key;
+use sha2::{Digest, Sha256};
 
 pub(crate) const RECORDS: &str = "records";
 pub(crate) const RENDERINGS: &str = "renderings";
 pub(crate) const LEASES: &str = "leases";
 pub(crate) const OBJECTS: &str = "objects";
 pub(crate) const HISTORIES: &str = "pointers";
+pub(crate) const REVOCATIONS: &str = "auth/revocations.json";
 /// History copies lie below `objects/`, so one bucket rule and one route cover every signed URL.
 pub(crate) const COPIES: &str = "objects/history";
 
@@ -48,6 +52,28 @@ pub(crate) fn lease(namespace: &str, key: &str) -> Key {
 
 pub(crate) fn object(namespace: &str, last_day: NaiveDate, stored_sha256: &str) -> Key {
     name(&format!("{OBJECTS}/{last_day}/{}/{stored_sha256}.arrow.zst", folder(namespace)))
+}
+
+/// The record of a namespace's latest purge. The name is hashed, so that the purge leaves no trace of it.
+pub(crate) fn purge(namespace: &str) -> Key {
+    name(&format!("purges/{}.json", hex::encode(Sha256::digest(namespace))))
+}
+
+/// The digest of an object's stored bytes, as its name gives it.
+pub(crate) fn digest_of_object(name: &Key) -> Option<&str> {
+    name.as_str()
+        .strip_suffix(".arrow.zst")?
+        .rsplit(['/', '-'])
+        .next()
+        .filter(|digest| is_sha256_hex(digest))
+}
+
+/// The namespace and the history's digest in the name of a history's record.
+pub(crate) fn parse_history(name: &Key) -> Option<(String, &str)> {
+    let rest =
+        name.as_str().strip_prefix(HISTORIES)?.strip_prefix('/')?.strip_suffix("/current.json")?;
+    let (folder, digest) = rest.split_once('/')?;
+    Some((namespace_of(folder)?, digest))
 }
 
 pub(crate) fn histories_of(namespace: &str) -> Key {

@@ -30,6 +30,9 @@ pub(crate) struct Generation {
     pub(crate) contents: Contents,
     pub(crate) object: StoredObject,
     pub(crate) published_at: DateTime<Utc>,
+    /// Release 0.1.0 does not write this field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) published_by: Option<String>,
     pub(crate) retain_until: DateTime<Utc>,
 }
 
@@ -59,6 +62,8 @@ pub(crate) struct Tombstone {
     pub(crate) identity: Identity,
     pub(crate) sha256: String,
     pub(crate) published_at: DateTime<Utc>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) published_by: Option<String>,
     pub(crate) retired_at: DateTime<Utc>,
     /// The generation's `retain_until`. The tombstone stays until then, so that a commit which is
     /// sent again cannot bring the generation back.
@@ -96,6 +101,7 @@ impl Generation {
             identity: self.identity.clone(),
             sha256: self.contents.sha256.clone(),
             published_at: self.published_at,
+            published_by: self.published_by.clone(),
             retired_at: now,
             retain_until: self.retain_until,
         })

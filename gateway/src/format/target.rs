@@ -18,6 +18,8 @@ pub(crate) struct Target {
     pub(crate) wire: Wire,
     /// 64 lower-case hex digits.
     pub(crate) key: String,
+    /// The subject to record if this request publishes. `None` is the gateway itself.
+    pub(crate) publisher: Option<String>,
     /// The folder of its record.
     folder: &'static str,
 }
@@ -44,6 +46,7 @@ impl Target {
             key: key_of("pubgate.key.1", &identity, wire),
             wire,
             identity,
+            publisher: None,
             folder: paths::RECORDS,
         })
     }
@@ -56,8 +59,17 @@ impl Target {
             key: key_of("pubgate.rendering.1", &identity, wire),
             wire,
             identity,
+            publisher: None,
             folder: paths::RENDERINGS,
         })
+    }
+
+    pub(crate) fn published_by(self, subject: &str) -> Self {
+        Self { publisher: Some(subject.chars().take(256).collect()), ..self }
+    }
+
+    pub(crate) fn is_rendering(&self) -> bool {
+        self.folder == paths::RENDERINGS
     }
 
     pub(crate) fn namespace(&self) -> &str {

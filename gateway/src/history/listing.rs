@@ -32,7 +32,12 @@ impl Histories {
     /// Sets `hosted_as` on each publication whose envelope is its scope's hosted catalog.
     pub(crate) async fn mark_hosted(&self, publications: &mut [Publication]) -> Result<(), Error> {
         let shared = publications.iter().filter(|one| one.identity.scope.is_some());
-        let namespaces: BTreeSet<_> = shared.map(|one| one.identity.namespace.clone()).collect();
+        let mut namespaces: BTreeSet<_> =
+            shared.map(|one| one.identity.namespace.clone()).collect();
+        if namespaces.len() > 1 {
+            let applied = self.repository.list_folders(&paths::name(paths::HISTORIES)).await?;
+            namespaces.retain(|namespace| applied.binary_search(&paths::folder(namespace)).is_ok());
+        }
         let read = |namespace: String| async move { self.scopes(&namespace).await };
         let scopes: Vec<_> =
             stream::iter(namespaces).map(read).buffered(CONCURRENT_CALLS).try_concat().await?;

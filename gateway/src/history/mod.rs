@@ -11,6 +11,7 @@ mod handover;
 mod hosted;
 mod listing;
 mod plan;
+mod purge;
 mod stored;
 mod sweep;
 mod withdraw;

@@ -137,6 +137,14 @@ impl Histories {
         Err(Error::busy("the publication's object was missing or damaged, and it has been retired"))
     }
 
+    /// Restores an entry's lost copy. Returns false if no live publication has its bytes.
+    pub(crate) async fn restore(&self, entry: &AppliedEntry) -> Result<bool, Error> {
+        match self.restore_copy(&StoredCatalog::of_entry(entry)?).await {
+            Err(Error::Store(StoreError::Unreadable(_))) => Ok(false),
+            restored => restored.map(|_| true),
+        }
+    }
+
     /// Writes an entry's lost copy again, from a live publication of the same identity and bytes.
     pub(super) async fn restore_copy(&self, entry: &StoredCatalog) -> Result<Arc<Envelope>, Error> {
         let Generation { object: copy, contents, .. } = &entry.generation;

@@ -7,19 +7,18 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use pubgate_openapi::{
-    GcReport, GcRequest, ImportRequest, InvalidateReply, InvalidateRequest, PublicationPage,
-    Published, VerifyReport, VerifyRequest, WarmReport, WarmRequest, make,
+    GcReport, GcRequest, ImportRequest, InvalidateReply, InvalidateRequest, Published, PurgeReport,
+    PurgeRequest, Revocations, RevokeRequest, VerifyReport, VerifyRequest, WarmReport, WarmRequest,
+    make,
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use super::caller::{Operator, forbidden};
-use super::extract::{JsonBody, Query};
+use super::extract::JsonBody;
 use super::publication::published;
 use super::{App, Refusal};
 use crate::config::Action;
 use crate::format::Target;
-use crate::publications::NamespaceFilter;
+use crate::store::NamespaceFilter;
 
 /// Warm a namespace, an identity or a worker's catalog
 ///
@@ -83,7 +82,7 @@ pub(super) async fn import(
     JsonBody(request): JsonBody<ImportRequest>,
 ) -> Result<Response, Refusal> {
     operator.require(&request.identity.namespace)?;
-    let target = Target::new(request.identity)?;
+    let target = Target::new(request.identity)?.published_by(&operator.0.0.subject);
     Ok(published(
         &app.maintenance.import(&target, request.manifest, operator.0.budget_owner()).await?,
     ))
@@ -107,39 +106,6 @@ pub(super) async fn invalidate(
     Ok(Json(app.maintenance.invalidate(request).await?))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(super) struct ListQuery {
-    /// By default, every namespace on which the token has `admin`.
-    namespace: Option<String>,
-    /// The `next_cursor` of the previous page.
-    cursor: Option<String>,
-    /// Also lists what has expired or was retired.
-    #[serde(default)]
-    all: bool,
-}
-
-/// List publications
-#[utoipa::path(
-    get,
-    path = "/internal/v1/publications",
-    tag = "operators",
-    params(ListQuery),
-    responses((status = 200, description = "One page", body = PublicationPage)),
-)]
-pub(super) async fn list(
-    operator: Operator,
-    State(app): State<Arc<App>>,
-    Query(query): Query<ListQuery>,
-) -> Result<Json<PublicationPage>, Refusal> {
-    let granted = |namespace: &str| operator.reaches(namespace);
-    let filter = filter(&operator, query.namespace.as_deref(), &granted)?;
-    let mut page = app.publications.list(filter, query.cursor.as_deref(), query.all).await?;
-    app.histories.mark_hosted(&mut page.publications).await?;
-    Ok(Json(page))
-}
-
 /// Collect what has expired
 ///
 /// Needs `admin` on `*`. It never breaks an issued URL, and several replicas may run it at once.
@@ -160,7 +126,7 @@ pub(super) async fn collect(
     Ok(Json(app.maintenance.collect(request.cursor.as_deref(), request.dry_run).await?))
 }
 
-/// Read stored objects back and report damage
+/// Read the store back and report damage
 #[utoipa::path(
     post,
     path = "/internal/v1/verify",
@@ -174,17 +140,65 @@ pub(super) async fn verify(
     JsonBody(request): JsonBody<VerifyRequest>,
 ) -> Result<Json<VerifyReport>, Refusal> {
     let granted = |namespace: &str| operator.reaches(namespace);
-    let filter = filter(&operator, request.namespace.as_deref(), &granted)?;
+    let filter = match request.namespace.as_deref() {
+        Some(namespace) => operator.require(namespace).map(|()| NamespaceFilter::One(namespace))?,
+        None => NamespaceFilter::Where(&granted),
+    };
     Ok(Json(app.maintenance.verify(filter, request.cursor.as_deref(), request.repair).await?))
 }
 
-fn filter<'a>(
-    operator: &Operator,
-    namespace: Option<&'a str>,
-    granted: &'a (dyn Fn(&str) -> bool + Sync),
-) -> Result<NamespaceFilter<'a>, Refusal> {
-    match namespace {
-        Some(namespace) => operator.require(namespace).map(|()| NamespaceFilter::One(namespace)),
-        None => Ok(NamespaceFilter::Where(granted)),
-    }
+/// Remove a namespace
+///
+/// Removes its histories, publications, leases and objects, and so breaks the URLs that were handed
+/// out. Repeat the call until `done`.
+#[utoipa::path(
+    post,
+    path = "/internal/v1/purge",
+    tag = "operators",
+    request_body = PurgeRequest,
+    responses((status = 200, description = "What this call removed", body = PurgeReport)),
+)]
+pub(super) async fn purge(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<PurgeRequest>,
+) -> Result<Json<PurgeReport>, Refusal> {
+    operator.require(&request.namespace)?;
+    Ok(Json(app.maintenance.purge(request.namespace, request.dry_run).await?))
+}
+
+/// Revoke tokens
+///
+/// Needs `admin` on `*`. Takes effect at once on this replica, and within `cache.revalidate` on the others.
+#[utoipa::path(
+    post,
+    path = "/internal/v1/revocations",
+    tag = "operators",
+    request_body = RevokeRequest,
+    responses((status = 200, description = "Every revocation now in force", body = Revocations)),
+)]
+pub(super) async fn revoke(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+    JsonBody(request): JsonBody<RevokeRequest>,
+) -> Result<Json<Revocations>, Refusal> {
+    operator.require_everywhere()?;
+    Ok(Json(app.revoked.change(request, &operator.0.0.subject).await?))
+}
+
+/// List revocations
+///
+/// Needs `admin` on `*`.
+#[utoipa::path(
+    get,
+    path = "/internal/v1/revocations",
+    tag = "operators",
+    responses((status = 200, description = "Every revocation in force", body = Revocations)),
+)]
+pub(super) async fn revocations(
+    operator: Operator,
+    State(app): State<Arc<App>>,
+) -> Result<Json<Revocations>, Refusal> {
+    operator.require_everywhere()?;
+    Ok(Json(app.revoked.reread().await?))
 }

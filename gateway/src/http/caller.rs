@@ -30,6 +30,7 @@ impl Caller {
             issuer = principal.issuer,
             subject = principal.subject
         );
+        app.revoked.check(&principal)?;
         let too_fast = |wait| Refusal::busy("this subject is past its rate; slow down", wait);
         app.rate_limiter.admit(&principal).map_err(too_fast)?;
         Ok(Self(principal))
@@ -53,6 +54,10 @@ impl Caller {
         }
     }
 
+    pub(crate) fn require_somewhere(&self, action: Action) -> Result<(), Refusal> {
+        self.0.may_somewhere(action).then_some(()).ok_or_else(|| forbidden(action, "any namespace"))
+    }
+
     /// Authorizes `action` on `identity`, and returns its target. An attachment is bound to this
     /// caller's issuer and subject.
     pub(crate) fn target(&self, action: Action, mut identity: Identity) -> Result<Target, Refusal> {
@@ -74,8 +79,7 @@ impl Caller {
 
 impl Operator {
     pub(crate) fn new(caller: Caller) -> Result<Self, Refusal> {
-        let is_admin = caller.0.may_somewhere(Action::Admin);
-        is_admin.then_some(Self(caller)).ok_or_else(|| forbidden(Action::Admin, "any namespace"))
+        caller.require_somewhere(Action::Admin).map(|()| Self(caller))
     }
 
     pub(crate) fn reaches(&self, namespace: &str) -> bool {

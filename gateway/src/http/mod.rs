@@ -9,6 +9,7 @@ mod document;
 mod extract;
 mod health;
 mod lease;
+mod listing;
 mod objects;
 mod observe;
 mod publication;
@@ -24,13 +25,13 @@ use pubgate_openapi::Code;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub(crate) use self::caller::{Caller, Operator};
+pub(crate) use self::caller::Caller;
 pub(crate) use self::extract::Query;
 use self::observe::Observe;
 pub(crate) use self::refusal::{PROBLEM_JSON, Refusal};
 pub(crate) use self::rpc::Cors;
 use crate::attach::HostedCatalogs;
-use crate::auth::{Authenticator, RateLimiter};
+use crate::auth::{Authenticator, RateLimiter, RevokedTokens};
 use crate::catalogs::CatalogCache;
 use crate::history::Histories;
 use crate::intake::Intake;
@@ -47,6 +48,7 @@ pub(crate) struct App {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) authenticator: Authenticator,
+    pub(crate) revoked: Arc<RevokedTokens>,
     pub(crate) rate_limiter: RateLimiter,
     pub(crate) workers: Arc<Workers>,
     pub(crate) intake: Arc<Intake>,
@@ -69,6 +71,7 @@ fn public_routes() -> Routes {
     Routes::new()
         .routes(routes!(publication::describe, publication::publish))
         .routes(routes!(publication::reply))
+        .routes(routes!(listing::list_readable))
         .routes(routes!(lease::acquire, lease::release))
         .routes(routes!(revisions::plan))
         .routes(routes!(revisions::apply))
@@ -83,7 +86,9 @@ fn internal_routes() -> Routes {
         .routes(routes!(admin::warm))
         .routes(routes!(admin::import))
         .routes(routes!(admin::invalidate))
-        .routes(routes!(admin::list))
+        .routes(routes!(listing::list))
+        .routes(routes!(admin::purge))
+        .routes(routes!(admin::revoke, admin::revocations))
         .routes(routes!(admin::collect))
         .routes(routes!(admin::verify))
         .routes(routes!(health::metrics))

@@ -121,6 +121,7 @@ pub(super) async fn publish(
     body: Body,
 ) -> Result<Response, Refusal> {
     let target = caller.target(Action::Publish, query.take_identity(namespace))?;
+    let target = target.published_by(&caller.0.subject);
     let outcome = receive_and_publish(&app, &caller, &target, &headers, body).await;
     if let (Err(error), Some(lease)) = (&outcome, &query.lease) {
         app.leases.release_after(error, &target, lease).await;

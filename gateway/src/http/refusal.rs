@@ -103,7 +103,7 @@ impl From<Error> for Refusal {
             Error::PlanBlocked(blockers) => {
                 return Self::blocked(Code::PlanBlocked, detail, &blockers);
             }
-            Error::TooLarge { .. } => (Code::TooLarge, ""),
+            Error::TooLarge { .. } | Error::OverQuota { .. } => (Code::TooLarge, ""),
             Error::UnsupportedEncoding => (Code::UnsupportedEncoding, ""),
             Error::UploadTimeout(_) => (Code::UploadTimeout, ""),
             Error::InvalidCatalog(findings) => {

@@ -117,6 +117,17 @@ impl Leases {
         }
     }
 
+    /// Replaces a record that is not JSON with a released lease, and returns whether it did.
+    pub(crate) async fn clear_damaged(&self, name: &Key) -> Result<bool, Error> {
+        let released = LeaseRecord::Released { released_at: self.runtime.now() };
+        Ok(self.repository.replace_damaged(name, released).await?)
+    }
+
+    /// Deletes a lease of a namespace that is being purged, even if it is held.
+    pub(crate) async fn purge(&self, name: &Key) -> Result<(), Error> {
+        Ok(self.repository.delete_once(name).await?)
+    }
+
     /// Deletes those of the listed leases that have ended.
     pub(crate) async fn sweep(&self, listed: Vec<Entry>, sweep: &Sweep) -> Result<GcReport, Error> {
         let steps = listed.into_iter().map(|Entry { key, .. }| async move {

@@ -1,12 +1,14 @@
-//! The operators' jobs: collection, verification, warming, deployment at startup, import and invalidation.
+//! The operators' jobs, such as collection, verification, warming, invalidation and purging.
 //!
-//! A job writes no record itself. It calls the owner of each record that it changes.
+//! A job writes no record of the gateway's store itself. It calls the owner of each record that it changes.
 
 mod clock;
+mod copy;
 mod deploy;
 mod gc;
 mod import;
 mod invalidate;
+mod purge;
 mod schedule;
 mod verify;
 mod warm;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 use pubgate_storage::Repository;
 
+pub(crate) use self::copy::{CopyReport, StoreCopy};
 pub(crate) use self::deploy::Deployment;
 pub(crate) use self::schedule::{Warmed, check_warm_files};
 use crate::history::Histories;
@@ -30,7 +33,7 @@ use crate::workers::Workers;
 pub(crate) struct Maintenance {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) metrics: Arc<Metrics>,
-    /// For listing only.
+    /// For listing and reading only.
     pub(crate) repository: Repository,
     pub(crate) workers: Arc<Workers>,
     pub(crate) intake: Arc<Intake>,

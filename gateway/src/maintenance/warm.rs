@@ -9,8 +9,8 @@ use super::Maintenance;
 use crate::config;
 use crate::error::Error;
 use crate::format::Target;
-use crate::publications::{NamespaceFilter, Row};
-use crate::store::CONCURRENT_CALLS;
+use crate::publications::Row;
+use crate::store::{CONCURRENT_CALLS, NamespaceFilter};
 
 /// The identity under which a file's or a worker's envelope is published.
 pub(super) struct Destination {

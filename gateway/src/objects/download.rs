@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures::TryStreamExt;
 use pubgate_catalog::Header;
 use pubgate_client::fetch::{Download, Encoding, Expected, FetchError};
@@ -86,22 +87,12 @@ impl Objects {
         Ok(Found::Intact((Envelope::new(bytes, contents.sha256.clone(), reservation), location)))
     }
 
-    /// Describes what is wrong with an object, if anything is.
-    pub(crate) async fn damage(
-        &self,
-        object: &StoredObject,
-        contents: &Contents,
-    ) -> Result<Option<String>, Error> {
-        let _reservation = self.intake.reserve(BudgetOwner::Gateway, object.size).await?;
-        Ok(self.read_from_store(object, contents).await?.err())
-    }
-
     /// Reads an object directly from the store, not through a URL. The inner error is its damage.
-    async fn read_from_store(
+    pub(super) async fn read_from_store(
         &self,
         object: &StoredObject,
         contents: &Contents,
-    ) -> Result<Result<(), String>, Error> {
+    ) -> Result<Result<Bytes, String>, Error> {
         let Some(body) = self.repository.read_object(&object.name, None).await? else {
             return Ok(Err("the object is missing".to_owned()));
         };
@@ -115,7 +106,12 @@ impl Objects {
         let download = Download::new(stored.await?.into(), Encoding::Zstd, contents.raw_size);
         let expected = expectation(object, contents);
         self.runtime
-            .compute(move || download.verify(&expected).map_err(|cause| cause.to_string()))
+            .compute(move || {
+                download
+                    .verify(&expected)
+                    .map(|()| download.stored().clone())
+                    .map_err(|cause| cause.to_string())
+            })
             .await
     }
 

@@ -5,6 +5,9 @@
 //! only a direct answer from the store can show an object to be missing or damaged.
 
 mod download;
+mod inspect;
+mod namespace;
+mod quota;
 mod serve;
 mod signer;
 mod transport;
@@ -19,6 +22,9 @@ use chrono::NaiveDate;
 use pubgate_openapi::{GcReport, make};
 use pubgate_storage::{Entry, Key, Location, Repository};
 
+pub(crate) use self::inspect::ObjectDamage;
+pub(crate) use self::quota::Quota;
+use self::quota::Quotas;
 pub(crate) use self::serve::SignedName;
 pub(crate) use self::signer::UrlSigner;
 pub use self::transport::Transport;
@@ -61,6 +67,7 @@ pub(crate) struct Objects {
     signer: UrlSigner,
     transport: Arc<dyn Transport>,
     verified: Verified,
+    quotas: Quotas,
     uploads: SingleFlight<(EnvelopeId, NaiveDate), VerifiedObject>,
     recoveries: SingleFlight<Key, Found<(Observed, Location)>>,
 }
@@ -85,6 +92,7 @@ impl Objects {
             signer,
             transport,
             verified: Verified::new(),
+            quotas: Quotas::new(&config.quotas, runtime),
             uploads: SingleFlight::new(runtime),
             recoveries: SingleFlight::new(runtime),
         })

@@ -8,7 +8,7 @@ use pubgate_storage::{Key, Location};
 
 use super::download::expectation;
 use super::urls::{blames_object, unusable_url};
-use super::{Found, Objects};
+use super::{Found, Objects, Quota};
 use crate::error::Error;
 use crate::format::{Contents, StoredObject, paths};
 use crate::intake::{Compressed, Envelope};
@@ -37,6 +37,7 @@ impl Objects {
         envelope: &Arc<Envelope>,
         contents: &Contents,
         retain_until: DateTime<Utc>,
+        quota: Quota,
     ) -> Result<VerifiedObject, Error> {
         let id = (namespace.to_owned(), envelope.sha256().to_owned());
         if let Some(object) = self.verified.holding(&id, retain_until)
@@ -51,6 +52,13 @@ impl Objects {
             let compressed = this.intake.compress(&envelope).await?;
             this.intake.require_size(Encoding::Zstd, compressed.bytes.len() as u64)?;
             let name = paths::object(&namespace, last_day, &compressed.sha256);
+            if quota == Quota::Enforced {
+                this.charge(
+                    &namespace,
+                    &StoredObject { name: name.clone(), size: compressed.bytes.len() as u64 },
+                )
+                .await?;
+            }
             let uploaded = this.upload(name, compressed, &owned).await?;
             this.verified.insert(&namespace, &uploaded.object, (&owned).into());
             Ok(uploaded)

@@ -48,6 +48,7 @@ impl Publications {
             contents,
             object,
             published_at: term.start,
+            published_by: Some(target.publisher.as_deref().unwrap_or("pubgate").to_owned()),
             retain_until: term.end,
         };
 

@@ -9,20 +9,12 @@ use pubgate_storage::{Entry, Key, Record, StoreError};
 use super::Publications;
 use crate::error::Error;
 use crate::format::{PublicationRecord, Reason, paths};
-use crate::store::{CONCURRENT_CALLS, parse_cursor};
+use crate::store::{CONCURRENT_CALLS, NamespaceFilter, PAGE, parse_cursor};
 
-const PAGE: usize = 200;
 /// How many records are sorted by age together. A larger namespace is shown in runs of this many.
 const RUN: usize = 10_000;
 /// The most records that one call of [`Publications::recent`] reads.
 const MAX_READS: usize = 1000;
-
-/// The namespaces that a listing covers.
-#[derive(Clone, Copy)]
-pub(crate) enum NamespaceFilter<'a> {
-    One(&'a str),
-    Where(&'a (dyn Fn(&str) -> bool + Sync)),
-}
 
 /// One listed record.
 pub(crate) struct Row {
@@ -70,18 +62,7 @@ impl Publications {
         &self,
         filter: NamespaceFilter<'_>,
     ) -> Result<Vec<String>, Error> {
-        match filter {
-            NamespaceFilter::One(namespace) => {
-                validate_namespace(namespace)?;
-                Ok(vec![namespace.to_owned()])
-            }
-            NamespaceFilter::Where(granted) => {
-                let root = paths::name(paths::RECORDS);
-                let folders = self.repository.list_folders(&root).await?;
-                let namespaces = folders.iter().filter_map(|folder| paths::namespace_of(folder));
-                Ok(namespaces.filter(|namespace| granted(namespace)).collect())
-            }
-        }
+        Ok(filter.namespaces(&self.repository, paths::RECORDS).await?.0)
     }
 
     /// One page of records after `cursor`, and the next cursor unless this page is the last.
@@ -90,26 +71,37 @@ impl Publications {
         filter: NamespaceFilter<'_>,
         cursor: Option<&str>,
     ) -> Result<(Vec<Row>, Option<String>), Error> {
-        let after = cursor.map(parse_cursor).transpose()?;
-        let first = after.as_ref().and_then(paths::parse_record);
-        let first = first.map(|(namespace, _)| paths::records_of(&namespace));
-        let mut names = Vec::new();
-        for namespace in self.namespaces(filter).await? {
-            let folder = paths::records_of(&namespace);
-            if first.as_ref().is_some_and(|first| folder < *first) {
-                continue;
-            }
-            let after = after.as_ref().filter(|after| after.below(&folder).is_some());
-            let entries = self.repository.list(&folder, after, PAGE - names.len()).await?;
-            names.extend(entries.into_iter().map(|entry| entry.key));
-            if names.len() == PAGE {
-                break;
-            }
-        }
-        let next = names.last().filter(|_| names.len() == PAGE).map(Key::to_string);
+        let (names, next) = filter.page(&self.repository, paths::RECORDS, cursor).await?;
+        Ok((self.read_rows(names).await?, next))
+    }
+
+    async fn read_rows(&self, names: Vec<Key>) -> Result<Vec<Row>, Error> {
         let rows = stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_CALLS);
-        let rows: Vec<_> = rows.try_collect().await?;
-        Ok((rows.into_iter().flatten().collect(), next))
+        Ok(rows.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+    }
+
+    /// A page at most of the publications whose keys begin with `digits`. It reads no other record.
+    pub(crate) async fn with_key(
+        &self,
+        namespace: &str,
+        digits: &str,
+    ) -> Result<PublicationPage, Error> {
+        validate_namespace(namespace)?;
+        if !(4..=64).contains(&digits.len()) || !digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            return Err(Error::InvalidRequest("`key` must be 4 to 64 hex digits".to_owned()));
+        }
+        let folder = paths::records_of(namespace);
+        let start = paths::name(&format!("{folder}/{}", digits.to_ascii_lowercase()));
+        let listed = self.repository.list(&folder, Some(&start), PAGE).await?;
+        let names = listed
+            .into_iter()
+            .map(|entry| entry.key)
+            .filter(|key| key.as_str().starts_with(start.as_str()));
+        let rows = self.read_rows(names.collect()).await?;
+        Ok(make!(PublicationPage {
+            publications: rows.into_iter().filter_map(|row| self.present(row)).collect()
+        }))
     }
 
     /// Reads a listed record. Returns `None` if it has been deleted, or `name` is not a record's.
@@ -122,18 +114,14 @@ impl Publications {
         Ok(record.map(|record| Row { namespace, key: key.to_owned(), record }))
     }
 
-    /// One page of the live publications, or with `all`, of the ended ones too.
+    /// One page of the publications, live or ended.
     pub(crate) async fn list(
         &self,
         filter: NamespaceFilter<'_>,
         cursor: Option<&str>,
-        all: bool,
     ) -> Result<PublicationPage, Error> {
         let (rows, next_cursor) = self.walk(filter, cursor).await?;
-        let publications = (rows.into_iter())
-            .filter_map(|row| self.present(row))
-            .filter(|publication| all || publication.state == PublicationState::Live)
-            .collect();
+        let publications = rows.into_iter().filter_map(|row| self.present(row)).collect();
         Ok(make!(PublicationPage { publications, next_cursor }))
     }
 
@@ -151,6 +139,7 @@ impl Publications {
                 stored_size: generation.object.size,
                 counts: generation.contents.counts,
                 published_at: generation.published_at,
+                published_by: generation.published_by,
                 retain_until: generation.retain_until,
             })),
             PublicationRecord::Retired(tombstone) => Some(make!(Publication {
@@ -164,6 +153,7 @@ impl Publications {
                 },
                 sha256: tombstone.sha256,
                 published_at: tombstone.published_at,
+                published_by: tombstone.published_by,
                 retain_until: tombstone.retain_until.min(tombstone.retired_at),
             })),
             PublicationRecord::Reaping { .. } => None,

@@ -216,7 +216,7 @@ impl Publications {
         let (record, id) = (record?, &served.generation.manifest_id);
         if self.live_in(record.as_ref()).is_none_or(|live| live.manifest_id != *id) {
             self.cache.retire(&target.key, id);
-            self.report_regression(served, record.as_ref());
+            self.report_regression(served, record.as_ref()).await;
         }
         Ok(record)
     }
@@ -262,7 +262,7 @@ impl Publications {
 
     /// Logs a record whose sequence went back while it was retained. That happens only if the store
     /// broke a condition, or if something other than a gateway wrote the record.
-    fn report_regression(
+    async fn report_regression(
         &self,
         cached: &CachedDescriptor,
         found: Option<&Record<PublicationRecord>>,
@@ -270,7 +270,10 @@ impl Publications {
         let went_back = found.is_none_or(|found| {
             found.sequence <= cached.record.sequence && found.write_id != cached.record.write_id
         });
-        if went_back && self.runtime.now() < cached.generation.retain_until {
+        if went_back
+            && self.runtime.now() < cached.generation.retain_until
+            && !self.may_have_been_purged(&cached.generation).await
+        {
             self.metrics.store_regression();
             tracing::error!(
                 namespace = cached.target.namespace(),

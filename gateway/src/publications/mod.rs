@@ -10,6 +10,7 @@ mod descriptor;
 mod listing;
 mod lookup;
 mod publish;
+mod purge;
 mod refresh;
 mod retire;
 mod sweep;
@@ -22,7 +23,7 @@ use pubgate_storage::{Record, Repository};
 
 use self::cache::DescriptorCache;
 pub(crate) use self::descriptor::{CachedDescriptor, describe};
-pub(crate) use self::listing::{NamespaceFilter, Position, Row};
+pub(crate) use self::listing::{Position, Row};
 pub(crate) use self::lookup::{Freshness, State};
 pub(crate) use self::publish::Outcome;
 use crate::config::{Config, Retention};

@@ -15,6 +15,7 @@ use super::{CachedDescriptor, Freshness, Publications, State};
 use crate::error::Error;
 use crate::format::{Contents, PublicationRecord, Target};
 use crate::intake::{CheckedEnvelope, Envelope};
+use crate::objects::Quota;
 use crate::store::{ATTEMPTS, Attempt};
 
 /// The result of a publication.
@@ -61,6 +62,7 @@ impl Publications {
         let CheckedEnvelope { envelope, contents, summary } =
             self.intake.check(envelope, target).await?;
 
+        let quota = if target.is_rendering() { Quota::Exempt } else { Quota::Enforced };
         let steps = |envelope: Arc<Envelope>| {
             let (this, target, contents) = (self.clone(), target.clone(), contents.clone());
             async move {
@@ -76,7 +78,7 @@ impl Publications {
                     let term = this.new_term(&target);
                     let object = this
                         .objects
-                        .store(target.namespace(), &envelope, &contents, term.end)
+                        .store(target.namespace(), &envelope, &contents, term.end, quota)
                         .await?;
 
                     // 4. Write the record, unless it has changed since step 2.

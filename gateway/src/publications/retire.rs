@@ -6,7 +6,7 @@ use pubgate_storage::{Commit, Record, StoreError};
 use super::{Freshness, Publications};
 use crate::error::Error;
 use crate::format::{Generation, PublicationRecord, Reason, Target, paths};
-use crate::store::ATTEMPTS;
+use crate::store::{ATTEMPTS, Sweep};
 use crate::telemetry::AUDIT;
 
 impl Publications {
@@ -32,6 +32,18 @@ impl Publications {
             }
         }
         Err(Error::contended())
+    }
+
+    /// Replaces a record that is not JSON with an expired `reaping` marker, so that its key can be
+    /// published again. Returns whether it did.
+    pub(crate) async fn clear_damaged(&self, namespace: &str, key: &str) -> Result<bool, Error> {
+        let vacant = PublicationRecord::Reaping { until: self.runtime.now() - Sweep::SLACK };
+        let cleared =
+            self.repository.replace_damaged(&paths::record(namespace, key), vacant).await?;
+        if cleared {
+            tracing::info!(target: AUDIT, action = "clear_damaged", namespace, key, "cleared a damaged record");
+        }
+        Ok(cleared)
     }
 
     /// Verifies `generation` again after its object failed to load, which retires it if it is damaged.

@@ -12,7 +12,7 @@ use super::{CachedDescriptor, Freshness, Outcome, Publications, State};
 use crate::error::Error;
 use crate::format::{Generation, Reason, Target};
 use crate::intake::Envelope;
-use crate::objects::Found;
+use crate::objects::{Found, Quota};
 use crate::store::Attempt;
 
 impl Publications {
@@ -49,8 +49,13 @@ impl Publications {
             self.retire(&target.key, generation, record, Reason::Damaged).await?;
             return Err(Error::NotPublished);
         };
-        let term = self.new_term(target);
-        let object = self.objects.store(target.namespace(), &envelope, contents, term.end).await?;
+        let mut target = target.clone();
+        target.publisher.clone_from(&generation.published_by);
+        let (target, term) = (&target, self.new_term(&target));
+        let object = self
+            .objects
+            .store(target.namespace(), &envelope, contents, term.end, Quota::Exempt)
+            .await?;
         // A generation that expired meanwhile may have been invalidated and its record deleted. Some
         // stores let a conditional update create a missing key, which would bring it back.
         self.live_in(Some(record)).ok_or(Error::NotPublished)?;

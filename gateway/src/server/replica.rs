@@ -10,7 +10,7 @@ use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEn
 use url::Url;
 
 use crate::attach::{Delivery, HostedCatalogs, Renderings};
-use crate::auth::{Authenticator, RateLimiter};
+use crate::auth::{Authenticator, RateLimiter, RevokedTokens};
 use crate::catalogs::CatalogCache;
 use crate::config::Config;
 use crate::console;
@@ -106,6 +106,8 @@ impl Replica {
             None => Compute::Pool,
         };
         let runtime = Arc::new(Runtime::new(clock.clone(), entropy, compute));
+        let revoked = RevokedTokens::start(config.cache.revalidate, &runtime, &repository).await;
+        let revoked = revoked.context("cannot read the revoked tokens")?;
         let intake = Intake::new(config, &runtime, &metrics);
         let signer = UrlSigner::new(base, connect_to, &config.url_signing_keys()?);
         let objects = Objects::new(
@@ -177,6 +179,7 @@ impl Replica {
             runtime,
             metrics,
             authenticator,
+            revoked,
             rate_limiter: RateLimiter::new(config.limits.requests_per_second, clock),
             workers,
             intake,

@@ -1,5 +1,6 @@
 //! What every owner of stored keys does alike: retrying a lost race, paging, watching and collecting.
 
+mod paging;
 mod queue;
 mod sweep;
 mod watcher;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use pubgate_storage::Key;
 
+pub(crate) use self::paging::{NamespaceFilter, PAGE};
 pub(crate) use self::queue::Queue;
 pub(crate) use self::sweep::Sweep;
 pub(crate) use self::watcher::{READS_PER_LISTING, Watcher};

@@ -12,7 +12,7 @@ const FOUNDATION: &[(&str, &[&str])] = &[
     ("telemetry", &["config"]),
     ("runtime", &["error"]),
     ("format", &["error"]),
-    ("store", &["error", "runtime"]),
+    ("store", &["error", "runtime", "format"]),
 ];
 
 /// Each of these may import the foundation and what its row lists.
@@ -66,7 +66,7 @@ const SERVICES: &[(&str, &[&str])] = &[
             "console",
         ],
     ),
-    ("cli", &["auth", "listen", "sources", "server"]),
+    ("cli", &["maintenance", "auth", "listen", "sources", "server"]),
 ];
 
 fn files_below(path: &Path) -> Vec<PathBuf> {

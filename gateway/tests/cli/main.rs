@@ -14,6 +14,7 @@ mod revisions;
 mod serve;
 mod sources;
 mod stalls;
+mod stores;
 mod telemetry;
 mod tls;
 mod workers;

@@ -6,6 +6,7 @@
 mod commit;
 mod objects;
 mod probe;
+mod raw;
 mod record;
 pub(crate) mod retry;
 
@@ -14,7 +15,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use chrono::{DateTime, SubsecRound, Utc};
 
 pub(crate) use self::objects::STALL;
-pub use self::{commit::Commit, record::Record};
+pub use self::{commit::Commit, raw::RecordCopy, record::Record};
 use crate::{Backend, Clock, Entropy, Entry, Fault, Key, Location, StoreError};
 
 /// The most keys that S3 and GCS list in one reply.

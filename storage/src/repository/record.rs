@@ -89,6 +89,19 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<Stored<T>, String> {
     }
 }
 
+/// Whether `later` is a later state of the record `earlier`. If it no longer lists the write that made
+/// `earlier`, its higher sequence decides.
+pub(super) fn descends(later: &[u8], earlier: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct AnyBody {}
+    let (Ok(later), Ok(earlier)) = (parse::<AnyBody>(later), parse::<AnyBody>(earlier)) else {
+        return false;
+    };
+    let later = later.at(Version::new(""));
+    later.sequence > earlier.sequence
+        && later.write_id_at(earlier.sequence).is_none_or(|id| id == earlier.write_id)
+}
+
 pub(super) fn decode<T: DeserializeOwned>(
     key: &Key,
     found: Option<(Bytes, Version)>,

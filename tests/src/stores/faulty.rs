@@ -284,6 +284,10 @@ impl FaultyBackend {
 #[async_trait]
 impl Backend for FaultyBackend {
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault> {
+        // Every replica polls this record at all times, which would upset tests that count calls.
+        if key.as_str() == "auth/revocations.json" {
+            return self.inner.get(key, limit).await;
+        }
         let k = key.clone();
         self.pass(CallKind::Get, Some(key), |inner| async move { inner.get(&k, limit).await }).await
     }

@@ -68,7 +68,10 @@ fn live() -> [(Identity, &'static str); 4] {
 async fn write(store: &Path) {
     open_at(store, written_at() - DAY * 2).await.publish(&attached("reaping"), tiny("old")).await;
     let node = open_at(store, written_at()).await;
-    node.store.once(|call| call.kind == CallKind::Delete, Effect::denied());
+    node.store.once(
+        |call| call.kind == CallKind::Delete && call.key.starts_with("records/"),
+        Effect::denied(),
+    );
     node.admin("gc", json!({})).await.expect(503);
 
     for (identity, etag) in live() {

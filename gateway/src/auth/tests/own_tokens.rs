@@ -73,9 +73,15 @@ async fn a_minted_token_is_remembered_until_the_moment_it_expires() {
     let (authenticator, clock) = authenticator("");
     let grant =
         Grant { namespace: Pattern::everything(), actions: vec![Admin], scopes: Vec::new() };
-    let token =
-        mint(&SECRET.into(), "ci", &[grant], clock.now(), clock.now() + TimeDelta::seconds(60))
-            .unwrap();
+    let token = mint(
+        &SECRET.into(),
+        "id",
+        "ci",
+        &[grant],
+        clock.now(),
+        clock.now() + TimeDelta::seconds(60),
+    )
+    .unwrap();
     let first = authenticator.authenticate(&token).await.unwrap();
     assert_eq!(
         (&*first.issuer, &*first.subject, first.may_everywhere(Admin)),

@@ -74,6 +74,16 @@ impl HostedScopes {
         }
     }
 
+    /// Makes the next call to any of a namespace's scopes read the store.
+    pub(super) fn forget(&self, namespace: &str) {
+        let mut slots = self.slots.lock();
+        let writes = self.writes.fetch_add(1, Ordering::Relaxed) + 1;
+        for (_, slot) in slots.iter_mut().filter(|(id, _)| id.namespace == namespace) {
+            (slot.read_at, slot.written) = (None, writes);
+        }
+        *self.names.lock() = None;
+    }
+
     /// Notes this replica's write to a history, so that it holds here even if the store then fails.
     /// The next call reads the store, which also settles a write whose outcome is unknown.
     pub(super) fn note_write(

@@ -21,11 +21,11 @@ fn pages(namespace: &str, key: &str) -> [String; 5] {
 }
 
 #[tokio::test]
-async fn every_page_asks_for_an_admin_token_before_it_touches_the_store() {
+async fn every_page_asks_for_a_token_before_it_touches_the_store() {
     let (_fleet, node, [first, _]) = two_revisions().await;
     let grant = json!([{"namespace": "*", "actions": ["admin"]}]);
     let expired = token_with(json!({"exp": 1, "pubgate": grant}));
-    let worker = token("worker", "*", &["publish", "apply"]);
+    let worker = token("worker", "*", &["apply"]);
     for path in pages("shop", &first.key).into_iter().chain(["/console".into()]) {
         node.store.take_calls();
         let get = || node.internal(Method::GET, &path).anonymous();
@@ -37,7 +37,7 @@ async fn every_page_asks_for_an_admin_token_before_it_touches_the_store() {
             assert!(answer.header("www-authenticate").unwrap().starts_with("Basic realm="));
             assert!(refusal(answer, 401).contains("pubgate token --subject"));
         }
-        assert!(refusal(signed_in(&node, &worker, &path).await, 403).contains("has no admin"));
+        assert!(refusal(signed_in(&node, &worker, &path).await, 403).contains("has no read"));
         assert!(node.store.take_calls().is_empty(), "{path}");
 
         get().token(admin()).await.expect(200);
@@ -131,4 +131,48 @@ async fn a_failing_store_is_never_shown_as_an_empty_one() {
         assert!(answer.header("retry-after").is_some());
         assert!(refusal(answer, 503).contains("The store cannot be read"));
     }
+}
+
+#[tokio::test]
+async fn a_reader_sees_its_own_scopes_and_attachments_and_nothing_of_the_others() {
+    let (_fleet, node, [first, _]) = two_revisions().await;
+    let mut payroll = shared("salaries");
+    payroll.scope = Some("payroll".into());
+    let hidden = super::deploy(&node, &payroll, shop().to_vec()).await;
+    let private = node.publish(&pubgate_tests::fixtures::attached("handle"), shop()).await;
+    let grant = json!([{"namespace": "shop", "actions": ["read"], "scopes": ["public"]}]);
+    let reader = token_with(json!({"sub": "ann", "pubgate": grant}));
+
+    for path in pages("shop", &first.key).into_iter().chain(["/console".into()]) {
+        let html = signed_in(&node, &reader, &path).await.expect(200).text();
+        for secret in ["payroll", "salaries", &hidden.key, &private.key] {
+            assert!(!html.contains(secret), "{path} shows {secret}");
+        }
+    }
+    for key in [&hidden.key, &private.key] {
+        for path in [
+            "catalogs/KEY",
+            "catalogs/KEY@1",
+            "plan?to=KEY",
+            &format!("plan?from=KEY&to={}", first.key),
+        ] {
+            refusal(
+                signed_in(&node, &reader, &format!("/console/shop/{}", path.replace("KEY", key)))
+                    .await,
+                404,
+            );
+        }
+    }
+    refusal(
+        signed_in(&node, &reader, "/console/shop/history?scope=payroll&wire=vgi.v3/3.2").await,
+        403,
+    );
+    let owner = token("tester", "shop", &["read"]);
+    assert!(
+        signed_in(&node, &owner, &catalog_of(&private))
+            .await
+            .expect(200)
+            .text()
+            .contains("by <bdi>tester")
+    );
 }

@@ -23,7 +23,7 @@ async fn a_history_leads_to_each_plan_with_its_riskiest_step_first() {
     let namespace = Page::open(&node, "/console/shop").await;
     assert_eq!(
         namespace.rows()[0],
-        format!("public vgi.v3/3.2 r2 {ONE_OF_EACH} just now by deploy 2 entries")
+        format!("public vgi.v3/3.2 r2 hosted {ONE_OF_EACH} just now by deploy 2 entries")
     );
     let history = namespace.follow("2 entries").await;
     history.says(&format!("@2 r2 current 1 {ONE_OF_EACH} just now")).says("1 hour ago by deploy");

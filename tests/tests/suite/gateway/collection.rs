@@ -57,7 +57,10 @@ async fn nobody_publishes_under_a_record_that_is_being_deleted() {
     let (collector, node) = (fleet.start().await, fleet.start().await);
     node.publish(&identity, shop()).await;
     fleet.clock.advance(DAY * 3);
-    collector.store.once(|call| call.kind == CallKind::Delete, Effect::Hold(gate.clone()));
+    collector.store.once(
+        |call| call.kind == CallKind::Delete && call.key.starts_with("records/"),
+        Effect::Hold(gate.clone()),
+    );
     let collection = tokio::spawn(collector.admin("gc", serde_json::json!({})).into_future());
     gate.reached().await;
 

@@ -1,4 +1,4 @@
-//! The callers of the hosting scenario: operators who deploy and withdraw in two wires, and clients
+//! The callers of the hosting scenario: operators who deploy, withdraw and purge in two wires, and clients
 //! that stay attached while they move between replicas.
 
 use std::cell::RefCell;
@@ -42,7 +42,13 @@ async fn unless_killed<T>(process: &Process, send: impl AsyncFnOnce(&Inline) -> 
 
 impl World {
     pub(super) async fn hosting_callers(&self) {
-        let operators = join_all((0..2).map(|_| self.operator()));
+        // An operator stops deployments before a purge, so a round has one or the other.
+        let operators = async {
+            match self.pick(0..8) {
+                0 => self.purge().await,
+                _ => drop(join_all((0..2).map(|_| self.operator())).await),
+            }
+        };
         futures::join!(operators, join_all((0..WIRES.len()).map(|index| self.client(index))));
     }
 
@@ -73,6 +79,17 @@ impl World {
         let body = json!({"identity": identity, "sha256": sha256, "expected_sequence": expected, "allow": allow});
         let path = format!("/v1/catalogs/{NAMESPACE}/apply");
         unless_killed(&at, async |node| node.post(&path, body).await).await
+    }
+
+    async fn purge(&self) {
+        self.pause(4000).await;
+        let before = self.model.lock().purge_began();
+        let purge =
+            async |node: &Inline| node.admin("purge", json!({"namespace": NAMESPACE})).await;
+        let answer = unless_killed(&self.any_replica(), purge).await;
+        if answer.is_some_and(|answer| answer.status == 200 && answer.json()["done"] == true) {
+            self.model.lock().purge_finished(before);
+        }
     }
 
     async fn withdraw(&self) -> Option<Answer> {

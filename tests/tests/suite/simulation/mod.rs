@@ -50,6 +50,7 @@ const HOSTING_SITUATIONS: &[&str] = &[
     "an apply changed the hosted wire",
     "an attached client saw a change",
     "a client was told of a withdrawal",
+    "a namespace was purged",
     "a hosted catalog was served despite a fault",
 ];
 

@@ -21,6 +21,8 @@ const AFTER_A_FAULT: TimeDelta = TimeDelta::seconds(25);
 
 #[derive(Clone, Deserialize)]
 struct History {
+    #[serde(skip)]
+    record: String,
     wire: String,
     last_sequence: u64,
     entries: Vec<Applied>,
@@ -46,6 +48,10 @@ pub(super) struct Hosting {
     /// By the step of each one's last apply.
     histories: BTreeMap<u64, History>,
     periods: Vec<Period>,
+    /// The namespace's keys in the store, each with the step at which it was last written.
+    pub(super) keys: BTreeMap<String, u64>,
+    /// When a key was last deleted, once any purge has begun.
+    purged: Option<Moment>,
 }
 
 impl Applied {
@@ -84,8 +90,40 @@ impl Model {
         self.hosting.hosted().map(|entry| (entry.key.clone(), entry.manifest_id.clone()))
     }
 
-    pub(super) fn hosted_history_written(&mut self, text: &str) {
-        let new: History = serde_json::from_str(text).unwrap();
+    pub(in crate::simulation) fn purge_began(&mut self) -> Moment {
+        let now = self.event(format_args!("a purge begins"));
+        *self.hosting.purged.insert(now)
+    }
+
+    /// Only a client's call that ran meanwhile may have left a key, such as a rendering's.
+    pub(in crate::simulation) fn purge_finished(&mut self, began: Moment) {
+        self.event(format_args!("the purge is done"));
+        let is_left = self.hosting.keys.values().any(|written| *written < began.step);
+        self.require(
+            !is_left && self.hosting.histories.is_empty(),
+            HOSTING,
+            "a purge left keys behind",
+        );
+        self.reached("a namespace was purged");
+    }
+
+    pub(super) fn hosting_key_written(&mut self, key: &str) {
+        self.hosting.keys.insert(key.to_owned(), self.steps);
+    }
+
+    pub(super) fn hosting_key_deleted(&mut self, key: &str) {
+        let now = self.event(format_args!("store: {key:.34} is deleted"));
+        let hosting = &mut self.hosting;
+        hosting.keys.remove(key);
+        hosting.purged = hosting.purged.and(Some(now));
+        let before = hosting.hosted().map(|entry| entry.manifest_id.clone());
+        hosting.histories.retain(|_, history| history.record != key);
+        let is_same = hosting.hosted().map(|entry| entry.manifest_id.clone()) == before;
+        self.require(is_same, HOSTING, "a deletion changed what is hosted");
+    }
+
+    pub(super) fn hosted_history_written(&mut self, key: &str, text: &str) {
+        let new = History { record: key.to_owned(), ..serde_json::from_str(text).unwrap() };
         let now =
             self.event(format_args!("store: the {} history is at {}", new.wire, new.last_sequence));
         let histories = &self.hosting.histories;
@@ -149,7 +187,12 @@ impl Model {
             .is_some_and(|(at, _)| *at + AFTER_A_FAULT > began.at);
         let view = match read {
             Ok((version, view)) => {
-                self.require(held <= Some(version), HOSTING, "a client's version went back");
+                // A namespace that is deployed after a purge counts its versions from the start.
+                self.require(
+                    held <= Some(version) || self.hosting.purged.is_some(),
+                    HOSTING,
+                    "a client's version went back",
+                );
                 if held.is_some_and(|held| held < version) {
                     self.reached("an attached client saw a change");
                 }
@@ -162,7 +205,13 @@ impl Model {
                 None
             }
             Err(_) => {
-                return self.require(had_fault, HOSTING, "a hosted read failed on a healthy store");
+                let is_purging =
+                    self.hosting.purged.is_some_and(|last| last.at + REVALIDATE > began.at);
+                return self.require(
+                    had_fault || is_purging,
+                    HOSTING,
+                    "a hosted read failed on a healthy store",
+                );
             }
         };
         let periods = &self.hosting.periods;

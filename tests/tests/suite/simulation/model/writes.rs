@@ -47,14 +47,15 @@ pub(super) struct Held {
 
 impl Model {
     pub(in crate::simulation) fn record_written(&mut self, key: &str, body: &[u8]) {
-        if key.starts_with("probe/") {
+        if key.starts_with("probe/") || key.starts_with("purges/") {
             return;
         }
         let text = str::from_utf8(body).unwrap();
         self.require(!SECRETS.iter().any(|secret| text.contains(secret)), 8, "a secret is stored");
         if is_hosting_key(key) {
+            self.hosting_key_written(key);
             if key.starts_with("pointers/") {
-                self.hosted_history_written(text);
+                self.hosted_history_written(key, text);
             }
             return;
         }
@@ -152,7 +153,10 @@ impl Model {
     }
 
     pub(in crate::simulation) fn deleted(&mut self, key: &str) {
-        if key.starts_with("probe/") || is_hosting_key(key) {
+        if is_hosting_key(key) {
+            return self.hosting_key_deleted(key);
+        }
+        if key.starts_with("probe/") {
             return;
         }
         let now = self.event(format_args!("store: {key:.34} is deleted")).at;
@@ -173,6 +177,9 @@ impl Model {
 
     pub(in crate::simulation) fn object_written(&mut self, key: &str) {
         self.event(format_args!("store: {key:.34} is written"));
+        if is_hosting_key(key) {
+            self.hosting_key_written(key);
+        }
         self.objects.entry(key.to_owned()).or_default();
     }
 
@@ -187,6 +194,7 @@ impl Model {
     pub(in crate::simulation) fn object_lost(&mut self, key: &str) {
         self.event(format_args!("store: {key:.34} is lost"));
         self.objects.remove(key);
+        self.hosting.keys.remove(key);
         self.lost.insert(key.to_owned());
     }
 }

@@ -1,0 +1,154 @@
+//! The revoked tokens, which all replicas share through one record.
+//!
+//! A replica reads the record before it serves, and again twice in each `cache.revalidate`. While the
+//! store is down, it goes on refusing what it last read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use pubgate_openapi::{Revocation, Revocations, RevokeRequest, make};
+use pubgate_storage::{Commit, Record, Repository};
+
+use super::{AuthError, Principal};
+use crate::config::OWN_ISSUER;
+use crate::error::Error;
+use crate::format::paths;
+use crate::runtime::Runtime;
+use crate::store::ATTEMPTS;
+use crate::telemetry::AUDIT;
+
+const MAX_TEXT_BYTES: usize = 1024;
+
+/// Owns the record of revocations.
+pub(crate) struct RevokedTokens {
+    runtime: Arc<Runtime>,
+    repository: Repository,
+    known: RwLock<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// Counts the changes that this replica has made, so that an older read cannot undo one.
+    changes: u64,
+    /// By token id and by subject.
+    revocations: HashMap<String, Vec<Revocation>>,
+}
+
+impl RevokedTokens {
+    /// Reads the record, and starts the background rereads.
+    pub(crate) async fn start(
+        revalidate: Duration,
+        runtime: &Arc<Runtime>,
+        repository: &Repository,
+    ) -> Result<Arc<Self>, Error> {
+        let this = Arc::new(Self {
+            runtime: runtime.clone(),
+            repository: repository.clone(),
+            known: RwLock::default(),
+        });
+        this.reread().await?;
+        runtime.in_background(this.clone().keep_fresh(revalidate / 2));
+        Ok(this)
+    }
+
+    async fn keep_fresh(self: Arc<Self>, period: Duration) {
+        let mut was_failing = false;
+        loop {
+            tokio::time::sleep(period).await;
+            let failure = self.reread().await.err();
+            if let Some(error) = failure.as_ref().filter(|_| !was_failing) {
+                tracing::warn!(%error, "cannot reread the revoked tokens");
+            }
+            was_failing = failure.is_some();
+        }
+    }
+
+    pub(crate) fn check(&self, caller: &Principal) -> Result<(), AuthError> {
+        let known = self.known.read();
+        let names = caller.token_id.iter().chain([&caller.subject]);
+        let mut revocations = names.filter_map(|name| known.revocations.get(name)).flatten();
+        let applies = |Revocation { issuer, id, subject, revoked_at, .. }: &Revocation| {
+            let was_issued = caller.issued_at.is_none_or(|at| at <= revoked_at.timestamp());
+            *issuer == caller.issuer
+                && (id.is_some() && *id == caller.token_id
+                    || subject.as_ref() == Some(&caller.subject) && was_issued)
+        };
+        match revocations.any(applies) {
+            true => Err(AuthError::Rejected("the token was revoked; get a new one")),
+            false => Ok(()),
+        }
+    }
+
+    /// The revocations in the store now.
+    pub(crate) async fn reread(&self) -> Result<Revocations, Error> {
+        let changes = self.known.read().changes;
+        let all = self.read().await?.map(|record| record.body).unwrap_or_default();
+        let (index, mut known) = (indexed(&all), self.known.write());
+        if known.changes == changes {
+            known.revocations = index;
+        }
+        Ok(all)
+    }
+
+    async fn read(&self) -> Result<Option<Record<Revocations>>, Error> {
+        Ok(self.repository.read(&paths::name(paths::REVOCATIONS)).await?)
+    }
+
+    /// Adds or removes one revocation, and returns all that are then in force.
+    pub(crate) async fn change(
+        &self,
+        request: RevokeRequest,
+        by: &str,
+    ) -> Result<Revocations, Error> {
+        let RevokeRequest { issuer, id, subject, undo, .. } = request;
+        let issuer = issuer.unwrap_or_else(|| OWN_ISSUER.to_owned());
+        let is_too_long_or_empty = |text: &String| !(1..=MAX_TEXT_BYTES).contains(&text.len());
+        if id.is_some() == subject.is_some()
+            || id.iter().chain(&subject).chain([&issuer]).any(is_too_long_or_empty)
+        {
+            let detail =
+                format!("give exactly one of `id` and `subject`, of 1 to {MAX_TEXT_BYTES} bytes");
+            return Err(Error::InvalidRequest(detail));
+        }
+        let (revoked_at, revoked_by) = (self.runtime.now(), by.chars().take(256).collect());
+        let new = make!(Revocation { issuer, id, subject, revoked_at, revoked_by });
+
+        let mut base = self.read().await?;
+        for _ in 0..ATTEMPTS {
+            let mut all = base.as_ref().map(|record| record.body.clone()).unwrap_or_default();
+            all.revocations.retain(|old| {
+                (&old.issuer, &old.id, &old.subject) != (&new.issuer, &new.id, &new.subject)
+            });
+            all.revocations.extend((!undo).then(|| new.clone()));
+            match self
+                .repository
+                .commit(&paths::name(paths::REVOCATIONS), base.as_ref(), all)
+                .await?
+            {
+                Commit::Lost(current) => base = current,
+                Commit::Won(record) | Commit::Superseded(record) => {
+                    let mut known = self.known.write();
+                    *known =
+                        Known { changes: known.changes + 1, revocations: indexed(&record.body) };
+                    drop(known);
+                    let Revocation { issuer, id, subject, .. } = &new;
+                    tracing::info!(target: AUDIT, action = "revoke", token_issuer = issuer, token_id = id, token_subject = subject, undo, "revoked");
+                    return Ok(record.body);
+                }
+            }
+        }
+        Err(Error::contended())
+    }
+}
+
+fn indexed(all: &Revocations) -> HashMap<String, Vec<Revocation>> {
+    let mut index = HashMap::<_, Vec<_>>::new();
+    for revocation in &all.revocations {
+        for name in revocation.id.iter().chain(&revocation.subject) {
+            index.entry(name.clone()).or_default().push(revocation.clone());
+        }
+    }
+    index
+}
