@@ -11,6 +11,7 @@ use bytes::Bytes;
 use zstd::zstd_safe;
 
 use super::FetchError;
+use super::hash::{LARGE, hash};
 
 /// One zstd block, which stays in the processor's cache between inflating and hashing.
 const BLOCK: usize = 128 << 10;
@@ -109,26 +110,37 @@ impl Download {
     pub fn verify(&self, expected: &Expected) -> Result<(), FetchError> {
         let limit = self.limit(expected)?;
         let mut contents = self.reader(limit)?;
-        let mut block = vec![0; BLOCK];
-        let mut hasher = digest::Context::new(&SHA256);
-        let mut size = 0;
-        loop {
-            let filled = contents.read(&mut block).map_err(undecodable)?;
-            if filled == 0 {
-                break;
-            }
-            hasher.update(&block[..filled]);
-            size += filled as u64;
-        }
+        let blocks = std::iter::from_fn(|| {
+            let mut block = vec![0; BLOCK];
+            let filled = contents.read(&mut block).inspect(|filled| block.truncate(*filled));
+            filled.map(|filled| (filled > 0).then_some(block)).transpose()
+        });
+        let (size, digest) =
+            hash(blocks, self.large_size(expected).is_some()).map_err(undecodable)?;
         limit.admit(size)?;
-        expected.confirm(size, hasher.finish())
+        expected.confirm(size, digest)
     }
 
     /// Checks sizes and hash, and returns the contents. This blocks, so keep it off async threads.
     pub fn open(&self, expected: &Expected) -> Result<Bytes, FetchError> {
-        let contents = self.inflate(self.limit(expected)?)?;
-        expected.confirm(contents.len() as u64, digest::digest(&SHA256, &contents))?;
-        Ok(contents)
+        let limit = self.limit(expected)?;
+        let Some(size) = self.large_size(expected) else {
+            let contents = self.inflate(limit)?;
+            expected.confirm(contents.len() as u64, digest::digest(&SHA256, &contents))?;
+            return Ok(contents);
+        };
+        let (mut reader, mut contents) = (self.reader(limit)?, vec![0; size as usize]);
+        let blocks =
+            contents.chunks_mut(BLOCK).map(|block| reader.read_exact(block).map(|()| block));
+        let (_, digest) = hash(blocks, true).map_err(undecodable)?;
+        limit.admit(size + reader.read(&mut [0]).map_err(undecodable)? as u64)?;
+        expected.confirm(size, digest)?;
+        Ok(contents.into())
+    }
+
+    /// The size of the contents, if they are compressed and known to be large.
+    fn large_size(&self, expected: &Expected) -> Option<u64> {
+        expected.raw_size.filter(|size| *size >= LARGE && self.encoding != Encoding::Identity)
     }
 
     /// The contents of a reply that has no hash to check.

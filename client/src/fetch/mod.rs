@@ -14,6 +14,7 @@
 //! ```
 
 mod download;
+mod hash;
 mod policy;
 
 use std::fmt;

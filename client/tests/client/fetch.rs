@@ -88,6 +88,29 @@ fn a_wrong_size_or_hash_and_cut_or_padded_bytes_are_damage() {
 }
 
 #[test]
+fn large_contents_are_checked_as_strictly_as_small_ones() {
+    let contents = Vec::from_iter((0..(4 << 20) + 1000).map(|at: u32| (at % 251) as u8));
+    let (sha256, size) = (sha256(&contents), contents.len() as u64);
+    let expected = |size| Expected::new(&sha256).raw_size(size);
+    for stored in
+        [zstd::bulk::compress(&contents, 1).unwrap(), zstd::encode_all(&contents[..], 1).unwrap()]
+    {
+        let open = |stored: &[u8], expected| open(Encoding::Zstd, stored, 8 << 20, &expected);
+        assert!(open(&stored, expected(size)).unwrap() == contents);
+        for refused in [
+            open(&stored, expected(size - 1)),
+            open(&stored, expected(size + 1)),
+            open(&stored, Expected::new("0".repeat(64)).raw_size(size)),
+            open(&stored[..stored.len() - 1], expected(size)),
+            open(&[&stored[..], b"padding"].concat(), expected(size)),
+            open(&stored.repeat(2), expected(size)),
+        ] {
+            assert!(matches!(refused.map(drop), Err(FetchError::Damaged(_))));
+        }
+    }
+}
+
+#[test]
 fn a_frame_that_announces_a_terabyte_is_refused_from_its_header() {
     let header = [&[0x28, 0xb5, 0x2f, 0xfd, 0xe0][..], &(1_u64 << 40).to_le_bytes()].concat();
     let outcome = open(Encoding::Zstd, &header, 1 << 20, &Expected::new(sha256(b"")));
