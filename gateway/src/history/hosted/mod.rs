@@ -152,7 +152,7 @@ impl Histories {
                 },
             };
             match read {
-                Ok(histories) if flight.leads || has_waited => {
+                Ok(histories) if has_waited || flight.leads && !may_be_torn(&histories) => {
                     return Ok(KnownScope { histories, is_store_up: true });
                 }
                 Ok(_) => has_waited = true,
@@ -220,4 +220,10 @@ impl Histories {
         }
         read
     }
+}
+
+/// The wires' records are not read at one instant. So a read can miss an apply in one wire, see a later
+/// withdrawal in another, and show nothing as hosted although something always was.
+fn may_be_torn(histories: &ScopeHistories) -> bool {
+    histories.hosted().is_none() && histories.records().len() > 1
 }

@@ -48,6 +48,9 @@ pub(super) struct Hosting {
     /// By the step of each one's last apply.
     histories: BTreeMap<u64, History>,
     periods: Vec<Period>,
+    /// The baselines since the last apply. An apply in another wire may overlap a withdrawal, and then
+    /// counts as having come first.
+    baselines: Vec<String>,
     /// The namespace's keys in the store, each with the step at which it was last written.
     pub(super) keys: BTreeMap<String, u64>,
     /// When a key was last deleted, once any purge has begun.
@@ -138,10 +141,12 @@ impl Model {
         let place = match (applied, old) {
             (Some(entry), _) => {
                 let (view, replaced) = entry.views();
-                let was_planned = self
-                    .hosting
-                    .baseline()
-                    .is_none_or(|baseline| [view, replaced].contains(&baseline));
+                let baselines = std::mem::take(&mut self.hosting.baselines);
+                let is_allowed = |baseline: &str| [view, replaced].contains(&baseline);
+                let was_planned = self.hosting.baseline().is_none_or(is_allowed)
+                    || old.is_none_or(|(step, _)| {
+                        self.hosting.histories.keys().next_back() != Some(&step)
+                    }) && baselines.iter().any(|baseline| is_allowed(baseline));
                 self.require(
                     was_planned,
                     HOSTING,
@@ -163,6 +168,8 @@ impl Model {
         };
         self.hosting.histories.retain(|_, old| old.wire != new.wire);
         self.hosting.histories.insert(place, new);
+        let baseline = self.hosting.baseline().map(String::from);
+        self.hosting.baselines.extend(baseline);
         let view = self.hosting.hosted().map(|entry| entry.views().0.to_owned());
         self.hosting.periods.push(Period { since: now, view });
     }
