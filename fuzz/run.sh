@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Fuzzes one target, starting from the test fixtures and examples. Needs cargo-fuzz and zstd.
-# usage: fuzz/run.sh envelope|batches|request|sql|description [SECONDS]
+# usage: fuzz/run.sh envelope|batches|request|sql|ddl|description [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")"
-target=${1:?name a target: envelope, batches, request, sql or description}
+target=${1:?name a target: envelope, batches, request, sql, ddl or description}
 corpus=corpus/$target
 mkdir -p "$corpus"
 case $target in
@@ -16,6 +16,11 @@ request) zstd -qdc ../catalog/tests/fixtures/python-requests.txt.zst | while rea
     base64 -d <<<"$body" >"$corpus/$name"
 done ;;
 sql) split -l 1 sql.seeds "$corpus/seed-" ;;
+ddl)
+    cat ../examples/shop.sql ../tests/python/schemas/*.sql | awk -v RS= -v to="$corpus/seed-" '{ print >(to NR) }'
+    echo "CREATE TABLE t(a INT, g INT AS (a)); CREATE VIEW v AS SELECT g FROM t; -- load.sql
+COPY t FROM 't.csv' (FORMAT 'csv', delimiter '|');" >"$corpus/seed-export"
+    ;;
 description) cp ../examples/shop.toml "$corpus" ;;
 esac
 # Sanitizers need a nightly toolchain, and the code under test has no unsafe.

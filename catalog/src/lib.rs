@@ -38,6 +38,8 @@ mod memo;
 #[cfg(feature = "arrow")]
 pub mod model;
 #[cfg(feature = "arrow")]
+mod order;
+#[cfg(feature = "arrow")]
 pub mod plan;
 #[cfg(feature = "arrow")]
 pub mod profiles;

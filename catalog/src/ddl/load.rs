@@ -118,6 +118,8 @@ fn csv(path: &str, options: &BTreeMap<String, String>, table: &Table, warn: impl
     for (argument, value) in arguments {
         call = call.named_argument(argument, value.as_str());
     }
+    // DuckDB cannot detect the dialect of an empty file.
+    let call = call.named_argument("auto_detect", false);
     let call =
         call.named_argument("header", has_header).named_argument("allow_quoted_nulls", false);
     with_columns(call, table)

@@ -29,6 +29,9 @@ impl Location {
     pub fn glob(&self, pattern: &str) -> String {
         match self.is_http() {
             true => format!("{}{pattern}", self.0),
+            false if self.0.contains("://") && !self.0.starts_with("file:") => {
+                for_store(&(escape_glob(&self.0) + pattern))
+            }
             false => escape_glob(&self.0) + pattern,
         }
     }
@@ -44,6 +47,28 @@ impl Location {
         };
         self.glob(&path.bytes().map(encode).collect::<String>())
     }
+}
+
+/// The same glob, written so that Polars too can expand it in a store.
+///
+/// There Polars reads a bracket as a regular expression does. It also percent-encodes the folders
+/// before the first wildcard and then finds nothing, unless a bracket around one letter makes the
+/// wildcards start earlier.
+fn for_store(glob: &str) -> String {
+    let mut glob = glob.replace("[[]", r"[\[]");
+    let letter = || {
+        let fixed = &glob[..glob.find(['*', '?', '['])?];
+        let start = fixed.match_indices('/').nth(2)?.0;
+        let folders = &fixed[start..=fixed.rfind('/')?];
+        let encoded = folders.find(|c: char| !c.is_ascii() || "\"#%<>]^`{|}~".contains(c))?;
+        let end = encoded + folders[encoded..].find('/')?;
+        Some(start + folders[..end].rfind(|c: char| c.is_ascii_alphanumeric())?)
+    };
+    if let Some(at) = letter() {
+        glob.insert(at + 1, ']');
+        glob.insert(at, '[');
+    }
+    glob
 }
 
 /// A glob that matches only this text, in DuckDB and in Polars.

@@ -116,11 +116,22 @@ impl Fit<'_> {
             if sql.uses_sequence {
                 let done = "its default draws from a sequence, and is left out";
                 self.warn("sequence", &sql.span, &about, done, HeldBy::None);
+            } else if let Some(lost) = self.lost_call(&sql.text) {
+                let message =
+                    format!("{about}: its default is left out, along with the macro {lost}");
+                self.report.warning("uses_left_out", sql.span.clone(), &message);
             } else {
                 built = built.default(self.expression(sql, &about));
             }
         }
         let Some((sql, result)) = column.generated.as_ref().zip(result) else { return Some(built) };
+        if let Some(lost) = self.lost_call(&sql.text) {
+            let message = format!(
+                "{about}: its expression is left out, along with the macro {lost}, so it is an ordinary column"
+            );
+            self.report.warning("generated_column", sql.span.clone(), &message);
+            return Some(built);
+        }
         let cause = match (result, declared) {
             _ if self.is_legacy => return Some(built.generated(self.expression(sql, &about))),
             _ if object.schema.len() > 1 => "its schema is nested".to_owned(),

@@ -101,6 +101,9 @@ impl Fit<'_> {
         if constraint.condition.as_ref().is_some_and(|sql| sql.uses_sequence) {
             return Some(("it uses a sequence".into(), HeldBy::None));
         }
+        if let Some(lost) = condition.and_then(|sql| self.lost_call(sql)) {
+            return Some((format!("it calls {lost}, which is left out"), HeldBy::None));
+        }
         let target = constraint.reference.as_ref().and_then(|it| self.target(object, it));
         let cause = match condition {
             _ if self.is_legacy => None,

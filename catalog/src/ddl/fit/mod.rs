@@ -3,6 +3,7 @@
 
 mod columns;
 mod constraints;
+mod dependents;
 mod routines;
 
 use std::fmt::Display;
@@ -56,6 +57,8 @@ struct Fit<'a> {
     /// In lower case: the macros and views that are left out, and the columns of each table that are.
     lost_objects: HashSet<String>,
     lost_columns: HashMap<String, HashSet<String>>,
+    /// In lower case: the names under which no macro is left.
+    lost_macros: HashSet<String>,
 }
 
 pub(super) fn catalog(
@@ -73,8 +76,12 @@ pub(super) fn catalog(
         bytes: 0,
         lost_objects: HashSet::default(),
         lost_columns: HashMap::default(),
+        lost_macros: HashSet::default(),
     };
-    let (mut catalog, mut kept) = (fit.schemas(), Vec::new());
+    let catalog = fit.schemas();
+    let Some((mut catalog, mut kept)) = fit.views_and_macros(catalog) else {
+        return (CatalogBuilder::new(1), fit.places);
+    };
     for object in database.objects() {
         macro_rules! keep {
             ($fitted:expr, $add:path) => {
@@ -86,16 +93,11 @@ pub(super) fn catalog(
         }
         match &object.body {
             Body::Table(table) => keep!(fit.table(object, table), CatalogBuilder::table),
-            Body::View(view) => keep!(fit.view(object, view), CatalogBuilder::view),
-            Body::Macro(kind, all) => keep!(fit.family(object, *kind, all), CatalogBuilder::macro_),
+            Body::View(_) | Body::Macro(..) => {}
             Body::Index(index) => keep!(fit.index(object, index), CatalogBuilder::index),
             Body::Type(_) | Body::Sequence | Body::Trigger => fit.leave_out(object),
         }
-        if fit.bytes > MAX_BYTES {
-            let advice =
-                if fit.is_legacy { "" } else { "; vgi.v2/2.2 needs far less for constraints" };
-            let message = format!("with {object}, the catalog would be larger than 2 GiB{advice}");
-            report.error("limit_exceeded", object.name.span.clone(), &message);
+        if fit.is_too_large(object) {
             return (CatalogBuilder::new(1), fit.places);
         }
     }
@@ -106,7 +108,63 @@ pub(super) fn catalog(
     (catalog, fit.places)
 }
 
-impl Fit<'_> {
+/// A view or a macro that the wire can hold.
+enum Routine {
+    View(builder::View),
+    Macro(builder::Macro),
+}
+
+impl<'a> Fit<'a> {
+    /// Adds the views and macros that are kept, and lists them. It gives `None` if they are too large.
+    fn views_and_macros(
+        &mut self,
+        mut catalog: CatalogBuilder,
+    ) -> Option<(CatalogBuilder, Vec<&'a Object>)> {
+        let is_named_in_sql =
+            |it: &&Object| matches!(it.body, Body::Table(_) | Body::View(_) | Body::Macro(..));
+        let objects: Vec<_> = self.database.objects().filter(is_named_in_sql).collect();
+        let (mut fitted, mut is_lost) = (Vec::new(), Vec::new());
+        for object in &objects {
+            let routine = match &object.body {
+                Body::View(view) => self.view(object, view).map(Routine::View),
+                Body::Macro(kind, all) => self.family(object, *kind, all).map(Routine::Macro),
+                _ => None,
+            };
+            is_lost.push(routine.is_none() && !matches!(object.body, Body::Table(_)));
+            fitted.extend(routine.map(|routine| (is_lost.len() - 1, routine)));
+            if self.is_too_large(object) {
+                return None;
+            }
+        }
+        self.lose_dependents(&objects, &mut is_lost);
+        let macros = |lost: bool| {
+            let all = objects.iter().zip(&is_lost).filter(move |(_, is_lost)| **is_lost == lost);
+            let macros = all.filter(|(object, _)| matches!(object.body, Body::Macro(..)));
+            macros.map(|(object, _)| object.name.text.to_ascii_lowercase()).collect::<HashSet<_>>()
+        };
+        self.lost_macros = &macros(true) - &macros(false);
+        let mut kept = Vec::new();
+        for (position, routine) in fitted.into_iter().filter(|(position, _)| !is_lost[*position]) {
+            kept.push(objects[position]);
+            catalog = match routine {
+                Routine::View(view) => catalog.view(view),
+                Routine::Macro(family) => catalog.macro_(family),
+            };
+        }
+        Some((catalog, kept))
+    }
+
+    /// Reports an error if the catalog has grown too large with this object.
+    fn is_too_large(&self, object: &Object) -> bool {
+        if self.bytes > MAX_BYTES {
+            let advice =
+                if self.is_legacy { "" } else { "; vgi.v2/2.2 needs far less for constraints" };
+            let message = format!("with {object}, the catalog would be larger than 2 GiB{advice}");
+            self.report.error("limit_exceeded", object.name.span.clone(), &message);
+        }
+        self.bytes > MAX_BYTES
+    }
+
     fn schemas(&mut self) -> CatalogBuilder {
         let mut catalog = CatalogBuilder::new(1);
         for schema in self.database.schemas() {

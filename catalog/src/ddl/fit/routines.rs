@@ -1,17 +1,12 @@
 //! Views, macros and indexes. A macro or view that would mean something else is left out whole.
 
-use std::fmt::Display;
-
-use foldhash::HashSet;
-
 use super::{Fit, HeldBy, place};
 use crate::builder;
 use crate::ddl::objects::{Body, Index, Key, Kind, Object, Overload, Parameter, View};
 use crate::model::{MacroType, ViewSecurity};
 use crate::report::Quoted;
-use crate::source::{Part, Span};
+use crate::source::Part;
 use crate::sql_type::sql_identifier;
-use crate::tokens::{Lexeme, Tokens};
 
 impl Fit<'_> {
     pub(super) fn view(&mut self, object: &Object, view: &View) -> Option<builder::View> {
@@ -88,25 +83,6 @@ impl Fit<'_> {
         default.iter().flatten().fold(built, |built, value| built.typed_default(value.clone()))
     }
 
-    fn lose<T>(
-        &mut self,
-        object: &Object,
-        span: &Span,
-        cause: impl Display,
-        held_by: HeldBy,
-    ) -> Option<T> {
-        let code = match object.body {
-            Body::View(_) => "view_left_out",
-            Body::Index(_) => "index_left_out",
-            _ => "macro_left_out",
-        };
-        self.warn(code, span, object, format_args!("it is left out ({cause})"), held_by);
-        if !matches!(object.body, Body::Index(_)) {
-            self.lost_objects.insert(object.name.text.to_ascii_lowercase());
-        }
-        None
-    }
-
     pub(super) fn index(&mut self, object: &Object, index: &Index) -> Option<builder::Index> {
         let database = self.database;
         let table = database.find_in(Kind::TableOrView, &object.schema, &index.table.text);
@@ -121,6 +97,16 @@ impl Fit<'_> {
             .in_schema(object.schema.clone())
             .edit(|built| built.comment = object.comment.clone());
         for key in &index.keys {
+            if let Key::Expression(sql) = key
+                && let Some(lost) = self.lost_call(&sql.text)
+            {
+                return self.lose(
+                    object,
+                    &sql.span,
+                    format_args!("a key calls {lost}"),
+                    HeldBy::None,
+                );
+            }
             built = match key {
                 Key::Expression(sql) if self.is_legacy => built.expression(self.text(sql, object)),
                 Key::Expression(sql) => {
@@ -143,43 +129,5 @@ impl Fit<'_> {
         self.places.add(place);
         built = index.algorithm.iter().fold(built, builder::Index::algorithm);
         Some(if index.is_unique { built.unique() } else { built })
-    }
-
-    /// Warns of a view or macro that seems to use something that is left out. Only names are compared.
-    pub(super) fn check_dependencies(&self, object: &Object) {
-        let bodies = match &object.body {
-            Body::View(view) => vec![&view.query],
-            Body::Macro(_, overloads) => overloads.iter().map(|overload| &overload.body).collect(),
-            _ => Vec::new(),
-        };
-        for sql in bodies {
-            let lost = sql
-                .uses_sequence
-                .then(|| "a sequence".into())
-                .or_else(|| self.lost_name(&sql.text));
-            if let Some(lost) = lost {
-                let message =
-                    format!("{object}: it names {lost}, which is left out, so using it may fail");
-                self.report.warning("uses_left_out", sql.span.clone(), &message);
-            }
-        }
-    }
-
-    fn lost_name(&self, sql: &str) -> Option<String> {
-        if self.lost_objects.is_empty() && self.lost_columns.is_empty() {
-            return None;
-        }
-        let tokens = Tokens::all(sql).unwrap_or_default();
-        let is_alias = |position: usize| position > 0 && tokens[position - 1].is("AS");
-        let used = tokens.iter().enumerate().filter(|(position, _)| !is_alias(*position));
-        let names: Vec<_> =
-            used.filter_map(|(_, it)| Lexeme::name(it)).map(str::to_ascii_lowercase).collect();
-        let tables: HashSet<_> =
-            names.iter().filter(|it| self.lost_columns.contains_key(*it)).collect();
-        let is_lost = |name: &&String| {
-            self.lost_objects.contains(*name)
-                || tables.iter().any(|table| self.lost_columns[*table].contains(*name))
-        };
-        names.iter().find(is_lost).map(|name| Quoted(name).to_string())
     }
 }

@@ -1,6 +1,5 @@
 //! Writes DuckDB statements. What would not run is left out, along with whatever surely uses it.
 
-mod order;
 mod routines;
 mod tables;
 mod text;
@@ -10,9 +9,9 @@ use foldhash::{HashMap, HashSet};
 use super::{Exported, constraints, expression};
 use crate::builder::DEFAULT_SCHEMA;
 use crate::model::{Catalog, Function, Macro, MacroType, Table, View, keys};
+use crate::order::{self, Node};
 use crate::report::Dotted;
 use crate::scans::is_native_function;
-use order::Node;
 use text::{name, path, qualified, string};
 
 /// The extensions that DuckDB loads by itself when a scan needs them.

@@ -46,7 +46,7 @@ fn each_table_scans_its_file_at_the_location() {
         (
             piped,
             "/out",
-            r#""read_csv", arguments = "/out/t.csv", named_arguments = { delim = "|", header = false, allow_quoted_nulls = false, columns = { a = "INTEGER", b = "VARCHAR" } }"#,
+            r#""read_csv", arguments = "/out/t.csv", named_arguments = { delim = "|", auto_detect = false, header = false, allow_quoted_nulls = false, columns = { a = "INTEGER", b = "VARCHAR" } }"#,
             &["load.sql:1 csv_scan", "load.sql:1 scan_argument"],
         ),
     ] {
@@ -70,7 +70,8 @@ fn what_the_files_lack_is_left_out_or_named() {
         g BIGINT GENERATED ALWAYS AS(1), CHECK((g > 0)));
         CREATE TABLE unloaded(a INTEGER);
         CREATE VIEW uses AS SELECT g FROM t;
-        CREATE VIEW computes AS SELECT 1 AS g FROM t;";
+        CREATE VIEW computes AS SELECT 1 AS g FROM t;
+        CREATE VIEW unsure AS SELECT g FROM t, computes;";
     let built = build(schema, "\nCOPY t FROM 'gone.parquet' (FORMAT 'parquet');", "/out").unwrap();
     assert_eq!(
         codes(&built),
@@ -79,7 +80,8 @@ fn what_the_files_lack_is_left_out_or_named() {
             "schema.sql:2 generated_column",
             "schema.sql:2 check_left_out",
             "schema.sql:3 missing_file",
-            "schema.sql:4 uses_left_out",
+            "schema.sql:4 view_left_out",
+            "schema.sql:6 uses_left_out",
             "load.sql:2 missing_file",
         ]
     );

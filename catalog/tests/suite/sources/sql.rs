@@ -223,7 +223,7 @@ fn what_a_wire_cannot_hold_is_a_warning_at_its_line_that_names_a_wire_which_can(
             "10 action_left_out 3.0 and",
             "10 action_left_out no wire",
             "13 view_aliases 3.0 and",
-            "13 uses_left_out -",
+            "13 view_left_out -",
             "13 user_type no wire",
             "14 macro_left_out 3.0 and",
             "15 macro_left_out no wire",

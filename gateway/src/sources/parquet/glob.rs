@@ -12,12 +12,13 @@ use pubgate_catalog::source::{Draft, escape_glob};
 use super::layout::{Table, extension};
 use super::partitions::partition;
 
-/// A pattern for one name: `PREFIX*SUFFIX`, or `[!EXCLUDED]*SUFFIX`.
+/// A pattern for one name: `PREFIX*SUFFIX`, or `[FIRST]*SUFFIX`.
 #[derive(Default)]
 struct Name {
     prefix: String,
-    /// Characters that it may not start with.
-    excluded: BTreeSet<char>,
+    /// The characters that it may start with, if not all. A negated class would not do, because in a
+    /// store Polars takes `[!_]` to mean `!` or `_`.
+    first: Option<BTreeSet<char>>,
     suffix: String,
 }
 
@@ -46,9 +47,8 @@ pub(super) fn of(table: &Table, draft: &mut Draft) -> Option<String> {
         }
     }
     let text = format!("{}{glob}", escape_glob(&root));
-    let mut excluded =
-        glob.folders.iter().flatten().chain([&glob.file]).flat_map(|it| &it.excluded);
-    if is_exact && excluded.any(char::is_ascii_alphanumeric) {
+    let is_narrow = |first: &BTreeSet<char>| !letters_and_digits().all(|it| first.contains(&it));
+    if is_exact && glob.file.first.as_ref().is_some_and(is_narrow) {
         let message = format!(
             "to avoid a file that is not its data, its scan is {text}, which may miss files that are \
              added later; move or delete that file"
@@ -106,23 +106,42 @@ impl Glob {
 impl Name {
     fn matches(&self, name: &str) -> bool {
         name.strip_prefix(&self.prefix).is_some_and(|rest| rest.ends_with(&self.suffix))
-            && !name.starts_with(|first| self.excluded.contains(&first))
+            && self.first.as_ref().is_none_or(|first| name.starts_with(|it| first.contains(&it)))
     }
 
-    fn exclude<'a>(&mut self, name: &str, mut kept: impl Iterator<Item = &'a str>) -> bool {
-        let first =
-            name.chars().next().filter(|it| it.is_ascii_alphanumeric() || "._".contains(*it));
-        let first =
-            first.filter(|first| self.prefix.is_empty() && !kept.any(|it| it.starts_with(*first)));
-        self.excluded.extend(first);
-        first.is_some()
+    fn exclude<'a>(&mut self, name: &str, kept: impl Iterator<Item = &'a str>) -> bool {
+        let needed: BTreeSet<_> = kept.filter_map(|it| it.chars().next()).collect();
+        if !self.prefix.is_empty()
+            || !needed.iter().all(|it| it.is_alphanumeric())
+            || name.starts_with(|it| needed.contains(&it))
+            // DuckDB compares one byte, which several such characters share.
+            || name.starts_with(|it: char| !it.is_ascii()) && needed.iter().any(|it| !it.is_ascii())
+        {
+            return false;
+        }
+        let first = self.first.get_or_insert_with(|| letters_and_digits().chain(needed).collect());
+        first.retain(|it| !name.starts_with(*it));
+        true
     }
+}
+
+fn letters_and_digits() -> impl Iterator<Item = char> {
+    ('0'..='z').filter(char::is_ascii_alphanumeric)
 }
 
 impl Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.excluded.is_empty() {
-            write!(f, "[!{}]", self.excluded.iter().collect::<String>())?;
+        if let Some(first) = &self.first {
+            f.write_char('[')?;
+            for run in
+                Vec::from_iter(first).chunk_by(|a, b| b.is_ascii() && **a as u32 + 1 == **b as u32)
+            {
+                match run {
+                    [from, _, .., to] => write!(f, "{from}-{to}")?,
+                    _ => run.iter().try_for_each(|it| f.write_char(**it))?,
+                }
+            }
+            f.write_char(']')?;
         }
         write!(f, "{}*{}", escape_glob(&self.prefix), escape_glob(&self.suffix))
     }

@@ -39,11 +39,11 @@ fn a_scan_matches_the_data_files_and_no_others() {
             "t.snappy.parquet",
         ),
         (&["t.parquet/a.parquet", "t.parquet/_SUCCESS"], "t.parquet/*.parquet"),
-        (&["t/a.parquet", "t/._a.parquet", "t/_b.parquet"], "t/[!._]*.parquet"),
+        (&["t/a.parquet", "t/._a.parquet", "t/_b.parquet"], "t/[0-9A-Za-z]*.parquet"),
         (&["t/k=1/a.parquet", "t/_temporary/a.parquet"], "t/k=*/*.parquet"),
-        (&["t/2024/a.parquet", "t/_temporary/a.parquet"], "t/[!_]*/*.parquet"),
+        (&["t/2024/a.parquet", "t/_temporary/a.parquet"], "t/[0-9A-Za-z]*/*.parquet"),
         (&["t/a.parquet", "t/more/b.parquet"], "t/**/*.parquet"),
-        (&["t/000000_0", "t/_SUCCESS"], "t/[!_]*"),
+        (&["t/000000_0", "t/_SUCCESS"], "t/[0-9A-Za-z]*"),
     ] {
         let sandbox = lake(paths);
         assert_eq!(scans(&sandbox, "lake --location /x"), [format!("/x/{scan}")]);
@@ -84,7 +84,7 @@ fn what_is_left_out_is_named() {
         "t/empty.parquet empty_file",
     ];
     assert_eq!(warnings, expected);
-    assert_eq!(scans(&sandbox, "lake --location /x"), ["/x/t/[!e]*.parquet"]);
+    assert_eq!(scans(&sandbox, "lake --location /x"), ["/x/t/[0-9A-Za-df-z]*.parquet"]);
 
     sandbox.write("lake/t/part-1.parquet", "");
     assert_eq!(errors(&sandbox, "lake"), ["t/part-1.parquet stray_file"]);

@@ -29,21 +29,21 @@ const AFTER_FROM: [&str; 12] = [
 ];
 
 /// Something to create, or something that others may need and that cannot be created.
-pub(super) struct Node<'a> {
-    pub(super) schema: &'a [String],
-    pub(super) name: &'a str,
+pub(crate) struct Node<'a> {
+    pub(crate) schema: &'a [String],
+    pub(crate) name: &'a str,
     /// Whether it is a macro or a function, rather than a table or a view.
-    pub(super) is_callable: bool,
-    pub(super) sql: Vec<String>,
+    pub(crate) is_callable: bool,
+    pub(crate) sql: Vec<String>,
     /// The tables that its foreign keys refer to, which are in its schema.
-    pub(super) references: Vec<String>,
+    pub(crate) references: Vec<String>,
 }
 
 /// A node in its turn.
-pub(super) struct Step {
-    pub(super) node: usize,
+pub(crate) struct Step {
+    pub(crate) node: usize,
     /// The nodes that it surely uses.
-    pub(super) uses: Vec<usize>,
+    pub(crate) uses: Vec<usize>,
 }
 
 /// A name in SQL, in lower case.
@@ -55,7 +55,7 @@ struct Mention {
 }
 
 /// Every node, each as early as its position and what it uses allow.
-pub(super) fn sorted(nodes: &[Node]) -> Vec<Step> {
+pub(crate) fn sorted(nodes: &[Node]) -> Vec<Step> {
     let mut by_name = HashMap::<_, Vec<usize>>::default();
     for (position, node) in nodes.iter().enumerate() {
         let schema = node.schema.last().map(|name| name.to_ascii_lowercase()).unwrap_or_default();

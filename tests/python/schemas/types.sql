@@ -1,0 +1,42 @@
+-- Every type of DuckDB's, with a row of values and a row of nulls.
+CREATE TYPE mood AS ENUM ('sad', 'it''s ok');
+CREATE TYPE price AS DECIMAL(9, 2);
+CREATE TYPE point AS STRUCT(x DOUBLE, y DOUBLE, feel mood);
+
+CREATE TABLE numbers (
+    a BOOLEAN, b TINYINT, c SMALLINT, d INTEGER, e BIGINT, f UTINYINT, g USMALLINT, h UINTEGER, i UBIGINT,
+    j FLOAT, k DOUBLE, l DECIMAL(4, 1), m DECIMAL, n NUMERIC(38, 10), o price
+);
+INSERT INTO numbers VALUES (true, -128, 32767, -2147483648, 9223372036854775807, 255, 65535, 4294967295,
+    18446744073709551615, 1.5, -2.25e300, 123.4, 0.001, 1234567890123456789012345678.0123456789, 9.99);
+INSERT INTO numbers DEFAULT VALUES;
+
+CREATE TABLE texts (a VARCHAR, b VARCHAR(10), c BLOB, d UUID, e JSON, f mood, g ENUM('x', 'y'));
+INSERT INTO texts VALUES (E'crème, "brûlée"\n名', '', '\x00\xFF', '6ba7b810-9dad-11d1-80b4-00c04fd430c8',
+    '{"a":[1]}', 'it''s ok', 'y');
+INSERT INTO texts DEFAULT VALUES;
+
+CREATE TABLE times (
+    a DATE, b TIME, c TIME_NS, d TIMESTAMP, e TIMESTAMP_S, f TIMESTAMP_MS, g TIMESTAMP_NS, h TIMESTAMPTZ
+);
+INSERT INTO times VALUES ('1969-12-31', '23:59:59.999999', '01:02:03.123456789', '2024-02-29 01:02:03.123456',
+    '2024-02-29 01:02:03', '2024-02-29 01:02:03.123', '2024-02-29 01:02:03.123456789', '2024-02-29 01:02:03+05');
+INSERT INTO times DEFAULT VALUES;
+
+CREATE TABLE nested (
+    a INTEGER[], b VARCHAR[][], c FLOAT[2], d MAP(VARCHAR, INTEGER[]), e STRUCT("a b" INTEGER, "select" DATE[]),
+    f point[], g mood[]
+);
+INSERT INTO nested VALUES ([1, NULL], [['a'], []], [1, 2], MAP {'k': [1]}, {'a b': 1, 'select': ['2024-01-01']},
+    [{x: 1, y: 2, feel: 'sad'}], ['sad']);
+INSERT INTO nested DEFAULT VALUES;
+
+-- A Parquet file holds these as other types.
+CREATE TABLE unusual (a HUGEINT, b UHUGEINT, c BIGNUM, d BIT, e TIMETZ, f UNION(n INTEGER, s VARCHAR));
+INSERT INTO unusual VALUES (170141183460469231731687303715884105, 1, 12345678901234567890, '0101', '01:02:03+02', 'x');
+CREATE TABLE spans (a INTERVAL);
+INSERT INTO spans VALUES ('1 month 2 days 3.000004 seconds');
+CREATE TABLE loose (a VARIANT);
+INSERT INTO loose VALUES (42);
+CREATE TABLE shapes (a GEOMETRY);
+INSERT INTO shapes VALUES ('POINT (1 2)');
