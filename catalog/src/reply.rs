@@ -4,7 +4,8 @@ use arrow_array::RecordBatch;
 use arrow_schema::Metadata;
 
 use crate::encode::{Row, Writer, stream};
-use crate::ipc::{Fault, Frames, Reader, Result, metadata_of};
+use crate::ipc::{Cell, Fault, Frames, Reader, Result, metadata_of};
+use crate::model::Value;
 use crate::report::bounded;
 use crate::{Invalid, Rule, Wire};
 
@@ -92,6 +93,20 @@ pub fn envelope(cell: &[u8]) -> Vec<u8> {
     Writer::new(Wire::REFERENCE)
         .record("Envelope", Row::new().with("result", cell.to_vec()))
         .expect("the cell fits")
+}
+
+/// As [`envelope`], for a reply to `catalog_contents`, with its etag replaced by `etag`. The objects
+/// are copied without being read.
+#[doc(hidden)]
+pub fn envelope_with_etag(cell: &[u8], wire: Wire, etag: &str) -> Result<Vec<u8>, Invalid> {
+    let replace = |cell: Cell<'_>| match cell.name() {
+        "etag" => Value::Text(etag.to_owned()),
+        _ => cell.value(),
+    };
+    let response = Reader::new(wire).record(cell, "Response", |_, row| {
+        Ok(Writer::new(wire).cells(row.record(), row.cells().map(replace).collect())?)
+    });
+    Ok(envelope(&response.map_err(|fault| fault.into_invalid("reply"))?))
 }
 
 /// Reads the uncompressed body of a live reply, skipping its log batches.

@@ -1,6 +1,7 @@
 //! An HTTP gateway that validates VGI catalog snapshots and publishes each once to an object store.
 
 mod attach;
+mod attachments;
 mod auth;
 mod catalogs;
 mod cli;

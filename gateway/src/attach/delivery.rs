@@ -92,6 +92,15 @@ impl Contents {
         })
     }
 
+    pub(super) fn inline(&self, accepts: Accepts) -> Result<Reply, RpcError> {
+        accepts.require_room(self.envelope.len())?;
+        Ok(if accepts.zstd {
+            Reply::Zstd(self.frame.clone())
+        } else {
+            self.envelope.clone().into()
+        })
+    }
+
     pub(super) fn memory(&self) -> u64 {
         (self.envelope.len() + self.frame.len()) as u64
     }
@@ -128,20 +137,34 @@ impl Delivery {
         if if_none_match == Some(&contents.etag) {
             return Ok(contents.not_modified.clone().into());
         }
-        let is_large =
-            contents.envelope.len() as u64 > self.settings.inline_bytes.min(accepts.max_bytes);
-        if is_large
+        if self.is_large(contents.envelope.len() as u64, accepts)
             && is_store_up
             && let Some(pointer) = self.pointer(contents).await
         {
             return Ok(pointer.into());
         }
-        accepts.require_room(contents.envelope.len())?;
-        Ok(if accepts.zstd {
-            Reply::Zstd(contents.frame.clone())
-        } else {
-            contents.envelope.clone().into()
-        })
+        contents.inline(accepts)
+    }
+
+    /// The reply to `catalog_contents`, if it is `not_modified` or a pointer.
+    pub(super) fn by_reference(
+        &self,
+        published: &CachedDescriptor,
+        if_none_match: Option<&str>,
+        accepts: Accepts,
+    ) -> Option<Reply> {
+        let descriptor = &published.descriptor;
+        let is_held = if_none_match.is_some() && if_none_match == descriptor.etag.as_deref();
+        (is_held || self.is_large(descriptor.raw_size, accepts) && self.is_followed(published))
+            .then(|| published.reply(if_none_match).into())
+    }
+
+    fn is_large(&self, bytes: u64, accepts: Accepts) -> bool {
+        bytes > self.settings.inline_bytes.min(accepts.max_bytes)
+    }
+
+    fn is_followed(&self, published: &CachedDescriptor) -> bool {
+        self.settings.plain_http_pointers || published.descriptor.url.starts_with("https://")
     }
 
     async fn pointer(&self, contents: &Contents) -> Option<Bytes> {
@@ -152,10 +175,8 @@ impl Delivery {
         let published = published
             .inspect_err(|error| tracing::warn!(%error, "sending contents inline"))
             .ok()?;
-        let descriptor = &published.descriptor;
-        let is_followed =
-            self.settings.plain_http_pointers || descriptor.url.starts_with("https://");
-        (is_followed && descriptor.sha256 == contents.sha256).then(|| published.reply(None))
+        (self.is_followed(&published) && published.descriptor.sha256 == contents.sha256)
+            .then(|| published.reply(None))
     }
 
     /// Publishes contents whose generation has expired, or whose object was lost.

@@ -1,17 +1,21 @@
-//! Answers the calls of VGI clients that attach to the gateway itself.
+//! Answers the calls of VGI clients that attach to a hosted catalog, or to a worker through the proxy.
 //!
-//! The gateway keeps no session. Any replica answers any call, and every call is authorized by its
-//! own token, so a handle grants nothing.
+//! Any replica answers any call, and every call is authorized by its own credentials, so a handle
+//! grants nothing at the gateway.
 
+mod decompress;
 mod delivery;
 mod handle;
 mod hosted;
+mod proxy;
 mod renderings;
 
 use pubgate_catalog::rpc::server::Error as RpcError;
 
+pub(crate) use self::decompress::{MAX_CALL_BYTES, decompress, too_large};
 pub(crate) use self::delivery::{Accepts, Delivery, Reply};
 pub(crate) use self::hosted::HostedCatalogs;
+pub(crate) use self::proxy::{Answer, ProxiedWorker, ProxyServices};
 pub(crate) use self::renderings::Renderings;
 use crate::error::Error;
 

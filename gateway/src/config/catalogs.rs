@@ -7,53 +7,71 @@ use pubgate_catalog::Wire;
 use secrecy::SecretString;
 use url::Url;
 
+use super::Proxy;
 use super::location::{Location, Source};
 use super::reader::Section;
-use super::values::{BaseUrl, Label, Namespace};
+use super::values::{BaseUrl, Label, Namespace, Setting};
 
 const WHICH_NAMESPACE: &str = "the namespace to publish it in";
 const WHICH_SCOPE: &str = "the scope whose callers may all see it, such as \"public\"";
 
-/// A live worker to pull from, bound to one namespace and scope.
+/// A live worker to pull from or to stand in front of, bound to one namespace.
 #[derive(Clone, Debug)]
 pub(crate) struct Worker {
     pub(crate) url: Url,
-    pub(crate) catalog: String,
     pub(crate) namespace: String,
-    pub(crate) scope: String,
-    pub(crate) wire: Wire,
-    /// `None` means that the envelope's SHA-256 is used.
+    /// Only a proxied worker may lack this, `scope` or `wire`, and it then cannot be pulled from.
+    pub(crate) catalog: Option<String>,
+    pub(crate) scope: Option<String>,
+    pub(crate) wire: Option<Wire>,
+    /// `None` means that a pull uses the envelope's SHA-256.
     pub(crate) revision: Option<String>,
     pub(crate) token: Option<SecretString>,
     /// Attach options: text, numbers and booleans.
     pub(crate) options: BTreeMap<String, serde_json::Value>,
+    pub(crate) proxy: Option<Proxy>,
 }
 
 impl Worker {
     pub(super) fn read_all(section: &Section) -> BTreeMap<String, Self> {
-        let read = |name: &String| Some((name.clone(), section.section(name, Self::read)?));
+        let read = |name: &String| {
+            Some((name.clone(), section.section(name, |section| Self::read(name, section))?))
+        };
         section.keys().filter_map(read).collect()
     }
 
-    fn read(section: &Section) -> Option<Self> {
+    fn read(name: &str, section: &Section) -> Option<Self> {
+        fn get<T: Setting>(section: &Section, is_needed: bool, key: &str, what: &str) -> Option<T> {
+            if is_needed { section.required(key, what) } else { section.optional(key) }
+        }
         let url = section.required::<BaseUrl>("url", "the worker's HTTP address");
-        let catalog = section.required("catalog", "the name that the worker attaches it by");
-        let namespace = section.required::<Namespace>("namespace", WHICH_NAMESPACE);
-        let scope = section.required::<Label>("scope", WHICH_SCOPE);
-        let wire = section.required("wire", "the wire that the worker speaks, such as vgi.v2/2.2");
+        let proxy = Proxy::read(name, section);
+        let pulls = proxy.is_none();
+        let needs_scope = proxy.as_ref().is_none_or(|proxy| proxy.shared);
+        let catalog = get(section, pulls, "catalog", "the name that the worker attaches it by");
+        let namespace = get(section, pulls, "namespace", WHICH_NAMESPACE);
+        let scope = get(section, needs_scope, "scope", WHICH_SCOPE).map(|Label(text)| text);
+        let wire =
+            get(section, pulls, "wire", "the wire that the worker speaks, such as vgi.v2/2.2");
         let revision = section.optional("revision").map(|Label(text)| text);
         let (token, options) =
             (section.secret("token"), section.section("options", attach_options));
         Some(Self {
             url: url?.0,
-            catalog: catalog?,
-            namespace: namespace?.0,
-            scope: scope?.0,
-            wire: wire?,
+            namespace: namespace.map_or_else(|| name.to_owned(), |Namespace(text)| text),
+            catalog,
+            scope,
+            wire,
             revision,
             token,
             options,
+            proxy,
         })
+    }
+
+    /// The catalog, scope and wire of a pull, if the entry gives them all.
+    pub(crate) fn pull(&self) -> Option<(&str, &str, Wire)> {
+        Some((self.catalog.as_deref()?, self.scope.as_deref()?, self.wire?))
     }
 }
 

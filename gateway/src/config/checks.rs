@@ -6,7 +6,7 @@ use humantime::format_duration;
 use secrecy::ExposeSecret;
 
 use super::reader::Log;
-use super::{Config, OWN_ISSUER};
+use super::{Config, OWN_ISSUER, Warm};
 
 const MIN_SECRET_BYTES: usize = 32;
 /// The longest that S3 and GCS sign for, and so the longest `urls.lifetime`.
@@ -43,6 +43,7 @@ pub(super) fn serving(config: &Config, log: &Log) {
     lifetimes(config, log);
     exposure(config, log);
     issuers(config, log);
+    workers(config, log);
 }
 
 fn ranges(config: &Config, log: &Log) {
@@ -161,6 +162,26 @@ fn issuers(config: &Config, log: &Log) {
                     "{:?} is not configured; give the issuer of an [[auth.issuers]] entry",
                     grant.issuer
                 ),
+            );
+        }
+    }
+}
+
+fn workers(config: &Config, log: &Log) {
+    let Config { auth, urls, .. } = config;
+    let has_key = !urls.signing_keys.is_empty() || auth.secret.is_some() || auth.issuers.is_empty();
+    for (name, worker) in &config.workers {
+        let setting = format!("workers.{name}.proxy");
+        if worker.proxy.is_some() && !has_key {
+            let fault = "needs a key with which to hash callers' credentials; give urls.signing_keys \
+                         or auth.secret";
+            log.fault(&setting, fault);
+        }
+        let is_warmed = |warm: &Warm| matches!(warm, Warm::Source(source) if source == name);
+        if worker.pull().is_none() && config.warm.iter().any(is_warmed) {
+            log.fault(
+                &setting,
+                "a [[warm]] entry pulls from this worker; give catalog, scope and wire",
             );
         }
     }

@@ -11,6 +11,7 @@ mod catalogs;
 mod checks;
 mod grants;
 mod location;
+mod proxy;
 mod quotas;
 mod reader;
 mod secret;
@@ -31,6 +32,7 @@ pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
 pub(crate) use self::grants::{Action, Grant, Pattern};
 pub(crate) use self::location::{absolute_folder, as_url, parse_location, without_secrets};
+pub(crate) use self::proxy::Proxy;
 pub(crate) use self::quotas::Quota;
 use self::reader::Section;
 pub(crate) use self::sections::{

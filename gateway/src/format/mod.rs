@@ -3,6 +3,7 @@
 //! Every later release reads these records. A field may be added with a default, but no field may
 //! change its name or meaning. No record holds a signed URL.
 
+mod attachment;
 mod history;
 mod history_id;
 mod lease;
@@ -11,6 +12,7 @@ mod publication;
 mod scope;
 mod target;
 
+pub(crate) use self::attachment::{Attachment, AttachmentRecord};
 pub(crate) use self::history::{AppliedEntry, HistoryRecord};
 pub(crate) use self::history_id::HistoryId;
 pub(crate) use self::lease::LeaseRecord;

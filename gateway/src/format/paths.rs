@@ -4,6 +4,7 @@
 //! records/<namespace>/<key>.json
 //! renderings/<namespace>/<key>.json
 //! leases/<namespace>/<key>.json
+//! attachments/<worker>/<bucket>.json
 //! pointers/<namespace>/<history>/current.json
 //! objects/<last day>/<namespace>/<digest of the stored bytes>.arrow.zst
 //! objects/history/<namespace>/<history>/<sequence>-<digest of the stored bytes>.arrow.zst
@@ -23,6 +24,7 @@ use sha2::{Digest, Sha256};
 pub(crate) const RECORDS: &str = "records";
 pub(crate) const RENDERINGS: &str = "renderings";
 pub(crate) const LEASES: &str = "leases";
+pub(crate) const ATTACHMENTS: &str = "attachments";
 pub(crate) const OBJECTS: &str = "objects";
 pub(crate) const HISTORIES: &str = "pointers";
 pub(crate) const REVOCATIONS: &str = "auth/revocations.json";
@@ -48,6 +50,11 @@ pub(crate) fn record_in(root: &str, namespace: &str, key: &str) -> Key {
 
 pub(crate) fn lease(namespace: &str, key: &str) -> Key {
     record_in(LEASES, namespace, key)
+}
+
+/// A proxied worker's name follows the rules of a namespace.
+pub(crate) fn attachments(worker: &str, bucket: usize) -> Key {
+    record_in(ATTACHMENTS, worker, &bucket.to_string())
 }
 
 pub(crate) fn object(namespace: &str, last_day: NaiveDate, stored_sha256: &str) -> Key {

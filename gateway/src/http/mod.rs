@@ -29,7 +29,7 @@ pub(crate) use self::caller::Caller;
 pub(crate) use self::extract::Query;
 use self::observe::Observe;
 pub(crate) use self::refusal::{PROBLEM_JSON, Refusal};
-pub(crate) use self::rpc::Cors;
+pub(crate) use self::rpc::{Cors, Proxy};
 use crate::attach::HostedCatalogs;
 use crate::auth::{Authenticator, RateLimiter, RevokedTokens};
 use crate::catalogs::CatalogCache;
@@ -59,6 +59,7 @@ pub(crate) struct App {
     pub(crate) catalogs: Arc<CatalogCache>,
     pub(crate) maintenance: Arc<Maintenance>,
     pub(crate) hosted: HostedCatalogs,
+    pub(crate) proxy: Proxy,
     pub(crate) cors: Cors,
     /// The public listener, as readers reach it.
     pub(crate) public_url: url::Url,

@@ -88,7 +88,7 @@ impl Exchange {
         let method = method_label(request.method());
         let route = request.extensions().get::<MatchedPath>();
         let route = route.map_or("unmatched", |route| label(route.as_str()));
-        let is_read = request.method().is_safe() || route == rpc::HOSTED;
+        let is_read = request.method().is_safe() || [rpc::HOSTED, rpc::PROXIED].contains(&route);
         let mut span = Span::none();
         if !is_read || telemetry::traces_enabled() {
             // The span is at error level, so that audit lines name the caller at any `log.level`.

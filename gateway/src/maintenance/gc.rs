@@ -9,7 +9,7 @@ use pubgate_storage::{Entry, Key};
 
 use super::Maintenance;
 use crate::error::Error;
-use crate::format::paths::{self, COPIES, LEASES, OBJECTS, RECORDS, RENDERINGS};
+use crate::format::paths::{self, ATTACHMENTS, COPIES, LEASES, OBJECTS, RECORDS, RENDERINGS};
 use crate::store::{Sweep, bad_cursor, parse_cursor};
 use crate::telemetry::AUDIT;
 use crate::text::counted;
@@ -17,7 +17,7 @@ use crate::text::counted;
 const PAGE: usize = 500;
 /// The folders in the order in which they are swept. Objects come first, because deleting them needs no
 /// write, and so makes room on a full disk for the markers of the others. `COPIES` lies inside `OBJECTS`.
-const FOLDERS: [&str; 5] = [OBJECTS, RECORDS, RENDERINGS, LEASES, COPIES];
+const FOLDERS: [&str; 6] = [OBJECTS, RECORDS, RENDERINGS, LEASES, ATTACHMENTS, COPIES];
 
 impl Maintenance {
     /// Collects one page.
@@ -72,6 +72,7 @@ impl Maintenance {
             report.absorb(match folder {
                 RECORDS | RENDERINGS => self.publications.sweep(listed, sweep).await?,
                 LEASES => self.leases.sweep(listed, sweep).await?,
+                ATTACHMENTS => self.attachments.sweep(listed, sweep).await?,
                 OBJECTS => self.objects.sweep(listed, sweep).await?,
                 _ => self.histories.sweep(&listed, sweep).await?,
             });

@@ -20,6 +20,7 @@ use pubgate_storage::Repository;
 pub(crate) use self::copy::{CopyReport, StoreCopy};
 pub(crate) use self::deploy::Deployment;
 pub(crate) use self::schedule::{Warmed, check_warm_files};
+use crate::attachments::Attachments;
 use crate::history::Histories;
 use crate::intake::Intake;
 use crate::leases::Leases;
@@ -40,6 +41,7 @@ pub(crate) struct Maintenance {
     pub(crate) objects: Arc<Objects>,
     pub(crate) publications: Arc<Publications>,
     pub(crate) leases: Arc<Leases>,
+    pub(crate) attachments: Arc<Attachments>,
     pub(crate) histories: Arc<Histories>,
     /// Follows the URLs of imported manifests, within `import.allowed_prefixes`.
     pub(crate) imports: Arc<dyn Transport>,

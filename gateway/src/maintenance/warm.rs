@@ -64,10 +64,10 @@ impl Maintenance {
 
     /// Pulls a snapshot from the worker called `name`, and publishes it.
     pub(crate) async fn warm_source(&self, name: &str) -> Result<WarmResult, Error> {
-        let config::Worker { namespace, scope, wire, revision, .. } =
-            self.workers.settings(name)?.clone();
+        let config::Worker { namespace, revision, .. } = self.workers.settings(name)?.clone();
+        let (scope, wire, envelope) = self.workers.pull(name).await?;
         let destination = Destination { namespace, scope, wire, revision, version: None };
-        self.warm_envelope(destination, self.workers.pull(name).await?).await
+        self.warm_envelope(destination, envelope).await
     }
 
     /// Publishes an envelope unless it is published, and otherwise renews it if it is due.

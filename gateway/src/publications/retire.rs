@@ -3,7 +3,7 @@
 
 use pubgate_storage::{Commit, Record, StoreError};
 
-use super::{Freshness, Publications};
+use super::{CachedDescriptor, Freshness, Publications};
 use crate::error::Error;
 use crate::format::{Generation, PublicationRecord, Reason, Target, paths};
 use crate::store::{ATTEMPTS, Sweep};
@@ -44,6 +44,12 @@ impl Publications {
             tracing::info!(target: AUDIT, action = "clear_damaged", namespace, key, "cleared a damaged record");
         }
         Ok(cleared)
+    }
+
+    /// Retires a generation that its publisher finds too old, unless it has already ended.
+    pub(crate) async fn expire(&self, served: &CachedDescriptor) -> Result<(), Error> {
+        let CachedDescriptor { target, generation, record, .. } = served;
+        self.retire(&target.key, generation, record, Reason::Expired).await.map(drop)
     }
 
     /// Verifies `generation` again after its object failed to load, which retires it if it is damaged.

@@ -9,13 +9,14 @@ use pubgate_client::fetch::{FetchPolicy, Fetcher};
 use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEntropy};
 use url::Url;
 
-use crate::attach::{Delivery, HostedCatalogs, Renderings};
+use crate::attach::{Delivery, HostedCatalogs, ProxiedWorker, ProxyServices, Renderings};
+use crate::attachments::Attachments;
 use crate::auth::{Authenticator, RateLimiter, RevokedTokens};
 use crate::catalogs::CatalogCache;
 use crate::config::Config;
 use crate::console;
 use crate::history::Histories;
-use crate::http::{self, App, Cors};
+use crate::http::{self, App, Cors, Proxy};
 use crate::intake::Intake;
 use crate::leases::Leases;
 use crate::maintenance::Maintenance;
@@ -161,6 +162,18 @@ impl Replica {
             ),
             delivery: Delivery::new(config, &intake, &publications),
         };
+        let attachments = Attachments::new(&runtime, &repository);
+        let proxied = ProxyServices {
+            runtime: runtime.clone(),
+            metrics: metrics.clone(),
+            attachments: attachments.clone(),
+            intake: intake.clone(),
+            objects: objects.clone(),
+            publications: publications.clone(),
+            leases: leases.clone(),
+            delivery: hosted.delivery.clone(),
+        };
+        let proxy = Proxy::new(config, ProxiedWorker::all(config, proxied)?);
         let workers = Arc::new(Workers::new(config)?);
         let maintenance = Arc::new(Maintenance {
             runtime: runtime.clone(),
@@ -171,6 +184,7 @@ impl Replica {
             objects: objects.clone(),
             publications: publications.clone(),
             leases: leases.clone(),
+            attachments,
             histories: histories.clone(),
             imports: transport(config.import_policy(None))?,
         });
@@ -190,6 +204,7 @@ impl Replica {
             catalogs,
             maintenance,
             hosted,
+            proxy,
             cors: Cors::new(config),
             public_url: base.clone(),
             ready: false.into(),

@@ -13,6 +13,8 @@ use prometheus_client::registry::{Metric, Registry};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
+/// By a worker's name in the settings, and one more label.
+type WorkerCounters = Family<[(&'static str, String); 2], Counter>;
 type Timings = Family<Labels<1>, Histogram, fn() -> Histogram>;
 
 /// One replica's metrics.
@@ -40,6 +42,9 @@ pub(crate) struct Metrics {
     rpc_calls: Counters<2>,
     renderings: Counters<1>,
     rendering_bytes: Gauge,
+    proxy_contents: WorkerCounters,
+    proxy_fallbacks: WorkerCounters,
+    proxy_failures: WorkerCounters,
 }
 
 impl Metrics {
@@ -87,6 +92,9 @@ impl Metrics {
             rpc_calls: add(r, "rpc_calls", "Calls to hosted catalogs, by method and code"),
             renderings: add(r, "renderings", "Renderings that this replica made or downloaded"),
             rendering_bytes: add(r, "rendering_bytes", "Memory that cached renderings hold"),
+            proxy_contents: add(r, "proxy_contents", "Proxied catalog loads, by worker and result"),
+            proxy_fallbacks: add(r, "proxy_fallbacks", "Loads left to the worker, by reason"),
+            proxy_failures: add(r, "proxy_failures", "Calls that a proxied worker did not answer"),
             registry,
         };
         // These series start at zero, because Prometheus's `increase` misses a series' first sample.
@@ -190,6 +198,26 @@ impl Metrics {
         self.rendering_bytes.set(bytes.cast_signed());
     }
 
+    /// Starts a proxied worker's series at zero.
+    pub(crate) fn add_proxy(&self, worker: &str) {
+        for result in ["hit", "build", "fallback", "refused"] {
+            self.proxy_contents.get_or_create_owned(&of_worker(worker, "result", result));
+        }
+    }
+
+    pub(crate) fn proxy_contents(&self, worker: &str, result: &'static str) {
+        self.proxy_contents.get_or_create(&of_worker(worker, "result", result)).inc();
+    }
+
+    pub(crate) fn proxy_fallback(&self, worker: &str, reason: &'static str) {
+        self.proxy_contents(worker, "fallback");
+        self.proxy_fallbacks.get_or_create(&of_worker(worker, "reason", reason)).inc();
+    }
+
+    pub(crate) fn proxy_failure(&self, worker: &str, cause: &'static str) {
+        self.proxy_failures.get_or_create(&of_worker(worker, "cause", cause)).inc();
+    }
+
     pub(crate) fn gc_page(&self, outcome: &'static str) {
         self.gc_pages.get_or_create(&[("outcome", outcome)]).inc();
     }
@@ -206,6 +234,10 @@ impl Metrics {
         self.store_calls.get_or_create(&[("call", call), ("outcome", outcome)]).inc();
         self.store_seconds.get_or_create(&[("call", call)]).observe(took.as_secs_f64());
     }
+}
+
+fn of_worker(worker: &str, label: &'static str, value: &str) -> [(&'static str, String); 2] {
+    [("worker", worker.to_owned()), (label, value.to_owned())]
 }
 
 /// A stage of publication that is under way.

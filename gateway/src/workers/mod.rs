@@ -1,14 +1,23 @@
 //! The workers named in the settings. The gateway connects only to their configured URLs, and
 //! follows their pointers only to `import.allowed_prefixes`.
 
+mod forward;
+mod headers;
+mod payload;
+mod public_url;
+
 use std::collections::BTreeMap;
 
 use anyhow::Context;
 use bytes::Bytes;
+use pubgate_catalog::Wire;
 use pubgate_client::fetch::Fetcher;
 use pubgate_client::pull::{Literal, Worker};
 use serde_json::Value;
 
+pub(crate) use self::forward::{Call, Relayed, Upstream};
+pub(crate) use self::payload::Payload;
+pub(crate) use self::public_url::{METADATA_PATH, PublicUrl};
 use crate::config::{self, Config};
 use crate::error::Error;
 use crate::text::echo;
@@ -18,7 +27,8 @@ pub(crate) struct Workers(BTreeMap<String, Connection>);
 
 struct Connection {
     settings: config::Worker,
-    worker: Worker,
+    /// `None` for a worker that is only proxied.
+    worker: Option<Worker>,
     fetcher: Fetcher,
 }
 
@@ -36,11 +46,17 @@ impl Workers {
         Ok(&self.connection(name)?.settings)
     }
 
-    /// Attaches to the worker called `name` with its configured token, and returns its envelope.
-    pub(crate) async fn pull(&self, name: &str) -> Result<Bytes, Error> {
-        let Connection { worker, fetcher, .. } = self.connection(name)?;
+    /// Attaches to the worker called `name` with its configured token. Returns the scope and the wire
+    /// to publish in, and the envelope.
+    pub(crate) async fn pull(&self, name: &str) -> Result<(String, Wire, Bytes), Error> {
+        let Connection { settings, worker, fetcher } = self.connection(name)?;
+        let (Some(worker), Some((_, scope, wire))) = (worker, settings.pull()) else {
+            return Err(Error::InvalidRequest(format!(
+                "worker {name:?} is only proxied; to pull from it, give its entry `catalog`, `scope` and `wire`"
+            )));
+        };
         let failed = |cause| Error::FetchFailed(format!("pulling from worker {name:?}: {cause}"));
-        worker.pull(fetcher).await.map_err(failed)
+        Ok((scope.to_owned(), wire, worker.pull(fetcher).await.map_err(failed)?))
     }
 
     fn connection(&self, name: &str) -> Result<&Connection, Error> {
@@ -52,7 +68,11 @@ impl Workers {
 
 impl Connection {
     fn new(config: &Config, settings: &config::Worker) -> anyhow::Result<Self> {
-        let config::Worker { url, catalog, wire, token, options, .. } = settings.clone();
+        let config::Worker { url, token, options, .. } = settings.clone();
+        let fetcher = Fetcher::new(config.import_policy(Some(&url)))?;
+        let Some((catalog, _, wire)) = settings.pull() else {
+            return Ok(Self { settings: settings.clone(), worker: None, fetcher });
+        };
         let mut worker = Worker::new(&url, catalog, wire)?;
         if let Some(token) = token {
             worker = worker.token(token);
@@ -67,7 +87,6 @@ impl Connection {
             };
             worker = worker.option(name, literal);
         }
-        let fetcher = Fetcher::new(config.import_policy(Some(&url)))?;
-        Ok(Self { settings: settings.clone(), worker, fetcher })
+        Ok(Self { settings: settings.clone(), worker: Some(worker), fetcher })
     }
 }

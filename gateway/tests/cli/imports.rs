@@ -21,6 +21,7 @@ const SERVICES: &[(&str, &[&str])] = &[
     ("listen", &[]),
     ("sources", &[]),
     ("workers", &[]),
+    ("attachments", &[]),
     ("intake", &[]),
     ("objects", &["intake"]),
     ("publications", &["intake", "objects"]),
@@ -29,9 +30,30 @@ const SERVICES: &[(&str, &[&str])] = &[
     ("catalogs", &["history"]),
     (
         "maintenance",
-        &["sources", "workers", "intake", "objects", "publications", "leases", "history"],
+        &[
+            "sources",
+            "workers",
+            "attachments",
+            "intake",
+            "objects",
+            "publications",
+            "leases",
+            "history",
+        ],
     ),
-    ("attach", &["auth", "workers", "intake", "objects", "publications", "leases", "history"]),
+    (
+        "attach",
+        &[
+            "auth",
+            "workers",
+            "attachments",
+            "intake",
+            "objects",
+            "publications",
+            "leases",
+            "history",
+        ],
+    ),
     (
         "http",
         &[
@@ -54,6 +76,7 @@ const SERVICES: &[(&str, &[&str])] = &[
             "attach",
             "auth",
             "listen",
+            "attachments",
             "workers",
             "intake",
             "objects",

@@ -5,6 +5,7 @@ mod console;
 mod faults;
 mod gateway;
 mod hosting;
+mod proxy;
 mod released;
 mod reports;
 mod revisions;

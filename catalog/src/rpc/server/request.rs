@@ -74,8 +74,8 @@ pub struct Attach {
     pub data_version_spec: Option<String>,
     /// The profiles that the client offers; none in `vgi.v2`.
     pub offer: Capabilities,
-    /// The SHA-256 of the options and both version specs. Options can hold secrets, which could be
-    /// guessed from this, so hash it with a key before storing or logging it.
+    /// The SHA-256 of the options, both version specs and the client's capabilities. Options can hold
+    /// secrets, which could be guessed from this, so hash it with a key before storing or logging it.
     pub options_digest: [u8; 32],
 }
 
@@ -246,7 +246,9 @@ fn attach(reader: &mut Reader, request: Cell<'_>) -> Result<Attach, Error> {
         request,
         ("CatalogAttachRequest", |reader, mut row| {
             let mut digest = Sha256::new();
-            for field in ["options", "data_version_spec", "implementation_version"] {
+            for field in
+                ["options", "data_version_spec", "implementation_version", "client_capabilities"]
+            {
                 let cell = row.take(field);
                 digest.update(
                     cell.present().map_or(u64::MAX, |it| it.bytes().len() as u64).to_le_bytes(),

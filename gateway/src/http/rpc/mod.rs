@@ -1,10 +1,11 @@
-//! VGI's RPC over HTTP, under `/vgi/{scope}`.
+//! VGI's RPC over HTTP, under `/vgi/{scope}`. `proxy.rs` has the routes of proxied workers.
 //!
 //! Every reply has the headers that VGI clients demand, and every failure but a 401 has an Arrow
 //! body, since clients report any other body as a broken stream.
 
 mod body;
 mod cors;
+mod proxy;
 mod reply;
 
 use std::sync::Arc;
@@ -18,6 +19,8 @@ use axum::routing::any;
 use pubgate_catalog::rpc::server::{Error as RpcError, Method};
 
 pub(crate) use self::cors::Cors;
+pub(super) use self::proxy::PROXIED;
+pub(crate) use self::proxy::Proxy;
 use self::reply::Encodings;
 use super::{App, Caller};
 use crate::attach::Reply;
@@ -30,6 +33,7 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route(HOSTED, any(hosted))
         .route("/vgi/{scope}", any(hosted))
         .route("/vgi/{scope}/", any(hosted))
+        .merge(proxy::routes())
 }
 
 async fn hosted(
