@@ -13,6 +13,8 @@
 //! | DuckDB's client | DuckDB's `vgi` extension |
 
 #[cfg(feature = "arrow")]
+mod analysis;
+#[cfg(feature = "arrow")]
 pub mod builder;
 #[cfg(feature = "arrow")]
 mod constant;
@@ -44,6 +46,8 @@ pub mod plan;
 #[cfg(feature = "arrow")]
 pub mod profiles;
 #[cfg(feature = "arrow")]
+mod query;
+#[cfg(feature = "arrow")]
 pub mod reply;
 #[cfg(feature = "arrow")]
 mod report;
@@ -71,6 +75,8 @@ mod tokens;
 pub mod translate;
 mod wire;
 
+#[cfg(feature = "arrow")]
+pub use analysis::analyze;
 #[cfg(feature = "arrow")]
 pub use decode::{Header, decode, detect_wire};
 #[cfg(feature = "arrow")]

@@ -25,9 +25,16 @@ pub(crate) const PATH_NAMES: usize = 64;
 pub(crate) struct Report {
     errors: RefCell<Vec<Finding>>,
     warnings: RefCell<Vec<Finding>>,
+    /// In place of the usual limits on warnings.
+    room_for_each_rule: Option<usize>,
 }
 
 impl Report {
+    /// A report that no reply carries, and in which no rule's warnings crowd out another's.
+    pub(crate) fn with_room_for_each_rule(warnings: usize) -> Self {
+        Self { room_for_each_rule: Some(warnings), ..Self::default() }
+    }
+
     /// Starts a place from its kind, such as `envelope` or `table`.
     pub(crate) fn at(&self, kind: &'static str) -> Place<'_> {
         Place { report: self, kind, schema: None, object: None, constraint: None, column: None }
@@ -80,8 +87,9 @@ impl<'a> Place<'a> {
             Severity::Error => (self.report.errors.borrow_mut(), FINDINGS),
             Severity::Warning => (self.report.warnings.borrow_mut(), WARNINGS_PER_RULE),
         };
-        if list.len() >= FINDINGS
-            || list.iter().filter(|finding| finding.rule == rule).count() >= per_rule
+        let room = self.report.room_for_each_rule;
+        if room.is_none() && list.len() >= FINDINGS
+            || list.iter().filter(|it| it.rule == rule).count() >= room.unwrap_or(per_rule)
         {
             return;
         }

@@ -137,15 +137,38 @@ rules! {
     ScanGeneratedColumn "scan_generated_column" Warning "Store the column in the files, or compute it in a view over the table."
     ScanHivePartitioning "scan_hive_partitioning" Warning "Give the scan the named argument `hive_partitioning`."
     ScanRequiredFilter "scan_required_filter" Warning "Drop the required filters, or have Polars readers acknowledge them."
+
+    SqlSyntax "sql_syntax" Warning "Correct the SQL; give a view its query alone, without `CREATE VIEW`."
+    UnknownTable "unknown_table" Warning "Name a table or view of the catalog, with its schema; name one of another database in full."
+    UnknownColumn "unknown_column" Warning "Name a column that the query's tables have; put text in single quotes."
+    AmbiguousColumn "ambiguous_column" Warning "Put the table's name or alias before the column."
+    DefinitionCycle "definition_cycle" Warning "Break the cycle; use `WITH RECURSIVE` for recursion."
+    QueryShape "query_shape" Warning "Match the numbers of columns, and keep aggregates and grouped columns where SQL allows them."
+    OperandType "operand_type" Warning "Cast the operand to a type that the operator or function takes."
+    MacroCall "macro_call" Warning "Give arguments that exactly one overload of the macro takes, with casts if need be."
+    MacroTable "macro_table" Warning "Name a table of the catalog, unless callers provide this one."
+    MacroParameterConflict "macro_parameter_conflict" Warning "Rename the parameter, or put the table's name before the column."
+    MisspeltFunction "misspelt_function" Warning "Correct the name, unless an extension has this function."
+    UnknownSequence "unknown_sequence" Warning "Drop the call, unless the worker or the reader has the sequence."
+    DefaultExpression "default_expression" Warning "Use no column, subquery, aggregate or window function in a default."
+    DefaultType "default_type" Warning "Give a default of the declared type."
+    UnreadableType "unreadable_type" Warning "Use FLOAT, a DECIMAL of up to 38 digits in up to 128 bits, or a sparse union."
+    KeyType "key_type" Warning "Key and index columns of simple types other than INTERVAL."
+    ForeignKeyType "foreign_key_type" Warning "Give the column exactly the type of the one that it refers to."
 }
 
 impl Rule {
     /// Whether a finding of this rule stops `pubgate deploy`: every error does, and so does a warning
-    /// about a scan that a client cannot read or would read wrongly.
+    /// about a scan that a client cannot read or would read wrongly, or about something that DuckDB
+    /// is certain to refuse.
     pub fn stops_deployment(self) -> bool {
         use Rule::*;
         self.severity() == Severity::Error
             || matches!(self, ScanFunction | ScanPath | ScanArgument | ScanGeneratedColumn)
+            || matches!(self, SqlSyntax | UnknownTable | UnknownColumn | AmbiguousColumn)
+            || matches!(self, DefinitionCycle | QueryShape | OperandType | MacroCall)
+            || matches!(self, DefaultExpression | DefaultType)
+            || matches!(self, UnreadableType | KeyType | ForeignKeyType)
     }
 }
 

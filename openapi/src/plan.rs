@@ -49,8 +49,8 @@ impl Plan {
     /// The steps that `apply` refuses, given the ids in `allow`.
     pub fn blocked<'a>(&'a self, allow: &'a [String]) -> impl Iterator<Item = &'a Step> {
         let allowed: HashSet<&String> = allow.iter().collect();
-        (self.steps.iter())
-            .filter(move |step| !step.class.is_supported() && !allowed.contains(&step.id))
+        let is_allowed = move |step: &Step| step.ids().any(|id| allowed.contains(id));
+        self.steps.iter().filter(move |step| !step.class.is_supported() && !is_allowed(step))
     }
 }
 
@@ -94,6 +94,15 @@ pub struct Step {
     pub constraint_id: Option<String>,
     /// The edit and its effects, in words.
     pub consequence: String,
+    /// The old value of what changes, for people. Absent if it is added.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
+    /// The new value of what changes, for people. Absent if it is dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// Another id that names this step in `allow`, because an earlier release gave it to this edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_id: Option<String>,
     /// The catalog objects that are added or dropped with this one, and so have no steps of their
     /// own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -106,6 +115,13 @@ pub struct Step {
     pub dependents_omitted: u64,
 }
 
+impl Step {
+    /// The ids that name this step in `allow`.
+    pub fn ids(&self) -> impl Iterator<Item = &String> {
+        [&self.id].into_iter().chain(&self.former_id)
+    }
+}
+
 impl From<catalog::Step> for Step {
     fn from(step: catalog::Step) -> Self {
         let dependent = |dependent: catalog::Dependent| Dependent {
@@ -114,6 +130,7 @@ impl From<catalog::Step> for Step {
             schema: dependent.schema,
             name: dependent.name,
             unreadable: dependent.unreadable,
+            through: dependent.through,
         };
         Self {
             id: step.id,
@@ -125,6 +142,9 @@ impl From<catalog::Step> for Step {
             column_path: step.column_path,
             constraint_id: step.constraint_id,
             consequence: step.consequence,
+            before: step.before,
+            after: step.after,
+            former_id: step.former_id,
             includes: step.includes,
             dependents: step.dependents.into_iter().map(dependent).collect(),
             dependents_omitted: step.dependents_omitted,
@@ -203,9 +223,12 @@ pub struct Dependent {
     pub schema: Vec<String>,
     /// Its name.
     pub name: String,
-    /// False if its SQL mentions the step's object. True if its SQL could not be parsed, so it may
-    /// or may not.
+    /// False if it uses the step's object. True if its SQL could not be analysed, so it may or may
+    /// not.
     pub unreadable: bool,
+    /// The view or macro through which it uses the object. Absent if it does so itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub through: Option<String>,
 }
 
 /// Makes a publication the current entry, if the plan is not stale.

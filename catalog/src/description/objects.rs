@@ -49,6 +49,7 @@ pub(super) fn view(node: Node, places: &mut Places) -> Option<View> {
     let view = entry.apply("aliases", Node::names, described_object!(entry, view), View::aliases);
     let view =
         entry.apply("security", |node| node.keyword(ViewSecurity::ALL), view, View::security);
+    place.mark_key(Rule::SqlSyntax, &entry, "sql");
     place.mark_key(Rule::BarrierView, &entry, "security");
     places.add(place);
     Some(view.edit(|view| view.column_comments = entry.nullable_texts("column_comments")))

@@ -201,6 +201,8 @@ pub(super) fn family(node: Node, places: &mut Places) -> Option<Macro> {
                 .collect(),
         };
     place.mark_key(Rule::MacroDefinition, &entry, "sql");
+    place.mark_key(Rule::SqlSyntax, &entry, "sql");
+    place.mark_key(Rule::DefaultType, &entry, "parameters");
     place.mark_key(Rule::MacroParameter, &entry, "parameters");
     places.add(place);
     overloads.into_iter().try_fold(family, |family, overload| {

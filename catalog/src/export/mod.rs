@@ -59,6 +59,8 @@ pub fn views(catalog: &Catalog) -> Exported {
     sql::write(catalog, sql::Tables::AsViews)
 }
 
+pub(crate) use sql::text::value as sql_value;
+
 /// A table's constraints as records, in whichever wire it came.
 fn constraints(table: &Table) -> Vec<Constraint> {
     table.constraints.iter().cloned().chain(table.legacy_records()).collect()

@@ -6,24 +6,28 @@ use arrow_schema::{DataType, Field, Fields, Schema};
 use foldhash::{HashMap, HashSet};
 
 use super::constraints::{ADDED, REMOVED};
-use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::draft::{Draft, Place, StepRef};
 use super::normalized::TableConstraints;
 use super::pairing::Unpaired;
 use super::text::{escaped_path, excerpt, shown, shown_path, type_of};
-use super::{Class, Kind, same};
+use super::types::{self, TYPE_KEYS, TypeChange};
+use super::unexplained::Unexplained;
+use super::{Class, Kind, same, values};
+use crate::analysis::defaults::{default_sql, fills_a_row};
 use crate::model::{Path, SqlExpression, TextMap, keys};
 
 /// The two spellings of a default and of a generated expression: as a record, and as raw SQL.
 const DEFAULT: [&str; 2] = [keys::DEFAULT, keys::LEGACY_DEFAULT];
 const GENERATED: [&str; 2] = [keys::GENERATED, keys::LEGACY_GENERATED];
-/// Metadata that is part of a field's type.
-const TYPE_KEYS: [&str; 3] = [keys::EXTENSION, "ARROW:extension:metadata", keys::LOGICAL_TYPE];
+const WIDENED: &str = "Every old value fits, and readers may now see others. This is one-way.";
 
 /// The changes to a table's columns.
 #[derive(Default)]
 pub(super) struct ColumnChanges {
     dropped: HashMap<Path, StepRef>,
     added: HashMap<Path, StepRef>,
+    /// Added columns whose default gives a value to every row that leaves them out.
+    pub(super) defaulted: HashSet<Path>,
     /// Top-level columns that are added, dropped or retyped.
     pub(super) replaced: HashSet<String>,
     /// Top-level columns that differ in any way, including their position.
@@ -72,7 +76,10 @@ impl<'a> Comparison<'a, '_> {
             let consequence = format!(
                 "Reorders the columns of {parent}. SELECT * and anything that uses column positions get different values."
             );
-            self.draft.add(Kind::ReorderColumns, Class::Breaking, parent, consequence);
+            let step = self.draft.add(Kind::ReorderColumns, Class::Breaking, parent, consequence);
+            let [old, new] =
+                [old, new].map(|it| values::list(it.iter().map(|it| shown(it.name()))));
+            self.draft.show(step, Some(&old), Some(&new));
         }
         let last_kept = kept.iter().map(|(_, (position, _))| *position).max();
         for ((_, old), (_, new)) in kept {
@@ -87,6 +94,7 @@ impl<'a> Comparison<'a, '_> {
             let consequence =
                 format!("Drops {place} ({}). Queries that use it fail.", type_of(dropped));
             let step = self.draft.add(Kind::DropColumn, Class::Breaking, &place, consequence);
+            self.draft.show(step, Some(&values::column(dropped)), None);
             self.changes.dropped.insert(place.column_path().clone(), step);
             self.note_replaced(&place);
         }
@@ -104,64 +112,76 @@ impl<'a> Comparison<'a, '_> {
     fn added(&mut self, place: &Place<'a>, field: &Field, shifts_others: bool) {
         let mut consequence = format!("Adds {place} ({}).", type_of(field));
         if shifts_others {
-            consequence += " The columns after it shift by one position.";
+            consequence += " The columns after it move by one position, which SELECT * and inserts without a column list notice.";
         }
         // If a constraint is added with the column, the comparison of constraints raises this class
         // later.
         let mut class = Class::Safe;
-        if !field.is_nullable() && !self.constraints.1.require(place.column_path()) {
-            class = Class::Tightening;
-            consequence += " It cannot be null, so writes that leave it out may be refused.";
+        let path = place.column_path();
+        match default_sql(field).filter(|_| path.len() == 1).map(|sql| fills_a_row(field, &sql)) {
+            Some(Ok(true)) => _ = self.changes.defaulted.insert(path.clone()),
+            Some(Err(cause)) => {
+                class = Class::Tightening;
+                consequence += &format!(" Writes that leave it out may be refused: {cause}.");
+            }
+            _ if !field.is_nullable() && !self.constraints.1.require(path) => {
+                class = Class::Tightening;
+                consequence += " It cannot be null, so writes that leave it out may be refused.";
+            }
+            _ => {}
         }
         let step = self.draft.add(Kind::AddColumn, class, place, consequence);
+        self.draft.show(step, None, Some(&values::column(field)));
         self.changes.added.insert(place.column_path().clone(), step);
         self.note_replaced(place);
     }
 
     fn field(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
         let same_for = |key: &str| old.metadata().get(key) == new.metadata().get(key);
-        let mut same_documentation = same_for(keys::COMMENT);
-        let same_logical_type = TYPE_KEYS.into_iter().all(same_for);
+        let mut documentation = vec![[old, new].map(|field| field.metadata().get(keys::COMMENT))];
         match (ordinary_struct(old), ordinary_struct(new)) {
             (Some(old), Some(new)) => self.fields(place, old, new),
-            _ if same_logical_type && same::data_type(old.data_type(), new.data_type()) => {
-                let [old, new] =
-                    [old, new].map(|field| same::documentation(same::children(field.data_type())));
-                same_documentation &= old == new;
-            }
-            _ => self.retyped(place, old, new),
+            _ => match types::compare(old, new) {
+                TypeChange::None => {
+                    let [old, new] = [old, new].map(|field| same::children(field.data_type()));
+                    documentation.extend(same::documentation(old, new));
+                }
+                change => self.retyped(place, old, new, change),
+            },
         }
-        self.draft.comment(place, same_documentation);
+        self.draft.comments(place, documentation);
         self.draft.tags(place, &tags(old), &tags(new));
         self.nullability(place, old, new);
 
-        let mut unexplained = Unexplained::default();
-        for (what, spellings) in [("default", DEFAULT), ("generated expression", GENERATED)] {
+        let mut unexplained = Unexplained::between(old, new);
+        for (what, spellings) in [("its default", DEFAULT), ("its generated expression", GENERATED)]
+        {
             let (old, new) = (expression(old, spellings), expression(new, spellings));
-            if !same::optional(old.as_ref(), new.as_ref(), same_expression) {
-                let [old, new] =
-                    [old, new].map(|side| side.map_or("none".into(), |e| excerpt(&e.sql)));
-                unexplained.unless(false, format!("its {what} from {old} to {new}"));
-            }
+            let same = same::optional(old.as_ref(), new.as_ref(), same_expression);
+            unexplained
+                .unless(same, what, |it| values::optional(expression(it, spellings), |e| e.sql));
         }
         let all_keys: BTreeSet<_> = old.metadata().keys().chain(new.metadata().keys()).collect();
         for key in all_keys.into_iter().filter(|key| !is_explained(key, old, new)) {
-            unexplained.unless(same_for(key), format!("metadata {}", shown(key)));
+            let what = format!("metadata {}", shown(key));
+            unexplained.unless(same_for(key), &what, |it| values::text(it.metadata().get(key)));
         }
         unexplained.report(self.draft, Kind::AlterColumn, place);
     }
 
-    fn retyped(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
-        let mut names = [old, new].map(type_of);
+    fn retyped(&mut self, place: &Place<'a>, old: &Field, new: &Field, change: TypeChange) {
+        let mut names = [old, new].map(crate::sql_type_name);
         if names[0] == names[1] {
-            names = [old, new]
-                .map(|field| format!("{} (Arrow {})", names[0], excerpt(&arrow_type(field))));
+            names = [old, new].map(|field| format!("{} (Arrow {})", names[0], arrow_type(field)));
         }
-        let [old, new] = names;
-        let consequence = format!(
-            "Changes the type of {place} from {old} to {new}. What uses it may fail or see other values."
-        );
-        self.draft.add(Kind::RetypeColumn, Class::Breaking, place, consequence);
+        let [before, after] = names.each_ref().map(|name| excerpt(name));
+        let (class, verb, follows) = match change {
+            TypeChange::Widened => (Class::Relaxing, "Widens", WIDENED),
+            _ => (Class::Breaking, "Changes", "What uses it may fail or see other values."),
+        };
+        let consequence = format!("{verb} the type of {place} from {before} to {after}. {follows}");
+        let step = self.draft.add(Kind::RetypeColumn, class, place, consequence);
+        self.draft.show(step, Some(&names[0]), Some(&names[1]));
         self.note_replaced(place);
     }
 
@@ -190,6 +210,8 @@ impl<'a> Comparison<'a, '_> {
         };
         let part = table.part(&format!("not_null:{}", escaped_path(path)), "");
         let step = self.draft.add(kind, class, &part, consequence);
+        let [before, after] = [old, new].map(|it| (!it.is_nullable()).then_some(&*constraint));
+        self.draft.show(step, before, after);
         self.draft.step(step).column_path = Some(path.clone());
     }
 }

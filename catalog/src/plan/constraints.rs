@@ -31,6 +31,7 @@ pub(super) fn compare<'a>(
         constraints.pair_by(|constraint| (&constraint.condition, constraint.declared_name)),
     );
     kept.extend(constraints.pair_by(|constraint| &constraint.condition));
+    kept.extend(constraints.pair_some_by(NormalizedConstraint::meaning));
     let changed_kinds: HashSet<_> =
         constraints.old.iter().chain(&constraints.new).map(|constraint| constraint.kind).collect();
 
@@ -50,8 +51,10 @@ pub(super) fn compare<'a>(
     let (old_ids, new_ids) = (ids(old), ids(new));
     for (old, new) in kept {
         // Numbered ids shift when an earlier constraint is added or dropped. That is not a rename.
-        let renumbered = changed_kinds.contains(&old.kind)
-            && (old_ids.contains(&new.id) || new_ids.contains(&old.id));
+        // Nor is the new id of a respelt CHECK, since a description derives one from the text.
+        let renumbered = old.condition != new.condition
+            || changed_kinds.contains(&old.kind)
+                && (old_ids.contains(&new.id) || new_ids.contains(&old.id));
         let has_ids = old.id.is_some() && new.id.is_some();
         if old.extras != new.extras {
             steps.altered(old, new);
@@ -122,6 +125,11 @@ impl<'a> Steps<'a, '_> {
     ) -> bool {
         let [column] = constraint.columns.as_slice() else { return false };
         let Some(adding) = columns.adding(column) else { return false };
+        if constraint.kind == ConstraintKind::NotNull && columns.defaulted.contains(column) {
+            self.draft.step(adding).includes.push(constraint.described());
+            self.note(constraint, adding);
+            return true;
+        }
         let (class, consequence) = match effect_of_adding(constraint.kind) {
             (Class::Tightening, _) => (
                 Class::Tightening,
@@ -148,13 +156,15 @@ impl<'a> Steps<'a, '_> {
         };
         let consequence =
             format!("Drops {} from {}. {follows}", constraint.described(), self.table);
-        self.add(Kind::DropConstraint, class, constraint, consequence);
+        let step = self.add(Kind::DropConstraint, class, constraint, consequence);
+        self.draft.show(step, Some(&constraint.sql), None);
     }
 
     fn added(&mut self, constraint: &NormalizedConstraint<'a>) {
         let (class, follows) = effect_of_adding(constraint.kind);
         let consequence = format!("Adds {} to {}. {follows}", constraint.described(), self.table);
-        self.add(Kind::AddConstraint, class, constraint, consequence);
+        let step = self.add(Kind::AddConstraint, class, constraint, consequence);
+        self.draft.show(step, None, Some(&constraint.sql));
     }
 
     fn altered(&mut self, old: &NormalizedConstraint<'a>, new: &NormalizedConstraint<'a>) {
@@ -166,6 +176,7 @@ impl<'a> Steps<'a, '_> {
         let consequence =
             format!("Changes {} of {} to {}. {follows}", old.described(), self.table, new.sql);
         let step = self.add(Kind::AlterConstraint, class, old, consequence);
+        self.draft.show(step, Some(&old.sql), Some(&new.sql));
         self.note(new, step);
     }
 
@@ -177,6 +188,7 @@ impl<'a> Steps<'a, '_> {
             new.names().unwrap_or_default()
         );
         let step = self.add(Kind::RenameConstraint, Class::Safe, old, consequence);
+        self.draft.show(step, old.names().as_deref(), new.names().as_deref());
         self.note(new, step);
     }
 }

@@ -1,212 +1,237 @@
-//! Which views and macros a breaking step may break.
+//! Follows each step into the views and macros that use its object, and into those that use them.
 //!
-//! The list may include objects that are not affected: any word equal to an object's name counts as
-//! a mention, unless the text shows that it means another schema. An object whose SQL cannot be
-//! analysed is listed for every breaking step.
+//! A breaking step lists them. Another step becomes breaking if a definition that worked, and is
+//! itself unchanged, now fails to bind or binds a name to something else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, VecDeque};
 
-use foldhash::{HashMap, HashSet};
-use sqlparser::tokenizer::Token;
+use foldhash::HashMap;
 
-use super::sql::{self, word};
 use super::text::qualified;
-use super::{Dependent, Step};
-use crate::Catalog;
-use crate::model::MacroType;
+use super::{Class, Dependent, Kind, Step};
+use crate::analysis::is_builtin;
+use crate::analysis::names::{Key, MAIN, Space};
+use crate::analysis::relation::Origin;
+use crate::analysis::resolve::{Outcome, Resolved, Trees};
+use crate::query::same_meaning;
+use crate::report::bounded;
+use crate::{Catalog, Rule};
 
 const MAX_LISTED: usize = 100;
-const QUERY_OPENERS: [&str; 10] = [
-    "select",
-    "with",
-    "from",
-    "values",
-    "table",
-    "pivot",
-    "unpivot",
-    "describe",
-    "summarize",
-    "show",
-];
-/// Table functions that take SQL or a table's name as a value.
-const DYNAMIC: [&str; 2] = ["query", "query_table"];
 
-/// A name in lower case, and the last component of its schema if the text determines the schema.
-type Mention = (String, Option<String>);
+/// Positions among the new catalog's definitions.
+type Users<K> = HashMap<K, Vec<usize>>;
+/// Definitions that a step reaches, each with the one through which it does, if any.
+type Reached = BTreeMap<usize, Option<usize>>;
 
-/// A view, or a macro with all its overloads.
-struct SqlObject {
-    dependent: Dependent,
-    words: HashSet<String>,
-    /// Whether it may use columns that it does not name.
-    takes_every_column: bool,
-}
-
-/// The views and macros of the new catalog, by the names that they mention.
-#[derive(Default)]
-pub(super) struct Mentions {
-    objects: Vec<SqlObject>,
-    by_name: HashMap<Mention, Vec<usize>>,
+pub(super) struct Dependents<'a> {
+    old: Resolved<'a>,
+    new: Resolved<'a>,
+    /// For each unchanged definition that bound in the old catalog, its position there.
+    worked_before: Vec<Option<usize>>,
+    /// The definitions that worked before and now have a fault.
+    broken: BTreeMap<usize, Vec<(Rule, String)>>,
+    by_object: Users<Key>,
+    by_name: Users<Origin>,
+    by_star: Users<Origin>,
     unreadable: Vec<usize>,
 }
 
-/// The names by which a mention is resolved, in lower case.
-struct Known {
-    schemas: HashSet<String>,
-    /// Each table and view of the old catalog, with its schema.
-    relations: HashSet<Mention>,
+/// Whether a step has to be followed.
+pub(super) fn may_affect_definitions(step: &Step) -> bool {
+    use Kind::*;
+    step.class == Class::Breaking
+        || matches!(step.kind, AddColumn | RetypeColumn | AddTable | AddView)
+        || matches!(step.kind, AddMacro | AlterMacro | AddFunction)
 }
 
-impl Mentions {
-    pub(super) fn of(old: &Catalog, new: &Catalog) -> Self {
-        let tables = old.tables.iter().map(|table| mention(&table.schema_path, &table.name));
-        let views = old.views.iter().map(|view| mention(&view.schema_path, &view.name));
-        let schemas = old.schemas.iter().chain(&new.schemas);
-        let known = Known {
-            schemas: schemas.filter_map(|schema| last_component(&schema.path)).collect(),
-            relations: tables.chain(views).collect(),
-        };
-
-        let views = new.views.iter().map(|view| {
-            (&view.schema_path, &view.name, "view", true, vec![view.definition.as_str()])
-        });
-        let macros = new.macros.iter().map(|family| {
-            let texts = family.overloads.iter().map(|overload| overload.definition.as_str());
-            let is_query = family.macro_type == MacroType::Table;
-            (&family.schema_path, &family.name, "macro", is_query, texts.collect())
-        });
-        let mut objects: Vec<_> = views.chain(macros).collect();
-        objects.sort_unstable();
-
-        let mut mentions = Self::default();
-        for (schema, name, kind, is_query, texts) in objects {
-            let dependent = Dependent {
-                kind,
-                object: qualified(schema, name),
-                schema: schema.clone(),
-                name: name.clone(),
-                unreadable: false,
+impl<'a> Dependents<'a> {
+    pub(super) fn of(old: &'a Catalog, new: &'a Catalog) -> Self {
+        let mut trees = Trees::default();
+        let (old, new) = (Resolved::of(old, &mut trees), Resolved::of(new, &mut trees));
+        let (mut by_object, mut by_name, mut by_star) =
+            (Users::default(), Users::default(), Users::default());
+        let (mut worked_before, mut broken, mut unreadable) =
+            (Vec::new(), BTreeMap::new(), Vec::new());
+        for (at, definition) in new.names.definitions.iter().enumerate() {
+            let (form, texts) = (definition.form(), definition.texts());
+            // A macro that only gained overloads still has the bodies that worked.
+            let is_kept = |sql: &&str| {
+                texts.contains(sql) || texts.iter().any(|it| same_meaning(sql, it, form))
             };
-            mentions.read(dependent, is_query, &texts, &known);
+            let before = (old.names.definition(&definition.key(), form))
+                .filter(|it| old.names.definitions[*it].texts().iter().all(is_kept));
+            let now = new.outcome(at);
+            for outcome in [now].into_iter().chain(before.map(|it| old.outcome(it))) {
+                note(&mut by_object, &outcome.objects, at);
+                note(&mut by_name, &outcome.named, at);
+                note(&mut by_star, &outcome.starred, at);
+            }
+            if now.is_unreadable {
+                unreadable.push(at);
+            }
+            let is_sound = |it: &Outcome| it.faults.iter().all(|it| !it.0.stops_deployment());
+            let before = before.filter(|it| is_sound(old.outcome(*it)));
+            if let Some(before) = before.map(|it| old.outcome(it)) {
+                for fault in now.faults.iter().filter(|it| !before.faults.contains(it)) {
+                    broken.entry(at).or_insert_with(Vec::new).push(fault.clone());
+                }
+            }
+            worked_before.push(before);
         }
-        mentions
+        Self { old, new, worked_before, broken, by_object, by_name, by_star, unreadable }
     }
 
-    fn read(&mut self, dependent: Dependent, is_query: bool, texts: &[&str], known: &Known) {
-        let position = self.objects.len();
-        let mut object =
-            SqlObject { dependent, words: HashSet::default(), takes_every_column: false };
-        let mut named = HashSet::default();
-        let mut readable = true;
-        for text in texts {
-            let tokens = sql::tokens(text).unwrap_or_default();
-            readable &= is_readable(&tokens, is_query);
-            object.takes_every_column |= takes_every_column(&tokens);
-            for (at, token) in tokens.iter().enumerate() {
-                let Some(name) = word(token) else { continue };
-                let schema = schema_meant(&tokens, at, &name, &object.dependent.schema, known);
-                named.insert((name.clone(), schema));
-                object.words.insert(name);
+    pub(super) fn follow(&self, step: &mut Step, targets: &[Key]) {
+        if step.class == Class::Breaking {
+            let mut reached = self.reached(step, targets, |at| self.broken.contains_key(&at));
+            reached.retain(|at, _| !self.is_subject(*at, step));
+            return self.list(step, &reached, &self.unreadable);
+        }
+        let harmed = self.harmed(step, targets);
+        let Some((&first, cause)) = harmed.first_key_value() else { return };
+        let (noun, name) = (self.new.names.definitions[first].noun(), self.name(first));
+        step.consequence += &bounded(format_args!(" This breaks {noun} {name}: {cause}."));
+        step.class = Class::Breaking;
+        let harmed: Vec<_> = harmed.into_keys().collect();
+        self.list(step, &self.with_users(&harmed), &[]);
+    }
+
+    fn is_subject(&self, at: usize, step: &Step) -> bool {
+        let (schema, name) = self.new.names.definitions[at].place();
+        schema == step.schema && Some(name) == step.name.as_deref()
+    }
+
+    fn name(&self, at: usize) -> String {
+        let (schema, name) = self.new.names.definitions[at].place();
+        qualified(schema, name)
+    }
+
+    fn users<'s>(&'s self, key: &Key) -> impl Iterator<Item = usize> + use<'s> {
+        let users = [key, &key.in_schema("")].map(|key| self.by_object.get(key));
+        users.into_iter().flatten().flatten().copied()
+    }
+
+    /// The definitions that use what a step changes. One that takes a column by `*` passes the
+    /// change on only if `spreads` says so, because its own users name what they need.
+    fn reached(&self, step: &Step, targets: &[Key], spreads: impl Fn(usize) -> bool) -> Reached {
+        let Some(origin) = origin(step, targets) else {
+            return self.with_users(&Vec::from_iter(targets.iter().flat_map(|it| self.users(it))));
+        };
+        let [named, starred] = [&self.by_name, &self.by_star]
+            .map(|users| users.get(&origin).into_iter().flatten().copied());
+        let unread = self.users(&origin.0).filter(|at| !self.new.outcome(*at).words.is_empty());
+        let spreading = named.chain(unread).chain(starred.clone().filter(|at| spreads(*at)));
+        let mut reached = self.with_users(&spreading.collect::<Vec<_>>());
+        starred.for_each(|at| _ = reached.entry(at).or_default());
+        reached
+    }
+
+    fn with_users(&self, direct: &[usize]) -> Reached {
+        let mut reached: Reached = direct.iter().map(|at| (*at, None)).collect();
+        let mut waiting: VecDeque<_> = reached.keys().copied().collect();
+        while let Some(used) = waiting.pop_front() {
+            for user in self.users(&self.new.names.definitions[used].key()) {
+                reached.entry(user).or_insert_with(|| {
+                    waiting.push_back(user);
+                    Some(used)
+                });
             }
         }
-        for mention in named {
-            self.by_name.entry(mention).or_default().push(position);
-        }
-        if !readable {
-            self.unreadable.push(position);
-        }
-        self.objects.push(object);
+        reached
     }
 
-    /// Lists on `step` the objects that mention any of `targets`, and then those whose SQL could
-    /// not be analysed.
-    pub(super) fn attach(&self, step: &mut Step, targets: &[(&[String], &str)]) {
-        let column = step.column_path.as_ref().map(|path| path[0].to_ascii_lowercase());
-        let is_affected = |position: &usize| {
-            let SqlObject { dependent, words, takes_every_column } = &self.objects[*position];
-            let is_itself =
-                dependent.schema == step.schema && Some(&dependent.name) == step.name.as_ref();
-            let uses_column = column.as_ref().is_none_or(|column| words.contains(column));
-            !is_itself && (uses_column || *takes_every_column)
+    /// The definitions that a step which is not breaking in itself breaks, each with the cause.
+    fn harmed(&self, step: &Step, targets: &[Key]) -> BTreeMap<usize, String> {
+        let mut harmed = BTreeMap::new();
+        let Some(target) = targets.first() else { return harmed };
+        if !self.broken.is_empty() {
+            let is_caused = |(rule, _): &&(Rule, String)| may_cause(step, *rule);
+            for at in self.reached(step, targets, |_| true).into_keys() {
+                let fault = self.broken.get(&at).and_then(|faults| faults.iter().find(is_caused));
+                harmed.extend(fault.map(|(_, cause)| (at, cause.clone())));
+            }
+        }
+        let worked = |at: &usize| self.worked_before[*at].is_some();
+        if let Some(origin) = origin(step, targets) {
+            if step.kind == Kind::AddColumn && step.column_path.iter().flatten().count() == 1 {
+                let is_unread =
+                    |at: &usize| self.new.outcome(*at).words.get(&*origin.1) == Some(&true);
+                let named = self.by_name.get(&origin).into_iter().flatten().copied();
+                for at in named.chain(self.users(target).filter(is_unread)).filter(worked) {
+                    let cause = "a name or a position in it may now mean the new column";
+                    harmed.entry(at).or_insert_with(|| cause.to_owned());
+                }
+            }
+        } else if !self.old.names.has(target) {
+            let hidden = target.in_schema(MAIN);
+            let hides_builtin = target.space == Space::Routine && is_builtin(&target.name);
+            let meant_another = |at: &usize| {
+                let before = self.worked_before[*at].map(|it| self.old.outcome(it));
+                before.is_some_and(|it| it.objects.contains(&hidden))
+                    && (hides_builtin || self.old.names.has(&hidden))
+                    && self.new.outcome(*at).objects.contains(target)
+            };
+            for at in self.users(target).filter(meant_another) {
+                let cause = "a name in it meant something else, and now means this";
+                harmed.entry(at).or_insert_with(|| cause.to_owned());
+            }
+        }
+        harmed
+    }
+
+    /// Lists on `step` the definitions that it reaches, and then those that may use anything.
+    fn list(&self, step: &mut Step, reached: &Reached, unreadable: &[usize]) {
+        let others = unreadable.iter().filter(|at| !reached.contains_key(at));
+        let mut all: Vec<_> = (reached.iter().map(|(at, through)| (false, *at, *through)))
+            .chain(others.map(|at| (true, *at, None)))
+            .collect();
+        let definitions = &self.new.names.definitions;
+        all.sort_unstable_by_key(|&(unreadable, at, through)| {
+            (unreadable, through.is_some(), definitions[at].place(), definitions[at].noun())
+        });
+        step.dependents_omitted = all.len().saturating_sub(MAX_LISTED) as u64;
+        let dependent = |&(unreadable, at, through): &(bool, usize, Option<usize>)| {
+            let (schema, name) = definitions[at].place();
+            Dependent {
+                kind: definitions[at].noun(),
+                object: self.name(at),
+                schema: schema.to_vec(),
+                name: name.to_owned(),
+                unreadable,
+                through: through.map(|it| self.name(it)),
+            }
         };
-        let mentioning: BTreeSet<usize> = (targets.iter())
-            .flat_map(|(schema, name)| [mention(schema, name), mention(&[], name)])
-            .filter_map(|mention| self.by_name.get(&mention))
-            .flat_map(|objects| objects.iter().copied().filter(is_affected))
-            .collect();
-        let in_both = mentioning.iter().filter(|at| self.unreadable.binary_search(at).is_ok());
-        let total = mentioning.len() + self.unreadable.len() - in_both.count();
-
-        let unreadable = self.unreadable.iter().filter(|at| !mentioning.contains(at));
-        step.dependents = (mentioning.iter().map(|at| (at, false)))
-            .chain(unreadable.map(|at| (at, true)))
-            .take(MAX_LISTED)
-            .map(|(&at, unreadable)| Dependent { unreadable, ..self.objects[at].dependent.clone() })
-            .collect();
-        step.dependents_omitted = (total - step.dependents.len()) as u64;
+        step.dependents = all.iter().take(MAX_LISTED).map(dependent).collect();
     }
 }
 
-fn last_component(schema: &[String]) -> Option<String> {
-    schema.last().map(|name| name.to_ascii_lowercase())
-}
-
-fn mention(schema: &[String], name: &str) -> Mention {
-    (name.to_ascii_lowercase(), last_component(schema))
-}
-
-/// The schema of the name at `at`: the qualifier before it, or else the referring object's own
-/// schema if that has a table or view of the name.
-fn schema_meant(
-    tokens: &[Token],
-    at: usize,
-    name: &str,
-    own_schema: &[String],
-    known: &Known,
-) -> Option<String> {
-    if let [.., qualifier, Token::Period] = &tokens[..at] {
-        return word(qualifier).filter(|qualifier| known.schemas.contains(qualifier));
-    }
-    let is_call = tokens.get(at + 1) == Some(&Token::LParen);
-    let own = mention(own_schema, name);
-    if !is_call && known.relations.contains(&own) { own.1 } else { None }
-}
-
-/// Whether the text can be analysed: its brackets balance, a query begins as one, and it does not
-/// name tables through `query` or `query_table`.
-fn is_readable(tokens: &[Token], is_query: bool) -> bool {
-    let is_one_of = |token, words: &[&str]| word(token).is_some_and(|w| words.contains(&&*w));
-    let mut open = Vec::new();
-    let balanced = tokens.iter().all(|token| match token {
-        Token::LParen | Token::LBracket | Token::LBrace => {
-            open.push(token);
-            true
+fn note<'k, K>(users: &mut Users<K>, used: impl IntoIterator<Item = &'k K>, at: usize)
+where
+    K: Clone + Eq + std::hash::Hash + 'k,
+{
+    for key in used {
+        let users = users.entry(key.clone()).or_default();
+        if users.last() != Some(&at) {
+            users.push(at);
         }
-        Token::RParen => open.pop() == Some(&Token::LParen),
-        Token::RBracket => open.pop() == Some(&Token::LBracket),
-        Token::RBrace => open.pop() == Some(&Token::LBrace),
-        _ => true,
-    });
-    let first = tokens.iter().find(|token| **token != Token::LParen);
-    let is_dynamic =
-        tokens.windows(2).any(|pair| pair[1] == Token::LParen && is_one_of(&pair[0], &DYNAMIC));
-    balanced
-        && open.is_empty()
-        && first.is_some_and(|first| !is_query || is_one_of(first, &QUERY_OPENERS))
-        && !is_dynamic
+    }
 }
 
-/// Whether a query may use columns without naming them: by `*`, `COLUMNS(…)`, a natural join, a
-/// pivot, or having no select list.
-fn takes_every_column(tokens: &[Token]) -> bool {
-    let words: Vec<_> = tokens.iter().map(word).collect();
-    let count = |wanted: &str| words.iter().filter(|w| w.as_deref() == Some(wanted)).count();
-    let has_star = tokens.windows(2).zip(&words).any(|(pair, before)| {
-        pair[1] == Token::Mul
-            && (matches!(pair[0], Token::Comma | Token::Period)
-                || matches!(before.as_deref(), Some("select" | "distinct" | "all")))
-    });
-    has_star
-        || ["columns", "natural", "pivot", "unpivot"].into_iter().any(|word| count(word) > 0)
-        || count("from") > count("select")
+/// The top-level column that a step is about.
+fn origin(step: &Step, targets: &[Key]) -> Option<Origin> {
+    Some((targets.first()?.clone(), step.column_path.as_ref()?[0].to_ascii_lowercase().into()))
+}
+
+/// Whether a step of this kind can be the cause of such a fault, in a plan that has other steps too.
+fn may_cause(step: &Step, rule: Rule) -> bool {
+    use Rule::*;
+    match step.kind {
+        Kind::RetypeColumn => matches!(rule, OperandType | MacroCall),
+        Kind::AddColumn => matches!(rule, AmbiguousColumn | QueryShape | MacroParameterConflict),
+        Kind::AddMacro | Kind::AlterMacro | Kind::AddFunction => {
+            matches!(rule, MacroCall | DefinitionCycle)
+        }
+        _ => rule == DefinitionCycle,
+    }
 }

@@ -1,15 +1,15 @@
 //! Collects steps while the catalogs are compared, and gives them their ids, order and dependents.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
 use foldhash::HashMap;
 
-use super::dependents::Mentions;
-use super::text::{escaped_path, shown_path};
-use super::{Class, Kind, Plan, Step, same};
+use super::dependents::{Dependents, may_affect_definitions};
+use super::text::{contrasted, escaped_path, shown_path};
+use super::{Class, Kind, Plan, Step, values};
 use crate::Catalog;
-use crate::model::{Extra, Path, TextMap};
+use crate::analysis::names::{Key, Space};
+use crate::model::{Path, TextMap};
 
 /// What a step is about.
 #[derive(Clone, Default)]
@@ -67,7 +67,7 @@ impl<'a> Place<'a> {
         self.schema.iter().map(String::as_str).chain(self.name)
     }
 
-    fn id(&self, kind: Kind) -> String {
+    pub(super) fn id(&self, kind: Kind) -> String {
         let mut id = kind.to_string();
         // These kinds apply to any object, and a table, an index and a function may share a name,
         // so the id includes the noun.
@@ -102,15 +102,15 @@ impl fmt::Display for Place<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct StepRef(usize);
 
-struct Entry<'a> {
+struct Entry {
     step: Step,
-    /// The objects that this step affects. Views and macros that mention one are its dependents.
-    targets: Vec<(&'a [String], &'a str)>,
+    /// The objects that this step affects. Views and macros that use one are its dependents.
+    targets: Vec<Key>,
 }
 
 #[derive(Default)]
 pub(super) struct Draft<'a> {
-    entries: Vec<Entry<'a>>,
+    entries: Vec<Entry>,
     /// The step that drops each dropped schema.
     dropped_schemas: HashMap<&'a [String], StepRef>,
 }
@@ -134,6 +134,9 @@ impl<'a> Draft<'a> {
             column_path: Some(place.column_path.clone()).filter(|path| !path.is_empty()),
             constraint_id: None,
             consequence,
+            before: None,
+            after: None,
+            former_id: None,
             includes: Vec::new(),
             dependents: Vec::new(),
             dependents_omitted: 0,
@@ -144,6 +147,12 @@ impl<'a> Draft<'a> {
 
     pub(super) fn step(&mut self, step: StepRef) -> &mut Step {
         &mut self.entries[step.0].step
+    }
+
+    /// Gives a step the old and the new value of what it changes.
+    pub(super) fn show(&mut self, step: StepRef, before: Option<&str>, after: Option<&str>) {
+        let step = self.step(step);
+        [step.before, step.after] = contrasted([before, after]);
     }
 
     /// Notes that `step` also adds or drops the object at `place`.
@@ -163,38 +172,73 @@ impl<'a> Draft<'a> {
 
     /// Adds the breaking step that drops an object. If its schema is dropped, the object is
     /// included in that step instead.
-    pub(super) fn drop_object(&mut self, kind: Kind, place: &Place<'a>) -> StepRef {
+    pub(super) fn drop_object(
+        &mut self,
+        kind: Kind,
+        place: &Place<'a>,
+        before: impl FnOnce() -> String,
+    ) -> StepRef {
         if let Some(step) = self.dropped_schema(place.schema) {
             self.include(step, place);
             return step;
         }
-        self.add(kind, Class::Breaking, place, format!("Drops {place}. Queries that use it fail."))
+        let consequence = format!("Drops {place}. Queries that use it fail.");
+        let step = self.add(kind, Class::Breaking, place, consequence);
+        self.show(step, Some(&before()), None);
+        step
     }
 
-    pub(super) fn add_object(&mut self, kind: Kind, place: &Place<'a>) {
-        self.add(kind, Class::Safe, place, format!("Adds {place}."));
+    pub(super) fn add_object(&mut self, kind: Kind, place: &Place<'a>, after: &str) -> StepRef {
+        let step = self.add(kind, Class::Safe, place, format!("Adds {place}."));
+        self.show(step, None, Some(after));
+        step
     }
 
-    pub(super) fn comment(&mut self, place: &Place<'a>, same: bool) {
-        if !same {
+    pub(super) fn comment(
+        &mut self,
+        place: &Place<'a>,
+        old: &Option<String>,
+        new: &Option<String>,
+    ) {
+        self.comments(place, [[old.as_ref(), new.as_ref()]]);
+    }
+
+    /// Compares each old and new piece of an object's documentation.
+    pub(super) fn comments<'t>(
+        &mut self,
+        place: &Place<'a>,
+        pieces: impl IntoIterator<Item = [Option<&'t String>; 2]>,
+    ) {
+        let changed: Vec<_> = pieces.into_iter().filter(|[old, new]| old != new).collect();
+        if !changed.is_empty() {
             let consequence = format!("Changes the documentation of {place}, and no behaviour.");
-            self.add(Kind::SetComment, Class::Safe, place, consequence);
+            let step = self.add(Kind::SetComment, Class::Safe, place, consequence);
+            let [before, after] =
+                [0, 1].map(|side| values::list(changed.iter().map(|it| values::text(it[side]))));
+            self.show(step, Some(&before), Some(&after));
         }
     }
 
     pub(super) fn tags(&mut self, place: &Place<'a>, old: &TextMap, new: &TextMap) {
         if old != new {
             let consequence = format!("Changes the tags of {place}, and no behaviour.");
-            self.add(Kind::SetTags, Class::Safe, place, consequence);
+            let step = self.add(Kind::SetTags, Class::Safe, place, consequence);
+            self.show(step, Some(&values::map(old)), Some(&values::map(new)));
         }
     }
 
     pub(super) fn finish(self, old: &Catalog, new: &Catalog) -> Plan {
-        let mut mentions = None;
+        let has_definitions = |it: &Catalog| !it.views.is_empty() || !it.macros.is_empty();
+        let mut dependents = None;
         let mut steps = Vec::with_capacity(self.entries.len());
         for Entry { mut step, targets } in self.entries {
-            if step.class == Class::Breaking {
-                mentions.get_or_insert_with(|| Mentions::of(old, new)).attach(&mut step, &targets);
+            if has_definitions(new)
+                && (has_definitions(old) || step.class == Class::Breaking)
+                && may_affect_definitions(&step)
+            {
+                dependents
+                    .get_or_insert_with(|| Dependents::of(old, new))
+                    .follow(&mut step, &targets);
             }
             step.includes.sort_unstable();
             steps.push(step);
@@ -219,45 +263,11 @@ fn order(step: &Step) -> impl Ord {
     (&step.schema, &step.name, &step.id, &step.consequence)
 }
 
-fn target<'a>(place: &Place<'a>) -> Option<(&'a [String], &'a str)> {
-    place.name.filter(|_| place.noun != "index").map(|name| (place.schema, name))
-}
-
-/// The differences in one object that have no kind of step of their own. Together they are one
-/// breaking step.
-#[derive(Default)]
-pub(super) struct Unexplained(Vec<String>);
-
-impl Unexplained {
-    pub(super) fn unless(&mut self, same: bool, what: impl Into<String>) {
-        if !same {
-            self.0.push(what.into());
-        }
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Compares the contract fields that the model does not name, except those in `explained`,
-    /// which the caller compares.
-    pub(super) fn extras(&mut self, old: &Extra, new: &Extra, explained: &[&str]) {
-        let names: BTreeSet<_> = old.iter().chain(new.iter()).map(|(name, _)| name).collect();
-        for name in names.into_iter().filter(|name| !explained.contains(name)) {
-            self.unless(same::extra_field(name, old, new), name);
-        }
-    }
-
-    /// Adds the step, and says whether there was one.
-    pub(super) fn report<'a>(self, draft: &mut Draft<'a>, kind: Kind, place: &Place<'a>) -> bool {
-        if self.is_empty() {
-            return false;
-        }
-        let consequence = format!(
-            "Changes {place}: {}. What uses it may fail or behave differently.",
-            self.0.join(", ")
-        );
-        draft.add(kind, Class::Breaking, place, consequence);
-        true
-    }
+fn target(place: &Place) -> Option<Key> {
+    let space = match place.noun {
+        "index" => return None,
+        "macro" | "function" => Space::Routine,
+        _ => Space::Relation,
+    };
+    Some(Key::new(space, place.schema, place.name?))
 }

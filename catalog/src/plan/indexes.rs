@@ -1,12 +1,13 @@
 //! Compares indexes. A plain index affects only cost, and a unique index is also a constraint.
 
 use super::constraints::{ADDED, REMOVED};
-use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::draft::{Draft, Place, StepRef};
 use super::normalized::ColumnNames;
 use super::pairing::Unpaired;
 use super::tables::{TableChange, TableChanges};
 use super::text::{excerpt, joined, referred, shown_path};
-use super::{Class, Kind, same, sql};
+use super::unexplained::Unexplained;
+use super::{Class, Kind, same, sql, values};
 use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey, Path};
 
 const COST: &str = "The cost of queries and writes changes.";
@@ -36,7 +37,8 @@ pub(super) fn compare<'a>(
         }
         let (class, follows) = effect(own_uniqueness(index), IndexConstraintType::None);
         let consequence = format!("Drops {place} {}. {follows}", target(index));
-        draft.add(Kind::DropIndex, class, &place, consequence);
+        let step = draft.add(Kind::DropIndex, class, &place, consequence);
+        draft.show(step, Some(&shape(index)), None);
     }
     for index in indexes.new {
         let (place, table) = (place(index), table_of(index, tables));
@@ -46,7 +48,8 @@ pub(super) fn compare<'a>(
         }
         let (class, follows) = effect(IndexConstraintType::None, new_uniqueness(index, table));
         let consequence = format!("Adds {place} {}. {follows}", target(index));
-        draft.add(Kind::AddIndex, class, &place, consequence);
+        let step = draft.add(Kind::AddIndex, class, &place, consequence);
+        draft.show(step, None, Some(&shape(index)));
     }
 }
 
@@ -131,7 +134,7 @@ fn compare_index<'a>(
         definition,
         options,
         legacy_options,
-        extra,
+        extra: _,
     } = old;
     let IndexDefinition {
         table,
@@ -140,19 +143,22 @@ fn compare_index<'a>(
         options: effective_options,
         constraint_type,
         associated_constraint,
-        extra: definition_extra,
+        extra: _,
     } = definition;
     let place = place(new);
-    draft.comment(&place, *comment == new.comment);
+    draft.comment(&place, comment, &new.comment);
     draft.tags(&place, tags, &new.tags);
 
-    let mut unexplained = Unexplained::default();
+    let mut unexplained = Unexplained::between(old, new);
     let same_options = same::options(Some(options), Some(&new.options))
         && same::named_values(Some(effective_options), Some(&new.definition.options))
         && *legacy_options == new.legacy_options;
-    unexplained.unless(same_options, "options");
-    unexplained.extras(extra, &new.extra, &[]);
-    unexplained.extras(definition_extra, &new.definition.extra, &[]);
+    unexplained.unless(same_options, "options", |it| match it.legacy_options.is_empty() {
+        true => values::options(Some(&it.options)),
+        false => values::map(&it.legacy_options),
+    });
+    unexplained.extras(|it| &it.extra, &[]);
+    unexplained.extras(|it| &it.definition.extra, &[]);
 
     let same_keys = table.schema_path == new.definition.table.schema_path
         && table.name.eq_ignore_ascii_case(&new.definition.table.name)
@@ -161,9 +167,9 @@ fn compare_index<'a>(
         && *associated_constraint == new.definition.associated_constraint;
     let same_algorithm = algorithm.eq_ignore_ascii_case(&new.definition.algorithm);
     if !unexplained.is_empty() {
-        unexplained.unless(same_keys, "its keys");
-        unexplained.unless(same_uniqueness, "its uniqueness");
-        unexplained.unless(same_algorithm, "its algorithm");
+        unexplained.unless(same_keys, "its keys", target);
+        unexplained.unless(same_uniqueness, "its uniqueness", shape);
+        unexplained.unless(same_algorithm, "its algorithm", shape);
     }
     if unexplained.report(draft, Kind::AlterIndex, &place)
         || same_keys && same_uniqueness && same_algorithm
@@ -183,13 +189,17 @@ fn compare_index<'a>(
     if let (Some(step), Class::Safe) = (associated, class) {
         return draft.include(step, &place);
     }
-    let shape = |index: &Index| {
-        let IndexDefinition { constraint_type, algorithm, .. } = &index.definition;
-        let unique = if *constraint_type == IndexConstraintType::None { "" } else { "unique " };
-        format!("{unique}{} {}", excerpt(algorithm), target(index))
-    };
-    let consequence = format!("Changes {place} from {} to {}. {follows}", shape(old), shape(new));
-    draft.add(Kind::AlterIndex, class, &place, consequence);
+    let (before, after) = (shape(old), shape(new));
+    let consequence = format!("Changes {place} from {before} to {after}. {follows}");
+    let step = draft.add(Kind::AlterIndex, class, &place, consequence);
+    draft.show(step, Some(&before), Some(&after));
+}
+
+/// `unique ART on main.orders (code)`.
+fn shape(index: &Index) -> String {
+    let IndexDefinition { constraint_type, algorithm, .. } = &index.definition;
+    let unique = if *constraint_type == IndexConstraintType::None { "" } else { "unique " };
+    format!("{unique}{} {}", excerpt(algorithm), target(index))
 }
 
 fn same_key(old: &IndexKey, new: &IndexKey) -> bool {

@@ -12,22 +12,27 @@ mod columns;
 mod constraints;
 mod dependents;
 mod draft;
+mod functions;
 mod indexes;
+mod macros;
 mod normalized;
 mod pairing;
-mod routines;
 mod same;
 mod schemas;
 pub(crate) mod sql;
 mod step;
 mod tables;
 mod text;
+mod types;
+mod unexplained;
+mod values;
 mod views;
 
 pub use step::{Class, Dependent, Kind, Plan, Step};
 
 use crate::Catalog;
-use draft::{Draft, Place, Unexplained};
+use draft::{Draft, Place};
+use unexplained::Unexplained;
 
 /// Compares two catalogs, which may be of different wires.
 ///
@@ -44,18 +49,27 @@ use draft::{Draft, Place, Unexplained};
 /// assert!(!plan.supported());
 /// ```
 pub fn plan(old: &Catalog, new: &Catalog) -> Plan {
-    let Catalog { version: _, etag: _, schemas, tables, views, functions, macros, indexes, extra } =
-        old;
+    let Catalog {
+        version: _,
+        etag: _,
+        schemas,
+        tables,
+        views,
+        functions,
+        macros,
+        indexes,
+        extra: _,
+    } = old;
     let mut draft = Draft::default();
     schemas::compare(&mut draft, schemas, &new.schemas);
     let changes = tables::compare(&mut draft, tables, &new.tables);
     indexes::compare(&mut draft, indexes, &new.indexes, &changes);
     views::compare(&mut draft, views, &new.views);
-    routines::compare_functions(&mut draft, functions, &new.functions);
-    routines::compare_macros(&mut draft, macros, &new.macros);
+    functions::compare(&mut draft, functions, &new.functions);
+    macros::compare(&mut draft, macros, &new.macros);
 
-    let mut unexplained = Unexplained::default();
-    unexplained.extras(extra, &new.extra, &[]);
+    let mut unexplained = Unexplained::between(old, new);
+    unexplained.extras(|it| &it.extra, &[]);
     unexplained.report(&mut draft, Kind::AlterCatalog, &Place::catalog());
     draft.finish(old, new)
 }

@@ -11,6 +11,7 @@ use super::text::{escaped_path, excerpt, joined, referred, shown, shown_path};
 use crate::model::{
     Constraint, ConstraintDefinition, ConstraintKind, Extra, ForeignKey, Path, SqlExpression, Table,
 };
+use crate::query::{Form, spelling};
 
 /// One constraint.
 pub(super) struct NormalizedConstraint<'a> {
@@ -20,6 +21,8 @@ pub(super) struct NormalizedConstraint<'a> {
     /// A key that is equal exactly when two constraints enforce the same condition, whatever their
     /// names.
     pub(super) condition: String,
+    /// For a CHECK, its SQL and the rest of its `condition`.
+    check: Option<(String, String)>,
     /// The contract fields that the model does not name.
     pub(super) extras: Vec<Extra>,
     /// Absent in 2.2.
@@ -30,6 +33,12 @@ pub(super) struct NormalizedConstraint<'a> {
 }
 
 impl NormalizedConstraint<'_> {
+    /// For a CHECK, a key like `condition` that also ignores redundant brackets.
+    pub(super) fn meaning(&self) -> Option<(String, &str)> {
+        let (sql, context) = self.check.as_ref()?;
+        Some((spelling(sql, Form::Expression)?, context))
+    }
+
     /// The end of a step's id: the constraint's own id or, where it has none, its kind and columns.
     pub(super) fn id_detail(&self) -> String {
         if let Some(id) = self.id {
@@ -137,12 +146,15 @@ fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedCons
     let mut columns = column_paths.clone();
     let mut sql = format!("{} ({})", kind.as_str().replace('_', " "), list(&columns));
     let mut condition = format!("{kind} {enforcement} {validation} ");
+    let mut checked = None;
 
     if let Some(check) = check_expression {
         let SqlExpression { sql: text, profile, schema_path: _, evaluation_context, extra } = check;
         columns = names.named_in(text);
         sql = format!("CHECK ({})", excerpt(text));
-        condition += &format!("{profile:?} {evaluation_context:?} {}", sql::canonical(text));
+        condition += &format!("{profile:?} {evaluation_context:?} ");
+        checked = Some((text.clone(), condition.clone()));
+        condition += &sql::canonical(text);
         extras.push(extra.clone());
     } else if let Some(key) = foreign_key {
         let ForeignKey {
@@ -175,6 +187,7 @@ fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedCons
         kind: *kind,
         columns,
         condition,
+        check: checked,
         extras,
         id: None,
         declared_name: None,

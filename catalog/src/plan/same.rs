@@ -1,16 +1,19 @@
 //! Equality by meaning, which ignores differences between encoders.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Fields, Schema};
 
-use super::sql;
+use super::types::{self, TypeChange};
+use crate::constant::Constant;
 use crate::model::{Extra, OptionState, SqlExpression, Value, keys};
+use crate::query::{Form, same_meaning};
 
 /// Field metadata that is only documentation.
-const DOCUMENTATION: [&str; 3] = [keys::COMMENT, keys::TAGS, "vgi_doc"];
+pub(super) const DOCUMENTATION: [&str; 3] = [keys::COMMENT, keys::TAGS, "vgi_doc"];
 
 /// Whether both are absent, or both present and the same.
 pub(super) fn optional<T>(old: Option<T>, new: Option<T>, same: impl Fn(T, T) -> bool) -> bool {
@@ -25,43 +28,16 @@ pub(super) fn sequence<T>(old: &[T], new: &[T], same: impl Fn(&T, &T) -> bool) -
     old.len() == new.len() && old.iter().zip(new).all(|(old, new)| same(old, new))
 }
 
-/// Compares types. The names of list items and map entries are the encoder's choice.
-pub(super) fn data_type(old: &DataType, new: &DataType) -> bool {
-    use DataType::*;
-    match (old, new) {
-        (List(old), List(new))
-        | (LargeList(old), LargeList(new))
-        | (ListView(old), ListView(new))
-        | (LargeListView(old), LargeListView(new)) => unnamed_field(old, new),
-        (FixedSizeList(old, old_length), FixedSizeList(new, new_length)) => {
-            old_length == new_length && unnamed_field(old, new)
-        }
-        (Map(old, old_sorted), Map(new, new_sorted)) => match (old.data_type(), new.data_type()) {
-            (Struct(old), Struct(new)) => {
-                old_sorted == new_sorted && sequence(old, new, |old, new| unnamed_field(old, new))
-            }
-            _ => old == new,
-        },
-        (Struct(old), Struct(new)) => fields(old, new),
-        (Dictionary(old_index, old), Dictionary(new_index, new)) => {
-            old_index == new_index && data_type(old, new)
-        }
-        _ => old == new,
-    }
+fn data_type(old: &DataType, new: &DataType) -> bool {
+    let [old, new] = [old, new].map(|it| Field::new("", it.clone(), true));
+    types::compare(&old, &new) == TypeChange::None
 }
 
 /// Compares fields in all but their documentation.
-pub(super) fn fields(old: &Fields, new: &Fields) -> bool {
-    sequence(old, new, |old, new| old.name() == new.name() && unnamed_field(old, new))
-}
-
-fn unnamed_field(old: &Field, new: &Field) -> bool {
-    fn behaviour(field: &Field) -> impl Iterator<Item = (&String, &String)> {
-        field.metadata().iter().filter(|(key, _)| !DOCUMENTATION.contains(&key.as_str()))
-    }
-    old.is_nullable() == new.is_nullable()
-        && data_type(old.data_type(), new.data_type())
-        && behaviour(old).eq(behaviour(new))
+fn fields(old: &Fields, new: &Fields) -> bool {
+    sequence(old, new, |old, new| {
+        old.name() == new.name() && types::member(old, new) == TypeChange::None
+    })
 }
 
 /// Compares schemas in all but their documentation. An absent one declares nothing, like an empty
@@ -72,14 +48,15 @@ pub(super) fn schema(old: Option<&Schema>, new: Option<&Schema>) -> bool {
     fields(old.fields(), new.fields()) && old.metadata() == new.metadata()
 }
 
-/// The documentation on fields and on everything inside them, in order.
+/// Each piece of documentation on fields of the same shape, and on everything inside them.
 pub(super) fn documentation<'a>(
-    fields: impl IntoIterator<Item = &'a Field>,
-) -> Vec<[Option<&'a String>; 3]> {
+    old: impl IntoIterator<Item = &'a Field>,
+    new: impl IntoIterator<Item = &'a Field>,
+) -> Vec<[Option<&'a String>; 2]> {
     let mut found = Vec::new();
-    for field in fields {
-        found.push(DOCUMENTATION.map(|key| field.metadata().get(key)));
-        found.extend(documentation(children(field.data_type())));
+    for (old, new) in old.into_iter().zip(new) {
+        found.extend(DOCUMENTATION.map(|key| [old, new].map(|field| field.metadata().get(key))));
+        found.extend(documentation(children(old.data_type()), children(new.data_type())));
     }
     found
 }
@@ -91,7 +68,9 @@ pub(super) fn children(data_type: &DataType) -> Vec<&Field> {
         List(item) | LargeList(item) | ListView(item) | LargeListView(item) => vec![item],
         FixedSizeList(item, _) | Map(item, _) => vec![item],
         Struct(fields) => fields.iter().map(AsRef::as_ref).collect(),
+        Union(members, _) => members.iter().map(|(_, member)| member.as_ref()).collect(),
         Dictionary(_, values) => children(values),
+        RunEndEncoded(_, values) => children(values.data_type()),
         _ => Vec::new(),
     }
 }
@@ -129,6 +108,9 @@ pub(super) fn value(old: &ArrayRef, new: &ArrayRef) -> bool {
             return false;
         }
         match old.data_type() {
+            layout if discriminant(layout) != discriminant(new.data_type()) => {
+                Constant::read(&old, 0).is_some_and(|old| Some(old) == Constant::read(&new, 0))
+            }
             DataType::List(_) => {
                 values(&old.as_list::<i32>().value(0), &new.as_list::<i32>().value(0))
             }
@@ -145,7 +127,7 @@ pub(super) fn value(old: &ArrayRef, new: &ArrayRef) -> bool {
 }
 
 /// The value in a one-row array, looking through unions and dictionaries. `None` for a null.
-fn plain(row: &ArrayRef) -> Option<ArrayRef> {
+pub(super) fn plain(row: &ArrayRef) -> Option<ArrayRef> {
     if row.is_null(0) || row.data_type() == &DataType::Null {
         None
     } else if let Some(union) = row.as_union_opt() {
@@ -175,7 +157,7 @@ pub(super) fn set<T: Ord>(old: &[T], new: &[T]) -> bool {
 
 pub(super) fn expression(old: &SqlExpression, new: &SqlExpression) -> bool {
     let SqlExpression { sql, profile, schema_path, evaluation_context, extra } = old;
-    sql::same(sql, &new.sql)
+    same_meaning(sql, &new.sql, Form::Expression)
         && (profile, schema_path, evaluation_context, extra)
             == (&new.profile, &new.schema_path, &new.evaluation_context, &new.extra)
 }

@@ -1,24 +1,27 @@
 //! Schemas. A dropped one takes everything in it, as one step.
 
-use super::draft::{Draft, Place, Unexplained};
+use super::draft::{Draft, Place};
 use super::pairing::Unpaired;
-use super::{Class, Kind, same};
+use super::text::shown_path;
+use super::unexplained::Unexplained;
+use super::{Class, Kind, same, values};
 use crate::model::Schema;
 
 pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Schema], new: &'a [Schema]) {
     let mut schemas = Unpaired::new(old, new);
     for (old, new) in schemas.pair_by(|schema| &schema.path) {
-        let Schema { path, comment, tags, estimated_object_count: _, options, extra } = old;
+        let Schema { path, comment, tags, estimated_object_count: _, options, extra: _ } = old;
         let place = Place::schema(path);
-        draft.comment(&place, *comment == new.comment);
+        draft.comment(&place, comment, &new.comment);
         draft.tags(&place, tags, &new.tags);
-        let mut unexplained = Unexplained::default();
-        unexplained.unless(same::options(options.as_ref(), new.options.as_ref()), "options");
-        unexplained.extras(extra, &new.extra, &[]);
+        let mut unexplained = Unexplained::between(old, new);
+        let same_options = same::options(options.as_ref(), new.options.as_ref());
+        unexplained.unless(same_options, "options", |it| values::options(it.options.as_ref()));
+        unexplained.extras(|it| &it.extra, &[]);
         unexplained.report(draft, Kind::AlterSchema, &place);
     }
     for added in schemas.new {
-        draft.add_object(Kind::AddSchema, &Place::schema(&added.path));
+        draft.add_object(Kind::AddSchema, &Place::schema(&added.path), &shown_path(&added.path));
     }
     schemas.old.sort_by_key(|schema| schema.path.len());
     for Schema { path, .. } in schemas.old {
@@ -31,7 +34,9 @@ pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Schema], new: &'a [Sc
             None => {
                 let consequence =
                     format!("Drops {place} and all that it holds. Queries that use it fail.");
-                draft.add(Kind::DropSchema, Class::Breaking, &place, consequence)
+                let step = draft.add(Kind::DropSchema, Class::Breaking, &place, consequence);
+                draft.show(step, Some(&shown_path(path)), None);
+                step
             }
         };
         draft.note_dropped_schema(path, step);

@@ -17,12 +17,6 @@ pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
     Some(tokens)
 }
 
-/// Whether two texts differ at most in spacing and comments. Case counts, since it shapes a
-/// result's column names.
-pub(super) fn same(old: &str, new: &str) -> bool {
-    old == new || tokens(old).is_some_and(|old| Some(old) == tokens(new))
-}
-
 /// A condition in a form that ignores spacing, comments, and the case and quoting of words.
 pub(crate) fn canonical(sql: &str) -> String {
     let Some(tokens) = tokens(sql) else { return sql.to_owned() };

@@ -43,6 +43,12 @@ pub struct Step {
     /// The edit and what follows from it, in one line. Like `object` and `includes`, it has no
     /// control characters.
     pub consequence: String,
+    /// The old value of what changes, on one line and cut short if long. `None` if it is added.
+    pub before: Option<String>,
+    /// The new value, likewise. `None` if it is dropped.
+    pub after: Option<String>,
+    /// Another id that allows this step, because an earlier release printed it for the same edit.
+    pub former_id: Option<String>,
     /// What is added or dropped along with the object and has no step of its own, such as `index
     /// main.by_note`.
     pub includes: Vec<String>,
@@ -64,9 +70,11 @@ pub struct Dependent {
     pub schema: Vec<String>,
     /// Its name.
     pub name: String,
-    /// False if it mentions the step's object. True if it is listed only because its SQL could not
-    /// be analysed.
+    /// False if it uses the step's object. True if it is listed only because its SQL could not be
+    /// analysed.
     pub unreadable: bool,
+    /// The view or macro through which it uses the object, unless it does so itself.
+    pub through: Option<String>,
 }
 
 macro_rules! named_values {
@@ -109,7 +117,7 @@ named_values! {
     Class {
         /// changes nothing that readers or writers rely on.
         Safe = "safe",
-        /// removes a rule from columns that stay.
+        /// removes a rule from columns that stay, or widens a type.
         Relaxing = "relaxing",
         /// adds a rule to an existing table.
         Tightening = "tightening",
@@ -159,5 +167,6 @@ named_values! {
         AlterIndex = "alter_index",
         SetComment = "set_comment",
         SetTags = "set_tags",
+        MoveFiles = "move_files",
     }
 }

@@ -9,18 +9,20 @@ use foldhash::HashMap;
 
 use super::columns::{self, ColumnChanges};
 use super::constraints::{self, ConstraintChanges};
-use super::draft::{Draft, Place, StepRef, Unexplained};
+use super::draft::{Draft, Place, StepRef};
 use super::normalized::TableConstraints;
 use super::pairing::Unpaired;
-use super::text::counted;
-use super::{Class, Kind, same};
+use super::text::{counted, joined, shown, shown_path};
+use super::unexplained::Unexplained;
+use super::{Class, Kind, same, values};
 use crate::model::{BindResult, Path, SortKey, Statistics, Table, TableFunction, TableLayout};
+use crate::scans::is_native_function;
 
 /// The change to a table, with the details that the comparison of its indexes needs.
 pub(super) enum TableChange<'a> {
     Added,
     Dropped(StepRef),
-    Altered { old: &'a Table, columns: ColumnChanges, constraints: ConstraintChanges<'a> },
+    Altered { old: &'a Table, columns: Box<ColumnChanges>, constraints: ConstraintChanges<'a> },
 }
 
 /// The tables that changed, by schema and lower-case name: an index may spell its table in another
@@ -43,11 +45,14 @@ pub(super) fn compare<'a>(
     for added in tables.new {
         let place = place(added);
         let columns = counted(added.columns.fields().len(), "column");
-        draft.add(Kind::AddTable, Class::Safe, &place, format!("Adds {place}, with {columns}."));
+        let consequence = format!("Adds {place}, with {columns}.");
+        let step = draft.add(Kind::AddTable, Class::Safe, &place, consequence);
+        draft.show(step, None, Some(&values::columns(Some(&added.columns))));
         changes.insert(key(added), TableChange::Added);
     }
     for dropped in tables.old {
-        let step = draft.drop_object(Kind::DropTable, &place(dropped));
+        let before = || values::columns(Some(&dropped.columns));
+        let step = draft.drop_object(Kind::DropTable, &place(dropped), before);
         changes.insert(key(dropped), TableChange::Dropped(step));
     }
     changes
@@ -70,10 +75,10 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
         definition_revision: _,
         write_result_modes,
         supports_column_statistics,
-        scan_function,
-        insert_function,
-        update_function,
-        delete_function,
+        scan_function: _,
+        insert_function: _,
+        update_function: _,
+        delete_function: _,
         cardinality_estimate,
         cardinality_max,
         column_statistics,
@@ -82,10 +87,10 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
         options,
         layout,
         scan_planning,
-        extra,
+        extra: _,
     } = old;
     let place = place(new);
-    draft.comment(&place, *comment == new.comment);
+    draft.comment(&place, comment, &new.comment);
     draft.tags(&place, tags, &new.tags);
 
     let rules = (TableConstraints::of(old), TableConstraints::of(new));
@@ -99,34 +104,76 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
     if !same_statistics {
         let consequence =
             format!("Updates the statistics of {place}. The cost of queries changes.");
-        draft.add(Kind::UpdateStatistics, Class::Safe, &place, consequence);
+        let step = draft.add(Kind::UpdateStatistics, Class::Safe, &place, consequence);
+        let [before, after] = [old, new].map(|side| shown_statistics(side, &columns));
+        draft.show(step, Some(&before), Some(&after));
     }
 
-    let mut unexplained = Unexplained::default();
-    for (name, old, new) in [
-        ("scan_function", scan_function, &new.scan_function),
-        ("insert_function", insert_function, &new.insert_function),
-        ("update_function", update_function, &new.update_function),
-        ("delete_function", delete_function, &new.delete_function),
-    ] {
-        unexplained.unless(same::optional(old.as_ref(), new.as_ref(), same_call), name);
+    let mut unexplained = Unexplained::between(old, new);
+    let only_moved = moved_files(draft, &place, [old, new]);
+    type Call = fn(&Table) -> Option<&TableFunction>;
+    let calls: [(&str, Call); 4] = [
+        ("scan_function", |it| it.scan_function.as_ref()),
+        ("insert_function", |it| it.insert_function.as_ref()),
+        ("update_function", |it| it.update_function.as_ref()),
+        ("delete_function", |it| it.delete_function.as_ref()),
+    ];
+    for (name, call) in calls.into_iter().skip(usize::from(only_moved)) {
+        let same = same::optional(call(old), call(new), same_call);
+        unexplained.unless(same, name, |it| values::call(call(it)));
     }
     let same_binding = same::optional(bind_result.as_ref(), new.bind_result.as_ref(), |a, b| {
         same_binding((a, schema), (b, &new.columns), &columns)
     });
-    unexplained.unless(same_binding, "bind_result");
+    unexplained.unless(same_binding, "bind_result", |it| {
+        values::columns(it.bind_result.as_ref().map(|result| &result.output_schema))
+    });
     let same_filters =
         filters(required_filters, &columns) == filters(&new.required_filters, &columns);
-    unexplained.unless(same_filters, "required_filters");
-    unexplained.unless(*write_result_modes == new.write_result_modes, "write_result_modes");
-    unexplained.unless(same::options(options.as_ref(), new.options.as_ref()), "options");
-    unexplained.unless(same::optional(layout.as_ref(), new.layout.as_ref(), same_layout), "layout");
-    unexplained.unless(*scan_planning == new.scan_planning, "scan_planning");
-    unexplained.unless(schema.metadata() == new.columns.metadata(), "the metadata of its schema");
-    unexplained.extras(extra, &new.extra, &[]);
+    unexplained.unless(same_filters, "required_filters", |it| {
+        let group = |paths: &Vec<Path>| joined(paths.iter().map(shown_path), " or ");
+        values::list(it.required_filters.iter().map(group))
+    });
+    let same_modes = *write_result_modes == new.write_result_modes;
+    unexplained.unless(same_modes, "write_result_modes", |it| values::map(&it.write_result_modes));
+    let same_options = same::options(options.as_ref(), new.options.as_ref());
+    unexplained.unless(same_options, "options", |it| values::options(it.options.as_ref()));
+    let same_layout = same::optional(layout.as_ref(), new.layout.as_ref(), same_layout);
+    unexplained
+        .unless(same_layout, "layout", |it| values::optional(it.layout.as_ref(), values::layout));
+    let same_planning = *scan_planning == new.scan_planning;
+    unexplained.unless(same_planning, "scan_planning", |it| it.scan_planning.to_string());
+    unexplained.plain("the metadata of its schema", |it| it.columns.metadata());
+    unexplained.extras(|it| &it.extra, &[]);
     unexplained.report(draft, Kind::AlterTable, &place);
 
-    TableChange::Altered { old, columns, constraints }
+    TableChange::Altered { old, columns: Box::new(columns), constraints }
+}
+
+/// Adds the step for a native scan whose path changed, and says whether the rest of the scan is the
+/// same.
+fn moved_files<'a>(draft: &mut Draft<'a>, place: &Place<'a>, tables: [&Table; 2]) -> bool {
+    let split = |table: &Table| {
+        let mut scan =
+            table.scan_function.clone().filter(|it| is_native_function(&it.function_name))?;
+        let arguments = scan.arguments.as_mut()?;
+        let position = arguments.schema_ref().index_of("arg_0").ok()?;
+        let shown = values::cell(arguments, position);
+        Some((arguments.remove_column(position), shown, scan))
+    };
+    let [Some((old_path, before, old)), Some((new_path, after, new))] = tables.map(split) else {
+        return false;
+    };
+    if old_path.len() != 1 || new_path.len() != 1 || same::value(&old_path, &new_path) {
+        return false;
+    }
+    let consequence = format!(
+        "Moves the files of {place}. Readers need access to the new path, and get the rows that are there."
+    );
+    let step = draft.add(Kind::MoveFiles, Class::Breaking, place, consequence);
+    draft.step(step).former_id = Some(place.id(Kind::AlterTable));
+    draft.show(step, Some(&before), Some(&after));
+    same_call(&old, &new)
 }
 
 fn same_call(old: &TableFunction, new: &TableFunction) -> bool {
@@ -198,6 +245,19 @@ fn same_statistics(
         && same::sequence(&old_cells, &new_cells, |(old_key, old), (new_key, new)| {
             old_key == new_key && same::value(old, new)
         })
+}
+
+fn shown_statistics(table: &Table, columns: &ColumnChanges) -> String {
+    let counts = [("rows", table.cardinality_estimate), ("at most", table.cardinality_max)];
+    let counts = counts.into_iter().filter_map(|(name, count)| Some(format!("{name} {}", count?)));
+    let on_request = table.supports_column_statistics.then(|| "more on request".to_owned());
+    let cells = table.column_statistics.iter().flat_map(|it| cells(&it.rows, columns));
+    let cells = cells.filter(|([_, name], _)| *name != "column_name").filter_map(
+        |([column, name], cell)| {
+            Some(format!("{}.{name} = {}", shown(column), values::array(&same::plain(&cell)?)))
+        },
+    );
+    values::list(counts.chain(on_request).chain(cells))
 }
 
 /// Each statistic, keyed and sorted by its column's name and its own name.

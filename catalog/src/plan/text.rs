@@ -8,6 +8,10 @@ use crate::model::ObjectRef;
 use crate::sql_type_name;
 
 const MAX_EXCERPT_CHARS: usize = 120;
+/// The most characters of a step's `before` or `after`, and how many of them precede the first
+/// difference in a longer one.
+const MAX_VALUE_CHARS: usize = 1000;
+const CONTEXT_CHARS: usize = 60;
 
 /// A name as part of an id: anything but letters, digits, `_` and `-` is percent-encoded, so that
 /// separators are never ambiguous.
@@ -56,11 +60,28 @@ pub(super) fn referred(table: &ObjectRef) -> String {
 
 /// SQL or other free text in a sentence: on one line, and cut short if it is long.
 pub(super) fn excerpt(text: &str) -> String {
+    line(single_spaced(text), MAX_EXCERPT_CHARS)
+}
+
+/// Two values, each on one line. Long ones begin shortly before their first difference.
+pub(super) fn contrasted(values: [Option<&str>; 2]) -> [Option<String>; 2] {
+    let [old, new] = values.map(|value| single_spaced(value.unwrap_or_default()));
+    let shared = old.zip(new).take_while(|(old, new)| old == new).count();
+    let skipped = if shared + CONTEXT_CHARS > MAX_VALUE_CHARS { shared - CONTEXT_CHARS } else { 0 };
+    let start = if skipped > 0 { "…" } else { "" };
+    let shown = |text| start.to_owned() + &line(single_spaced(text).skip(skipped), MAX_VALUE_CHARS);
+    values.map(|value| value.map(shown))
+}
+
+fn single_spaced(text: &str) -> impl Iterator<Item = char> {
+    text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1)
+}
+
+fn line(chars: impl Iterator<Item = char>, limit: usize) -> String {
     let mut line = String::new();
-    let chars = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
-    for (count, c) in chars.skip(1).enumerate() {
+    for (count, c) in chars.enumerate() {
         match c {
-            _ if count == MAX_EXCERPT_CHARS => return line + "…",
+            _ if count == limit => return line + "…",
             '\'' | '"' | '\\' => line.push(c),
             _ => line.extend(c.escape_debug()),
         }

@@ -35,7 +35,8 @@ pub(crate) enum Part {
     Member(String),
     /// A column's `generated` value.
     Expression(String),
-    /// The value that findings of this rule are about.
+    /// The value that findings of this rule are about. That of `SqlSyntax` is the object's SQL, and
+    /// also serves the later rules.
     Subject(Rule),
 }
 
@@ -72,6 +73,7 @@ impl Place {
             Some(Part::Subject(finding.rule)).filter(|_| finding.rule == Rule::RequiredFilter),
             column.cloned().map(Part::Member),
             Some(Part::Subject(finding.rule)),
+            Some(Part::Subject(Rule::SqlSyntax)).filter(|_| finding.rule >= Rule::SqlSyntax),
         ];
         let part = wanted
             .iter()

@@ -47,10 +47,14 @@ impl Grammars {
     }
 }
 
-/// Runs both grammars and the type inference, without the cost of an envelope around the text.
+/// Runs the grammars, the binder and the type inference, without the cost of an envelope around the text.
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub fn fuzz_sql(sql: &str) {
+    let mut catalog = crate::Catalog::default();
+    catalog.views.push(crate::model::View { definition: sql.to_owned(), ..Default::default() });
+    crate::analyze(&catalog);
+    crate::query::spelling(sql, crate::query::Form::Expression);
     let mut grammars = Grammars::default();
     assert!(grammars.check(sql).map_or(true, |parsed| parsed.columns.len() <= 2));
     if let Ok(parsed) = grammars.expression(sql) {

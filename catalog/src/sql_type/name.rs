@@ -15,6 +15,9 @@ pub fn sql_type_name(field: &Field) -> String {
     if field.extension_type_name() == Some(keys::VARIANT_EXTENSION) {
         return "VARIANT".to_owned();
     }
+    if field.extension_type_name() == Some("arrow.bool8") {
+        return "BOOLEAN".to_owned();
+    }
     if let DataType::Struct(items) = field.data_type()
         && field.metadata().get(keys::LOGICAL_TYPE).is_some_and(|name| name == "tuple")
     {

@@ -1,5 +1,6 @@
 //! The catalog crate through its public interface, a module for each topic.
 
+mod analysis;
 mod authoring;
 mod hosting;
 mod plan;

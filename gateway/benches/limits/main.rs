@@ -10,6 +10,7 @@ mod fleet;
 mod hosting;
 mod input;
 mod peers;
+mod plan;
 mod process;
 mod publication;
 mod relay;
@@ -30,6 +31,7 @@ const PARTS: &[&str] = &[
     "flood",
     "bombs",
     "console",
+    "plan",
 ];
 
 #[tokio::main(flavor = "current_thread")]
@@ -56,6 +58,7 @@ async fn main() -> anyhow::Result<()> {
             "identities" => bounds::report_identities().await?,
             "flood" => bounds::report_flood(largest).await?,
             "bombs" => bounds::report_bombs().await?,
+            "plan" => plan::report(&inputs)?,
             _ => console::report(&inputs).await?,
         }
     }

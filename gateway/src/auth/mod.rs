@@ -56,7 +56,8 @@ pub(crate) struct Authenticator {
 impl Authenticator {
     pub(crate) fn new(config: &Config, clock: Arc<dyn Clock>) -> anyhow::Result<Self> {
         let secret = config.secret()?;
-        let secrets = secret.iter().chain(&config.auth.previous_secrets);
+        let secrets =
+            secret.iter().chain(&config.auth.previous_secrets).chain(&config.auth.untrimmed);
         let issuers = config.auth.issuers.iter().enumerate().map(|(index, issuer)| {
             let keys = Keys::new(issuer, clock.clone());
             keys.map(Arc::new).with_context(|| format!("auth.issuers[{index}]"))

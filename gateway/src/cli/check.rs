@@ -4,27 +4,39 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pubgate_catalog::Wire;
+use pubgate_client::fetch::FetchPolicy;
 use pubgate_openapi::Counts;
 use serde::Serialize;
 use serde_json::json;
 
 use super::Context;
+use super::allow::Allow;
+use super::connect::ca_roots;
 use super::findings::{Message, Refusal};
+use super::format::{Format, Level, Notes};
 use super::losses::Losses;
 use super::source::{self, SourceArgs};
-use crate::sources::Review;
+use super::worker::{self, WorkerArgs};
+use crate::sources::{CatalogFile, Review};
 use crate::text::{contents, counted};
 
 /// Check a catalog against every rule, and see what the readers of each wire would not get
 #[derive(clap::Args)]
 pub(super) struct Args {
-    #[arg(value_name = "SOURCE", help = source::HELP)]
-    file: PathBuf,
+    #[arg(value_name = "SOURCE", help = source::HELP, required_unless_present = "from_worker", conflicts_with = "worker")]
+    file: Option<PathBuf>,
     /// The wire, such as vgi.v3/3.2 [default: detected from the file]
     #[arg(long)]
     wire: Option<Wire>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
     #[command(flatten)]
     source: SourceArgs,
+    #[command(flatten)]
+    allow: Allow,
+    #[command(flatten)]
+    worker: WorkerArgs,
 }
 
 #[derive(Serialize)]
@@ -35,23 +47,55 @@ struct Refused<'a> {
 }
 
 impl Args {
-    pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+    pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
+        self.format.check(cx)?;
         // For this command the findings are the result, so they go to stdout.
-        self.check(cx).or_else(|error| {
+        self.read(cx).await.and_then(|(name, file)| self.check(cx, &name, &file)).or_else(|error| {
             let refusal: Refusal = error.downcast()?;
             cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| {
-                refusal.describe(text)
+                match self.format {
+                    Format::Text => refusal.describe(text),
+                    format => refusal.notes().describe("check", format, text),
+                }
             })?;
             Ok(ExitCode::FAILURE)
         })
     }
 
-    fn check(&self, cx: &Context) -> anyhow::Result<ExitCode> {
-        let name = self.file.display().to_string();
-        let file = self.source.read(cx, &self.file, self.wire)?;
-        let review = Review::of(&file).map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
-        let (summary, stops) = (&review.summary, review.stops(&[]));
-        let warnings = Message::of_warnings(&name, &review.warnings);
+    async fn read(&self, cx: &Context) -> anyhow::Result<(String, CatalogFile)> {
+        if let Some(path) = &self.file {
+            return Ok((path.display().to_string(), self.source.read(cx, path, self.wire)?));
+        }
+        let roots = ca_roots(cx, None)?.into_iter();
+        let policy = roots.fold(cx.config()?.fetch_policy(), FetchPolicy::trust_ca);
+        Ok((worker::NAME.into(), self.worker.pull(cx, None, self.wire, policy).await?))
+    }
+
+    fn is_denied(&self, warning: &Message) -> bool {
+        self.source.deny_warnings && !self.allow.accepts(warning.code())
+    }
+
+    fn notes(&self, warnings: &[Message], stops: &[&str]) -> Notes {
+        let level = |it: &Message| if self.is_denied(it) { Level::Error } else { Level::Warning };
+        let summary = match warnings.len() {
+            0 => "The catalog is valid.".to_owned(),
+            count => format!("The catalog is valid, with {}.", counted(count, "warning")),
+        };
+        let remedy = "`pubgate deploy` refuses it. Correct it, or add this to the file that \
+                      `--allow-file` names:";
+        let codes: Vec<_> = stops.iter().map(|code| (*code).to_owned()).collect();
+        Notes {
+            summary,
+            notes: warnings.iter().map(|it| it.note(level(it))).collect(),
+            remedy: (!codes.is_empty()).then_some((remedy, codes)),
+        }
+    }
+
+    fn check(&self, cx: &Context, name: &str, file: &CatalogFile) -> anyhow::Result<ExitCode> {
+        let review = Review::of(file).map_err(|invalid| Refusal::of_invalid(name, &invalid))?;
+        let (summary, mut stops) = (&review.summary, review.stops(&[]));
+        stops.retain(|code| !self.allow.accepts(code));
+        let warnings = Message::of_warnings(name, &review.warnings);
         let losses = Losses::of(&review.catalog, file.wire);
         let counts = Counts::from(&summary.counts);
         let mut result = json!({
@@ -69,6 +113,9 @@ impl Args {
         });
         losses.add_to(&mut result)?;
         cx.out.result(&result, |text| {
+            if self.format != Format::Text {
+                return self.notes(&warnings, &stops).describe("check", self.format, text);
+            }
             Message::describe_all(&warnings, text);
             losses.describe(text);
             if !stops.is_empty() {
@@ -87,6 +134,6 @@ impl Args {
                 contents(&counts)
             ));
         })?;
-        Ok(super::exit_status(warnings.is_empty() || !self.source.deny_warnings))
+        Ok(super::exit_status(!warnings.iter().any(|warning| self.is_denied(warning))))
     }
 }

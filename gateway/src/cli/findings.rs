@@ -7,6 +7,7 @@ use pubgate_catalog::{Finding, Invalid, Rule, Severity};
 use pubgate_openapi as api;
 use serde::Serialize;
 
+use super::format::{Level, Note, Notes, Position};
 use super::output::Text;
 use crate::sources::{LoadError, Warning};
 use crate::text::counted;
@@ -23,6 +24,9 @@ pub(super) struct Message {
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     column: Option<usize>,
+    /// The path of the file at fault, if the catalog was built from one.
+    #[serde(skip)]
+    path: Option<String>,
     /// Empty if an earlier message summarizes this one.
     #[serde(skip)]
     rendered: String,
@@ -39,7 +43,14 @@ impl Message {
         if let Some(rule) = Rule::ALL.iter().find(|rule| rule.code() == finding.rule) {
             rendered += &format!("\n   = help: {}", rule.remedy());
         }
-        Self { finding: finding.clone(), file: None, line: None, column: None, rendered }
+        Self {
+            finding: finding.clone(),
+            file: None,
+            line: None,
+            column: None,
+            path: None,
+            rendered,
+        }
     }
 
     pub(super) fn of_findings(name: &str, findings: &[Finding]) -> Vec<Self> {
@@ -54,7 +65,8 @@ impl Message {
                 (diagnostic.code.to_string(), diagnostic.message.clone());
             let [line, column] =
                 [diagnostic.line, diagnostic.column].map(|at| (at > 0).then_some(at));
-            Self { finding, file: diagnostic.file.clone(), line, column, rendered }
+            let path = Some(diagnostic.path(name));
+            Self { finding, file: diagnostic.file.clone(), line, column, path, rendered }
         };
         diagnostics.iter().zip(render_each(diagnostics, name)).map(message).collect()
     }
@@ -70,6 +82,27 @@ impl Message {
         let mut messages = Self::of_diagnostics(name, &located);
         messages.extend(Self::of_findings(name, &plain));
         messages
+    }
+
+    pub(super) fn code(&self) -> &str {
+        &self.finding.rule
+    }
+
+    pub(super) fn note(&self, level: Level) -> Note {
+        let rule = Rule::ALL.iter().find(|rule| rule.code() == self.code());
+        let lines = [self.finding.message.clone()].into_iter();
+        let lines = lines.chain(rule.map(|rule| rule.remedy().to_owned()));
+        let (line, column) = (self.line, self.column);
+        Note {
+            level,
+            title: format!(
+                "{} {}",
+                if level == Level::Error { "error" } else { "warning" },
+                self.code()
+            ),
+            position: self.path.clone().map(|path| Position { path, line, column }),
+            lines: lines.map(|line| (' ', line)).collect(),
+        }
     }
 
     pub(super) fn describe_all(messages: &[Self], text: &mut Text) {
@@ -150,6 +183,14 @@ impl Refusal {
         Message::describe_all(&self.findings, text);
         Message::describe_all(&self.warnings, text);
         text.line(format_args!("error: {self}"));
+    }
+
+    pub(super) fn notes(&self) -> Notes {
+        let level = if self.findings.is_empty() { Level::Error } else { Level::Warning };
+        let errors = self.findings.iter().map(|message| message.note(Level::Error));
+        let notes = errors.chain(self.warnings.iter().map(|message| message.note(level)));
+        let summary = format!("The source {}.", self.verdict());
+        Notes { summary, notes: notes.collect(), remedy: None }
     }
 
     fn verdict(&self) -> String {

@@ -3,6 +3,7 @@
 //! Results go to stdout and everything else to stderr. The exit status is 0 for success, 1 for a
 //! failure or an invalid catalog, 2 for a usage error and 3 for a blocked plan.
 
+mod allow;
 mod announce;
 mod attach;
 mod build;
@@ -14,6 +15,7 @@ mod copy;
 mod failure;
 mod fetch;
 mod findings;
+mod format;
 mod gc;
 mod health;
 mod identity;
@@ -35,6 +37,7 @@ mod source;
 mod token;
 mod verify;
 mod warm;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -108,7 +111,7 @@ impl Command {
         match self {
             Self::Serve(args) => args.run(cx),
             Self::Token(args) => args.run(cx),
-            Self::Check(args) => args.run(cx),
+            Self::Check(args) => block_on(args.run(cx)),
             Self::Inspect(args) => args.run(cx),
             Self::Build(args) => args.run(cx),
             Self::Export(args) => block_on(args.run(cx)),

@@ -3,13 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context as _;
 use pubgate_catalog::Severity;
-use pubgate_client::fetch::Fetcher;
-use pubgate_client::pull::{Literal, Worker};
 use pubgate_openapi::{Descriptor, Identity, Published};
 use serde_json::Value;
-use url::Url;
 
 use super::Context;
 use super::connect::Connect;
@@ -17,8 +13,7 @@ use super::findings::{Message, Refusal};
 use super::identity::{self, IdentityArgs};
 use super::output::Activity;
 use super::source::{self, SourceArgs};
-use crate::config::parse_http_url;
-use crate::sources::CatalogFile;
+use super::worker::{self, WorkerArgs};
 use crate::text::{contents, size, time};
 
 /// Publish a catalog from a file or a live worker
@@ -45,22 +40,6 @@ pub(super) struct Args {
     connect: Connect,
 }
 
-#[derive(clap::Args)]
-#[group(id = "worker")]
-#[command(next_help_heading = "From a worker")]
-struct WorkerArgs {
-    /// Take the catalog from this HTTP worker; PUBGATE_WORKER_TOKEN is its token, if it needs one
-    #[arg(long, value_name = "URL", requires = "wire", value_parser = parse_http_url)]
-    from_worker: Option<Url>,
-    /// The name to attach it by [default: the namespace]
-    #[arg(long, value_name = "NAME")]
-    catalog: Option<String>,
-    /// An attach option; may be repeated. Put a number, true or false in "quotes" to send it as
-    /// text
-    #[arg(long, value_name = "NAME=VALUE", value_parser = attach_option)]
-    option: Vec<(String, Literal)>,
-}
-
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         self.identity.require_audience()?;
@@ -69,7 +48,11 @@ impl Args {
             Some(path) => {
                 (path.display().to_string(), self.source.read(cx, path, self.identity.wire)?)
             }
-            None => ("the worker's catalog".into(), self.pull(cx).await?),
+            None => {
+                let (wire, policy) = (self.identity.wire, self.connect.fetch_policy(cx)?);
+                let pulled = self.worker.pull(cx, Some(&self.namespace), wire, policy);
+                (worker::NAME.into(), pulled.await?)
+            }
         };
         self.source.enforce(&name, &file)?;
         let identity =
@@ -84,33 +67,6 @@ impl Args {
             file.diagnostics.map(|diagnostics| Message::of_diagnostics(&name, &diagnostics));
         report(cx, &name, &identity, &published, located)
     }
-
-    async fn pull(&self, cx: &Context) -> anyhow::Result<CatalogFile> {
-        let WorkerArgs { from_worker, catalog, option } = &self.worker;
-        let (url, wire) =
-            from_worker.as_ref().zip(self.identity.wire).context("give a file or a worker")?;
-        let worker = Worker::new(url, catalog.as_ref().unwrap_or(&self.namespace), wire)?;
-        let mut worker =
-            option.iter().cloned().fold(worker, |worker, (name, value)| worker.option(name, value));
-        if let Some(token) = cx.variable("PUBGATE_WORKER_TOKEN") {
-            worker = worker.token(token);
-        }
-        let host = url.host_str().unwrap_or_default();
-        let fetcher = Fetcher::new(self.connect.fetch_policy(cx)?.allow_http_host(host))?;
-        let bytes = Activity::new("Asking the worker").during(worker.pull(&fetcher)).await?;
-        Ok(CatalogFile::of_envelope(bytes, Some(wire))
-            .map_err(|invalid| Refusal::of_invalid("the worker's catalog", &invalid))?)
-    }
-}
-
-fn attach_option(text: &str) -> Result<(String, Literal), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
-    let literal = serde_json::from_str(value)
-        .map(Literal::Int)
-        .or_else(|_| serde_json::from_str(value).map(Literal::Float))
-        .or_else(|_| serde_json::from_str(value).map(Literal::Bool))
-        .or_else(|_| serde_json::from_str(value).map(Literal::Text));
-    Ok((name.into(), literal.unwrap_or_else(|_| value.into())))
 }
 
 /// A descriptor as JSON, without its URL. Anyone who has the URL can download the object, and

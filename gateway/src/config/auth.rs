@@ -21,15 +21,20 @@ pub(crate) struct Auth {
     pub(crate) secret: Option<SecretString>,
     /// Older secrets that are still accepted during a rotation.
     pub(crate) previous_secrets: Vec<SecretString>,
+    /// Those of the above that were given with space around them, as given. Release 0.1.0 signed with
+    /// that text, so it is accepted too.
+    pub(crate) untrimmed: Vec<SecretString>,
     pub(crate) issuers: Vec<Issuer>,
     pub(crate) grants: Vec<SubjectGrant>,
 }
 
 impl Auth {
     pub(super) fn read(section: &Section) -> Self {
+        let mut untrimmed = Vec::new();
         Self {
-            secret: section.secret("secret"),
-            previous_secrets: section.secrets("previous_secrets"),
+            secret: section.secret_and_untrimmed("secret", &mut untrimmed),
+            previous_secrets: section.secrets("previous_secrets", &mut untrimmed),
+            untrimmed,
             issuers: section.each("issuers", Issuer::read),
             grants: section.each("grants", SubjectGrant::read),
         }

@@ -16,6 +16,13 @@ const MAX_HISTORY: usize = 100;
 
 /// The checks that apply to every command.
 pub(super) fn secrets(config: &Config, log: &Log) {
+    // Release 0.1.0 counted a final line break, so a secret that needs it stays long enough.
+    let length = |secret: &str| {
+        let given = config.auth.untrimmed.iter().chain(&config.urls.untrimmed);
+        let ending = given.filter_map(|text| text.expose_secret().strip_prefix(secret));
+        secret.len()
+            + ending.filter(|it| ["\n", "\r\n"].contains(it)).map(str::len).max().unwrap_or(0)
+    };
     for (name, secrets) in [
         ("auth.secret", config.auth.secret.as_slice()),
         ("auth.previous_secrets", &config.auth.previous_secrets),
@@ -27,7 +34,7 @@ pub(super) fn secrets(config: &Config, log: &Log) {
         {
             log.fault(name, "is not UTF-8 text; encode it as hex or base64");
         }
-        if secrets.iter().any(|secret| secret.expose_secret().len() < MIN_SECRET_BYTES) {
+        if secrets.iter().any(|secret| length(secret.expose_secret()) < MIN_SECRET_BYTES) {
             let remedy = "`openssl rand -hex 32` makes a good one";
             log.fault(
                 name,

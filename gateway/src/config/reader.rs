@@ -182,21 +182,33 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// A secret given as `key`, or in the file that `key_file` names.
+    /// A secret given as `key`, or in the file that `key_file` names, without the space around it.
     pub(super) fn secret(&self, key: &str) -> Option<SecretString> {
-        match self.secret_file(key) {
-            Some(contents) => contents.map(|text| text.trim().into()),
-            None => self.optional::<String>(key).map(Into::into),
-        }
+        self.secret_and_untrimmed(key, &mut Vec::new())
     }
 
-    /// Secrets given as the list `key`, or one a line in the file that `key_file` names.
-    pub(super) fn secrets(&self, key: &str) -> Vec<SecretString> {
+    /// Like [`Self::secret`]. If trimming changes the text, the text is added to `untrimmed`.
+    pub(super) fn secret_and_untrimmed(
+        &self,
+        key: &str,
+        untrimmed: &mut Vec<SecretString>,
+    ) -> Option<SecretString> {
+        let text = self.secret_file(key).unwrap_or_else(|| self.optional(key))?;
+        Some(trimmed(text, untrimmed))
+    }
+
+    /// Secrets given as the list `key`, or one a line in the file that `key_file` names. Each is
+    /// treated as in [`Self::secret_and_untrimmed`].
+    pub(super) fn secrets(
+        &self,
+        key: &str,
+        untrimmed: &mut Vec<SecretString>,
+    ) -> Vec<SecretString> {
         match self.secret_file(key) {
             Some(contents) => {
                 entries(contents.unwrap_or_default().lines()).map(Into::into).collect()
             }
-            None => self.list::<String>(key).into_iter().map(Into::into).collect(),
+            None => self.list(key).into_iter().map(|text| trimmed(text, untrimmed)).collect(),
         }
     }
 
@@ -268,6 +280,12 @@ impl<'a> Section<'a> {
     pub(super) fn is_bare(&self, key: &str) -> bool {
         self.node(key).is_some_and(|node| matches!(node.value, Value::Bare(_)))
     }
+}
+
+fn trimmed(text: String, untrimmed: &mut Vec<SecretString>) -> SecretString {
+    let secret = text.trim_start_matches('\u{feff}').trim().to_owned();
+    untrimmed.extend((secret != text).then(|| text.into()));
+    secret.into()
 }
 
 fn entries<'a>(items: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {

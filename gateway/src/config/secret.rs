@@ -51,18 +51,15 @@ impl Config {
     /// The keys of the gateway's own object URLs. The first signs, and all are accepted.
     pub(crate) fn url_signing_keys(&self) -> anyhow::Result<Vec<Vec<u8>>> {
         if !self.urls.signing_keys.is_empty() {
-            return Ok(self
-                .urls
-                .signing_keys
-                .iter()
-                .map(|key| key.expose_secret().into())
-                .collect());
+            let keys = self.urls.signing_keys.iter().chain(&self.urls.untrimmed);
+            return Ok(keys.map(|key| key.expose_secret().into()).collect());
         }
         let derive = |secret: &SecretString| {
             let key = hmac::Key::new(hmac::HMAC_SHA256, secret.expose_secret().as_bytes());
             hmac::sign(&key, b"pubgate object URLs").as_ref().to_vec()
         };
-        Ok(self.secret()?.iter().chain(&self.auth.previous_secrets).map(derive).collect())
+        let accepted = self.auth.previous_secrets.iter().chain(&self.auth.untrimmed);
+        Ok(self.secret()?.iter().chain(accepted).map(derive).collect())
     }
 
     pub(crate) fn may_generate_secret(&self) -> bool {

@@ -126,15 +126,19 @@ pub(crate) struct Urls {
     pub(crate) margin: Duration,
     pub(crate) base: Option<Url>,
     pub(crate) signing_keys: Vec<SecretString>,
+    /// As [`super::auth::Auth::untrimmed`], for the keys.
+    pub(crate) untrimmed: Vec<SecretString>,
 }
 
 impl Urls {
     pub(super) fn read(section: &Section) -> Self {
+        let mut untrimmed = Vec::new();
         Self {
             lifetime: section.or("lifetime", Duration::from_hours(1)),
             margin: section.or("margin", Duration::from_secs(60)),
             base: section.optional("base").map(|BaseUrl(url)| url),
-            signing_keys: section.secrets("signing_keys"),
+            signing_keys: section.secrets("signing_keys", &mut untrimmed),
+            untrimmed,
         }
     }
 }

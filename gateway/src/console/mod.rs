@@ -15,6 +15,7 @@ mod namespaces;
 mod object;
 mod page;
 mod plan;
+mod relative;
 mod revision;
 mod table;
 
@@ -68,7 +69,8 @@ fn routes() -> Router<Arc<App>> {
 /// Adds the security headers to every reply below `/console`, and turns a problem document into a
 /// page. It must run outside the layer that adds the request id to a problem.
 async fn finish_page(request: Request, next: Next) -> Response {
-    let below = request.uri().path().strip_prefix(links::HOME);
+    let path = request.uri().path().to_owned();
+    let below = path.strip_prefix(links::HOME);
     let is_console = below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let mut response = next.run(request).await;
     if !is_console {
@@ -77,6 +79,7 @@ async fn finish_page(request: Request, next: Next) -> Response {
     if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROBLEM_JSON) {
         render_problem(&mut response).await;
     }
+    relative::rewrite(&path, &mut response).await;
     let headers = response.headers_mut();
     headers.insert(CONTENT_SECURITY_POLICY, POLICY.clone());
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -4,7 +4,10 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::Router;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::HeaderValue;
+use axum::http::header::{CONTENT_TYPE, LOCATION};
+use axum::middleware::map_response;
+use axum::response::Response;
 use axum::routing::get;
 use pubgate_openapi::Problem;
 use serde_json::{Value, json};
@@ -39,6 +42,8 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         api.merge(routes.into_openapi());
     }
     let mut document = serde_json::to_value(api).expect("the document is plain data");
+    // Paths are relative to the document, so that they stay inside a proxy's prefix.
+    document["servers"] = json!([{"url": "."}]);
     document["components"]["securitySchemes"]["token"] =
         json!({"type": "http", "scheme": "bearer", "bearerFormat": "JWT"});
     let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
@@ -57,7 +62,16 @@ static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
 pub(super) fn routes() -> Router<Arc<App>> {
     let json = async || ([(CONTENT_TYPE, "application/json")], DOCUMENT.as_str());
     let browser = Config::new(["../openapi.json"]).validator_url("none");
-    Router::new().route("/openapi.json", get(json)).merge(SwaggerUi::new("/docs").config(browser))
+    let pages = Router::from(SwaggerUi::new("/docs").config(browser));
+    Router::new().route("/openapi.json", get(json)).merge(pages.route_layer(map_response(relative)))
+}
+
+/// The UI redirects `/docs` to `/docs/`, which would leave the prefix of a proxy in front.
+async fn relative(mut response: Response) -> Response {
+    if let Some(location) = response.headers_mut().get_mut(LOCATION) {
+        *location = HeaderValue::from_static("docs/");
+    }
+    response
 }
 
 /// Adds the request headers of every operation that can answer 304.

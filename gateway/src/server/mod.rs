@@ -3,6 +3,7 @@
 //! Nothing is served from a store that failed its probe, a replica is ready only after startup
 //! warming, and a shutdown lets the publications under way finish.
 
+mod endpoint;
 mod replica;
 
 use std::net::{Ipv4Addr, SocketAddr};

@@ -236,7 +236,9 @@ pub(super) async fn probe(
     clock: &dyn Clock,
 ) -> anyhow::Result<Vec<String>> {
     let remedy = "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
-    let warnings = repository.probe().await.context(remedy)?;
+    let misplaced = super::endpoint::check(&config.store.settings).await?;
+    let mut warnings = repository.probe().await.context(remedy)?;
+    warnings.extend(misplaced);
     if config.store.proxy {
         return Ok(warnings);
     }

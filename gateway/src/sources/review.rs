@@ -24,21 +24,22 @@ pub(crate) enum Warning {
 }
 
 impl Review {
-    /// Applies every rule, those for hosted catalogs included. This call blocks.
+    /// Applies every rule, those that publishing leaves out included. This call blocks.
     pub(crate) fn of(file: &CatalogFile) -> Result<Self, Invalid> {
         let summary = pubgate_catalog::check(&file.bytes, file.wire)?;
         let catalog = pubgate_catalog::decode(&file.bytes, file.wire)?;
-        let when_hosted = pubgate_catalog::check_scans(&catalog);
-        let rules = summary.warnings.iter().chain(&when_hosted).map(|one| one.rule).collect();
+        let mut further = pubgate_catalog::check_scans(&catalog);
+        further.extend(pubgate_catalog::analyze(&catalog));
+        let rules = summary.warnings.iter().chain(&further).map(|one| one.rule).collect();
         let mut warnings: Vec<_> = match &file.diagnostics {
             Some(diagnostics) => diagnostics.iter().cloned().map(Warning::Located).collect(),
             None => summary.warnings.iter().cloned().map(Warning::Plain).collect(),
         };
         match &file.locator {
             Some(locator) => {
-                warnings.extend(locator.locate(&when_hosted).into_iter().map(Warning::Located))
+                warnings.extend(locator.locate(&further).into_iter().map(Warning::Located))
             }
-            None => warnings.extend(when_hosted.into_iter().map(Warning::Plain)),
+            None => warnings.extend(further.into_iter().map(Warning::Plain)),
         }
         Ok(Self { summary, catalog, warnings, rules })
     }

@@ -2,7 +2,7 @@
 
 mod routines;
 mod tables;
-mod text;
+pub(crate) mod text;
 
 use foldhash::{HashMap, HashSet};
 

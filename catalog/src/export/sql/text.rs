@@ -65,7 +65,7 @@ pub(super) fn fragment(sql: &str) -> Result<&str, String> {
 }
 
 /// The first value of an array, as SQL that has the same type.
-pub(super) fn value(field: &Field, array: &dyn Array) -> Result<String, String> {
+pub(crate) fn value(field: &Field, array: &dyn Array) -> Result<String, String> {
     let written = Constant::read(array, 0).and_then(|value| literal(field, &value));
     written.ok_or_else(|| format!("a value of type {} cannot be written", sql_type_name(field)))
 }

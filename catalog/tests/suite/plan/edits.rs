@@ -123,6 +123,7 @@ fn one_edit_is_one_step_each_way_on_both_protocols() {
     for wire in [Wire::REFERENCE, legacy()] {
         for (old, new, expected) in cases {
             let steps = edited(&[(old, new)], wire).map(|plan| {
+                assert!(plan.steps.iter().all(|step| step.before != step.after), "{plan:?}");
                 let steps = plan.steps.iter().map(|step| format!("{} {}", step.class, step.kind));
                 steps.collect::<Vec<_>>().join(", ")
             });

@@ -2,6 +2,7 @@
 
 mod dependents;
 mod edits;
+mod meaning;
 mod properties;
 mod snapshots;
 

@@ -37,7 +37,7 @@ const FEATURES: [[(Kind, Class); 2]; 6] = {
         rule,
         rule,
         [(Kind::SetComment, Class::Safe); 2],
-        [(Kind::RetypeColumn, Class::Breaking); 2],
+        [(Kind::RetypeColumn, Class::Relaxing), (Kind::RetypeColumn, Class::Breaking)],
         index,
     ]
 };
@@ -149,6 +149,7 @@ proptest! {
         let steps = plan(&catalog(&old, wire), &catalog(&new, wire)).steps;
         prop_assert_eq!(BTreeSet::from_iter(steps.iter().map(|step| &step.id)).len(), steps.len());
         for step in steps {
+            prop_assert_ne!(&step.before, &step.after, "{}", step.id);
             prop_assert!(step.id.chars().all(|c| c.is_alphanumeric() || "_-.:%+".contains(c)), "{}", step.id);
         }
     }

@@ -120,6 +120,7 @@ fn a_difference_that_no_rule_explains_is_a_breaking_step() {
         for plan in [plan(&shop, &edited), plan(&edited, &shop)] {
             let steps: Vec<_> = plan.steps.iter().map(|s| (s.kind.as_str(), s.class)).collect();
             assert_eq!(steps, [(kind, Class::Breaking)]);
+            assert!(plan.steps[0].before.is_some() && plan.steps[0].after.is_some(), "{kind}");
         }
     }
 }
@@ -137,11 +138,7 @@ fn a_column_is_compared_by_what_its_type_and_metadata_mean() {
         (noted("tags", r#"{"a":"1","b":"2"}"#), noted("tags", r#"{"b": "2", "a": "1"}"#), None),
         (noted("default", "1+1"), noted("default", "1 + 1"), None),
         (list("item", true), list("item", false), Some("breaking retype_column:main.customers:x")),
-        (
-            text(),
-            text().with_data_type(DataType::LargeUtf8),
-            Some("breaking retype_column:main.customers:x"),
-        ),
+        (text(), text().with_data_type(DataType::LargeUtf8), None),
         (text(), noted("owner", "sales"), Some("breaking alter_column:main.customers:x")),
         (
             text().with_nullable(false),

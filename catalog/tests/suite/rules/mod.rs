@@ -51,6 +51,7 @@ fn every_rule_that_a_model_can_break_has_a_case() {
         [columns::CASES, constraints::CASES, legacy::CASES, objects::CASES, objects::LISTING_CASES];
     let mut covered: BTreeSet<_> = tables.into_iter().flatten().map(|(rule, ..)| *rule).collect();
     covered.extend(crate::hosting::scans::CASES.iter().map(|(rule, ..)| *rule));
+    covered.extend(crate::analysis::rules());
     let rest: Vec<_> =
         Rule::ALL.iter().filter(|rule| !covered.contains(rule)).map(|rule| rule.code()).collect();
     let of_bytes_or_callers = [

@@ -44,7 +44,7 @@ impl Args {
             None => {
                 let notice = scope.baseline_notice(identity.validate()?);
                 cx.out.stderr(|text| notice.iter().for_each(|notice| text.line(notice)));
-                change.allow.warn_of_unused(cx, &plan, |_| false);
+                change.allow.warn_of_unused(cx, &plan);
                 match change.apply(&finder, &scope, &identity, plan).await? {
                     Ok(outcome) => outcome,
                     Err(refused) => return refused.report(cx, &refused),
@@ -54,7 +54,7 @@ impl Args {
         cx.out.result(&outcome, |text| {
             let HistoryEntry { sequence, identity, .. } = &outcome.entry;
             if outcome.applied {
-                steps::describe(&outcome.plan, &change.allow.ids, text);
+                steps::describe(&outcome.plan, &change.allow.steps(&outcome.plan), text);
             }
             let state = if outcome.applied { "Applied as" } else { "Already current as" };
             text.line(format_args!("{state} @{sequence}: {identity}"));

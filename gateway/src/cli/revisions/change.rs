@@ -8,8 +8,9 @@ use serde::{Serialize, Serializer};
 
 use super::find::Finder;
 use super::scope::Scope;
-use super::steps::{self, Allow};
+use super::steps;
 use crate::cli::Context;
+use crate::cli::allow::Allow;
 use crate::cli::connect::Connect;
 use crate::cli::identity::{self, IdentityArgs};
 use crate::cli::output::Activity;
@@ -75,7 +76,7 @@ impl Change {
 
     /// The refusal that the gateway would give, if `plan` is the one that it would make.
     pub(super) fn foresee_refusal(&self, plan: &Plan) -> Option<Refused> {
-        let (sha256, allow) = (self.sha256.as_deref(), &self.allow.ids);
+        let (sha256, allow) = (self.sha256.as_deref(), &self.allow.steps(plan));
         let error = Error::of_plan(plan, self.expected_sequence, sha256, allow)?;
         let (code, blockers) = match &error {
             Error::StalePlan(blockers) => (Code::StalePlan, blockers.to_vec()),
@@ -93,7 +94,8 @@ impl Change {
         identity: &Identity,
         plan: Plan,
     ) -> anyhow::Result<Result<Outcome, Refused>> {
-        let applying = finder.client.apply(identity, &plan, &self.allow.ids);
+        let allow = self.allow.steps(&plan);
+        let applying = finder.client.apply(identity, &plan, &allow);
         let entry = match Activity::new("Applying").during(applying).await {
             Ok(entry) => entry,
             Err(error) => {

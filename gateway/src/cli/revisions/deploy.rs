@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, bail, ensure};
 use pubgate_catalog::translate::{read_profiles, render};
-use pubgate_catalog::{Catalog, Rule, Wire};
+use pubgate_catalog::{Catalog, Wire};
 use pubgate_openapi::{HistoryEntry, Identity, Plan};
 
 use super::change::{Change, Outcome, Refused};
@@ -57,7 +57,8 @@ impl Args {
 
         let review = Review::of(&file).map_err(|invalid| Refusal::of_invalid(&name, &invalid))?;
         let warnings = Message::of_warnings(&name, &review.warnings);
-        let stops = review.stops(&allow.ids);
+        let mut stops = review.stops(&[]);
+        stops.retain(|code| !allow.accepts(code));
         // An entry of the history has been hosted before, so going back to it is never held up.
         if !stops.is_empty() && !matches!(found, Found::Entry(_)) {
             bail!(Refusal::of_deployment(&name, warnings, &stops));
@@ -83,7 +84,7 @@ impl Args {
         cx.out.result(&result, |text| {
             let HistoryEntry { sequence, identity, .. } = &outcome.entry;
             if outcome.applied {
-                steps::describe(&outcome.plan, &allow.ids, text);
+                steps::describe(&outcome.plan, &allow.steps(&outcome.plan), text);
                 text.line("");
             }
             losses.describe(text);
@@ -136,8 +137,7 @@ impl Args {
                 scope.baseline_notice(file.wire).iter().for_each(|it| text.line(it))
             });
         }
-        let is_rule = |id: &str| Rule::ALL.iter().any(|rule| rule.code() == id);
-        self.change.allow.warn_of_unused(cx, &plan, is_rule);
+        self.change.allow.warn_of_unused(cx, &plan);
         if let Some(refused) = self.change.foresee_refusal(&plan) {
             return Ok(Err(refused));
         }

@@ -6,6 +6,7 @@ pub(super) mod deploy;
 pub(super) mod export;
 mod find;
 pub(super) mod history;
+mod notes;
 pub(super) mod plan;
 mod scope;
 mod steps;

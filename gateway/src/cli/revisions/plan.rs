@@ -3,19 +3,24 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use pubgate_catalog::Catalog;
+use pubgate_catalog::source::Locator;
 use pubgate_openapi::Plan;
 
 use super::find::{Finder, Found, decode, is_file};
-use super::steps::{self, Allow};
+use super::scope::Scope;
+use super::{notes, steps};
 use crate::cli::Context;
+use crate::cli::allow::Allow;
 use crate::cli::connect::Connect;
 use crate::cli::failure::Usage;
 use crate::cli::findings::Refusal;
+use crate::cli::format::Format;
 use crate::cli::identity::{self, IdentityArgs};
 use crate::cli::output::Activity;
 use crate::cli::source::{self, SourceArgs};
+use crate::cli::worker::{self, WorkerArgs};
 use crate::sources::CatalogFile;
 
 /// Show what changes from one catalog to another, and whether apply would accept it
@@ -29,15 +34,23 @@ use crate::sources::CatalogFile;
     after_help = "Examples:
   pubgate plan shop-v1.arrow shop.toml
   pubgate plan shop.toml -n shop --scope public
-  pubgate plan r41 r42 -n shop --scope public"
+  pubgate plan r41 r42 -n shop --scope public
+  pubgate plan shop.toml -n shop --scope public --require-history --format markdown
+  pubgate plan --from-worker http://127.0.0.1:8080 --wire vgi.v2/2.2 -n shop --scope public"
 )]
 pub(in crate::cli) struct Args {
-    /// OLD and NEW, or NEW alone. --revision, --version and --profiles describe NEW
+    /// OLD and NEW, or NEW alone; with --from-worker, the worker is NEW. --revision, --version and --profiles describe NEW
     #[arg(value_name = "CATALOG", num_args = 0..=2)]
     catalogs: Vec<String>,
     /// The namespace in which to look up revisions
     #[arg(short, long, value_parser = identity::namespace)]
     namespace: Option<String>,
+    /// Fail if the scope has no history, where every step would be safe
+    #[arg(long, requires = "namespace")]
+    require_history: bool,
+    /// How to print the plan
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
     #[command(flatten)]
     allow: Allow,
     #[command(flatten)]
@@ -45,28 +58,38 @@ pub(in crate::cli) struct Args {
     #[command(flatten)]
     identity: IdentityArgs,
     #[command(flatten)]
+    worker: WorkerArgs,
+    #[command(flatten)]
     connect: Connect,
+}
+
+/// A plan, and what else there is to say about it.
+struct Planned {
+    plan: Plan,
+    warnings: Vec<String>,
+    /// The new catalog's path and the positions in it, if it was built from a source.
+    source: Option<(String, Locator)>,
 }
 
 impl Args {
     pub(in crate::cli) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
-        let plan = match (&self.namespace, self.catalogs.as_slice()) {
-            (_, [_, _, _, ..]) => bail!(Usage("give at most two catalogs, OLD and NEW".into())),
-            (None, [old, new]) => self.offline(cx, old, new)?,
-            (None, _) => bail!(Usage(
-                "give two files, or --namespace and --scope to compare with what is current".into()
-            )),
-            (Some(_), [old, new]) if is_file(old) && is_file(new) => self.offline(cx, old, new)?,
-            (Some(namespace), _) => {
-                let planning = self.online(cx, namespace);
-                let (plan, warning) = Activity::new("Planning").during(planning).await?;
-                cx.out.stderr(|text| warning.iter().for_each(|warning| text.line(warning)));
-                plan
+        self.format.check(cx)?;
+        let Planned { plan, warnings, source } = match self.plan(cx).await {
+            Err(error) if self.format != Format::Text => {
+                let notes = error.downcast::<Refusal>()?.notes();
+                cx.out.result(&(), |text| notes.describe("plan", self.format, text))?;
+                return Ok(ExitCode::FAILURE);
             }
+            planned => planned?,
         };
-        let allow = &self.allow.ids;
-        self.allow.warn_of_unused(cx, &plan, |_| false);
+        cx.out.stderr(|text| warnings.iter().for_each(|warning| text.line(warning)));
+        let allow = &self.allow.steps(&plan);
+        self.allow.warn_of_unused(cx, &plan);
         cx.out.result(&plan, |text| {
+            if self.format != Format::Text {
+                let source = source.as_ref().map(|(path, locator)| (path.as_str(), locator));
+                return notes::of(&plan, allow, source).describe("plan", self.format, text);
+            }
             steps::describe(&plan, allow, text);
             steps::describe_remedy(plan.blocked(allow).map(|step| &step.id), text);
             if let Some((sha256, sequence)) = plan.sha256.as_ref().zip(plan.expected_sequence) {
@@ -78,37 +101,95 @@ impl Args {
         Ok(if is_blocked { super::blocked() } else { ExitCode::SUCCESS })
     }
 
-    fn offline(&self, cx: &Context, old: &str, new: &str) -> anyhow::Result<Plan> {
-        let old_file = self.source.read(cx, Path::new(old), self.identity.wire)?;
-        let new_file = self.source.load(cx, Path::new(new), self.identity.wire)?;
-        source::warn(cx, new, &new_file);
-        check(new, &new_file)?;
-        Ok(pubgate_catalog::plan(&decode(old, &old_file)?, &decode(new, &new_file)?).into())
+    async fn plan(&self, cx: &Context) -> anyhow::Result<Planned> {
+        // Where the worker is NEW, no argument is.
+        let (old, new) = match (self.worker.is_given(), self.catalogs.as_slice()) {
+            (true, [] | [_]) => (self.catalogs.first(), None),
+            (true, _) => bail!(Usage("with --from-worker, give at most one catalog, OLD".into())),
+            (false, [old, new]) => (Some(old), Some(new)),
+            (false, [] | [_]) => (None, self.catalogs.first()),
+            (false, _) => bail!(Usage("give at most two catalogs, OLD and NEW".into())),
+        };
+        let (old, new) = (old.map(String::as_str), new.map(String::as_str));
+        match (&self.namespace, old) {
+            (None, None) => bail!(Usage(
+                "give two files, or --namespace and --scope to compare with what is current".into()
+            )),
+            (None, Some(old)) => self.offline(cx, old, new).await,
+            (_, Some(old)) if is_file(old) && new.is_some_and(is_file) && !self.require_history => {
+                self.offline(cx, old, new).await
+            }
+            (Some(namespace), _) => {
+                Activity::new("Planning").during(self.online(cx, namespace, old, new)).await
+            }
+        }
     }
 
-    /// The plan, and a warning to go with it.
+    async fn pull(&self, cx: &Context) -> anyhow::Result<(String, CatalogFile)> {
+        let (namespace, policy) = (self.namespace.as_deref(), self.connect.fetch_policy(cx)?);
+        let file = self.worker.pull(cx, namespace, self.identity.wire, policy).await?;
+        self.source.enforce(worker::NAME, &file)?;
+        Ok((worker::NAME.into(), file))
+    }
+
+    /// Prints what the build of the new catalog changed, and gives its positions. A workflow's log is
+    /// read for commands, so no line of the source is printed beside annotations.
+    fn note_source(
+        &self,
+        cx: &Context,
+        name: &str,
+        file: &CatalogFile,
+    ) -> Option<(String, Locator)> {
+        if self.format == Format::Text {
+            source::warn(cx, name, file);
+        }
+        file.locator.clone().map(|locator| (name.to_owned(), locator))
+    }
+
+    async fn offline(&self, cx: &Context, old: &str, new: Option<&str>) -> anyhow::Result<Planned> {
+        let old_file = self.source.read(cx, Path::new(old), self.identity.wire)?;
+        let (new, new_file) = match new {
+            Some(new) => (new.into(), self.source.load(cx, Path::new(new), self.identity.wire)?),
+            None => self.pull(cx).await?,
+        };
+        let source = self.note_source(cx, &new, &new_file);
+        check(&new, &new_file)?;
+        let plan = pubgate_catalog::plan(&decode(old, &old_file)?, &decode(&new, &new_file)?);
+        Ok(Planned { plan: plan.into(), warnings: Vec::new(), source })
+    }
+
     async fn online(
         &self,
         cx: &Context,
         namespace: &str,
-    ) -> anyhow::Result<(Plan, Option<String>)> {
+        old: Option<&str>,
+        new: Option<&str>,
+    ) -> anyhow::Result<Planned> {
         let finder = Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
         let finder = finder.reading(&self.source);
-        let (old, new) = match self.catalogs.as_slice() {
-            [old, new] => (Some(old), Some(new)),
-            other => (None, other.first()),
+        let new = match self.worker.is_given() {
+            true => self.pull(cx).await.map(|(name, file)| Found::File { name, file })?,
+            false => finder.find(new, &self.identity).await?,
         };
-        let new = finder.find(new.map(String::as_str), &self.identity).await?;
-        if let Found::File { name, file } = &new {
-            source::warn(cx, name, file);
-        }
+        let source = match &new {
+            Found::File { name, file } => self.note_source(cx, name, file),
+            _ => None,
+        };
         let finder = finder.reading(&self.source.allowing_warnings());
         let old = match old {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,
         };
         let (scope, wire) = (finder.read_scope().await?, new.wire()?);
-        let warning = if old.is_none() { scope.baseline_notice(wire) } else { None };
+        ensure!(
+            !self.require_history || scope.baseline(wire).is_some(),
+            "{} has no history; check both names, or start one with `pubgate deploy --create`",
+            scope.name
+        );
+        let mut warnings = Vec::from_iter(scope.baseline_notice(wire).filter(|_| old.is_none()));
+        if self.worker.is_given() {
+            warnings.extend(self.check_revision(&finder, &scope, &new).await?);
+        }
         let plan = match (old, new) {
             (None, Found::Published(new)) => finder.client.plan(&new).await?,
             (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
@@ -124,7 +205,43 @@ impl Args {
             }
             (old, new) => plan_locally(&finder, old, new).await?,
         };
-        Ok((plan, warning))
+        Ok(Planned { plan, warnings, source })
+    }
+
+    /// Readers keep what they have cached for as long as a worker's revision and version stay the
+    /// same. This fails if the worker's catalog differs from the one that `--revision` names, and
+    /// gives a warning if it differs from the hosted one of the same version.
+    async fn check_revision(
+        &self,
+        finder: &Finder<'_>,
+        scope: &Scope,
+        pulled: &Found,
+    ) -> anyhow::Result<Option<String>> {
+        let identity = finder.identity(pulled, &self.identity)?;
+        let is_named = self.identity.revision.is_some();
+        let entry = scope.baseline(pulled.wire()?).filter(|entry| match is_named {
+            true => entry.identity == identity,
+            false => identity.version > 0 && entry.identity.version == identity.version,
+        });
+        let earlier = match is_named && finder.client.descriptor(&identity).await?.is_some() {
+            true => Found::Published(identity.clone()),
+            false => match entry {
+                Some(entry) => entry.clone().into(),
+                None => return Ok(None),
+            },
+        };
+        let (old, new) = (finder.catalog(&earlier).await?, finder.catalog(pulled).await?);
+        let steps = pubgate_catalog::plan(&old, &new).steps;
+        let Some(first) = steps.first() else { return Ok(None) };
+        let changed = format!(
+            "{} differs from {} in {}, such as {}",
+            worker::NAME,
+            earlier.name(),
+            crate::text::counted(steps.len(), "step"),
+            first.id
+        );
+        ensure!(!is_named, "{changed}; give the worker a new revision or catalog version");
+        Ok(Some(format!("warning: {changed}, but has the same catalog version")))
     }
 
     fn flags_of_old(&self) -> IdentityArgs {

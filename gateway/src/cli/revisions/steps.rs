@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use pubgate_openapi::{Changes, Plan, Step};
 
-use crate::cli::Context;
 use crate::cli::output::Text;
 use crate::text::counted;
 
@@ -12,38 +11,6 @@ const INDENT: &str = "            ";
 /// How many of a step's `includes` are printed. The JSON has them all.
 const MAX_INCLUDES: usize = 10;
 const IDS_PER_FLAG: usize = 20;
-
-/// The tightening and breaking steps to accept.
-#[derive(clap::Args)]
-pub(super) struct Allow {
-    /// Accept the tightening or breaking step with this id or, in deploy, the warnings with this
-    /// code; may be repeated
-    #[arg(long = "allow", value_name = "ID,...", value_delimiter = ',', value_parser = trimmed)]
-    pub(super) ids: Vec<String>,
-}
-
-fn trimmed(id: &str) -> Result<String, std::convert::Infallible> {
-    Ok(id.trim().to_owned())
-}
-
-impl Allow {
-    /// Says on stderr which ids name no step and have no other use, since a misspelt one allows
-    /// nothing.
-    pub(super) fn warn_of_unused(
-        &self,
-        cx: &Context,
-        plan: &Plan,
-        has_other_use: fn(&str) -> bool,
-    ) {
-        let known: HashSet<_> = plan.steps.iter().map(|step| &step.id).collect();
-        let is_unused = |id: &&String| !id.is_empty() && !known.contains(id) && !has_other_use(id);
-        cx.out.stderr(|text| {
-            for id in self.ids.iter().filter(is_unused) {
-                text.line(format_args!("warning: --allow {id} names no step of this plan"));
-            }
-        });
-    }
-}
 
 /// Prints each step, and then a count of them.
 pub(super) fn describe(plan: &Plan, allow: &[String], text: &mut Text) {
@@ -65,21 +32,40 @@ pub(super) fn describe(plan: &Plan, allow: &[String], text: &mut Text) {
 
 pub(super) fn describe_step(step: &Step, mark: &str, text: &mut Text) {
     text.line(format_args!("{:<10}  {}{mark}", step.class, step.id));
-    text.line(format_args!("{INDENT}{}", step.consequence));
+    for (mark, line) in details(step) {
+        let label = match mark {
+            '-' => "Before: ",
+            '+' => "After:  ",
+            _ => "",
+        };
+        text.line(format_args!("{INDENT}{label}{line}"));
+    }
+}
+
+/// What there is to say about a step, with `-` before its old value and `+` before its new one.
+pub(super) fn details(step: &Step) -> Vec<(char, String)> {
+    let mut lines = vec![(' ', step.consequence.clone())];
+    lines.extend(step.before.clone().map(|before| ('-', before)));
+    lines.extend(step.after.clone().map(|after| ('+', after)));
+    let mut add = |line| lines.push((' ', line));
     for included in step.includes.iter().take(MAX_INCLUDES) {
-        text.line(format_args!("{INDENT}With it: {included}"));
+        add(format!("With it: {included}"));
     }
     if step.includes.len() > MAX_INCLUDES {
-        text.line(format_args!("{INDENT}With it: {} more", step.includes.len() - MAX_INCLUDES));
+        add(format!("With it: {} more", step.includes.len() - MAX_INCLUDES));
     }
     for dependent in &step.dependents {
-        let why =
-            if dependent.unreadable { "whose SQL could not be read" } else { "which mentions it" };
-        text.line(format_args!("{INDENT}May break {} {}, {why}", dependent.kind, dependent.object));
+        let why = match &dependent.through {
+            Some(other) => format!("through {other}"),
+            None if dependent.unreadable => "whose SQL could not be read".to_owned(),
+            None => "which uses it".to_owned(),
+        };
+        add(format!("May break {} {}, {why}", dependent.kind, dependent.object));
     }
     if step.dependents_omitted > 0 {
-        text.line(format_args!("{INDENT}May break {} more", step.dependents_omitted));
+        add(format!("May break {} more", step.dependents_omitted));
     }
+    lines
 }
 
 /// How to accept the steps with these ids, if there are any.

@@ -134,8 +134,10 @@ impl<'a> Page<'a> {
 
     /// The text and address of each link.
     fn links(&self) -> Vec<(String, String)> {
-        let href =
-            |tag: &str| plain(tag.split("href=\"").nth(1).unwrap().split('"').next().unwrap());
+        let href = |tag: &str| {
+            let relative = plain(tag.split("href=\"").nth(1).unwrap().split('"').next().unwrap());
+            format!("/{}", relative.trim_start_matches("../"))
+        };
         elements(&self.html, "a").map(|(tag, inner)| (plain(inner), href(tag))).collect()
     }
 

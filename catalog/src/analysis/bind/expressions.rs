@@ -1,0 +1,111 @@
+//! Binds an expression, and gives its type.
+
+use super::Binder;
+use super::scope::Scope;
+use crate::Rule;
+use crate::analysis::builtins;
+use crate::analysis::types::Type;
+use crate::query::tree::{Expr, Query};
+
+impl Binder<'_> {
+    pub(super) fn expression(&mut self, expr: &Expr, scope: &Scope) -> Type {
+        match expr {
+            Expr::Null => Type::Null,
+            Expr::Boolean => Type::Boolean,
+            Expr::Number(digits) => Type::of_number(digits),
+            Expr::Text(_) => Type::TextLiteral,
+            Expr::Name(path) => self.name(path, scope),
+            Expr::Call(call) => self.call(call, scope),
+            Expr::Star(star) => {
+                self.contents.expands = true;
+                self.quietly(true, |binder| binder.star(star, scope));
+                Type::Unknown
+            }
+            Expr::Cast(operand, name) => {
+                self.expression(operand, scope);
+                Type::named(name)
+            }
+            Expr::Operations(first, operations) => self.operations(first, operations, scope),
+            Expr::Case(conditions, results) => {
+                self.expressions(conditions, scope);
+                let types = self.expressions(results, scope);
+                self.typed(builtins::common(&types), "CASE", &types)
+            }
+            Expr::Lambda(variables, body) => {
+                let inner = Scope { variables, outer: Some(scope), ..Scope::default() };
+                self.deferred(|binder| binder.expression(body, &inner));
+                Type::Unknown
+            }
+            Expr::Query(query, is_single) => self.subquery(query, *is_single, scope),
+            Expr::List(parts) => {
+                self.expressions(parts, scope);
+                Type::List(Type::Unknown.into())
+            }
+            Expr::Other(parts) => {
+                self.expressions(parts, scope);
+                Type::Unknown
+            }
+        }
+    }
+
+    pub(super) fn expressions(&mut self, exprs: &[Expr], scope: &Scope) -> Vec<Type> {
+        exprs.iter().map(|expr| self.expression(expr, scope)).collect()
+    }
+
+    fn operations(&mut self, first: &Expr, rest: &[(&str, Vec<Expr>)], scope: &Scope) -> Type {
+        // `x -> …` is a lambda in older versions of DuckDB, and otherwise reads JSON.
+        if rest.iter().any(|(name, _)| *name == "->") {
+            self.clause(|binder| {
+                for expr in rest.iter().flat_map(|(_, operands)| operands).chain([first]) {
+                    binder.quietly(true, |it| it.deferred(|it| it.expression(expr, scope)));
+                }
+            });
+            return Type::Unknown;
+        }
+        let mut result = self.expression(first, scope);
+        for (position, (name, operands)) in rest.iter().enumerate() {
+            // A struct can be looked for among rows of several columns.
+            let is_scalar = position == 0 && !matches!(result, Type::Unknown | Type::Struct(_));
+            let mut types = vec![result];
+            types.extend(operands.iter().map(|operand| match operand {
+                Expr::Query(query, is_single) if *name == "in" => {
+                    self.subquery(query, *is_single && is_scalar, scope)
+                }
+                _ => self.expression(operand, scope),
+            }));
+            let (name, shown) = match (*name, &operands[..]) {
+                ("negate", _) => (*name, "-"),
+                // A subquery's values are compared as strictly as those of `<`.
+                ("in", [Expr::Query(..)]) if is_scalar => ("<", "IN"),
+                _ => (*name, *name),
+            };
+            result = self.typed(builtins::operator(name, &types), shown, &types);
+        }
+        result
+    }
+
+    /// The result of a built-in operation, which flags the operands if there is none.
+    pub(super) fn typed(&mut self, result: Option<Type>, name: &str, operands: &[Type]) -> Type {
+        result.unwrap_or_else(|| {
+            let types: Vec<_> = operands.iter().map(Type::to_string).collect();
+            self.flag(Rule::OperandType, format!("`{name}` cannot take ({})", types.join(", ")));
+            Type::Unknown
+        })
+    }
+
+    fn subquery(&mut self, query: &Query, is_single: bool, scope: &Scope) -> Type {
+        self.has_subquery = true;
+        self.subqueries += 1;
+        let (relation, _) = self.clause(|it| it.deferred(|it| it.query(query, Some(scope), None)));
+        self.subqueries -= 1;
+        match &relation.columns[..] {
+            _ if relation.is_open || !is_single => Type::Unknown,
+            [only] => only.sql_type.clone(),
+            several => {
+                let cause = format!("a subquery gives {} columns where one fits", several.len());
+                self.flag(Rule::QueryShape, cause);
+                Type::Unknown
+            }
+        }
+    }
+}

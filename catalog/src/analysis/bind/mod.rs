@@ -1,0 +1,179 @@
+//! Resolves the names in one query or expression as DuckDB's binder does.
+//!
+//! A fault is flagged only if DuckDB would refuse the SQL whatever else the reader has attached or
+//! loaded. Where a relation's columns or a value's type are not known, nothing is claimed.
+
+mod calls;
+mod columns;
+mod expressions;
+mod from;
+mod queries;
+mod scope;
+mod select;
+mod stars;
+
+use std::rc::Rc;
+
+use foldhash::HashSet;
+
+use super::overloads::Signature;
+use super::relation::{Column, Relation};
+use super::resolve::{Outcome, Resolved};
+use super::types::Type;
+use crate::Rule;
+use crate::query::tree::{Expr, Query};
+use scope::Scope;
+
+/// A common table expression. DuckDB binds one only where it is used, so its outcome is held back
+/// until then.
+struct Cte {
+    name: String,
+    relation: Rc<Relation>,
+    outcome: Outcome,
+}
+
+/// What the expressions of one clause hold, outside their subqueries.
+#[derive(Default)]
+struct Contents {
+    /// The columns of the query's own tables that stand outside anything that may be an aggregate.
+    ungrouped: Vec<Rc<str>>,
+    has_aggregate: bool,
+    has_window: bool,
+    /// It stands for any number of columns, as `COLUMNS(…)` and `unnest` of a struct do.
+    expands: bool,
+}
+
+pub(super) struct Binder<'r> {
+    pub(super) outcome: Outcome,
+    resolved: &'r Resolved<'r>,
+    schema: &'r str,
+    /// The parameters of the macro that is being bound.
+    signature: Option<&'r Signature>,
+    ctes: Vec<Cte>,
+    contents: Contents,
+    /// Uses are recorded, and faults are not.
+    is_quiet: bool,
+    /// The number of subquery expressions around the current one.
+    subqueries: usize,
+    /// The parameters that stand outside subqueries, lambdas and aggregates, and whether any stands
+    /// inside one.
+    evaluated: HashSet<String>,
+    defers_parameter: bool,
+    is_deferred: bool,
+    has_subquery: bool,
+}
+
+impl<'r> Binder<'r> {
+    pub(super) fn new(
+        resolved: &'r Resolved<'r>,
+        schema: &'r str,
+        signature: Option<&'r Signature>,
+    ) -> Self {
+        Self {
+            outcome: Outcome::default(),
+            resolved,
+            schema,
+            signature,
+            ctes: Vec::new(),
+            contents: Contents::default(),
+            is_quiet: false,
+            subqueries: 0,
+            evaluated: HashSet::default(),
+            defers_parameter: false,
+            is_deferred: false,
+            has_subquery: false,
+        }
+    }
+
+    /// The columns of a view or a table macro.
+    pub(super) fn view(&mut self, query: &Query, aliases: &[String]) -> Relation {
+        let relation = self.query(query, None, None);
+        let aliases: Vec<_> = aliases.iter().map(|it| it.to_ascii_lowercase()).collect();
+        self.check_width(&relation, &aliases);
+        self.renamed(&relation, &aliases)
+    }
+
+    /// Says whether the macro evaluates each argument where it is called, outside any aggregate.
+    pub(super) fn scalar_macro(&mut self, body: &Expr) -> bool {
+        self.expression(body, &Scope::default());
+        !self.defers_parameter && self.signature.is_none_or(|it| it.0.len() == self.evaluated.len())
+    }
+
+    /// The type of a column's default.
+    pub(super) fn column_default(&mut self, expr: &Expr) -> Type {
+        let found = self.expression(expr, &Scope::default());
+        for (is_there, what) in [
+            (self.has_subquery, "a subquery"),
+            (self.contents.has_aggregate, "an aggregate"),
+            (self.contents.has_window, "a window function"),
+        ] {
+            if is_there {
+                self.flag(Rule::DefaultExpression, format!("it holds {what}"));
+            }
+        }
+        found
+    }
+
+    fn flag(&mut self, rule: Rule, cause: String) {
+        if !self.is_quiet {
+            self.outcome.flag(rule, cause);
+        }
+    }
+
+    fn quietly<T>(&mut self, is_quiet: bool, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let was_quiet = self.is_quiet;
+        self.is_quiet |= is_quiet;
+        let result = bind(self);
+        self.is_quiet = was_quiet;
+        result
+    }
+
+    /// Binds something that DuckDB may evaluate in another scope or for many rows at once.
+    fn deferred<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
+        let was_deferred = std::mem::replace(&mut self.is_deferred, true);
+        let result = bind(self);
+        self.is_deferred = was_deferred;
+        result
+    }
+
+    /// Binds one clause, and says what it holds.
+    fn clause<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> (T, Contents) {
+        let outer = std::mem::take(&mut self.contents);
+        let result = bind(self);
+        (result, std::mem::replace(&mut self.contents, outer))
+    }
+
+    fn note_named(&mut self, column: &Column) {
+        self.outcome.named.extend(column.origin.clone());
+    }
+
+    fn relation(&mut self, columns: Vec<Column>, is_open: bool) -> Relation {
+        Relation::new(columns, is_open, |first| self.note_named(first))
+    }
+
+    /// The relation with its first columns renamed.
+    fn renamed(&mut self, relation: &Relation, names: &[String]) -> Relation {
+        if names.is_empty() {
+            return relation.clone();
+        }
+        let named = |name: &String| Column { name: Some((&**name).into()), ..Column::default() };
+        let mut columns = relation.columns.clone();
+        columns.iter().take(names.len()).for_each(|column| self.note_named(column));
+        if relation.is_open {
+            columns = names.iter().map(named).collect();
+        }
+        for (column, name) in columns.iter_mut().zip(names) {
+            column.name = named(name).name;
+        }
+        let mut renamed = self.relation(columns, relation.is_open);
+        renamed.is_table = relation.is_table;
+        renamed
+    }
+
+    fn check_width(&mut self, relation: &Relation, names: &[String]) {
+        let (given, width) = (names.len(), relation.columns.len());
+        if !relation.is_open && given > width {
+            self.flag(Rule::QueryShape, format!("it gives {given} names to {width} columns"));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The columns that a table or a query gives.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::names::Key;
+use super::types::Type;
+use crate::model::Table;
+use crate::sql::is_reserved;
+
+/// The most columns that a query is followed to, because stars can double them at every level.
+pub(super) const MAX_COLUMNS: usize = 4096;
+
+/// A top-level column of a table of the catalog.
+pub(crate) type Origin = (Key, Rc<str>);
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Column {
+    /// In lower case. `None` where DuckDB makes a name from an expression's text.
+    pub(super) name: Option<Rc<str>>,
+    pub(super) sql_type: Type,
+    /// The table's column that it is, if nothing but stars brought it here.
+    pub(super) origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Relation {
+    pub(super) columns: Vec<Column>,
+    /// It may have other columns than these, and in other positions.
+    pub(super) is_open: bool,
+    /// A table also has columns that it does not list, such as `rowid`.
+    pub(super) is_table: bool,
+    positions: HashMap<Rc<str>, usize>,
+}
+
+impl Relation {
+    pub(super) fn open() -> Self {
+        Self { is_open: true, ..Self::default() }
+    }
+
+    pub(super) fn of_table(key: &Key, table: &Table) -> Self {
+        let columns = table.columns.fields().iter().map(|field| {
+            let name = Rc::<str>::from(field.name().to_ascii_lowercase());
+            let origin = Some((key.clone(), name.clone()));
+            Column { name: Some(name), sql_type: Type::of(field), origin }
+        });
+        Self { is_table: true, ..Self::new(columns.collect(), false, |_| {}) }
+    }
+
+    /// Numbers repeated names as DuckDB does, and calls `takes_name` with each column that keeps a
+    /// name from a later one.
+    pub(super) fn new(
+        mut columns: Vec<Column>,
+        is_open: bool,
+        mut takes_name: impl FnMut(&Column),
+    ) -> Self {
+        let mut positions = HashMap::<Rc<str>, usize>::default();
+        let mut repeats = HashMap::<usize, usize>::default();
+        for at in 0..columns.len() {
+            let Some(mut name) = columns[at].name.clone() else { continue };
+            while let Some(&first) = positions.get(&name) {
+                takes_name(&columns[first]);
+                let count = repeats.entry(first).or_default();
+                *count += 1;
+                name = format!("{name}_{count}").into();
+            }
+            columns[at].name = Some(name.clone());
+            positions.insert(name, at);
+        }
+        Self { columns, is_open, is_table: false, positions }
+    }
+
+    /// The same columns, for a name that probably means this relation but may mean another.
+    pub(super) fn presumed(&self) -> Self {
+        let mut presumed = Self { is_open: true, ..self.clone() };
+        presumed.columns.iter_mut().for_each(|column| column.sql_type = Type::Unknown);
+        presumed
+    }
+
+    pub(super) fn column(&self, name: &str) -> Option<&Column> {
+        self.positions.get(name).map(|at| &self.columns[*at])
+    }
+
+    /// Whether it may have a column of this name that is not listed under it.
+    pub(super) fn may_have(&self, name: &str) -> bool {
+        let is_text_of_expression = || {
+            is_reserved(name)
+                || name.starts_with(|c: char| c.is_ascii_digit())
+                || !name.chars().all(|c| c.is_alphanumeric() || c == '_')
+        };
+        self.is_open
+            || self.is_table
+                && matches!(name, "rowid" | "filename" | "file_row_number" | "file_index")
+            || self.positions.len() < self.columns.len() && is_text_of_expression()
+    }
+}

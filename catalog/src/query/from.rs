@@ -1,0 +1,95 @@
+//! The FROM clause.
+
+use super::cursor::{Failure, Kind, Parser, Read, Role};
+use super::tree::{Condition, Factor, Join, Joined, Rows};
+
+/// The most items in a FROM clause, and the most joins in an item. Each name is looked up in all.
+const MAX_TABLES: usize = 128;
+/// What ends a FROM clause.
+const CLAUSES: [&str; 4] = [")", "where", "group", "order"];
+
+impl Parser<'_> {
+    pub(super) fn tables(&mut self) -> Read<Vec<Joined>> {
+        self.check_not_ended("a table")?;
+        let tables = self.list(Self::joined)?;
+        if tables.len() > MAX_TABLES { Err(Failure::Unread) } else { Ok(tables) }
+    }
+
+    fn joined(&mut self) -> Read<Joined> {
+        let (first, mut joins) = (self.factor()?, Vec::new());
+        while joins.len() < MAX_TABLES {
+            let start = self.at;
+            let is_natural = self.accept("natural");
+            let needs_condition = !self.accept_any(&["cross", "positional"]);
+            self.accept("asof");
+            let is_outer = self.accept_any(&["left", "right", "full"]);
+            self.accept_redundant(if is_outer { "outer" } else { "inner" });
+            let only_filters = !is_outer && self.accept_any(&["semi", "anti"]);
+            if !self.accept("join") {
+                return if self.at == start {
+                    Ok(Joined { first, joins })
+                } else {
+                    Err(self.stuck("JOIN"))
+                };
+            }
+            self.check_not_ended("a table")?;
+            let right = self.factor()?;
+            let condition = if is_natural {
+                Condition::Natural
+            } else if self.accept("on") {
+                Condition::On(self.required_expression()?)
+            } else if self.accept("using") {
+                Condition::Using(self.enclosed(|it| it.word(Role::Name))?)
+            } else if needs_condition && (self.peek().is_none() || self.sees_any(&CLAUSES)) {
+                return Err(self.stuck("ON or USING"));
+            } else {
+                Condition::None
+            };
+            joins.push(Join { right, condition, only_filters });
+        }
+        Err(Failure::Unread)
+    }
+
+    fn factor(&mut self) -> Read<Factor> {
+        let mut alias = None;
+        if self.sees_name() && self.sees_at(1, ":") {
+            alias = Some(self.word(Role::Name)?);
+            self.at += 1;
+        }
+        self.accept("lateral");
+        let rows = if self.sees_subquery() {
+            Rows::Query(Box::new(self.subquery()?))
+        } else if self.accept("(") {
+            let joined = self.nested(Self::joined)?;
+            self.expect(")")?;
+            Rows::Joined(Box::new(joined))
+        } else if self.peek().is_some_and(|it| it.kind == Kind::Text) {
+            self.at += 1;
+            Rows::File
+        } else if self.sees_name() && !self.sees("values") {
+            let start = self.at;
+            let path = self.path(Role::Name)?;
+            if self.sees("(") {
+                Rows::Call(self.call(path)?)
+            } else {
+                // A name such as "Orders.csv" is a file's.
+                let files = self.pieces[start..self.at].iter_mut();
+                (files.filter(|it| it.is_word() && it.value.contains(['.', '/'])))
+                    .for_each(|it| it.role = Role::Label);
+                Rows::Named(path)
+            }
+        } else {
+            return Err(self.stuck("a table"));
+        };
+        if matches!(rows, Rows::Call(_)) {
+            self.accept_all(&["with", "ordinality"]);
+        }
+        let mut columns = Vec::new();
+        if alias.is_none() && (self.accept_redundant("as") || self.sees_name()) {
+            alias = Some(self.word(Role::Name)?);
+            self.check_after_alias()?;
+            columns = self.column_names()?;
+        }
+        Ok(Factor { rows, alias, columns })
+    }
+}

@@ -1,0 +1,203 @@
+//! Queries: WITH, SELECT, VALUES, set operations and what follows them.
+
+use super::cursor::{Failure, Kind, Parser, Read, Role};
+use super::tree::{Branch, Cte, Expr, Item, Query, Select};
+
+impl Parser<'_> {
+    pub(super) fn query(&mut self) -> Read<Query> {
+        self.nested(|parser| {
+            let (start, mut query) = (parser.at, Query::default());
+            if parser.accept("with") {
+                query.is_recursive = parser.accept("recursive");
+                query.with = parser.list(Self::cte)?;
+            }
+            query.branches.push(parser.branch()?);
+            let first_end = parser.at;
+            while parser.accept_any(&["union", "except", "intersect"]) {
+                parser.accept_any(&["all", "distinct"]);
+                query.by_name |= parser.accept_all(&["by", "name"]);
+                query.branches.push(parser.branch()?);
+            }
+            query.order_by = parser.order_by()?;
+            while parser.accept_any(&["limit", "offset"]) {
+                if !parser.accept("all") {
+                    query.limits.push(parser.required_expression()?);
+                }
+                parser.accept_any(&["percent", "rows", "row"]);
+            }
+            if parser.pieces[start].is("(") && parser.at == first_end {
+                parser.pieces[start].role = Role::Redundant;
+                parser.pieces[first_end - 1].role = Role::Redundant;
+            }
+            Ok(query)
+        })
+    }
+
+    pub(super) fn subquery(&mut self) -> Read<Query> {
+        self.expect("(")?;
+        let query = self.query()?;
+        self.expect(")").map(|()| query)
+    }
+
+    fn cte(&mut self) -> Read<Cte> {
+        let name = self.word(Role::Name)?;
+        let columns = self.column_names()?;
+        self.expect("as")?;
+        self.accept("not");
+        self.accept("materialized");
+        Ok(Cte { name, columns, query: self.subquery()? })
+    }
+
+    /// The names in brackets, if any, that rename a relation's columns.
+    pub(super) fn column_names(&mut self) -> Read<Vec<String>> {
+        if self.sees("(") {
+            self.enclosed(|it| it.word(Role::Label)).or(Err(Failure::Unread))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    fn branch(&mut self) -> Read<Branch> {
+        if self.sees("(") {
+            self.subquery().map(Branch::Query)
+        } else if self.accept("values") {
+            self.list(|row| row.enclosed(Self::expression)).map(Branch::Values)
+        } else {
+            self.select().map(|select| Branch::Select(Box::new(select)))
+        }
+    }
+
+    fn select(&mut self) -> Read<Select> {
+        let mut select = Select::default();
+        let is_from_first = self.accept("from");
+        if is_from_first {
+            select.from = self.tables()?;
+        }
+        if self.accept("select") {
+            if self.accept_all(&["distinct", "on"]) {
+                select.distinct_on = self.enclosed(Self::expression)?;
+            } else {
+                self.accept_any(&["distinct", "all"]);
+            }
+            self.check_not_ended("a column")?;
+            select.items = self.list(Self::item)?;
+        } else if is_from_first {
+            select.items.push(Item { expr: Expr::Star(Box::default()), alias: None });
+        } else {
+            return Err(self.stuck("a query"));
+        }
+        if !is_from_first && self.accept("from") {
+            select.from = self.tables()?;
+        }
+        if self.accept("where") {
+            select.filter = Some(self.required_expression()?);
+        }
+        if self.accept_all(&["group", "by"]) {
+            select.groups_by_all = self.accept_any(&["all", "*"]);
+            if !select.groups_by_all {
+                select.group_by = Some(self.groups()?);
+            }
+        }
+        if self.accept("having") {
+            select.having = Some(self.required_expression()?);
+        }
+        if self.accept("window") {
+            let named = |parser: &mut Self| {
+                parser.word(Role::Name)?;
+                parser.expect("as")?;
+                parser.window()
+            };
+            select.windows.extend(self.list(named)?.into_iter().flatten());
+        }
+        if self.accept("qualify") {
+            select.windows.push(self.required_expression()?);
+        }
+        Ok(select)
+    }
+
+    fn item(&mut self) -> Read<Item> {
+        if self.sees_name() && self.sees_at(1, ":") {
+            let alias = Some(self.word(Role::Label)?);
+            self.at += 1;
+            return Ok(Item { expr: self.required_expression()?, alias });
+        }
+        let start = self.at;
+        let expr = self.expression()?;
+        if self.accept_redundant("as") || self.sees_name() {
+            let alias = Some(self.word(Role::Label)?);
+            return self.check_after_alias().map(|()| Item { expr, alias });
+        }
+        // DuckDB names the result after the expression's text, except that a column keeps its own
+        // name.
+        if !matches!(expr, Expr::Name(_)) {
+            let columns = self.pieces[start..self.at].iter_mut();
+            columns.filter(|it| it.role == Role::Column).for_each(|it| it.role = Role::Label);
+        }
+        Ok(Item { expr, alias: None })
+    }
+
+    /// The expressions of a GROUP BY, with those of its grouping sets.
+    fn groups(&mut self) -> Read<Vec<Expr>> {
+        self.check_not_ended("an expression")?;
+        let group = |parser: &mut Self| {
+            let is_set = parser.accept_all(&["grouping", "sets"])
+                || parser.sees_at(1, "(") && parser.accept_any(&["rollup", "cube"]);
+            if is_set {
+                parser.expect("(")?;
+                let groups = parser.nested(Self::groups)?;
+                parser.expect(")").map(|()| groups)
+            } else if parser.accept_all(&["(", ")"]) {
+                Ok(Vec::new())
+            } else {
+                parser.expression().map(|expr| vec![expr])
+            }
+        };
+        Ok(self.list(group)?.into_iter().flatten().collect())
+    }
+
+    /// The keys of the ORDER BY that comes next, if one does.
+    pub(super) fn order_by(&mut self) -> Read<Vec<Expr>> {
+        if !self.accept_all(&["order", "by"]) {
+            return Ok(Vec::new());
+        }
+        self.check_not_ended("an expression")?;
+        self.list(|parser| {
+            let key = match parser.accept("all") {
+                true => Expr::Other(Vec::new()),
+                false => parser.expression()?,
+            };
+            parser.accept_any(&["asc", "desc"]);
+            if parser.accept("nulls") {
+                parser.accept_any(&["first", "last"]);
+            }
+            Ok(key)
+        })
+    }
+
+    /// The expressions in a window's definition.
+    pub(super) fn window(&mut self) -> Read<Vec<Expr>> {
+        const UNITS: [&str; 3] = ["rows", "range", "groups"];
+        #[rustfmt::skip]
+        const FRAME: &[&str] = &[
+            "between", "and", "unbounded", "preceding", "following", "current", "row", "exclude",
+            "group", "ties", "no", "others",
+        ];
+        self.expect("(")?;
+        if self.sees_name() && !self.sees("partition") && !self.sees_any(&UNITS) {
+            self.word(Role::Name)?;
+        }
+        let mut exprs = Vec::new();
+        if self.accept_all(&["partition", "by"]) {
+            exprs = self.list(Self::expression)?;
+        }
+        exprs.extend(self.order_by()?);
+        if self.accept_any(&UNITS) {
+            while self.peek().is_some_and(|it| it.kind != Kind::Symbol || it.is("(")) {
+                if !self.accept_any(FRAME) {
+                    exprs.push(self.expression()?);
+                }
+            }
+        }
+        self.expect(")").map(|()| exprs)
+    }
+}

@@ -1,0 +1,135 @@
+//! The syntax tree. It keeps what binding needs, and every name in it is in lower case.
+
+#[derive(Debug, Default)]
+pub(crate) struct Query {
+    pub(crate) is_recursive: bool,
+    pub(crate) with: Vec<Cte>,
+    /// One branch, or the operands of set operations.
+    pub(crate) branches: Vec<Branch>,
+    /// Whether a set operation pairs its columns by name.
+    pub(crate) by_name: bool,
+    pub(crate) order_by: Vec<Expr>,
+    pub(crate) limits: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Cte {
+    pub(crate) name: String,
+    pub(crate) columns: Vec<String>,
+    pub(crate) query: Query,
+}
+
+#[derive(Debug)]
+pub(crate) enum Branch {
+    Select(Box<Select>),
+    Values(Vec<Vec<Expr>>),
+    Query(Query),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Select {
+    pub(crate) distinct_on: Vec<Expr>,
+    pub(crate) items: Vec<Item>,
+    pub(crate) from: Vec<Joined>,
+    pub(crate) filter: Option<Expr>,
+    pub(crate) group_by: Option<Vec<Expr>>,
+    pub(crate) groups_by_all: bool,
+    pub(crate) having: Option<Expr>,
+    /// QUALIFY, and the expressions of named windows.
+    pub(crate) windows: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Item {
+    pub(crate) expr: Expr,
+    pub(crate) alias: Option<String>,
+}
+
+/// One item of a FROM clause, with what is joined to it.
+#[derive(Debug)]
+pub(crate) struct Joined {
+    pub(crate) first: Factor,
+    pub(crate) joins: Vec<Join>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Join {
+    pub(crate) right: Factor,
+    pub(crate) condition: Condition,
+    /// A SEMI or ANTI join gives no column of its right side.
+    pub(crate) only_filters: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Condition {
+    None,
+    On(Expr),
+    Using(Vec<String>),
+    Natural,
+}
+
+#[derive(Debug)]
+pub(crate) struct Factor {
+    pub(crate) rows: Rows,
+    pub(crate) alias: Option<String>,
+    pub(crate) columns: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Rows {
+    Named(Vec<String>),
+    Call(Call),
+    Query(Box<Query>),
+    Joined(Box<Joined>),
+    File,
+}
+
+#[derive(Debug)]
+pub(crate) enum Expr {
+    Null,
+    Boolean,
+    Number(String),
+    Text(String),
+    /// A column, with its qualifiers and then the fields that are taken from it.
+    Name(Vec<String>),
+    Star(Box<Star>),
+    Call(Box<Call>),
+    /// The operand, and the type as it is written.
+    Cast(Box<Expr>, String),
+    /// The first operand, and each operator that is applied to the result in turn with its further
+    /// operands.
+    Operations(Box<Expr>, Vec<(&'static str, Vec<Expr>)>),
+    /// The conditions, and the results.
+    Case(Vec<Expr>, Vec<Expr>),
+    Lambda(Vec<String>, Box<Expr>),
+    /// A subquery, and whether it has to give exactly one column.
+    Query(Box<Query>, bool),
+    /// A list, with the expressions that make it.
+    List(Vec<Expr>),
+    /// Any other construct, with the expressions in it.
+    Other(Vec<Expr>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Star {
+    pub(crate) qualifier: Vec<String>,
+    pub(crate) exclude: Vec<Vec<String>>,
+    pub(crate) replace: Vec<(String, Expr)>,
+    pub(crate) rename: Vec<(Vec<String>, String)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Call {
+    pub(crate) path: Vec<String>,
+    /// Each argument, with its name if it is given by name.
+    pub(crate) arguments: Vec<(Option<String>, Expr)>,
+    /// The expressions of ORDER BY, FILTER and OVER.
+    pub(crate) clauses: Vec<Expr>,
+    pub(crate) is_window: bool,
+}
+
+impl Call {
+    pub(crate) fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+}

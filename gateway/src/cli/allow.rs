@@ -1,0 +1,80 @@
+//! The flags that accept steps and warnings which would otherwise stop a command.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use clap::ValueHint;
+use pubgate_catalog::Rule;
+use pubgate_openapi::Plan;
+
+use super::Context;
+
+#[derive(clap::Args)]
+pub(super) struct Allow {
+    /// Accept the tightening or breaking step with this id, or the warnings with this code; may be
+    /// repeated
+    #[arg(long = "allow", value_name = "ID,...", value_delimiter = ',', value_parser = trimmed)]
+    ids: Vec<String>,
+    /// Accept the ids and codes in this file, one a line, with comments after #; may be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = listed)]
+    allow_file: Vec<Listed>,
+    /// Accept every step and warning. In a pipeline use --allow-file, which can be reviewed
+    #[arg(long)]
+    allow_all: bool,
+}
+
+/// The ids in one file.
+#[derive(Clone)]
+struct Listed {
+    path: String,
+    ids: Vec<String>,
+}
+
+fn trimmed(id: &str) -> Result<String, std::convert::Infallible> {
+    Ok(id.trim().to_owned())
+}
+
+/// An id holds no `#`, comma or space, because those are percent-encoded in it.
+fn listed(path: &str) -> std::io::Result<Listed> {
+    let text = crate::text::file::read(Path::new(path))?;
+    let lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
+    let ids = lines.flat_map(|line| line.split(',')).flat_map(str::split_whitespace);
+    Ok(Listed { path: path.to_owned(), ids: ids.map(str::to_owned).collect() })
+}
+
+impl Allow {
+    fn given(&self) -> impl Iterator<Item = &String> {
+        self.ids.iter().chain(self.allow_file.iter().flat_map(|file| &file.ids))
+    }
+
+    /// The ids to apply `plan` with.
+    pub(super) fn steps(&self, plan: &Plan) -> Vec<String> {
+        match self.allow_all {
+            true => plan.blocked(&[]).map(|step| step.id.clone()).collect(),
+            false => self.given().cloned().collect(),
+        }
+    }
+
+    /// Whether the warnings with this code are accepted.
+    pub(super) fn accepts(&self, code: &str) -> bool {
+        self.allow_all || self.given().any(|id| id == code)
+    }
+
+    /// Says on stderr which ids name neither a step nor a rule. A misspelt one allows nothing, and
+    /// one that is left in a file would allow the same edit again.
+    pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {
+        let steps = plan.steps.iter().flat_map(|step| step.ids()).map(String::as_str);
+        let known: HashSet<_> = steps.chain(Rule::ALL.iter().map(|rule| rule.code())).collect();
+        let is_unused = |id: &&String| !id.is_empty() && !known.contains(id.as_str());
+        cx.out.stderr(|text| {
+            for id in self.ids.iter().filter(is_unused) {
+                text.line(format_args!("warning: --allow {id} names no step of this plan"));
+            }
+            for Listed { path, ids } in &self.allow_file {
+                for id in ids.iter().filter(is_unused) {
+                    text.line(format_args!("warning: {id}, in {path}, names no step of this plan"));
+                }
+            }
+        });
+    }
+}

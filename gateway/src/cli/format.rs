@@ -1,0 +1,180 @@
+//! Results for a pull request: a comment in Markdown, or annotations for GitHub Actions.
+//!
+//! A catalog's text stays text in both. In Markdown it stands only inside fenced blocks, where
+//! nothing is a link, a mention or markup. In an annotation it is escaped, so it cannot end the
+//! command or start another.
+
+use std::fmt::Write;
+
+use anyhow::ensure;
+
+use super::Context;
+use super::failure::Usage;
+use super::output::Text;
+
+/// GitHub refuses a comment of more than 65,536 characters, and `check` and `plan` may share one.
+const COMMENT_BYTES: usize = 30_000;
+/// A fenced block scrolls sideways, so its prose is wrapped.
+const WRAP_CHARS: usize = 100;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub(super) enum Format {
+    /// For a terminal
+    #[default]
+    Text,
+    /// For a comment on a pull request
+    Markdown,
+    /// Annotations for GitHub Actions, at the source's lines
+    Github,
+}
+
+impl Format {
+    pub(super) fn check(self, cx: &Context) -> anyhow::Result<()> {
+        ensure!(
+            self == Self::Text || !cx.out.json,
+            Usage("give --format or --json, not both".into())
+        );
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Level {
+    Error,
+    Warning,
+    Notice,
+}
+
+/// A file and, where they are known, a line and a column in it.
+#[derive(Clone, Debug)]
+pub(super) struct Position {
+    pub(super) path: String,
+    pub(super) line: Option<usize>,
+    pub(super) column: Option<usize>,
+}
+
+/// One finding or step.
+pub(super) struct Note {
+    pub(super) level: Level,
+    pub(super) title: String,
+    pub(super) position: Option<Position>,
+    /// Each line, after its mark in a diff: `-`, `+` or a space.
+    pub(super) lines: Vec<(char, String)>,
+}
+
+/// Everything that a command has to say.
+pub(super) struct Notes {
+    /// One sentence that holds no text of a catalog or a user.
+    pub(super) summary: String,
+    pub(super) notes: Vec<Note>,
+    /// A sentence like `summary`, and the lines to copy.
+    pub(super) remedy: Option<(&'static str, Vec<String>)>,
+}
+
+impl Notes {
+    /// Writes them in a format other than `Text`, the gravest first.
+    pub(super) fn describe(mut self, command: &str, format: Format, text: &mut Text) {
+        self.notes.sort_by_key(|note| note.level);
+        if format == Format::Github {
+            self.annotations(command, text)
+        } else {
+            self.comment(command, text)
+        }
+    }
+
+    fn annotations(&self, command: &str, text: &mut Text) {
+        for Note { level, title, position, lines } in &self.notes {
+            let mut properties = String::new();
+            if let Some(Position { path, line, column }) = position {
+                let _ = write!(properties, "file={},", property(path.trim_start_matches("./")));
+                for (name, value) in [("line", line), ("col", column)] {
+                    properties.extend(value.map(|value| format!("{name}={value},")));
+                }
+            }
+            let level = ["error", "warning", "notice"][*level as usize];
+            let lines = lines.iter().map(|(mark, line)| match mark {
+                '-' => format!("Before: {line}"),
+                '+' => format!("After: {line}"),
+                _ => line.clone(),
+            });
+            let message = message(&lines.collect::<Vec<_>>().join("\n"));
+            text.line(format_args!("::{level} {properties}title={}::{message}", property(title)));
+        }
+        text.line(format_args!("pubgate {command}: {}", self.summary));
+    }
+
+    fn comment(&self, command: &str, text: &mut Text) {
+        text.line(format_args!("### `pubgate {command}`"));
+        text.line("");
+        text.line(&self.summary);
+        let mut room = COMMENT_BYTES;
+        if let Some((sentence, lines)) = &self.remedy {
+            let mut left = COMMENT_BYTES / 3;
+            let shown: Vec<_> =
+                lines.iter().take_while(|it| fits(&mut left, &[it])).cloned().collect();
+            text.line("");
+            text.line(sentence);
+            fenced("text", &shown, text);
+            omitted(lines.len() - shown.len(), text);
+            room -= COMMENT_BYTES / 3 - left;
+        }
+        let blocks = self.notes.iter().map(block).take_while(|lines| fits(&mut room, lines));
+        let shown = blocks.map(|lines| fenced("diff", &lines, text)).count();
+        omitted(self.notes.len() - shown, text);
+    }
+}
+
+fn block(Note { title, position, lines, .. }: &Note) -> Vec<String> {
+    let mut block = vec![format!("@@ {title} @@")];
+    if let Some(Position { path, line, .. }) = position {
+        block.push(format!("  {path}{}", line.map(|line| format!(":{line}")).unwrap_or_default()));
+    }
+    for (mark, line) in lines {
+        let mut row = mark.to_string();
+        for word in line.split(' ') {
+            if row.len() > 1 && row.chars().count() + word.chars().count() > WRAP_CHARS {
+                block.push(std::mem::replace(&mut row, mark.to_string()));
+            }
+            row.extend([" ", word]);
+        }
+        block.push(row);
+    }
+    block
+}
+
+/// Takes the bytes of `lines`, as they are printed, from `room`.
+fn fits(room: &mut usize, lines: &[impl AsRef<str>]) -> bool {
+    let printed = |c| if crate::text::is_hazardous(c) { 6 } else { char::len_utf8(c) };
+    let bytes = lines.iter().map(|line| 1 + line.as_ref().chars().map(printed).sum::<usize>());
+    let left = room.checked_sub(bytes.sum::<usize>() + 2 * longest_fence(lines) + 8);
+    left.map(|left| *room = left).is_some()
+}
+
+/// The length of a fence that no run of backticks in `lines` can close.
+fn longest_fence(lines: &[impl AsRef<str>]) -> usize {
+    let runs = lines.iter().flat_map(|line| line.as_ref().split(|c| c != '`')).map(str::len);
+    runs.max().unwrap_or(0).max(2) + 1
+}
+
+fn fenced(language: &str, lines: &[String], text: &mut Text) {
+    let fence = "`".repeat(longest_fence(lines));
+    text.line("");
+    text.line(format_args!("{fence}{language}"));
+    lines.iter().for_each(|line| text.line(line));
+    text.line(fence);
+}
+
+fn omitted(count: usize, text: &mut Text) {
+    if count > 0 {
+        text.line("");
+        text.line(format_args!("And {count} more, which the command lists without `--format`."));
+    }
+}
+
+fn message(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    message(text).replace(':', "%3A").replace(',', "%2C")
+}
