@@ -1,4 +1,5 @@
-# Two replicas on one MinIO bucket, for this machine alone: the default secrets are public.
+# A demonstration of two replicas on one MinIO bucket. The default secrets are public, and MinIO's
+# image is no longer updated.
 # docs/docker.md has a first publication, and the settings.
 
 x-gateway: &gateway
@@ -66,7 +67,7 @@ services:
       # Compose 1 passes an unset argument as empty, so the Dockerfile's defaults are repeated.
       args:
         BUILD_IMAGE: ${BUILD_IMAGE:-rust:1.95-bookworm}
-        RUNTIME_IMAGE: ${RUNTIME_IMAGE:-gcr.io/distroless/cc-debian12}
+        RUNTIME_IMAGE: ${RUNTIME_IMAGE:-gcr.io/distroless/cc-debian13}
     ports:
       - 127.0.0.1:${GATEWAY_A_PORT:-8470}:8470
       - 127.0.0.1:${GATEWAY_A_INTERNAL_PORT:-8471}:8471

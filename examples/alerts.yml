@@ -46,6 +46,9 @@ groups:
         expr: increase(pubgate_log_lines_dropped_total{kind="audit"}[10m]) > 0
         labels: { severity: warning }
       - alert: PubgateCollectorStalled
-        expr: time() - max(max_over_time(pubgate_gc_finished_timestamp_seconds[1d])) > 6 * 3600
+        # Until a fleet's first collection, the time counts from its first replica's start.
+        expr: |
+          time() - (max(max_over_time(pubgate_gc_finished_timestamp_seconds[1d]) > 0)
+            or min(min_over_time(pubgate_start_timestamp_seconds[1d]))) > 6 * 3600
         for: 2h
         labels: { severity: warning }

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Runs the tests that `cargo test` ignores: those that need MinIO, Python, a browser or Docker.
+# Runs the tests that `cargo test` ignores: those that need MinIO, Python, Kubernetes, a browser or Docker.
 #
 #   tests/full.sh [FILTER...] [TEST OPTION...]
 #
 # What is missing is installed under PUBGATE_TEST_TOOLS (default: ~/.cache/pubgate/test-tools),
-# except Chromium, which comes from apt. To use your own, put `minio` on PATH, or set
-# PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON or PUBGATE_TEST_CHROMIUM.
+# except Chromium, which comes from apt. To use your own, put `minio` or `promtool` on PATH, or set
+# PUBGATE_TEST_MINIO_ENDPOINT (with _KEY and _SECRET), PUBGATE_TEST_PYTHON, PUBGATE_TEST_KUBERNETES
+# or PUBGATE_TEST_CHROMIUM.
 # PUBGATE_TEST_PACKAGE narrows the run to one crate. `tests/full.sh python [PYTEST OPTION...]` runs
 # only the tests that are written in Python, and the comparison with released interfaces.
 set -euo pipefail
@@ -14,7 +15,8 @@ source tests/tools.sh
 
 python_packages=(
   'vgi-python[http,external]==0.47.0' vgi-rpc==0.52.2 vgi-polars==0.9.1 polars==2.2.0 pyarrow==27.0.0 duckdb==2.0.1
-  boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client cryptography markdown-it-py pyyaml
+  boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client cryptography markdown-it-py
+  'moto[s3]==5.2.*' flask flask-cors 'oidc-provider-mock==0.4.*' opentelemetry-proto pyyaml
 )
 scratch=$(mktemp -d)
 started=()
@@ -73,6 +75,27 @@ find_minio_and_its_client() {
     conda_install "$tools/mc" "set PUBGATE_TEST_MC_BINARY to MinIO's client" minio-client
 }
 
+# Helm, kubectl, the API server and etcd, in one folder.
+find_kubernetes() {
+  export PUBGATE_TEST_KUBERNETES=${PUBGATE_TEST_KUBERNETES:-$tools/kubernetes/bin}
+  [[ -x $PUBGATE_TEST_KUBERNETES/kube-apiserver ]] ||
+    conda_install "$tools/kubernetes" "set PUBGATE_TEST_KUBERNETES to a folder with helm, kubectl, kube-apiserver and etcd" \
+      kubernetes-helm=4.2 kubernetes-client=1.34 kubernetes-server=1.34 etcd
+}
+
+# The package is only unpacked, because installing it would start a server.
+find_promtool() {
+  export PUBGATE_TEST_PROMTOOL=${PUBGATE_TEST_PROMTOOL:-$(command -v promtool || echo "$tools/promtool/usr/bin/promtool")}
+  [[ ! -x $PUBGATE_TEST_PROMTOOL ]] || return 0
+  have apt-get || fail "put promtool on PATH"
+  say "unpacking promtool into $tools/promtool"
+  local apt=(-qq -o "Dir::State::Lists=$scratch/apt" -o "Dir::Cache=$scratch/apt")
+  mkdir -p "$scratch/apt/partial"
+  (cd "$scratch/apt" && apt-get "${apt[@]}" update && { apt-get "${apt[@]}" download promtool || apt-get "${apt[@]}" download prometheus; }) \
+    >"$scratch/apt.log" 2>&1 || fail "apt could not download promtool, so put it on PATH: $(tail -1 "$scratch/apt.log")"
+  dpkg-deb --extract "$scratch"/apt/prom*.deb "$tools/promtool"
+}
+
 start_minio() {
   [[ -z ${PUBGATE_TEST_MINIO_ENDPOINT:-} ]] || return 0
   find_minio
@@ -97,6 +120,9 @@ start_minio() {
 # The package is tested as it is installed from its wheel, against the real binary.
 test_python() {
   local binary
+  find_minio
+  find_kubernetes
+  find_promtool
   cargo build --workspace --bins --examples
   binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/pubgate")
   "$PUBGATE_TEST_PYTHON" -m pip install --quiet --no-deps --target "$scratch/site" ./client/python

@@ -110,6 +110,8 @@ mod answer;
 mod builder;
 mod client;
 mod connection;
+#[cfg(feature = "arrow")]
+mod cookies;
 mod error;
 pub mod fetch;
 mod listing;

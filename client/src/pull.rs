@@ -20,11 +20,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use pubgate_catalog::reply::{self, Reply};
 use pubgate_catalog::{Header, Wire, rpc};
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use reqwest::header::{ACCEPT_ENCODING, CONTENT_TYPE, COOKIE};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use url::Url;
 
 use crate::connection::{Connection, base_url, retry_after, retrying};
+use crate::cookies::Cookies;
 use crate::error::{kind_of, printable};
 use crate::fetch::{Expected, Fetcher, blocking};
 use crate::{Error, ErrorKind, TokenSource};
@@ -87,7 +88,7 @@ impl Worker {
             timeout: fetcher.policy().timeout,
             token_timeout: fetcher.policy().timeout,
         };
-        let session = Session { connection, fetcher, wire: self.wire };
+        let session = Session { connection, fetcher, wire: self.wire, cookies: Cookies::default() };
         let cell = session
             .result(rpc::ATTACH, rpc::attach_request(self.wire, &self.catalog, &self.options))
             .await?;
@@ -121,6 +122,7 @@ struct Session<'a> {
     connection: Connection,
     fetcher: &'a Fetcher,
     wire: Wire,
+    cookies: Cookies,
 }
 
 impl Session<'_> {
@@ -150,10 +152,15 @@ impl Session<'_> {
         let request = request.into();
         let mut answer = retrying(self.connection.retries, || self.call(method, &request)).await?;
         if let Reply::Pointer { url, sha256 } = &answer {
-            let sha256 =
-                sha256.as_ref().ok_or_else(|| failed(method, "its pointer has no SHA-256"))?;
-            let expected = Expected::new(sha256);
-            let follow = || async { Ok(self.fetcher.fetch(url, &expected).await?) };
+            let follow = || async {
+                Ok(match sha256 {
+                    Some(sha256) => self.fetcher.fetch(url, &Expected::new(sha256)).await?,
+                    None => {
+                        let download = self.fetcher.download(url, None).await?;
+                        blocking(move || download.decode()).await?
+                    }
+                })
+            };
             let object = retrying(self.connection.retries, follow).await?;
             answer =
                 blocking(move || reply::read(&object)).await.map_err(|why| failed(method, why))?;
@@ -167,13 +174,15 @@ impl Session<'_> {
 
     async fn call(&self, method: &str, request: &Bytes) -> Result<Reply, Error> {
         let finish = |builder: RequestBuilder| {
-            builder
+            (self.cookies.header().into_iter())
+                .fold(builder, |builder, cookies| builder.header(COOKIE, cookies))
                 .header(CONTENT_TYPE, rpc::CONTENT_TYPE)
                 .header(ACCEPT_ENCODING, "zstd, gzip")
                 .body(request.clone())
         };
         let response =
             self.connection.exchange(Method::POST, &[self.wire.protocol(), method], finish).await?;
+        self.cookies.update(response.headers());
         let (status, pause) = (response.status(), retry_after(response.headers()));
         let body = self.fetcher.read_reply(response).await?;
         // Check the body before the status: a failed method answers 200, and a refused request may

@@ -72,6 +72,8 @@ pub enum Code {
     OutcomeUnknown,
     /// 503: the gateway is starting or stopping, or cannot get the keys of a token's issuer.
     NotReady,
+    /// 412: `If-Match` names another object.
+    PreconditionFailed,
     /// A code from a newer gateway.
     #[serde(untagged)]
     Other(String),

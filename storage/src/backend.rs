@@ -18,6 +18,12 @@ use crate::{Key, StoreError};
 /// One store. `None` always means that the store itself said the key is missing.
 #[async_trait]
 pub trait Backend: Send + Sync + fmt::Debug {
+    /// Waits for the first credentials, which may take longer than any other call is given.
+    #[doc(hidden)]
+    async fn sign_in(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Reads a record and its version in one step. Reading may stop once past `limit` bytes.
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault>;
 

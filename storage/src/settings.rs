@@ -1,4 +1,5 @@
-//! Which store to open, and how. Nothing here reads the process's environment.
+//! Which store to open, and how. Nothing here reads the process's environment, except that an AWS
+//! profile and Google's own identity are found as their SDKs find them.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
 
@@ -21,16 +22,26 @@ const KNOWN_STORES: &str = "write file:///absolute/dir, memory://, s3://bucket/p
 pub struct StoreSettings {
     /// `file:///dir`, `memory://`, `s3://bucket/prefix`, `r2://bucket/prefix` or `gs://bucket/prefix`.
     pub url: String,
-    /// Where this process reaches the store. It is addressed path-style, and may be `http://`.
+    /// Where this process reaches the store. It may be `http://`.
     pub endpoint: Option<Url>,
+    /// S3 and R2: whether the bucket goes before the endpoints' hosts rather than into their paths.
+    pub virtual_hosted: bool,
     /// Where readers reach the store, if not at `endpoint`. URLs are signed for this address, but
     /// this process never connects to it.
     pub public_endpoint: Option<Url>,
     /// The bucket's region.
     pub region: Option<String>,
+    /// S3: the server-side encryption that each write asks for: `AES256`, `aws:kms` or `aws:kms:dsse`.
+    pub encryption: Option<String>,
+    /// S3: the KMS key for `encryption`.
+    pub kms_key_id: Option<String>,
+    /// S3 and R2: the checksum that goes with each write: `sha256` or `crc64nvme`.
+    pub checksum: Option<String>,
+    /// GCS: the service account as which IAM signs URLs.
+    pub signing_account: Option<String>,
     /// Explicit credentials, which take precedence over those in `environment`.
     pub credentials: Credentials,
-    /// Whether the machine's own identity (instance, task, pod or gcloud) may be used.
+    /// Whether the machine's own identity (instance, task, pod, AWS profile or gcloud) may be used.
     pub ambient_credentials: bool,
     /// A PEM file of CA certificates to trust besides the system's.
     pub ca_file: Option<PathBuf>,
@@ -48,7 +59,12 @@ impl StoreSettings {
             url: url.into(),
             endpoint: None,
             public_endpoint: None,
+            virtual_hosted: false,
             region: None,
+            encryption: None,
+            kms_key_id: None,
+            checksum: None,
+            signing_account: None,
             credentials: Credentials::default(),
             ambient_credentials: false,
             ca_file: None,
@@ -80,6 +96,14 @@ pub struct Credentials {
     pub expires_at: Option<DateTime<Utc>>,
     /// GCS: a service account's JSON key.
     pub service_account_key: Option<SecretString>,
+    /// The file that `access_key_id` came from, which is read again for a new one.
+    pub access_key_id_file: Option<PathBuf>,
+    /// The file that `secret_access_key` came from, which is read again for a new one.
+    pub secret_access_key_file: Option<PathBuf>,
+    /// The file that `session_token` came from, which is read again for a new one.
+    pub session_token_file: Option<PathBuf>,
+    /// The file that `service_account_key` came from, which is read again for a new one.
+    pub service_account_key_file: Option<PathBuf>,
 }
 
 /// Environment variables, collected from pairs of name and value. An empty value counts as unset.
@@ -122,6 +146,7 @@ pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError>
     if matches!(url.scheme(), "file" | "memory") && settings.endpoint.is_some() {
         tracing::warn!("store.endpoint is ignored, because store.url names no bucket");
     }
+    check_applicable(settings, &url)?;
     match url.scheme() {
         "memory" => Ok(Arc::new(MemoryBackend::new(Arc::new(SystemClock)))),
         "file" => {
@@ -146,4 +171,31 @@ pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError>
         )),
         _ => Err(refused(KNOWN_STORES)),
     }
+}
+
+/// Refuses what the store would ignore, and buckets that cannot serve as a store.
+fn check_applicable(settings: &StoreSettings, url: &Url) -> Result<(), SettingsError> {
+    let scheme = url.scheme();
+    for (setting, is_set, schemes) in [
+        ("store.encryption", settings.encryption.is_some(), &["s3"][..]),
+        ("store.kms_key_id", settings.kms_key_id.is_some(), &["s3"]),
+        ("store.checksum", settings.checksum.is_some(), &["s3", "r2"]),
+        ("store.virtual_hosted", settings.virtual_hosted, &["s3", "r2"]),
+        ("store.signing_account", settings.signing_account.is_some(), &["gs"]),
+    ] {
+        if is_set && matches!(scheme, "file" | "memory") {
+            tracing::warn!("{setting} is ignored, because store.url names no bucket");
+        } else if is_set && !schemes.contains(&scheme) {
+            let remedy =
+                format!("it applies only to {}:// stores; remove it", schemes.join(":// and "));
+            return Err(SettingsError::new(setting, remedy));
+        }
+    }
+    let bucket = url.host_str().unwrap_or_default();
+    if scheme == "s3" && ["--x-s3", "--xa-s3"].iter().any(|suffix| bucket.ends_with(suffix)) {
+        let remedy = "a directory bucket lists its keys out of order, so collection would miss some; \
+                      use a general purpose bucket";
+        return Err(SettingsError::new("store.url", remedy));
+    }
+    Ok(())
 }

@@ -14,6 +14,8 @@ const CONTINUATION: [u8; 4] = [0xff; 4];
 pub(crate) struct Frames<'a> {
     rest: &'a [u8],
     has_end_marker: bool,
+    /// Whether the last length that was read had no continuation marker.
+    is_legacy: bool,
 }
 
 /// A dictionary batch or record batch whose buffers lie within its body.
@@ -28,7 +30,7 @@ impl<'a> Frames<'a> {
     /// Opens a stream and gives its schema message unverified, so that a caller who has seen the
     /// same bytes before can skip parsing them.
     pub(crate) fn open(bytes: &'a [u8]) -> Result<(&'a [u8], Self)> {
-        let mut frames = Self { rest: bytes, has_end_marker: false };
+        let mut frames = Self { rest: bytes, has_end_marker: false, is_legacy: false };
         match frames.next_header() {
             Ok(Some(schema)) => Ok((schema, frames)),
             Ok(None) if bytes.is_empty() => {
@@ -75,6 +77,14 @@ impl<'a> Frames<'a> {
         self.has_end_marker
     }
 
+    /// What to say of a stream that did not close with an end marker.
+    pub(crate) fn unmarked_end(&self) -> &'static str {
+        match self.is_legacy {
+            true => "has the legacy framing of Arrow before 0.15",
+            false => "has no end marker",
+        }
+    }
+
     fn next_header(&mut self) -> Result<Option<&'a [u8]>> {
         if self.rest.is_empty() {
             return Ok(None);
@@ -88,7 +98,7 @@ impl<'a> Frames<'a> {
             )));
         };
         let marked = framed.len() < self.rest.len();
-        self.rest = rest;
+        (self.rest, self.is_legacy) = (rest, !marked);
         match i32::from_le_bytes(*length) {
             0 if rest.is_empty() => {
                 self.has_end_marker = marked;

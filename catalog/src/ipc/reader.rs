@@ -70,7 +70,11 @@ impl Reader {
         if !stream.frames.has_end_marker() {
             self.defer_finding(
                 Rule::EncodingVariation,
-                format_args!("a {} stream has no end marker", stream.batches.record.name),
+                format_args!(
+                    "a {} stream {}",
+                    stream.batches.record.name,
+                    stream.frames.unmarked_end()
+                ),
             );
         }
     }
@@ -167,10 +171,12 @@ impl Reader {
 
     fn finish_values(&mut self, cell: Cell<'_>, values: Result<Values>) -> Result<Values> {
         let values = values.map_err(|fault| fault.within(cell.name()))?;
-        if values.batches > 0 && !values.has_end_marker {
+        if values.batches > 0
+            && let Some(fault) = values.unmarked_end
+        {
             self.defer_finding(
                 Rule::EncodingVariation,
-                format_args!("the stream in {} has no end marker", cell.name()),
+                format_args!("the stream in {} {fault}", cell.name()),
             );
         }
         Ok(values)

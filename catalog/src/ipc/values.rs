@@ -25,7 +25,8 @@ pub(crate) struct Values {
     /// The first batch and its metadata. Later ones are validated and counted.
     pub(crate) first: Option<(RecordBatch, BTreeMap<String, String>)>,
     pub(crate) batches: usize,
-    pub(crate) has_end_marker: bool,
+    /// What to say of the stream, if it has no end marker.
+    pub(crate) unmarked_end: Option<&'static str>,
     /// The first field with a repeated metadata key, and that key.
     pub(crate) repeated_key: Option<(String, String)>,
 }
@@ -39,8 +40,7 @@ impl Values {
             return Err(Fault::malformed("a map declares nullable keys or entries"));
         }
         let repeated_key = facts.repeated_key;
-        let mut values =
-            Self { schema, first: None, batches: 0, has_end_marker: false, repeated_key };
+        let mut values = Self { schema, first: None, batches: 0, unmarked_end: None, repeated_key };
         if let Some(frame) = frames.next()? {
             if bytes.len() > limits::VALUE_STREAM_BYTES {
                 return Err(Fault::limit(
@@ -50,7 +50,7 @@ impl Values {
             }
             values.read_batches(frame, &mut frames, bytes.len(), facts.fields, budget)?;
         }
-        values.has_end_marker = frames.has_end_marker();
+        values.unmarked_end = (!frames.has_end_marker()).then(|| frames.unmarked_end());
         Ok(values)
     }
 

@@ -15,7 +15,7 @@ use pubgate_client::fetch::{FetchPolicy, Fetcher};
 use pubgate_client::pull::Worker;
 use pubgate_client::{Error, ErrorKind, Wire};
 
-use crate::mock::{Mock, reply, sha256};
+use crate::mock::{Mock, reply, sha256, with_header};
 
 #[path = "../../examples/worker/attach.rs"]
 mod attach;
@@ -163,4 +163,48 @@ async fn an_outage_is_retried_and_a_failed_detach_costs_nothing() {
     let down = || reply(503, &[], "");
     let worker = Mock::play([down(), attached(true), ok(reply::envelope(&cell())), down()]).await;
     assert!(pull(&worker, FetchPolicy::new()).await.unwrap() == reply::envelope(&cell()));
+}
+
+#[tokio::test]
+async fn cookies_return_to_the_worker_for_one_pull_and_go_nowhere_else() {
+    let envelope = reply::envelope(&cell());
+    let store = Mock::play([ok(envelope.clone())]).await;
+    let mut attached_here = attached(true);
+    for cookie in
+        ["route=b7; Path=/; HttpOnly", "old=1", "gone=1; Expires=Thu, 01-Jan-1970 00:00:00 GMT"]
+    {
+        attached_here.headers_mut().append("set-cookie", cookie.parse().unwrap());
+    }
+    let pointer = ok(reply::pointer(&store.url, &sha256(&envelope)));
+    let pointer = with_header(pointer, "set-cookie", "old=; Max-Age=0");
+    let worker =
+        Mock::play([attached_here, pointer, detached(), attached(false), detached()]).await;
+    assert!(pull(&worker, FetchPolicy::new()).await.unwrap() == envelope);
+    pull(&worker, FetchPolicy::new()).await.unwrap_err();
+    let seen = worker.seen();
+    let sent: Vec<_> = seen.iter().map(|seen| seen.header("cookie")).collect();
+    assert_eq!(sent, [None, Some("old=1; route=b7"), Some("route=b7"), None, None]);
+    assert_eq!(store.seen()[0].header("cookie"), None);
+}
+
+#[tokio::test]
+async fn a_pointer_without_a_digest_is_followed_within_the_caps() {
+    // Misspelling the key leaves a pointer that has no digest.
+    let undigested = |url: &str| {
+        let mut pointer = reply::pointer(url, &sha256(b""));
+        let key = pointer.windows(6).position(|window| window == b"sha256").unwrap();
+        pointer[key] = b'x';
+        assert!(matches!(reply::read(&pointer), Ok(Reply::Pointer { sha256: None, .. })));
+        ok(pointer)
+    };
+    let envelope = reply::envelope(&cell());
+    let packed = |bytes: &[u8]| {
+        reply(200, &[("content-encoding", "zstd")], zstd::encode_all(bytes, 1).unwrap())
+    };
+    let store = Mock::play([packed(&envelope), packed(&vec![0; 2 << 20])]).await;
+    for expected in [Ok(envelope.into()), Err(ErrorKind::TooLarge)] {
+        let worker = Mock::play([attached(true), undigested(&store.url), detached()]).await;
+        let pulled = pull(&worker, FetchPolicy::new().max_decoded_bytes(1 << 20)).await;
+        assert!(pulled.map_err(|error| error.kind()) == expected);
+    }
 }

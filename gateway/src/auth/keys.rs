@@ -6,8 +6,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use chrono::{DateTime, TimeDelta, Utc};
 use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
@@ -69,7 +72,10 @@ impl KeySet {
 impl Key {
     fn parse(json: serde_json::Value) -> Option<Self> {
         let named = json.get("alg").cloned();
-        let jwk: Jwk = serde_json::from_value(json).ok()?;
+        let mut jwk: Jwk = serde_json::from_value(json).ok()?;
+        if let AlgorithmParameters::RSA(key) = &mut jwk.algorithm {
+            (key.n, key.e) = (without_leading_zeros(&key.n)?, without_leading_zeros(&key.e)?);
+        }
         let operations = jwk.common.key_operations.as_ref();
         if jwk.common.public_key_use.as_ref().is_some_and(|usage| *usage != PublicKeyUse::Signature)
             || operations.is_some_and(|all| !all.contains(&KeyOperations::Verify))
@@ -96,6 +102,12 @@ impl Key {
         }
         Some(Self { key: DecodingKey::from_jwk(&jwk).ok()?, id: jwk.common.key_id, algorithms })
     }
+}
+
+/// Some issuers write a number with a sign byte, which the verifier refuses.
+fn without_leading_zeros(number: &str) -> Option<String> {
+    let bytes = URL_SAFE_NO_PAD.decode(number.trim_end_matches('=')).ok()?;
+    Some(URL_SAFE_NO_PAD.encode(&bytes[bytes.iter().position(|&byte| byte != 0)?..]))
 }
 
 /// One issuer's keys, kept current.
@@ -171,6 +183,12 @@ impl Keys {
         } else {
             self.trusted(&state)
         }
+    }
+
+    /// If `set` was read before `time`, how long it is until the keys can be read again.
+    pub(super) fn wait_for_newer(&self, set: &KeySet, time: DateTime<Utc>) -> Option<Duration> {
+        let wait = (set.read_at + self.cooldown() - self.clock.now()).to_std().unwrap_or_default();
+        (set.read_at < time).then_some(wait)
     }
 
     fn trusted(&self, state: &State) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {

@@ -43,6 +43,9 @@ pub(crate) enum AuthError {
     /// The token may be valid, but its issuer's keys cannot be fetched.
     #[error("the keys of the issuer {0} cannot be read just now; try again")]
     Unavailable(String),
+    /// No known key signed the token, and the keys may be fetched again after this long.
+    #[error("the token's key is not known yet, and its issuer was asked a moment ago; try again")]
+    KeyUnknown(std::time::Duration),
 }
 
 pub(crate) struct Authenticator {
@@ -111,7 +114,7 @@ impl Authenticator {
             if !signed || token.header.alg != Algorithm::HS256 {
                 return Err(BAD_SIGNATURE);
             }
-            let (subject, until) = token.claims.accept(&[OWN_ISSUER], self.clock.now())?;
+            let (subject, until) = token.claims.accept(&[OWN_ISSUER], &[], self.clock.now())?;
             let principal = self.principal(&token.claims, issuer, subject, token.claims.grants()?);
             return Ok(VerifiedToken { principal, until, keys: None });
         }
@@ -119,8 +122,12 @@ impl Authenticator {
         let keys = self.issuers.iter().find(|keys| keys.issuer.issuer == issuer);
         let keys =
             keys.ok_or(AuthError::Rejected("the token's issuer (`iss`) is not trusted here"))?;
-        let (set, trusted_until) = signing_keys(keys, &token).await?;
-        let (subject, expiry) = token.claims.accept(&keys.issuer.audience, self.clock.now())?;
+        let (set, trusted_until) = signing_keys(keys, &token, self.clock.now()).await?;
+        let (subject, expiry) = token.claims.accept(
+            &keys.issuer.audience,
+            &keys.issuer.client_ids,
+            self.clock.now(),
+        )?;
         let claimed =
             if keys.issuer.trust_grants_claim { token.claims.grants()? } else { Vec::new() };
         let principal = self.principal(&token.claims, issuer, subject, claimed);
@@ -134,8 +141,11 @@ impl Authenticator {
         subject: &str,
         mut grants: Vec<Grant>,
     ) -> Arc<Principal> {
-        let configured =
-            self.grants.iter().filter(|to| to.issuer == issuer && to.subject.matches(subject));
+        let configured = self.grants.iter().filter(|to| {
+            to.issuer == issuer
+                && to.subject.matches(subject)
+                && to.claims.iter().all(|claim| claim.holds_in(&claims.all))
+        });
         grants.extend(configured.map(|to| to.grant.clone()));
         let mut principal = Principal::new(issuer.into(), subject.into(), grants);
         principal.token_id = claims.jti.as_str().map(String::from);
@@ -148,6 +158,7 @@ impl Authenticator {
 async fn signing_keys(
     keys: &Arc<Keys>,
     token: &Token<'_>,
+    arrived_at: DateTime<Utc>,
 ) -> Result<(Arc<KeySet>, DateTime<Utc>), AuthError> {
     if token.header.alg.family() == AlgorithmFamily::Hmac {
         return Err(BAD_SIGNATURE);
@@ -163,5 +174,9 @@ async fn signing_keys(
         return Err(BAD_SIGNATURE);
     }
     let refetched = keys.refetched().await?;
-    if verifies(&refetched.0) { Ok(refetched) } else { Err(BAD_SIGNATURE) }
+    if verifies(&refetched.0) {
+        return Ok(refetched);
+    }
+    // Keys that were read before the token arrived do not show that it is forged.
+    Err(keys.wait_for_newer(&refetched.0, arrived_at).map_or(BAD_SIGNATURE, AuthError::KeyUnknown))
 }

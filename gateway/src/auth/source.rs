@@ -8,7 +8,7 @@ use reqwest::redirect::Policy;
 use serde::Deserialize;
 use url::Url;
 
-use crate::config::{Issuer, KeySource, is_tamper_proof};
+use crate::config::{Issuer, KeySource, is_loopback, is_tamper_proof};
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_BYTES: usize = 1 << 20;
@@ -16,27 +16,36 @@ const MAX_REDIRECTS: usize = 5;
 
 pub(super) struct Source {
     issuer: Issuer,
-    http: reqwest::Client,
+    /// For loopback, which a proxy would read, and could answer for.
+    direct: reqwest::Client,
+    proxied: reqwest::Client,
 }
 
 impl Source {
     pub(super) fn new(issuer: &Issuer) -> anyhow::Result<Self> {
-        let redirects = Policy::custom(|attempt| {
-            if attempt.previous().len() <= MAX_REDIRECTS && is_tamper_proof(attempt.url()) {
-                attempt.follow()
-            } else {
-                attempt.error("too many redirects, or one to plain HTTP")
-            }
-        });
         let roots = issuer.ca_roots.as_deref().unwrap_or_default();
         let roots = reqwest::Certificate::from_pem_bundle(roots.as_bytes())?;
-        let http = reqwest::Client::builder().timeout(TIMEOUT).redirect(redirects);
-        let http = match issuer.keys {
-            // Loading the system's roots takes time, and fails where there are none.
-            KeySource::File(_) => http.tls_certs_only(roots),
-            _ => http.tls_certs_merge(roots),
+        let client = |may_follow: fn(&Url) -> bool| {
+            let redirects = Policy::custom(move |attempt| {
+                if attempt.previous().len() <= MAX_REDIRECTS && may_follow(attempt.url()) {
+                    attempt.follow()
+                } else {
+                    attempt.error("too many redirects, or one to plain HTTP")
+                }
+            });
+            let http = reqwest::Client::builder().timeout(TIMEOUT).redirect(redirects);
+            let http = http.user_agent(concat!("pubgate/", env!("CARGO_PKG_VERSION")));
+            match issuer.keys {
+                // Loading the system's roots takes time, and fails where there are none.
+                KeySource::File(_) => http.tls_certs_only(roots.clone()),
+                _ => http.tls_certs_merge(roots.clone()),
+            }
         };
-        Ok(Self { issuer: issuer.clone(), http: http.build()? })
+        Ok(Self {
+            issuer: issuer.clone(),
+            direct: client(is_tamper_proof).no_proxy().build()?,
+            proxied: client(|url| url.scheme() == "https").build()?,
+        })
     }
 
     /// The key set, as JSON.
@@ -72,13 +81,20 @@ impl Source {
     /// `token_file` is sent only if `configured`, which means that the operator named this origin.
     async fn get(&self, url: &Url, configured: bool) -> anyhow::Result<Vec<u8>> {
         let fetch = async {
-            let mut request = self.http.get(url.clone());
+            let http = if is_loopback(url) { &self.direct } else { &self.proxied };
+            let mut request = http.get(url.clone());
             if let Some(path) = self.issuer.token_file.as_ref().filter(|_| configured) {
                 let token = tokio::fs::read_to_string(path).await;
                 request = request.bearer_auth(token.context("cannot read token_file")?.trim());
             }
             let mut reply = request.send().await.map_err(reqwest::Error::without_url)?;
-            ensure!(reply.status().is_success(), "it answered {}", reply.status());
+            let status = reply.status();
+            let remedy = match status.as_u16() {
+                401 | 403 => "; if it needs a bearer token, set the issuer's `token_file`",
+                404 => "; check `issuer`, or set `jwks_url`",
+                _ => "",
+            };
+            ensure!(status.is_success(), "it answered {status}{remedy}");
             let mut body = Vec::new();
             while let Some(chunk) = reply.chunk().await.map_err(reqwest::Error::without_url)? {
                 if body.len() + chunk.len() > MAX_BYTES {

@@ -32,6 +32,9 @@ pub(super) struct Claims {
     #[serde(default)]
     pub(super) iat: serde_json::Value,
     pubgate: Option<serde_json::Value>,
+    /// Every claim, those above included.
+    #[serde(skip)]
+    pub(super) all: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -45,11 +48,13 @@ impl<'a> Token<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, AuthError> {
         let malformed = || AuthError::Rejected("the token is not a signed JWT");
         let (signed, signature) = text.rsplit_once('.').ok_or_else(malformed)?;
-        let parts = jsonwebtoken::dangerous::insecure_decode(text).map_err(|_| malformed())?;
+        let parts =
+            jsonwebtoken::dangerous::insecure_decode::<Claims>(text).map_err(|_| malformed())?;
         if parts.header.crit.is_some() {
             return Err(AuthError::Rejected("the token's header demands an unknown extension"));
         }
-        Ok(Self { header: parts.header, claims: parts.claims, signed, signature })
+        let all = jsonwebtoken::dangerous::insecure_decode(text).map_err(|_| malformed())?.claims;
+        Ok(Self { header: parts.header, claims: Claims { all, ..parts.claims }, signed, signature })
     }
 
     pub(super) fn is_signed_by(&self, key: &DecodingKey) -> bool {
@@ -61,10 +66,12 @@ impl<'a> Token<'a> {
 }
 
 impl Claims {
-    /// The subject and the expiry, if the token is meant for one of `audiences` at this time.
+    /// The subject and the expiry, if the token is meant for one of `audiences` at this time. A
+    /// token that names no audience must have been issued to one of `client_ids`.
     pub(super) fn accept(
         &self,
         audiences: &[impl AsRef<str>],
+        client_ids: &[String],
         now: DateTime<Utc>,
     ) -> Result<(&str, DateTime<Utc>), AuthError> {
         let reject = |why| Err(AuthError::Rejected(why));
@@ -73,7 +80,14 @@ impl Claims {
             Some(Audience::Several(several)) => several,
             None => &[],
         };
-        if !named.iter().any(|name| audiences.iter().any(|ours| ours.as_ref() == name)) {
+        if let (true, Some(client)) = (named.is_empty(), self.all["client_id"].as_str()) {
+            if !client_ids.iter().any(|ours| ours == client) {
+                return reject(
+                    "the token has no audience (`aud`), and its `client_id` is not among the issuer's \
+                     `client_id` setting",
+                );
+            }
+        } else if !named.iter().any(|name| audiences.iter().any(|ours| ours.as_ref() == name)) {
             return reject("the token's audience (`aud`) is not this gateway");
         }
         let Some(subject) = self.sub.as_deref().filter(|subject| !subject.is_empty()) else {

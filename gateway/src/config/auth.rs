@@ -6,6 +6,7 @@ use std::time::Duration;
 use secrecy::SecretString;
 use url::{Host, Url};
 
+use super::claims::ClaimCondition;
 use super::reader::Section;
 use super::sections::ca_roots;
 use super::tree::Origin;
@@ -46,6 +47,8 @@ impl Auth {
 pub(crate) struct Issuer {
     pub(crate) issuer: String,
     pub(crate) audience: Vec<String>,
+    /// The clients whose tokens are accepted though they name no audience.
+    pub(crate) client_ids: Vec<String>,
     pub(crate) keys: KeySource,
     pub(crate) trust_grants_claim: bool,
     pub(crate) refresh: Duration,
@@ -71,6 +74,7 @@ impl Issuer {
         if audience.is_empty() {
             audience.push(OWN_ISSUER.to_owned());
         }
+        let client_ids = section.list("client_id");
         let refresh = section.or("refresh", Duration::from_mins(5));
         let max_key_age = section.or("max_key_age", refresh.max(Duration::from_hours(1)));
         if refresh.is_zero() {
@@ -85,6 +89,7 @@ impl Issuer {
         Some(Self {
             issuer: issuer?,
             audience,
+            client_ids,
             keys: keys?,
             trust_grants_claim,
             refresh,
@@ -125,34 +130,47 @@ impl KeySource {
 
 /// Whether `url` is HTTPS or on loopback, so that nobody on the network can change its reply.
 pub(crate) fn is_tamper_proof(url: &Url) -> bool {
-    url.scheme() == "https"
-        || match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+    url.scheme() == "https" || is_loopback(url)
 }
 
-/// A grant to the matching subjects of one issuer.
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// A grant to those tokens of one issuer whose subject and claims match.
 #[derive(Clone, Debug)]
 pub(crate) struct SubjectGrant {
     pub(crate) issuer: String,
     pub(crate) subject: Pattern,
+    pub(crate) claims: Vec<ClaimCondition>,
     pub(crate) grant: Grant,
 }
 
 impl SubjectGrant {
     fn read(section: &Section) -> Option<Self> {
         let issuer = section.or("issuer", OWN_ISSUER.to_owned());
-        let subject = section.required("subject", "the tokens' `sub` claim, or a prefix and *");
+        let claims = section.section("claims", |section| ClaimCondition::read_all(section, &[]));
+        let subject = match claims.is_empty() {
+            true => section.required("subject", "the tokens' `sub` claim, or a prefix and *"),
+            false => Some(section.or("subject", Pattern::everything())),
+        };
         let namespace = section.required("namespace", "a namespace, a prefix and *, or * for all");
         let (actions, scopes) = (section.list("actions"), section.list("scopes"));
         if actions.is_empty() {
             section.fault("actions", "give one or more of read, publish, apply and admin");
         }
         let NamespacePattern(namespace) = namespace?;
-        Some(Self { issuer, subject: subject?, grant: Grant { namespace, actions, scopes } })
+        Some(Self {
+            issuer,
+            subject: subject?,
+            claims,
+            grant: Grant { namespace, actions, scopes },
+        })
     }
 }
 

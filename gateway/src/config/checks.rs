@@ -76,7 +76,7 @@ fn ranges(config: &Config, log: &Log) {
     if !(1..=MAX_HISTORY).contains(&config.retention.history) {
         log.fault("retention.history", format!("must be from 1 to {MAX_HISTORY} entries"));
     }
-    if !(0.0..=1.0).contains(&config.otlp.sample_ratio) {
+    if config.otlp.sample_ratio.is_some_and(|ratio| !(0.0..=1.0).contains(&ratio)) {
         log.fault("otlp.sample_ratio", "must be from 0 to 1");
     }
     if limits.in_flight_bytes < limits.raw_bytes {

@@ -9,6 +9,7 @@ mod attach;
 mod auth;
 mod catalogs;
 mod checks;
+mod claims;
 mod grants;
 mod location;
 mod proxy;
@@ -27,7 +28,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::attach::Attach;
-pub(crate) use self::auth::{Auth, Issuer, KeySource, OWN_ISSUER, SubjectGrant, is_tamper_proof};
+pub(crate) use self::auth::{
+    Auth, Issuer, KeySource, OWN_ISSUER, SubjectGrant, is_loopback, is_tamper_proof,
+};
 pub(crate) use self::catalogs::{Warm, WarmFile, Worker};
 pub(crate) use self::checks::MAX_URL_LIFETIME;
 pub(crate) use self::grants::{Action, Grant, Pattern};

@@ -223,6 +223,14 @@ impl<'a> Section<'a> {
         (file > inline).then(|| self.file_contents(&file_key))
     }
 
+    /// The file that [`Self::secret`] takes `key` from, if it takes it from one.
+    pub(super) fn secret_path(&self, key: &str) -> Option<PathBuf> {
+        let file = self.node(&format!("{key}_file"))?;
+        let inline = self.node(key).map(|node| node.origin.rank());
+        let Value::Text(text) = &file.value else { return None };
+        PathBuf::parse(text, &file.origin).ok().filter(|_| Some(file.origin.rank()) > inline)
+    }
+
     /// The text of the file that `key` names.
     pub(super) fn file_contents(&self, key: &str) -> Option<String> {
         let path: PathBuf = self.optional(key)?;
@@ -274,6 +282,19 @@ impl<'a> Section<'a> {
     /// Every key of a section whose keys the user chooses.
     pub(super) fn keys(&self) -> impl Iterator<Item = &'a String> + use<'a> {
         self.table.into_iter().flat_map(Table::keys)
+    }
+
+    pub(super) fn is_table(&self, key: &str) -> bool {
+        self.node(key).is_some_and(|node| matches!(node.value, Value::Table(_)))
+    }
+
+    /// Whether `key` is a list or a table with nothing in it.
+    pub(super) fn is_empty(&self, key: &str) -> bool {
+        self.node(key).is_some_and(|node| match &node.value {
+            Value::List(items) => items.is_empty(),
+            Value::Table(table) => table.is_empty(),
+            Value::Text(_) | Value::Bare(_) => false,
+        })
     }
 
     /// Whether `key` was written as a TOML number or boolean, without quotes.

@@ -23,6 +23,7 @@ pub(crate) struct Server {
     pub(crate) internal_tls: Option<Tls>,
     pub(crate) idle_timeout: Duration,
     pub(crate) max_connections: usize,
+    pub(crate) shutdown_delay: Duration,
     pub(crate) shutdown_grace: Duration,
 }
 
@@ -35,8 +36,9 @@ impl Server {
             internal_tls: section
                 .section("internal_tls", |section| Tls::read(section, tls.clone())),
             tls,
-            idle_timeout: section.or("idle_timeout", Duration::from_secs(30)),
+            idle_timeout: section.or("idle_timeout", Duration::from_secs(75)),
             max_connections: section.or("max_connections", 10_000),
+            shutdown_delay: section.or("shutdown_delay", Duration::ZERO),
             shutdown_grace: section.or("shutdown_grace", Duration::from_secs(25)),
         }
     }
@@ -269,14 +271,14 @@ impl Setting for LevelFilter {
 #[derive(Clone, Debug)]
 pub(crate) struct Otlp {
     pub(crate) endpoint: Option<Url>,
-    pub(crate) sample_ratio: f64,
+    pub(crate) sample_ratio: Option<f64>,
 }
 
 impl Otlp {
     pub(super) fn read(section: &Section) -> Self {
         Self {
             endpoint: section.optional("endpoint").map(|BaseUrl(url)| url),
-            sample_ratio: section.or("sample_ratio", 1.0),
+            sample_ratio: section.optional("sample_ratio"),
         }
     }
 }

@@ -39,6 +39,11 @@ impl Store {
         settings.endpoint = section.optional("endpoint").map(|BaseUrl(url)| url);
         settings.public_endpoint = section.optional("public_endpoint").map(|BaseUrl(url)| url);
         settings.region = section.optional("region");
+        settings.virtual_hosted = section.or("virtual_hosted", false);
+        settings.encryption = section.optional("encryption");
+        settings.kms_key_id = section.optional("kms_key_id");
+        settings.checksum = section.optional("checksum");
+        settings.signing_account = section.optional("signing_account");
         settings.ambient_credentials = section.or("ambient_credentials", false);
         settings.ca_file = section.optional("ca_file");
         settings.environment = variables.iter().collect();
@@ -51,6 +56,10 @@ impl Store {
             credentials.session_token = section.secret("session_token");
             credentials.expires_at = section.optional("expires_at");
             credentials.service_account_key = section.secret("service_account_key");
+            credentials.access_key_id_file = section.secret_path("access_key_id");
+            credentials.secret_access_key_file = section.secret_path("secret_access_key");
+            credentials.session_token_file = section.secret_path("session_token");
+            credentials.service_account_key_file = section.secret_path("service_account_key");
         });
         let ca_roots = settings.ca_file.as_ref().and_then(|_| ca_roots(section));
         Self { proxy: section.or("proxy", false), settings, ca_roots }
@@ -61,7 +70,7 @@ impl Store {
         self.proxy || self.is_local()
     }
 
-    fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         ["file:", "memory:"].iter().any(|scheme| self.settings.url.starts_with(scheme))
     }
 }
@@ -133,12 +142,19 @@ impl Config {
         let listener = Some(super::local_url(self.server.listen, self.server.tls.is_some()));
         let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();
         let named = named.filter(|url| url.scheme() == "http").filter_map(Url::host_str);
-        let hosts = self.fetch.allowed_http_hosts.iter().map(String::as_str).chain(named);
+        let bucket = store.url.split('/').nth(2).filter(|_| store.virtual_hosted);
+        let of_bucket: Vec<_> = ([endpoint, public_endpoint].into_iter().flatten())
+            .filter(|url| url.scheme() == "http")
+            .filter_map(|url| Some(format!("{}.{}", bucket?, url.host_str()?)))
+            .collect();
+        let allowed = self.fetch.allowed_http_hosts.iter().chain(&of_bucket);
+        let hosts = allowed.map(String::as_str).chain(named);
         let roots = self.fetch.ca_roots.iter().chain(&self.store.ca_roots).cloned();
         let policy = FetchPolicy::new()
             .max_stored_bytes(self.limits.stored_bytes)
             .max_decoded_bytes(self.limits.raw_bytes)
             .timeout(self.fetch.timeout);
-        roots.fold(hosts.fold(policy, FetchPolicy::allow_http_host), FetchPolicy::trust_ca)
+        let policy = hosts.fold(policy, FetchPolicy::allow_http_host);
+        roots.fold(policy, FetchPolicy::trust_ca)
     }
 }

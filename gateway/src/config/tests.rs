@@ -34,6 +34,7 @@ fn with_nothing_set_the_documented_defaults_hold() {
     let durations =
         [cache.revalidate, urls.lifetime, urls.margin, retention.shared, retention.attachment];
     assert_eq!(durations.map(|duration| duration.as_secs()), [5, 3600, 60, 30 * 86_400, 86_400]);
+    assert_eq!([server.idle_timeout, server.shutdown_delay].map(|it| it.as_secs()), [75, 0]);
     assert_eq!((cache.descriptors, cache.bytes), (None, 256 << 20));
     let directory = url::Url::parse(&store.settings.url).unwrap().to_file_path().unwrap();
     assert_eq!(directory, std::env::current_dir().unwrap().join("pubgate-data/store"));

@@ -74,9 +74,9 @@ async fn relative(mut response: Response) -> Response {
     response
 }
 
-/// Adds the request headers of every operation that can answer 304.
+/// Adds the request headers of every operation that can answer 304 for a descriptor.
 fn add_revalidation(operation: &mut Value) {
-    if operation["responses"].get("304").is_none() {
+    if operation["responses"].get("304").is_none() || operation["tags"][0] == "objects" {
         return;
     }
     let Some(parameters) = operation["parameters"].as_array_mut() else { return };

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::HeaderMap;
+use axum::http::header::{ACCEPT, CONTENT_TYPE, VARY};
 use axum::response::IntoResponse;
 use pubgate_openapi::Code;
 
@@ -47,10 +48,22 @@ pub(super) async fn ready(State(app): State<Arc<App>>) -> Result<&'static str, R
     path = "/metrics",
     tag = "operators",
     security(()),
-    responses((status = 200, description = "OpenMetrics text", body = String,
-               content_type = "application/openmetrics-text")),
+    responses((status = 200, description = "OpenMetrics if `Accept` names it, and otherwise Prometheus text",
+               content((String = "application/openmetrics-text"), (String = "text/plain")))),
 )]
-pub(super) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let open_metrics = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    ([(CONTENT_TYPE, open_metrics)], app.metrics.render())
+pub(super) async fn metrics(State(app): State<Arc<App>>, headers: HeaderMap) -> impl IntoResponse {
+    let accepted = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
+    let (kind, text) = match accepted.flat_map(|list| list.split(',')).any(is_open_metrics) {
+        true => {
+            ("application/openmetrics-text; version=1.0.0; charset=utf-8", app.metrics.render())
+        }
+        false => ("text/plain; version=0.0.4; charset=utf-8", app.metrics.render_plain()),
+    };
+    ([(CONTENT_TYPE, kind), (VARY, "Accept")], text)
+}
+
+fn is_open_metrics(accepted: &str) -> bool {
+    let mut parts = accepted.split(';').map(str::trim);
+    parts.next().is_some_and(|kind| kind.eq_ignore_ascii_case("application/openmetrics-text"))
+        && !parts.filter_map(|part| part.strip_prefix("q=")).any(|q| q.parse() == Ok(0.0_f32))
 }

@@ -10,10 +10,12 @@ use axum::extract::State;
 use axum::http::header::{
     ACCEPT_RANGES, ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS,
     ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE,
-    CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, RANGE,
+    CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, IF_RANGE,
+    RANGE,
 };
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use headers::{ETag, HeaderMapExt, IfMatch, IfNoneMatch};
 use pubgate_openapi::{ARROW_STREAM, Code};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -24,6 +26,7 @@ use super::{App, Refusal};
 use crate::objects::SignedName;
 
 const PREFIX: &str = "/v1/objects/";
+const CACHING: &str = "private, no-transform";
 
 /// `Content-Encoding` is not exposed, because a browser has already decompressed the body, and a
 /// reader that saw the header would decompress it again.
@@ -48,7 +51,8 @@ pub(super) struct Signature {
 
 /// Download an object
 ///
-/// Follow a descriptor's `url` as it is, with no token. `HEAD` and a single `Range` work too.
+/// Follow a descriptor's `url` as it is, with no token. `HEAD`, a single `Range`, `If-None-Match`,
+/// `If-Match` and `If-Range` work too.
 #[utoipa::path(
     get,
     path = "/v1/objects/{name}",
@@ -64,8 +68,10 @@ pub(super) struct Signature {
          content_type = "application/vnd.apache.arrow.stream"),
         (status = 206, description = "A range of the stored bytes", body = Binary,
          content_type = "application/vnd.apache.arrow.stream"),
+        (status = 304, description = "`If-None-Match` names this object"),
         (status = 403, description = "`forbidden`: the signature is wrong or has expired"),
         (status = 404, description = "`not_found`"),
+        (status = 412, description = "`precondition_failed`"),
         (status = 416, description = "`range_not_satisfiable`"),
         (status = 503, description = "`store_unavailable`"),
     ),
@@ -81,8 +87,7 @@ pub(super) async fn object(
         app.objects.check_signature(uri.path().strip_prefix(PREFIX)?, expires, &signature)
     });
     let response = match signed {
-        Some(name) if method == Method::HEAD => head(&app, &name).await,
-        Some(name) => get(&app, &name, Wanted::parse(&headers)).await,
+        Some(name) => answer(&app, &name, &method, &headers).await,
         None => Err(Refusal::new(
             Code::Forbidden,
             "this URL's signature is wrong or has expired; get the descriptor again",
@@ -98,6 +103,37 @@ async fn preflight() -> impl IntoResponse {
         (ACCESS_CONTROL_MAX_AGE, "86400"),
     ];
     (StatusCode::NO_CONTENT, CORS, allowed)
+}
+
+/// Evaluates the preconditions in the order of RFC 9110, section 13.2.2.
+async fn answer(
+    app: &App,
+    name: &SignedName,
+    method: &Method,
+    headers: &HeaderMap,
+) -> Result<Response, Refusal> {
+    let tag: ETag = entity_tag(name).parse().map_err(|_| missing())?;
+    let differs = headers.typed_get::<IfMatch>().is_some_and(|it| !it.precondition_passes(&tag));
+    let is_held =
+        headers.typed_get::<IfNoneMatch>().is_some_and(|it| !it.precondition_passes(&tag));
+    if differs || is_held {
+        app.objects.size(name).await?.ok_or_else(missing)?;
+        if differs {
+            return Err(Refusal::new(Code::PreconditionFailed, "`If-Match` names another object"));
+        }
+        let kept = [(ETAG, entity_tag(name)), (CACHE_CONTROL, CACHING.into())];
+        return Ok((StatusCode::NOT_MODIFIED, kept).into_response());
+    }
+    if method == Method::HEAD {
+        return head(app, name).await;
+    }
+    // An object has no date, so only its own strong tag keeps a range.
+    let keeps_range = headers.get(IF_RANGE).is_none_or(|held| held == entity_tag(name).as_str());
+    get(app, name, Wanted::parse(headers).filter(|_| keeps_range)).await
+}
+
+fn entity_tag(name: &SignedName) -> String {
+    format!("\"{}\"", name.file())
 }
 
 async fn head(app: &App, name: &SignedName) -> Result<Response, Refusal> {
@@ -131,9 +167,9 @@ fn stored(name: &SignedName, length: u64, body: Body) -> Response {
         (CONTENT_TYPE, ARROW_STREAM),
         (CONTENT_ENCODING, "zstd"),
         (ACCEPT_RANGES, "bytes"),
-        (CACHE_CONTROL, "private, no-transform"),
+        (CACHE_CONTROL, CACHING),
     ];
-    let own = [(CONTENT_LENGTH, length.to_string()), (ETAG, format!("\"{}\"", name.file()))];
+    let own = [(CONTENT_LENGTH, length.to_string()), (ETAG, entity_tag(name))];
     (fixed, own, body).into_response()
 }
 

@@ -91,12 +91,15 @@ impl Exchange {
         let is_read = request.method().is_safe() || [rpc::HOSTED, rpc::PROXIED].contains(&route);
         let mut span = Span::none();
         if !is_read || telemetry::traces_enabled() {
+            let name = telemetry::traces_enabled().then(|| span_name(method, route));
             // The span is at error level, so that audit lines name the caller at any `log.level`.
             span = tracing::error_span!(
                 "request",
                 request_id = id.to_str().ok(),
                 issuer = Empty,
                 subject = Empty,
+                otel.kind = name.as_ref().map(|_| "server"),
+                otel.name = name,
             );
             telemetry::adopt_parent(&span, request.headers());
         }
@@ -139,6 +142,12 @@ impl Exchange {
         response.headers_mut().insert(REQUEST_ID, id);
         response
     }
+}
+
+/// The name that OpenTelemetry's conventions give a request's span.
+fn span_name(method: &str, route: &str) -> String {
+    let method = if method == "other" { "HTTP" } else { method };
+    if route == "unmatched" { method.into() } else { format!("{method} {route}") }
 }
 
 /// Whether a caller's request id can be used: it must be safe to log, and too short to be a token.

@@ -51,6 +51,7 @@ impl Refusal {
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Code::UploadTimeout => StatusCode::REQUEST_TIMEOUT,
             Code::StalePlan | Code::PlanBlocked => StatusCode::CONFLICT,
+            Code::PreconditionFailed => StatusCode::PRECONDITION_FAILED,
             Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Code::UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Code::RangeNotSatisfiable => StatusCode::RANGE_NOT_SATISFIABLE,
@@ -137,6 +138,9 @@ impl From<AuthError> for Refusal {
         let code = match error {
             AuthError::Rejected(_) => Code::Unauthenticated,
             AuthError::Unavailable(_) => Code::NotReady,
+            AuthError::KeyUnknown(retry_after) => {
+                return Self { retry_after, ..Self::new(Code::NotReady, error.to_string()) };
+            }
         };
         Self::new(code, error.to_string())
     }

@@ -60,6 +60,7 @@ pub(crate) struct Objects {
     url_lifetime: Duration,
     /// Whether URLs point at the gateway even if the store can sign.
     serves_objects: bool,
+    store_signs: bool,
     runtime: Arc<Runtime>,
     metrics: Arc<Metrics>,
     repository: Repository,
@@ -85,6 +86,7 @@ impl Objects {
         Arc::new(Self {
             url_lifetime: config.urls.lifetime,
             serves_objects: config.store.proxy,
+            store_signs: !config.store.is_served_by_gateway(),
             runtime: runtime.clone(),
             metrics: metrics.clone(),
             repository: repository.clone(),

@@ -13,6 +13,11 @@ use crate::error::Error;
 use crate::format::{StoredObject, paths};
 
 impl Objects {
+    /// Whether a bucket's policy, or the revocation of a key, can end a URL before its `expires_at`.
+    pub(crate) fn urls_can_end_early(&self) -> bool {
+        self.store_signs
+    }
+
     /// Signs a URL for `name`, without trying it.
     pub(super) async fn sign(&self, name: &Key) -> Result<Location, Error> {
         let now = self.runtime.now();

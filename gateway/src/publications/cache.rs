@@ -153,7 +153,7 @@ impl DescriptorCache {
         match state.slots.peek_mut(&served.target.key) {
             Some(slot) if slot.served.generation.manifest_id == served.generation.manifest_id => {
                 // The URL may have been renewed while the record was being read.
-                if served.descriptor.expires_at >= slot.served.descriptor.expires_at {
+                if served.issued_at >= slot.served.issued_at {
                     slot.served = served.clone();
                 }
                 slot.note_read(start.at, now);

@@ -31,9 +31,9 @@ pub(super) type ReadId = (String, Freshness, Option<(String, DateTime<Utc>)>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Freshness {
     Cached,
-    /// The record is read and the object is probed first.
+    /// The record is read and the object is probed first. A URL that the store signed is replaced.
     Rechecked,
-    /// As `Rechecked`, but the result displaces no descriptor that is in use.
+    /// As `Rechecked`, but the URL is kept, and the result displaces no descriptor that is in use.
     Warming,
 }
 
@@ -177,7 +177,7 @@ impl Publications {
         let unchanged =
             cached.filter(|s| s.served.generation.manifest_id == generation.manifest_id);
         let served = match unchanged {
-            Some(slot) => self.confirm(&slot.served, record, probe?, start).await?,
+            Some(slot) => self.confirm(&slot.served, record, probe?, start, freshness).await?,
             None => {
                 generation.target(&target.key)?;
                 let Generation { object, contents, .. } = generation;
@@ -243,6 +243,7 @@ impl Publications {
         record: &Record<PublicationRecord>,
         probe: Probe,
         start: ReadStart,
+        freshness: Freshness,
     ) -> Result<Found<Arc<CachedDescriptor>>, Error> {
         let CachedDescriptor { target, generation, .. } = &**served;
         match probe {
@@ -252,7 +253,8 @@ impl Publications {
             }
             Probe::Skipped => {}
         }
-        if self.is_usable(served) {
+        let is_doubted = freshness == Freshness::Rechecked && self.objects.urls_can_end_early();
+        if self.is_usable(served) && !is_doubted {
             return Ok(Found::Intact(served.clone()));
         }
         let location = self.objects.issue_url(&generation.object).await?;

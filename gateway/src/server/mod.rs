@@ -4,6 +4,7 @@
 //! warming, and a shutdown lets the publications under way finish.
 
 mod endpoint;
+mod probe;
 mod replica;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -12,6 +13,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use axum::Router;
+use axum::http::{HeaderValue, header::CONNECTION};
+use axum::response::Response;
 use futures::future::{BoxFuture, FutureExt, Shared};
 use pubgate_openapi::Identity;
 use tokio::sync::oneshot;
@@ -34,7 +38,10 @@ pub struct Gateway {
     listeners: JoinSet<()>,
     /// The read-back listener. It stays open during a shutdown, for the publications under way.
     _read_back: JoinSet<()>,
+    /// Cancelled when a shutdown begins, and `closing` when its delay has passed.
+    leaving: CancellationToken,
     closing: CancellationToken,
+    delay: Duration,
     grace: Duration,
 }
 
@@ -52,7 +59,7 @@ impl Gateway {
         maintenance::check_warm_files(config).await?;
         let dependencies = Dependencies::real(config)?;
         let repository = dependencies.repository(dependencies.backend.clone());
-        replica::probe(&repository, config, &*dependencies.clock).await
+        probe::probe(&repository, config, &dependencies).await
     }
 
     #[doc(hidden)]
@@ -77,10 +84,13 @@ impl Gateway {
         let connect_to = read_back.as_ref().map(Listener::url);
         let replica = Replica::start(dependencies, &config, base, connect_to).await?;
 
-        let closing = CancellationToken::new();
+        let (leaving, closing) = (CancellationToken::new(), CancellationToken::new());
+        let delay = server.shutdown_delay;
+        let routes =
+            |routes| if delay.is_zero() { routes } else { closing_after(&leaving, routes) };
         let mut listeners = JoinSet::new();
-        listeners.spawn(public.serve(replica.public(), closing.clone()));
-        listeners.spawn(internal.serve(replica.internal(), closing.clone()));
+        listeners.spawn(public.serve(routes(replica.public()), closing.clone()));
+        listeners.spawn(internal.serve(routes(replica.internal()), closing.clone()));
         let mut own = JoinSet::new();
         if let Some(listener) = read_back {
             let objects = http::objects_only(&replica.app, base.path());
@@ -89,11 +99,11 @@ impl Gateway {
 
         let (done, warmed) = oneshot::channel();
         let grace = server.shutdown_grace;
-        let app = replica.app.clone();
+        let (app, left) = (replica.app.clone(), leaving.clone());
         replica.app.runtime.in_background(async move {
             app.maintenance.watch_clock().await;
             let warmed = app.maintenance.start_warming(Arc::new(config)).await;
-            app.ready.store(warmed.is_ok() && !app.runtime.is_stopping(), Ordering::Relaxed);
+            app.ready.store(warmed.is_ok() && !left.is_cancelled(), Ordering::Relaxed);
             done.send(warmed).ok();
         });
         let warmed = warmed.map(|warmed| {
@@ -106,7 +116,9 @@ impl Gateway {
             warmed: warmed.boxed().shared(),
             listeners,
             _read_back: own,
+            leaving,
             closing,
+            delay,
             grace,
         })
     }
@@ -135,10 +147,15 @@ impl Gateway {
         self.warmed.clone().await.map_err(|cause| anyhow!("{cause:#}"))
     }
 
-    /// Stops accepting connections, and waits up to `server.shutdown_grace` for the work under way.
+    /// Fails `/readyz` but goes on serving for `server.shutdown_delay`. Then stops accepting
+    /// connections, and waits up to `server.shutdown_grace` for the work under way.
     pub async fn shutdown(mut self) {
         let app = &self.replica.app;
-        app.ready.store(false, Ordering::Relaxed);
+        self.leaving.cancel();
+        // No balancer sends to a replica that has never been ready.
+        if app.ready.swap(false, Ordering::Relaxed) && !self.delay.is_zero() {
+            tokio::time::sleep(self.delay).await;
+        }
         app.runtime.stop();
         self.closing.cancel();
         let drain = async {
@@ -149,4 +166,16 @@ impl Gateway {
             tracing::warn!("work was still under way after `server.shutdown_grace`");
         }
     }
+}
+
+/// Once `leaving` is cancelled, each reply ends its connection. Callers thus move to other replicas
+/// between requests, and none sends on a connection at the moment when it is closed.
+fn closing_after(leaving: &CancellationToken, routes: Router) -> Router {
+    let leaving = leaving.clone();
+    routes.layer(tower::util::MapResponseLayer::new(move |mut response: Response| {
+        if leaving.is_cancelled() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        response
+    }))
 }

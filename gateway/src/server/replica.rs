@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use axum::Router;
 use pubgate_client::fetch::{FetchPolicy, Fetcher};
 use pubgate_storage::{Backend, Clock, Entropy, Repository, SystemClock, SystemEntropy};
 use url::Url;
 
+use super::probe::probe;
 use crate::attach::{Delivery, HostedCatalogs, ProxiedWorker, ProxyServices, Renderings};
 use crate::attachments::Attachments;
 use crate::auth::{Authenticator, RateLimiter, RevokedTokens};
@@ -88,10 +89,11 @@ impl Replica {
         let clock = dependencies.clock.clone();
         let authenticator = Authenticator::new(config, clock.clone())?;
         let metrics = Arc::new(Metrics::new());
+        metrics.started(clock.now());
         let inner = dependencies.backend.clone();
         let repository =
             dependencies.repository(Arc::new(MeteredBackend { inner, metrics: metrics.clone() }));
-        for warning in probe(&repository, config, &*clock).await? {
+        for warning in probe(&repository, config, &dependencies).await? {
             tracing::warn!("{warning}");
         }
 
@@ -229,35 +231,10 @@ impl Drop for Replica {
     }
 }
 
-/// Refuses a store that ignores conditions, or whose URLs would expire within `urls.margin`.
-pub(super) async fn probe(
-    repository: &Repository,
-    config: &Config,
-    clock: &dyn Clock,
-) -> anyhow::Result<Vec<String>> {
-    let remedy = "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
-    let misplaced = super::endpoint::check(&config.store.settings).await?;
-    let mut warnings = repository.probe().await.context(remedy)?;
-    warnings.extend(misplaced);
-    if config.store.proxy {
-        return Ok(warnings);
-    }
-    let signed = repository.sign(&"probe/url".parse()?, config.urls.lifetime).await;
-    if let Some(location) = signed.context(remedy)? {
-        let left = (location.expires_at - clock.now()).num_seconds();
-        ensure!(
-            location.expires_at > clock.now() + config.urls.margin,
-            "with these credentials the store's URLs last {left}s, which is within `urls.margin`. \
-             Lower that, turn on `store.proxy`, or give credentials that last longer"
-        );
-    }
-    Ok(warnings)
-}
-
 /// The policy for reading the gateway's own objects. The size limits are lifted, because each
 /// download stops at its recorded size and an object may predate a lower limit. The stall timeout
 /// is short, so that a hung store gives 503 in time.
-fn object_policy(config: &Config) -> FetchPolicy {
+pub(super) fn object_policy(config: &Config) -> FetchPolicy {
     let limit = config.limits.raw_bytes.max(config.limits.stored_bytes).max(4 << 30);
     let policy = config.fetch_policy().max_stored_bytes(limit).max_decoded_bytes(limit);
     policy.stall_timeout(Duration::from_secs(4))

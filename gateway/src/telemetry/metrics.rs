@@ -8,7 +8,6 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -37,6 +36,7 @@ pub(crate) struct Metrics {
     gc_pages: Counters<1>,
     gc_removed: Counters<1>,
     gc_finished: Gauge,
+    started: Gauge,
     warm_failures: Counter,
     clock_skew: Gauge,
     rpc_calls: Counters<2>,
@@ -62,7 +62,9 @@ impl Metrics {
         }
         let mut registry = Registry::with_prefix("pubgate");
         let r = &mut registry;
-        r.register("build", "This release", Info::new([("version", env!("CARGO_PKG_VERSION"))]));
+        // A gauge, because some scrapers reject the type `info`.
+        let build: Family<Labels<1>, Gauge> = add(r, "build_info", "This release");
+        build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
         r.register(
             "log_lines_dropped",
             "Log lines that found no room",
@@ -87,6 +89,7 @@ impl Metrics {
             gc_pages: add(r, "gc_pages", "Pages of collection, by outcome"),
             gc_removed: add(r, "gc_removed", "Things collected, by kind"),
             gc_finished: add(r, "gc_finished_timestamp_seconds", "When a collection last ended"),
+            started: add(r, "start_timestamp_seconds", "When this replica started"),
             clock_skew: add(r, "clock_skew_seconds", "How far this clock is ahead of the store's"),
             warm_failures: add(r, "warm_failures", "Configured warmings that failed"),
             rpc_calls: add(r, "rpc_calls", "Calls to hosted catalogs, by method and code"),
@@ -119,6 +122,27 @@ impl Metrics {
         prometheus_client::encoding::text::encode(&mut text, &self.registry)
             .expect("writing to a string cannot fail");
         text
+    }
+
+    /// All metrics in Prometheus's text format, where a counter is declared by its full name.
+    pub(crate) fn render_plain(&self) -> String {
+        let text = self.render();
+        let mut plain = String::with_capacity(text.len());
+        for family in text.trim_end_matches("# EOF\n").split("# HELP ").skip(1) {
+            let name = family.split(' ').next().unwrap_or_default();
+            plain.push_str("# HELP ");
+            match family.contains(&format!("\n# TYPE {name} counter\n")) {
+                true => {
+                    plain += &family.replacen(&format!("{name} "), &format!("{name}_total "), 2)
+                }
+                false => plain += family,
+            }
+        }
+        plain
+    }
+
+    pub(crate) fn started(&self, now: DateTime<Utc>) {
+        self.started.set(now.timestamp());
     }
 
     pub(crate) fn request(

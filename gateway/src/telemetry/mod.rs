@@ -44,6 +44,8 @@ pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
     let audit = if level == LevelFilter::OFF { level } else { LevelFilter::INFO.max(level) };
     let logged = Targets::new()
         .with_default(level.min(LevelFilter::WARN))
+        // These crates quote what a `credential_process` printed. The store reports their failures.
+        .with_target("aws_", LevelFilter::OFF)
         .with_target(OURS, level)
         .with_target(AUDIT, audit);
     let lines = lines::Lines::start()?;
@@ -56,11 +58,18 @@ pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
     };
 
-    let exporter = traces::Exporter::start(&config.otlp)?;
+    let destination = traces::destination(&config.otlp);
+    let exporter = destination.iter().flatten().next();
+    let exporter = exporter.map(|url| traces::Exporter::start(&config.otlp, url)).transpose()?;
     let traces = exporter.as_ref().map(|exporter| {
         let traced = Targets::new().with_target(OURS, LevelFilter::INFO.max(level));
         tracing_opentelemetry::layer().with_tracer(exporter.tracer()).with_filter(traced)
     });
     tracing_subscriber::registry().with(logs.with_filter(logged)).with(traces).try_init()?;
+    if let Err(cause) = destination {
+        tracing::warn!(
+            "no traces are sent, because {cause}; set `otlp.endpoint` to an OTLP/HTTP port"
+        );
+    }
     Ok(Guard { exporter, lines })
 }

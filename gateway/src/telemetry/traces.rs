@@ -9,15 +9,18 @@ use axum::http::{HeaderMap, StatusCode};
 use opentelemetry::KeyValue;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use opentelemetry_sdk::resource::{EnvResourceDetector, ResourceDetector};
 use opentelemetry_sdk::trace::{Sampler, SdkTracer, SdkTracerProvider};
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
+use url::Url;
 
-use crate::config::Otlp;
+use crate::config::{Otlp, is_loopback, parse_http_url};
 
+const EXPORT_TIMEOUT: Duration = Duration::from_secs(10);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 static ENABLED: AtomicBool = AtomicBool::new(false);
@@ -54,24 +57,66 @@ pub(crate) fn describe_request(
 
 pub(super) struct Exporter(SdkTracerProvider);
 
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// Where spans go: to `otlp.endpoint`, or else where OpenTelemetry's variables say. A platform may
+/// set those for every process, so an error is only a reason to warn.
+pub(super) fn destination(otlp: &Otlp) -> Result<Option<Url>, String> {
+    let is = |name, word: &str| variable(name).is_some_and(|text| text.eq_ignore_ascii_case(word));
+    if is("OTEL_SDK_DISABLED", "true") {
+        return Ok(None);
+    }
+    let below = |base: &str| {
+        format!("{}/v1/traces", base.trim_end_matches('/').trim_end_matches("/v1/traces"))
+    };
+    if let Some(endpoint) = &otlp.endpoint {
+        return parse_http_url(&below(endpoint.as_str())).map(Some);
+    }
+    let given = variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        .or_else(|| Some(below(&variable("OTEL_EXPORTER_OTLP_ENDPOINT")?)));
+    let Some(given) = given.filter(|_| !is("OTEL_TRACES_EXPORTER", "none")) else {
+        return Ok(None);
+    };
+    let protocol = variable("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL")
+        .or_else(|| variable("OTEL_EXPORTER_OTLP_PROTOCOL"));
+    if protocol.is_some_and(|protocol| protocol == "grpc") {
+        return Err("the OTEL_EXPORTER_OTLP_* variables ask for gRPC".into());
+    }
+    let refused = |_| "the OTEL_EXPORTER_OTLP_* variables give no http:// or https:// URL".into();
+    parse_http_url(&given).map(Some).map_err(refused)
+}
+
 impl Exporter {
-    pub(super) fn start(otlp: &Otlp) -> anyhow::Result<Option<Self>> {
-        let Some(endpoint) = &otlp.endpoint else { return Ok(None) };
-        let base = endpoint.as_str().trim_end_matches('/').trim_end_matches("/v1/traces");
-        let exporter =
-            SpanExporter::builder().with_http().with_endpoint(format!("{base}/v1/traces"));
-        let service = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| "pubgate".into());
+    pub(super) fn start(otlp: &Otlp, destination: &Url) -> anyhow::Result<Self> {
+        let mut exporter = SpanExporter::builder()
+            .with_http()
+            .with_protocol(Protocol::HttpBinary)
+            .with_endpoint(destination.as_str());
+        if is_loopback(destination) {
+            let mut direct =
+                reqwest::blocking::Client::builder().no_proxy().timeout(EXPORT_TIMEOUT);
+            if destination.scheme() == "http" {
+                direct = direct.tls_certs_only([]);
+            }
+            exporter = exporter.with_http_client(direct.build()?);
+        }
+        let named = EnvResourceDetector::new().detect().get(&"service.name".into());
+        let service = variable("OTEL_SERVICE_NAME").or(named.map(|name| name.to_string()));
         let resource = Resource::builder()
-            .with_service_name(service)
+            .with_service_name(service.unwrap_or_else(|| "pubgate".into()))
             .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-        let provider = SdkTracerProvider::builder()
+        // The builder's own sampler is the one that `OTEL_TRACES_SAMPLER` names.
+        let mut provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter.build().context("otlp.endpoint")?)
-            .with_sampler(Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(
-                otlp.sample_ratio,
-            ))))
             .with_resource(resource.build());
+        if let Some(ratio) = otlp.sample_ratio {
+            let sampler = Sampler::ParentBased(Box::new(Sampler::TraceIdRatioBased(ratio)));
+            provider = provider.with_sampler(sampler);
+        }
         ENABLED.store(true, Ordering::Relaxed);
-        Ok(Some(Self(provider.build())))
+        Ok(Self(provider.build()))
     }
 
     pub(super) fn tracer(&self) -> SdkTracer {

@@ -16,6 +16,8 @@ const MAX_WORD_BYTES: usize = 64;
 pub(super) enum Failure {
     /// The request was not sent.
     NotSent(String),
+    /// The request was not sent, because there is nothing to sign it with.
+    NoCredentials(String),
     /// The request may have been served, but no usable reply came.
     NoReply(String),
     /// A reply other than 2xx.
@@ -25,7 +27,45 @@ pub(super) enum Failure {
         code: Option<String>,
         region: Option<String>,
         date: Option<DateTime<Utc>>,
+        /// A remedy that follows from the request, or from words in the reply.
+        remedy: Option<&'static str>,
     },
+}
+
+/// What a request was for, where that changes the remedy.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    S3Write,
+    IamSignature,
+    Other,
+}
+
+fn remedy_for(purpose: Purpose, status: StatusCode, body: &str) -> Option<&'static str> {
+    let body = body.to_ascii_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| body.contains(word));
+    Some(match (purpose, status.as_u16()) {
+        (Purpose::IamSignature, 400 | 403 | 404) => {
+            "IAM signs URLs only as a service account on which this identity has \
+             iam.serviceAccounts.signBlob; name one in store.signing_account, or turn on store.proxy"
+        }
+        (Purpose::IamSignature, _) => return None,
+        (_, 400 | 403 | 501) if says(&["kms:", "kms.", " kms", "kms "]) => {
+            "check store.encryption and store.kms_key_id; the credentials need kms:GenerateDataKey \
+             and kms:Decrypt on that key"
+        }
+        (Purpose::S3Write, 400) if says(&["content-md5", "contentmd5", "checksum"]) => {
+            "a bucket with Object Lock needs a checksum with each write; set store.checksum = \"sha256\""
+        }
+        (Purpose::S3Write, 400 | 501) if says(&["encryption"]) => "check store.encryption",
+        (Purpose::S3Write, 403) if says(&["<code>accessdenied<"]) => {
+            "the credentials must allow get, put, delete and list on the bucket, and if its policy \
+             demands encryption, store.encryption and store.kms_key_id must match it"
+        }
+        (_, 400 | 403) if says(&["secondleveldomainforbidden", "pathstyledomainforbidden"]) => {
+            "this store wants the bucket in the host's name; set store.virtual_hosted = true"
+        }
+        _ => return None,
+    })
 }
 
 /// An error and its causes, outermost first.
@@ -44,6 +84,7 @@ fn word(text: &str) -> Option<String> {
 impl Failure {
     pub(super) fn reply(
         host: String,
+        purpose: Purpose,
         status: StatusCode,
         headers: &HeaderMap,
         body: &[u8],
@@ -54,7 +95,21 @@ impl Failure {
             body.split_once("<Code>").and_then(|(_, rest)| word(rest.split_once("</Code>")?.0));
         let date = header(DATE.as_str()).and_then(|date| DateTime::parse_from_rfc2822(date).ok());
         let region = header("x-amz-bucket-region").and_then(word);
-        Self::Reply { host, status, code, region, date: date.map(|date| date.to_utc()) }
+        let remedy = remedy_for(purpose, status, &body);
+        Self::Reply { host, status, code, region, date: date.map(|date| date.to_utc()), remedy }
+    }
+
+    /// What happened, without a remedy.
+    pub(super) fn cause(&self) -> String {
+        match self {
+            Self::NotSent(cause) | Self::NoCredentials(cause) | Self::NoReply(cause) => {
+                cause.clone()
+            }
+            Self::Reply { host, status, code: None, .. } => format!("{host} answered {status}"),
+            Self::Reply { host, status, code: Some(code), .. } => {
+                format!("{host} answered {status} ({code})")
+            }
+        }
     }
 
     pub(super) fn is(&self, expected: StatusCode) -> bool {
@@ -70,7 +125,7 @@ impl Failure {
     pub(super) fn date(&self) -> Option<DateTime<Utc>> {
         match self {
             Self::Reply { date, .. } => *date,
-            Self::NotSent(_) | Self::NoReply(_) => None,
+            _ => None,
         }
     }
 }
@@ -87,11 +142,18 @@ impl From<object_store::Error> for Failure {
     }
 }
 
+impl From<Failure> for object_store::Error {
+    fn from(failure: Failure) -> Self {
+        Self::Generic { store: "pubgate", source: Box::new(failure) }
+    }
+}
+
 impl From<Failure> for Fault {
     fn from(failure: Failure) -> Self {
         let cause = failure.to_string();
         match failure {
             Failure::NotSent(_) => Fault::Transient(cause),
+            Failure::NoCredentials(_) => Fault::Permanent(cause),
             Failure::NoReply(_) => Fault::Unclear(cause),
             Failure::Reply { status, code, .. } => match (status.as_u16(), code.as_deref()) {
                 (429, _) => Fault::Throttled(cause),
@@ -108,13 +170,10 @@ impl From<Failure> for Fault {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (host, status, code, region) = match self {
-            Self::NotSent(cause) | Self::NoReply(cause) => return f.write_str(cause),
-            Self::Reply { host, status, code, region, .. } => (host, status, code, region),
-        };
-        write!(f, "{host} answered {status}")?;
-        if let Some(code) = code {
-            write!(f, " ({code})")?;
+        f.write_str(&self.cause())?;
+        let Self::Reply { status, code, region, remedy, .. } = self else { return Ok(()) };
+        if let Some(remedy) = remedy {
+            return write!(f, "; {remedy}");
         }
         let remedy = match (status.as_u16(), code.as_deref()) {
             (_, Some("NoSuchBucket")) => "create the bucket, or correct store.url",

@@ -1,14 +1,24 @@
 //! Google Cloud Storage. A record's version is its generation; conditions ignore the ETag.
 
-use std::{fs, path::Path, sync::Arc, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use object_store::{UpdateVersion, gcp::GoogleCloudStorageBuilder};
+use async_trait::async_trait;
+use object_store::{
+    CredentialProvider, StaticCredentialProvider, UpdateVersion,
+    gcp::{GcpCredential, GcpSigningCredential, GoogleCloudStorage, GoogleCloudStorageBuilder},
+};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::{
     Bucket, CloudBackend, LONGEST_SIGNATURE, Signing, Versioning, address, check_url_lifetime,
     no_retries,
+    rotation::{Held, KeyFiles, Rotating, read_secret},
     transport::{AfterPut, Transport},
 };
 use crate::{SettingsError, StoreSettings, Version};
@@ -32,8 +42,20 @@ pub(crate) fn open(
     if let Some(endpoint) = &settings.endpoint {
         builder = builder.with_base_url(&address("store.endpoint", endpoint)?);
     }
-    let (setting, (builder, longest)) = match source(settings) {
-        Some((setting, source)) => (setting, with_key(builder, setting, source)?),
+    let (setting, (mut builder, mut longest)) = match source(settings) {
+        Some((setting, source)) => {
+            let (keyed, longest) = with_key(builder.clone(), setting, source)?;
+            let file = match source {
+                Source::File(path) => Some(path),
+                Source::Text(_) => settings.credentials.service_account_key_file.as_deref(),
+            };
+            match file.filter(|_| longest == Some(LONGEST_SIGNATURE)) {
+                Some(file) => {
+                    (setting, (rereading(file.into(), builder, keyed, setting)?, longest))
+                }
+                None => (setting, (keyed, longest)),
+            }
+        }
         None if settings.ambient_credentials => {
             ("store.ambient_credentials", (builder, Some(IAM_SIGNATURE)))
         }
@@ -45,6 +67,12 @@ pub(crate) fn open(
             ));
         }
     };
+    if let Some(account) = &settings.signing_account {
+        let account = GcpSigningCredential { email: email(account)?, private_key: None };
+        builder =
+            builder.with_signing_credentials(Arc::new(StaticCredentialProvider::new(account)));
+        longest = Some(IAM_SIGNATURE);
+    }
     // The error of `object_store` is dropped, because it can quote the key.
     let store = Arc::new(builder.build().map_err(|_| unusable(setting))?);
     let versioning = Versioning {
@@ -59,9 +87,64 @@ pub(crate) fn open(
         },
     };
     let signer = store.clone();
-    let signing =
-        longest.map(|longest| Signing { signer, longest, credentials_end: None, connect_to: None });
-    Ok(CloudBackend { bucket, uploads: store.clone(), store, versioning, signing })
+    let signing = longest.map(|longest| Signing { signer, longest, connect_to: None });
+    Ok(CloudBackend { bucket, store, versioning, signing, keys: None })
+}
+
+/// The address goes into the path of a request to IAM.
+fn email(account: &str) -> Result<String, SettingsError> {
+    let account = account.trim();
+    let plain = account.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@._-".contains(&byte));
+    if plain && account.contains('@') && account.ends_with(".gserviceaccount.com") {
+        return Ok(account.into());
+    }
+    let remedy = "write a service account's address, such as NAME@PROJECT.iam.gserviceaccount.com";
+    Err(SettingsError::new("store.signing_account", remedy))
+}
+
+/// Makes `bare` use whichever service account's key is in `file`, beginning with that of `keyed`.
+fn rereading(
+    file: PathBuf,
+    bare: GoogleCloudStorageBuilder,
+    keyed: GoogleCloudStorageBuilder,
+    setting: &'static str,
+) -> Result<GoogleCloudStorageBuilder, SettingsError> {
+    let first = Held { value: Arc::new(keyed.build().map_err(|_| unusable(setting))?), end: None };
+    let builder = bare.clone();
+    let parse = move |parts: &[String]| {
+        let store = builder.clone().with_service_account_key(&parts[0]).build();
+        store.map_err(|_| unusable(setting).to_string())
+    };
+    let in_use = read_secret(&file).into_iter().collect();
+    let files = KeyFiles::new(in_use, move || Ok(vec![read_secret(&file)?]), parse);
+    let key = Arc::new(Rotating::new(files, Some(first)));
+    Ok(bare
+        .with_credentials(Arc::new(Bearer(key.clone())))
+        .with_signing_credentials(Arc::new(PrivateKey(key))))
+}
+
+#[derive(Debug)]
+struct Bearer(Arc<Rotating<GoogleCloudStorage>>);
+
+#[async_trait]
+impl CredentialProvider for Bearer {
+    type Credential = GcpCredential;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<GcpCredential>> {
+        self.0.get().await?.value.credentials().get_credential().await
+    }
+}
+
+#[derive(Debug)]
+struct PrivateKey(Arc<Rotating<GoogleCloudStorage>>);
+
+#[async_trait]
+impl CredentialProvider for PrivateKey {
+    type Credential = GcpSigningCredential;
+
+    async fn get_credential(&self) -> object_store::Result<Arc<GcpSigningCredential>> {
+        self.0.get().await?.value.signing_credentials().get_credential().await
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@
 mod failure;
 pub(crate) mod folder;
 pub(crate) mod gcs;
+mod rotation;
 pub(crate) mod s3;
 mod transport;
 
@@ -15,18 +16,19 @@ use std::{fmt, ops::Range, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use http::{Method, StatusCode};
 use object_store::{
     Attribute, Attributes, GetOptions, GetResult, ListResult, ObjectStore, ObjectStoreExt, PutMode,
     PutOptions, RetryConfig, UpdateVersion,
+    aws::AwsCredential,
     list::{PaginatedListOptions, PaginatedListStore},
     path::Path,
     signer::Signer,
 };
 use url::Url;
 
-use self::failure::Failure;
+use self::{failure::Failure, rotation::Held};
 use crate::{
     Backend, Condition, Entry, Fault, Key, Location, ObjectBody, SettingsError, StoreError,
     StoreSettings, Version,
@@ -35,6 +37,7 @@ use crate::{
 /// S3, R2 and GCS all refuse a signature that lasts longer.
 const LONGEST_SIGNATURE: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_PREFIX_BYTES: usize = 255;
+const HASHED_IN_PLACE: usize = 64 * 1024;
 
 /// A bucket, and the prefix under which all our keys lie.
 pub(crate) struct Bucket {
@@ -95,22 +98,34 @@ struct Signing {
     signer: Arc<dyn Signer>,
     /// The longest lifetime for which a signature is sure to stay valid.
     longest: Duration,
-    credentials_end: Option<DateTime<Utc>>,
     connect_to: Option<Url>,
 }
 
 pub(crate) struct CloudBackend {
     bucket: Bucket,
     store: Arc<dyn Store>,
-    /// The same store, set up for large bodies.
-    uploads: Arc<dyn Store>,
     versioning: Versioning,
     signing: Option<Signing>,
+    /// On S3 and R2, the keys that sign.
+    keys: Option<Arc<s3::Keys>>,
 }
 
 /// Turns off `object_store`'s retries, because only the repository knows what is safe to resend.
 fn no_retries() -> RetryConfig {
     RetryConfig { max_retries: 0, ..RetryConfig::default() }
+}
+
+/// Polls `put` once on a blocking thread, because `object_store` hashes the body before it first
+/// waits. The rest runs in the caller, so dropping the call still ends the upload.
+async fn begin_off_thread<T: Send + 'static>(
+    put: impl Future<Output = object_store::Result<T>> + Send + 'static,
+) -> object_store::Result<T> {
+    let mut put = Box::pin(put);
+    match tokio::task::spawn_blocking(move || (put.as_mut().now_or_never(), put)).await {
+        Ok((Some(outcome), _)) => outcome,
+        Ok((None, put)) => put.await,
+        Err(error) => Err(Failure::NoReply(error.to_string()).into()),
+    }
 }
 
 fn check_url_lifetime(settings: &StoreSettings) -> Result<(), SettingsError> {
@@ -135,6 +150,11 @@ fn address(setting: &'static str, url: &Url) -> Result<String, SettingsError> {
 }
 
 impl CloudBackend {
+    async fn current_key(&self) -> Result<Option<Held<AwsCredential>>, Failure> {
+        let Some(keys) = &self.keys else { return Ok(None) };
+        keys.current().await.map(Some)
+    }
+
     /// Sends a GET. Callers that only need the size use it too, because a reply to HEAD has no
     /// error code to tell a missing key from a missing bucket.
     async fn fetch(
@@ -168,6 +188,10 @@ impl CloudBackend {
 
 #[async_trait]
 impl Backend for CloudBackend {
+    async fn sign_in(&self) -> Result<(), Fault> {
+        Ok(self.current_key().await.map(drop)?)
+    }
+
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault> {
         let Some(reply) = self.fetch(key, None).await? else { return Ok(None) };
         let meta = reply.meta.clone();
@@ -222,8 +246,10 @@ impl Backend for CloudBackend {
             (Attribute::CacheControl, "no-transform"),
         ]);
         let options = PutOptions { mode, attributes, ..PutOptions::default() };
-        let path = self.bucket.path(key);
-        match self.uploads.put_opts(&path, body.into(), options).await.map_err(Failure::from) {
+        let (store, path, size) = (self.store.clone(), self.bucket.path(key), body.len());
+        let put = async move { store.put_opts(&path, body.into(), options).await };
+        let stored = if size > HASHED_IN_PLACE { begin_off_thread(put).await } else { put.await };
+        match stored.map_err(Failure::from) {
             Ok(_) => Ok(()),
             Err(failure) if !overwrite && failure.is(StatusCode::PRECONDITION_FAILED) => Ok(()),
             Err(failure) => Err(failure.into()),
@@ -349,14 +375,15 @@ impl Backend for CloudBackend {
     ) -> Result<Option<Location>, Fault> {
         let Some(signing) = &self.signing else { return Ok(None) };
         let mut lifetime = lifetime.min(signing.longest);
-        if let Some(end) = signing.credentials_end {
-            let left = u64::try_from((end - now).num_seconds()).ok().filter(|&left| left > 0);
-            let ended = || format!("the store's credentials ended at {end}; restart with new ones");
-            lifetime = lifetime
-                .min(Duration::from_secs(left.ok_or_else(ended).map_err(Fault::Permanent)?));
+        let held = self.current_key().await?;
+        if let Some(held) = &held {
+            lifetime = lifetime.min(held.signs_for(now)?);
         }
         let url = (signing.signer.signed_url(Method::GET, &self.bucket.path(key), lifetime).await)
             .map_err(Failure::from)?;
+        if self.current_key().await?.map(|held| held.end) != held.map(|held| held.end) {
+            return Err(Fault::Transient("the credentials changed during the signing".into()));
+        }
         let location = Location::new(String::from(url), now + lifetime);
         Ok(Some(Location { connect_to: signing.connect_to.clone(), ..location }))
     }

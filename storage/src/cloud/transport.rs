@@ -29,7 +29,10 @@ use reqwest::{Certificate, Client, Request, Response, redirect};
 use tokio::{sync::Notify, time::sleep};
 use url::Url;
 
-use super::failure::{Failure, causes};
+use super::{
+    address,
+    failure::{Failure, Purpose, causes},
+};
 use crate::{SettingsError, StoreSettings, repository::STALL};
 
 const UPLOAD_CHUNK_BYTES: usize = 128 * 1024;
@@ -37,6 +40,10 @@ const UPLOAD_CHUNK_BYTES: usize = 128 * 1024;
 const DRAIN: Duration = Duration::from_secs(2);
 /// Shorter than the 20 s after which S3 closes an idle connection.
 const IDLE_CONNECTION: Duration = Duration::from_secs(15);
+/// `object_store` has this address built in.
+const IAM: &str = "https://iamcredentials.googleapis.com";
+/// gcloud's own variable for another address, such as that of a private endpoint.
+const IAM_OVERRIDE: &str = "CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS";
 const MAX_ERROR_BYTES: usize = 16 * 1024;
 const MAX_LISTING_BYTES: usize = 16 * 1024 * 1024;
 
@@ -54,6 +61,8 @@ pub(super) struct Transport(Arc<Clients>);
 struct Clients {
     roots: Vec<Certificate>,
     after_put: AfterPut,
+    /// Where IAM is reached, if not at its usual host.
+    iam: Option<String>,
     /// Indexed by whether a client uses TLS, then by whether it reuses connections. Each is built
     /// when first needed, so plain HTTP works without the system's CA roots.
     built: [[OnceLock<Result<Client, String>>; 2]; 2],
@@ -79,7 +88,19 @@ impl Transport {
                 return Err(refused(&"no certificate could be read"));
             }
         }
-        Ok(Self(Arc::new(Clients { roots, after_put, built: Default::default() })))
+        let iam = settings.environment.get(IAM_OVERRIDE).map(|text| {
+            let remedy = "write it as https://host";
+            address(
+                IAM_OVERRIDE,
+                &text.parse().map_err(|_| SettingsError::new(IAM_OVERRIDE, remedy))?,
+            )
+        });
+        Ok(Self(Arc::new(Clients {
+            roots,
+            after_put,
+            iam: iam.transpose()?,
+            built: Default::default(),
+        })))
     }
 
     fn client(&self, url: &Url, method: &Method) -> Result<Client, Failure> {
@@ -106,10 +127,20 @@ impl Transport {
         built.get_or_init(build).clone().map_err(Failure::NotSent)
     }
 
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
+    pub(super) async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
         let (head, body) = request.into_parts();
         let not_sent = |error: &dyn ToString| Failure::NotSent(error.to_string());
-        let url = Url::parse(&head.uri.to_string()).map_err(|error| not_sent(&error))?;
+        let uri = head.uri.to_string();
+        let (purpose, uri) = match uri.strip_prefix(IAM).filter(|path| path.starts_with('/')) {
+            Some(path) => {
+                (Purpose::IamSignature, format!("{}{path}", self.0.iam.as_deref().unwrap_or(IAM)))
+            }
+            None if head.method == Method::PUT && head.headers.contains_key("x-amz-date") => {
+                (Purpose::S3Write, uri)
+            }
+            None => (Purpose::Other, uri),
+        };
+        let url = Url::parse(&uri).map_err(|error| not_sent(&error))?;
         let body = body.collect().await.map_err(|error| not_sent(&error))?.to_bytes();
         let host = url.authority().to_owned();
         let is_listing = url.query_pairs().any(|(name, _)| name == "list-type");
@@ -120,7 +151,7 @@ impl Transport {
         let mut reply = send(&client, request, body, &host).await?;
         if !reply.status().is_success() {
             let body = read_up_to(&mut reply, MAX_ERROR_BYTES, &host).await?;
-            return Err(Failure::reply(host, reply.status(), reply.headers(), &body));
+            return Err(Failure::reply(host, purpose, reply.status(), reply.headers(), &body));
         }
         if is_listing {
             // `object_store` would read any other document as an empty listing.

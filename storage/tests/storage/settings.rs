@@ -8,6 +8,8 @@ use secrecy::ExposeSecret;
 use crate::key;
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "id"), ("AWS_SECRET_ACCESS_KEY", "hunter2")];
+const EMULATOR_KEY: &str =
+    r#"{"private_key": "", "private_key_id": "", "client_email": "", "disable_oauth": true}"#;
 
 fn settings(url: &str, variables: &[(&str, &str)]) -> StoreSettings {
     let mut settings = StoreSettings::new(url);
@@ -122,7 +124,17 @@ async fn urls_name_the_host_bucket_prefix_and_region() {
     let in_ireland = |url| settings(url, &[KEYS[0], KEYS[1], ("AWS_REGION", "eu-west-1")]);
     let mut r2 = in_ireland("r2://bucket");
     r2.endpoint = "https://account.r2.cloudflarestorage.com".parse().ok();
+    let in_region = |region| settings("s3://bucket", &[KEYS[0], KEYS[1], ("AWS_REGION", region)]);
+    let mut virtual_hosted = with_endpoints("s3://bucket", "http://a.test:9000", "https://b.test");
+    virtual_hosted.virtual_hosted = true;
     let cases = [
+        (in_region("cn-north-1"), "https://bucket.s3.cn-north-1.amazonaws.com.cn/k", "cn-north-1"),
+        (
+            in_region("eusc-de-east-1"),
+            "https://bucket.s3.eusc-de-east-1.amazonaws.eu/k",
+            "eusc-de-east-1",
+        ),
+        (virtual_hosted, "https://bucket.b.test/k", "us-east-1"),
         (
             in_ireland("s3://bucket/A/b/"),
             "https://bucket.s3.eu-west-1.amazonaws.com/A/b/k",
@@ -149,6 +161,32 @@ async fn urls_name_the_host_bucket_prefix_and_region() {
         assert_eq!(url, expected);
         assert!(query.contains(&format!("%2F{region}%2Fs3%2F")), "{query}");
     }
+}
+
+#[test]
+fn a_setting_that_the_store_cannot_honour_is_refused() {
+    let refused = |url, change: fn(&mut StoreSettings), setting, remedy| {
+        let mut settings = with_endpoints(url, "http://127.0.0.1:9000", "");
+        change(&mut settings);
+        assert_refused(&settings, setting, remedy);
+    };
+    refused("s3://b--use1-az4--x-s3", |_| (), "store.url", "out of order");
+    refused("s3://b", |it| it.encryption = Some("kms".into()), "store.encryption", "aws:kms");
+    refused(
+        "s3://b",
+        |it| it.kms_key_id = Some("k".into()),
+        "store.kms_key_id",
+        "store.encryption",
+    );
+    refused("s3://b", |it| it.checksum = Some("md5".into()), "store.checksum", "sha256");
+    refused("s3://b", |it| it.virtual_hosted = true, "store.virtual_hosted", "IP address");
+    refused("gs://b", |it| it.encryption = Some("AES256".into()), "store.encryption", "s3://");
+    refused("r2://b", |it| it.signing_account = Some("a".into()), "store.signing_account", "gs://");
+    let user = |it: &mut StoreSettings| {
+        it.credentials.service_account_key = Some(EMULATOR_KEY.into());
+        it.signing_account = Some("someone@example.com".into());
+    };
+    refused("gs://b", user, "store.signing_account", "gserviceaccount.com");
 }
 
 #[test]

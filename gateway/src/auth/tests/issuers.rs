@@ -277,3 +277,20 @@ async fn the_token_file_goes_only_to_the_origin_that_the_settings_name() {
     assert_eq!(outcome(&authenticator, &issuer.token(&key)).await, "accepted");
     assert_eq!((elsewhere.readings(), elsewhere.served.lock().authorization.clone()), (1, None));
 }
+
+#[tokio::test]
+async fn a_key_that_is_newer_than_the_last_reading_is_not_called_forged() {
+    let (old, new) = (Key::es256("old"), Key::es256("new"));
+    let issuer = Issuer::start(&[&old]).await;
+    let (authenticator, clock) = authenticator(&issuer.settings(""));
+    assert_eq!(outcome(&authenticator, &issuer.token(&old)).await, "accepted");
+    issuer.publish(&[&old, &new]);
+    clock.advance(3);
+    let refusal = authenticator.authenticate(&issuer.token(&new)).await.unwrap_err();
+    assert_eq!(refusal, AuthError::KeyUnknown(std::time::Duration::from_secs(7)));
+    clock.advance(7);
+    assert_eq!(
+        (outcome(&authenticator, &issuer.token(&new)).await, issuer.readings()),
+        ("accepted", 2)
+    );
+}

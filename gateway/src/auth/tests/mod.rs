@@ -58,6 +58,7 @@ async fn outcome(authenticator: &Authenticator, token: &str) -> &'static str {
     match authenticator.authenticate(token).await {
         Ok(_) => "accepted",
         Err(AuthError::Unavailable(_)) => "unavailable",
+        Err(AuthError::KeyUnknown(_)) => "unknown key",
         Err(AuthError::Rejected(why)) => why,
     }
 }

@@ -189,7 +189,7 @@ async fn a_google_key_file_is_found_through_its_variable_and_may_start_with_a_bo
 }
 
 #[tokio::test]
-async fn a_role_is_used_when_asked_for_and_its_urls_last_five_minutes() {
+async fn a_role_is_used_when_asked_for_and_its_urls_end_with_its_credentials() {
     let role = serde_json::json!({
         "AccessKeyId": FakeStore::KEY_ID,
         "SecretAccessKey": FakeStore::SECRET,
@@ -217,7 +217,7 @@ async fn a_role_is_used_when_asked_for_and_its_urls_last_five_minutes() {
     let repository = store.with(|settings| settings.ambient_credentials = true).repository();
     repository.create_object(&key("object"), noise(10)).await.unwrap();
     let location = repository.sign(&key("object"), HOUR).await.unwrap().unwrap();
-    assert_eq!((location.expires_at - Utc::now()).num_minutes(), 4);
+    assert_eq!((location.expires_at - Utc::now()).num_minutes(), 6);
     assert_eq!(get(&location).await.bytes().await.unwrap(), noise(10));
 }
 

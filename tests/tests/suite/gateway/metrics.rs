@@ -14,14 +14,19 @@ const ALERTS: &str = include_str!("../../../../examples/alerts.yml");
 type Shapes<'a> = BTreeMap<String, (&'a str, BTreeSet<&'a str>)>;
 
 /// Uses a replica enough to give every metric a series, and returns its `/metrics`.
-async fn scrape() -> String {
+async fn scrape(accept: &str) -> String {
     let node = Fleet::in_memory().await.start().await;
     node.lease(&shared("r1"), 0).await.expect(201);
     node.publish(&shared("r1"), shop()).await;
     node.put(&shared("r2"), "no envelope").await.expect(422);
     node.collect(false).await;
     node.public(Method::POST, "/vgi/public/vgi.v3/catalog_attach").await.expect(400);
-    node.internal(Method::GET, "/metrics").anonymous().await.expect(200).text()
+    node.internal(Method::GET, "/metrics")
+        .header("accept", accept)
+        .anonymous()
+        .await
+        .expect(200)
+        .text()
 }
 
 fn served(text: &str) -> Shapes<'_> {
@@ -31,12 +36,7 @@ fn served(text: &str) -> Shapes<'_> {
         let sample = lines.next().unwrap();
         let pairs = sample.split_once('{').into_iter().flat_map(|(_, pairs)| pairs.split(','));
         let labels = pairs.map(|pair| pair.split_once('=').unwrap().0).collect();
-        let suffix = match kind {
-            "counter" => "_total",
-            "info" => "_info",
-            _ => "",
-        };
-        (format!("{name}{suffix}"), (kind, labels))
+        (name.to_owned(), (kind, labels))
     };
     text.split("# TYPE ").skip(1).map(shape).collect()
 }
@@ -57,7 +57,7 @@ fn words_beginning(start: &str, text: &'static str) -> BTreeSet<&'static str> {
 
 #[tokio::test]
 async fn the_manual_gives_every_metric_with_its_type_and_labels() {
-    assert_eq!(served(&scrape().await), documented());
+    assert_eq!(served(&scrape("*/*").await), documented());
 }
 
 #[test]
@@ -87,7 +87,10 @@ async fn the_strict_parser_of_prometheus_reads_every_metric() {
 from prometheus_client.openmetrics.parser import text_string_to_metric_families as parse
 print(len(list(parse(sys.argv[1]))))";
     let python = std::env::var("PUBGATE_TEST_PYTHON").expect("tests/full.sh installs Python");
-    let parsed = Command::new(python).args(["-c", count, &scrape().await]).output().unwrap();
+    let parsed = Command::new(python)
+        .args(["-c", count, &scrape("application/openmetrics-text").await])
+        .output()
+        .unwrap();
     let families = String::from_utf8_lossy(&parsed.stdout).trim().parse();
     assert_eq!(families, Ok(documented().len()), "{}", String::from_utf8_lossy(&parsed.stderr));
 }
