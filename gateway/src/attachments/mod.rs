@@ -71,7 +71,7 @@ impl Attachments {
     /// Records `new` in place of any earlier meaning of its handle.
     pub(crate) async fn record(&self, table: &Table, new: Attachment) -> Result<(), Error> {
         let (number, name) = table.bucket(&new.handle);
-        let _turn = self.writing[number % WRITE_LOCKS].lock().await;
+        let _writing = self.writing[number % WRITE_LOCKS].lock().await;
         let mut record = self.repository.read::<AttachmentRecord>(&name).await?;
         for _ in 0..ATTEMPTS {
             let now = self.runtime.now();

@@ -13,7 +13,7 @@ use pubgate_catalog::{Header, Wire, reply, rpc};
 
 use super::contents::{Load, Served, Unserved};
 use super::identity::Series;
-use super::ledger::Note;
+use super::notes::Note;
 use super::open::{Opened, reason};
 use super::{ProxiedWorker, ProxyServices};
 use crate::attach::Reply;
@@ -39,13 +39,13 @@ pub(super) struct Built {
 }
 
 /// Releases a lease when it is dropped, unless `id` has been taken.
-struct Held {
+struct LeaseGuard {
     services: Arc<ProxyServices>,
     target: Target,
     id: Option<String>,
 }
 
-impl Drop for Held {
+impl Drop for LeaseGuard {
     fn drop(&mut self) {
         let Some(id) = self.id.take() else { return };
         let (leases, target) = (self.services.leases.clone(), self.target.clone());
@@ -62,7 +62,7 @@ impl ProxiedWorker {
         target: Target,
         lease: String,
     ) -> Result<Served, Unserved> {
-        let mut held = Held {
+        let mut guard = LeaseGuard {
             services: self.services.clone(),
             target: target.clone(),
             id: Some(lease.clone()),
@@ -80,7 +80,7 @@ impl ProxiedWorker {
             never = self.keep_renewing(&target, &lease) => match never {},
         };
         // The commit has ended the lease.
-        held.id.take_if(|_| has_leased_version);
+        guard.id.take_if(|_| has_leased_version);
         Ok(served)
     }
 
@@ -136,7 +136,7 @@ impl ProxiedWorker {
             let outcome = publications.publish(&target, envelope.clone()).await?;
             if target.key != expected.key {
                 let first = series.target(series.reported())?;
-                self.ledger.add_note(&first.key, Note::Version(header.catalog_version));
+                self.notes.add(&first.key, Note::Version(header.catalog_version));
             }
             if outcome.diverged {
                 return Ok(None);
@@ -178,10 +178,8 @@ impl ProxiedWorker {
             _ => RETRY_AFTER.min(self.max_age),
         };
         if let Ok(first) = series.target(series.reported()) {
-            self.ledger.add_note(
-                &first.key,
-                Note::Unpublishable(reason, self.services.runtime.now() + lasts),
-            );
+            self.notes
+                .add(&first.key, Note::Unpublishable(reason, self.services.runtime.now() + lasts));
         }
         Unserved::Relay(reason, reply)
     }

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::build::{Built, OWN_ETAG};
 use super::identity::Series;
-use super::ledger::Note;
+use super::notes::Note;
 use super::open::{Opened, reason};
 use super::{Answer, ProxiedWorker, ProxyServices, RECORD_WAIT};
 use crate::attach::{Accepts, Reply};
@@ -150,14 +150,14 @@ impl ProxiedWorker {
     ) -> Result<Option<Served>, Unserved> {
         let ProxyServices { runtime, publications, leases, .. } = &*self.services;
         let first = series.target(series.reported())?;
-        let next_note = self.ledger.next_note(&first.key);
-        let target = match self.ledger.note(&first.key, runtime.now()) {
+        let next_note = self.notes.next(&first.key);
+        let target = match self.notes.get(&first.key, runtime.now()) {
             Some(Note::Unpublishable(reason, _)) => return Err(Unserved::Forward(reason)),
             Some(Note::Version(version)) => series.target(version)?,
             None => first.clone(),
         };
         let published = match publications.lookup(&target, Freshness::Cached).await {
-            Err(Error::NotPublished) if !self.ledger.admit(&first.key, runtime.now()) => {
+            Err(Error::NotPublished) if !self.build_limit.admit(&first.key, runtime.now()) => {
                 return Err(Unserved::Forward("limit"));
             }
             Err(Error::NotPublished) => {
@@ -197,7 +197,7 @@ impl ProxiedWorker {
         // Without a version or an etag, a write that passed through is the only sign of a change.
         let has_no_signal = etag.is_none() && series.reported() == 0;
         if runtime.now() >= published_at + self.max_age
-            || has_no_signal && self.ledger.was_written_after(published_at)
+            || has_no_signal && self.notes.was_written_after(published_at)
         {
             publications.expire(published).await?;
             return Ok(None);

@@ -9,7 +9,8 @@ mod build;
 mod contents;
 mod identity;
 mod inline;
-mod ledger;
+mod limit;
+mod notes;
 mod open;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,8 @@ use tokio::time::timeout;
 
 use self::identity::Identities;
 use self::inline::InlineContents;
-use self::ledger::Ledger;
+use self::limit::BuildLimit;
+use self::notes::Notes;
 use self::open::{Opened, encoding};
 use super::{Accepts, Delivery, Reply, decompress};
 use crate::attachments::{Attachments, Table};
@@ -66,7 +68,8 @@ pub(crate) struct ProxiedWorker {
     retention: Duration,
     table: Table,
     identities: Identities,
-    ledger: Ledger,
+    notes: Notes,
+    build_limit: BuildLimit,
     inline: Arc<InlineContents>,
     services: Arc<ProxyServices>,
 }
@@ -114,7 +117,8 @@ impl ProxiedWorker {
                 retention: config.retention.attachment,
                 table: Table::new(name, settings.max_attachments),
                 identities: Identities::new(key, name, entry, settings.shared),
-                ledger: Ledger::new(settings.max_snapshots),
+                notes: Notes::new(),
+                build_limit: BuildLimit::new(settings.max_snapshots),
                 inline: inline.clone(),
                 services: services.clone(),
             };
@@ -182,7 +186,7 @@ impl ProxiedWorker {
             && reply.status == StatusCode::OK
             && !reply.headers.contains_key("x-vgi-rpc-error")
         {
-            self.ledger.note_write(self.services.runtime.now());
+            self.notes.note_write(self.services.runtime.now());
         }
         Ok(reply.into())
     }

@@ -50,7 +50,7 @@ pub(super) struct Tally {
 }
 
 #[derive(Default)]
-struct Ledger {
+struct Outcomes {
     /// The publications that were acknowledged, each with its `manifest_id`.
     acknowledged: Vec<(Offer, String)>,
     in_doubt: Vec<Offer>,
@@ -59,7 +59,7 @@ struct Ledger {
     tallies: [Tally; 2],
 }
 
-impl Ledger {
+impl Outcomes {
     fn note_failure(&mut self, replica: usize, error: &Error) {
         assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
         match error.problem() {
@@ -70,7 +70,7 @@ impl Ledger {
 }
 
 pub(super) struct Load {
-    ledger: Arc<Mutex<Ledger>>,
+    outcomes: Arc<Mutex<Outcomes>>,
     callers: JoinSet<()>,
     stop: CancellationToken,
 }
@@ -79,10 +79,10 @@ impl Load {
     /// Starts the load, and returns once both replicas have answered calls.
     pub(super) fn start(stack: &Stack) -> Self {
         let mut load =
-            Self { ledger: Arc::default(), callers: JoinSet::new(), stop: Default::default() };
+            Self { outcomes: Arc::default(), callers: JoinSet::new(), stop: Default::default() };
         for replica in [0, 1] {
             let caller =
-                Caller { replica, client: stack.client(replica), ledger: load.ledger.clone() };
+                Caller { replica, client: stack.client(replica), outcomes: load.outcomes.clone() };
             for publishes in [true; PUBLISHERS_A_REPLICA].into_iter().chain([false]) {
                 load.callers.spawn(caller.clone().run(publishes, load.stop.clone()));
             }
@@ -92,13 +92,13 @@ impl Load {
     }
 
     pub(super) fn tally(&self, replica: usize) -> Tally {
-        self.ledger.lock().tallies[replica]
+        self.outcomes.lock().tallies[replica]
     }
 
     /// Waits until each of `replicas` has completed calls of both kinds that began after now.
     #[track_caller]
     pub(super) fn await_progress(&self, replicas: &[usize]) {
-        let before = self.ledger.lock().tallies;
+        let before = self.outcomes.lock().tallies;
         let has_advanced = |&replica: &usize| {
             let (now, before) = (self.tally(replica), before[replica]);
             now.published > before.published + 2 * PUBLISHERS_A_REPLICA
@@ -112,8 +112,8 @@ impl Load {
         self.await_progress(&[0, 1]);
         self.stop.cancel();
         self.callers.join_all().await;
-        let Ledger { acknowledged, in_doubt, served, tallies } =
-            std::mem::take(&mut *self.ledger.lock());
+        let Outcomes { acknowledged, in_doubt, served, tallies } =
+            std::mem::take(&mut *self.outcomes.lock());
         println!("{tallies:?}, {} in doubt, {} URLs", in_doubt.len(), served.len());
         let clients = [stack.client(0), stack.client(1)];
 
@@ -151,7 +151,7 @@ impl Load {
 struct Caller {
     replica: usize,
     client: Client,
-    ledger: Arc<Mutex<Ledger>>,
+    outcomes: Arc<Mutex<Outcomes>>,
 }
 
 impl Caller {
@@ -169,33 +169,33 @@ impl Caller {
     async fn publish(&self) {
         let offer = Offer::new();
         let outcome = self.client.publish(&offer.identity, offer.envelope.clone()).await;
-        let mut ledger = self.ledger.lock();
+        let mut outcomes = self.outcomes.lock();
         match outcome.map(|published| published.descriptor) {
             Ok(descriptor) => {
-                ledger.tallies[self.replica].published += 1;
-                ledger.acknowledged.push((offer, descriptor.manifest_id.clone()));
-                ledger.served.insert(descriptor.url.clone(), descriptor);
+                outcomes.tallies[self.replica].published += 1;
+                outcomes.acknowledged.push((offer, descriptor.manifest_id.clone()));
+                outcomes.served.insert(descriptor.url.clone(), descriptor);
             }
             Err(error) => {
-                ledger.note_failure(self.replica, &error);
-                ledger.in_doubt.push(offer);
+                outcomes.note_failure(self.replica, &error);
+                outcomes.in_doubt.push(offer);
             }
         }
     }
 
     async fn read(&self) {
-        let chosen = self.ledger.lock().acknowledged.choose(&mut rand::rng()).cloned();
+        let chosen = self.outcomes.lock().acknowledged.choose(&mut rand::rng()).cloned();
         let Some((offer, manifest_id)) = chosen else { return };
         let outcome = self.client.descriptor(&offer.identity).await;
-        let mut ledger = self.ledger.lock();
+        let mut outcomes = self.outcomes.lock();
         match outcome {
             Ok(descriptor) => {
                 let descriptor = descriptor.expect("an acknowledged publication is called missing");
                 assert_eq!(descriptor.manifest_id, manifest_id);
-                ledger.tallies[self.replica].read += 1;
-                ledger.served.insert(descriptor.url.clone(), descriptor);
+                outcomes.tallies[self.replica].read += 1;
+                outcomes.served.insert(descriptor.url.clone(), descriptor);
             }
-            Err(error) => ledger.note_failure(self.replica, &error),
+            Err(error) => outcomes.note_failure(self.replica, &error),
         }
     }
 }
