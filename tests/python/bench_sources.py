@@ -52,7 +52,9 @@ def scripts(pubgate, folder, count):
     for tables in (count // 10, count):
         script = folder / f"{tables}.sql"
         script.write_text("".join(map(TABLE.format, range(tables))))
-        duckdb = statistics.median(float(subprocess.check_output([sys.executable, "-c", DUCKDB, script])) for _ in range(3))
+        duckdb = statistics.median(
+            float(subprocess.check_output([sys.executable, "-c", DUCKDB, script])) for _ in range(3)
+        )
         for wire in ("vgi.v3/3.2", "vgi.v2/2.2"):
             seconds, memory = measured(pubgate, "check", script, "--wire", wire)
             growth = f"{seconds / earlier[wire]:.1f} times" if wire in earlier else ""
@@ -87,7 +89,12 @@ def main(pubgate, minio, count="10000"):
         folder, [address] = Path(name), free_addresses(1)
         scripts(pubgate, folder, int(count))
         command = [minio, "server", folder / "minio", "--certs-dir", folder / "certs", "--address", address]
-        settings = {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+        settings = {
+            "MINIO_ROOT_USER": KEY,
+            "MINIO_ROOT_PASSWORD": SECRET,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+        }
         with running(command, folder, settings, f"http://{address}/minio/health/cluster"):
             files(pubgate, f"http://{address}", int(count))
 

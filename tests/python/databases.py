@@ -113,7 +113,11 @@ def unexplained(original, copy, warnings):
     def is_explained(fact, schema, name, part, _):
         if (schema, name) not in kept and is_named(warnings, LEFT_OUT, schema, name):
             return True
-        if part and (schema, name, part) not in kept_columns and is_named(warnings, {"generated_column"}, schema, name, part):
+        if (
+            part
+            and (schema, name, part) not in kept_columns
+            and is_named(warnings, {"generated_column"}, schema, name, part)
+        ):
             return True
         # A view's types follow from those of its tables, and its text is compared.
         if fact == "type" and (schema, name) in views:

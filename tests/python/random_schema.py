@@ -79,7 +79,9 @@ def script(seed):
 
             macro, view = f"{schema}.{name()}", f"{schema}.{name()}"
             default = pick.choice(["1", "-2.5", "'it''s'", "NULL", "true"])
-            statements.append(f"CREATE MACRO {macro}(a{pick.choice(['', ' INT'])}, b := {default}) AS [a::TEXT, b::TEXT]")
+            statements.append(
+                f"CREATE MACRO {macro}(a{pick.choice(['', ' INT'])}, b := {default}) AS [a::TEXT, b::TEXT]"
+            )
             aliases = f"({name()})" if chance() else ""
             statements.append(f"CREATE VIEW {view}{aliases} AS FROM {table} SELECT {key}, {macro}({key}) AS m")
             optional = [

@@ -47,7 +47,10 @@ def test_pubgate_and_duckdb_agree_on_the_generated_cases(tally, kind):
 def test_the_lists_of_keywords_and_functions_are_duckdbs():
     source, database = Path(__file__).parents[2] / "catalog/src", duckdb.connect()
     functions = "lower(function_name) FROM duckdb_functions() WHERE function_type <> 'pragma'"
-    for file, query in [("query/keywords.txt", "keyword_name FROM duckdb_keywords()"), ("analysis/functions.txt", functions)]:
+    for file, query in [
+        ("query/keywords.txt", "keyword_name FROM duckdb_keywords()"),
+        ("analysis/functions.txt", functions),
+    ]:
         listed = {name for (name,) in database.execute(f"SELECT {query}").fetchall() if re.fullmatch(r"[a-z]\w*", name)}
         assert set((source / file).read_text().split()) == listed
 
@@ -57,7 +60,9 @@ def test_duckdbs_own_views_and_macros_give_no_finding(tmp_path):
     views = database.execute("SELECT DISTINCT sql FROM duckdb_views()").fetchall()
     macros = "SELECT DISTINCT function_type, parameters, macro_definition FROM duckdb_functions() WHERE function_type"
     macros = database.execute(f"{macros} LIKE '%macro'").fetchall()
-    entries = [f'[[view]]\nname = "v{at}"\nsql = {json.dumps(sql.split(" AS ", 1)[1])}' for at, (sql,) in enumerate(views)]
+    entries = [
+        f'[[view]]\nname = "v{at}"\nsql = {json.dumps(sql.split(" AS ", 1)[1])}' for at, (sql,) in enumerate(views)
+    ]
     for at, (kind, parameters, sql) in enumerate(macros):
         kind = "table" if kind == "table_macro" else "scalar"
         entries += [f'[[macro]]\nname = "m{at}"\nkind = "{kind}"\nparameters = {parameters}\nsql = {json.dumps(sql)}']

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 import pyarrow as pa
 import pytest
 import vgi_polars
-from proxied import Caller, StockWorker, replicas
 from vgi.client.catalog_mixin import CatalogClientError
+
+from proxied import Caller, StockWorker, replicas
 
 SCHEMAS = {"alice": [["main"], ["payroll"]], "bob": [["main"]]}
 POINTERS = "[attach]\ninline_bytes = 0\nplain_http_pointers = true\n"

@@ -90,7 +90,9 @@ class Bucket:
 
     def client(self, service):
         keys = {f"aws_{name}": value for name, value in ROOT.items()}
-        return boto3.client(service, endpoint_url=self.endpoint, region_name="us-east-1", config=Config(proxies={}), **keys)
+        return boto3.client(
+            service, endpoint_url=self.endpoint, region_name="us-east-1", config=Config(proxies={}), **keys
+        )
 
     def store(self, **more):
         return {"url": f"s3://{self.name}/pubgate", "endpoint": self.endpoint, **more}

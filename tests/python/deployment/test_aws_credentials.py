@@ -166,7 +166,9 @@ def test_a_slow_credential_process_is_waited_for(machine, store, key):
 
 def test_an_sso_login_is_exchanged_for_its_role(stack, machine, store, key):
     role = {name[0].lower() + name[1:]: value for name, value in issued(key, in_seconds(0)).items()}
-    sso = Mock(stack, lambda _: (200, {"roleCredentials": {**role, "expiration": int(in_seconds(3600).timestamp()) * 1000}}))
+    sso = Mock(
+        stack, lambda _: (200, {"roleCredentials": {**role, "expiration": int(in_seconds(3600).timestamp()) * 1000}})
+    )
     machine.write(
         ".aws/config",
         "[profile me]\nsso_session = work\nsso_account_id = 123456789012\nsso_role_name = Gateway\n"

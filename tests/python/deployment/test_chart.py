@@ -23,7 +23,9 @@ LEAST = {
 
 def helm(machine, *values, command=("template", "pubgate")):
     files = [f"--values={machine.write(f'values{n}.yaml', yaml.safe_dump(each))}" for n, each in enumerate(values)]
-    return subprocess.run([tool("helm"), *command, CHART, *files], env=machine.variables, capture_output=True, text=True)
+    return subprocess.run(
+        [tool("helm"), *command, CHART, *files], env=machine.variables, capture_output=True, text=True
+    )
 
 
 def render(machine, *values):
@@ -75,7 +77,9 @@ def test_the_api_server_admits_the_example_under_the_restricted_policy(machine, 
     restricted_namespace(cluster, "dry")
     for values, count in [([LEAST], 6), ([example, more], 10)]:
         objects = render(machine, *values)
-        admitted = cluster.kubectl("-n", "dry", "apply", "--dry-run=server", "--validate=strict", "-f-", objects=objects)
+        admitted = cluster.kubectl(
+            "-n", "dry", "apply", "--dry-run=server", "--validate=strict", "-f-", objects=objects
+        )
         assert admitted.count("created (server dry run)") == count
 
     deployment = named(objects, "Deployment")["spec"]
@@ -105,7 +109,9 @@ def test_the_rendered_settings_serve_workers_that_hold_service_account_tokens(ma
     held = {"pubgate": {"secret": "s" * 32, **ROOT}, "tls": {name: pem.bytes().decode() for name, pem in pair.items()}}
     objects = render(machine, example, values)
     assert ROOT["secret_access_key"] not in json.dumps(objects)
-    objects += [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": n}, "stringData": v} for n, v in held.items()]
+    objects += [
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": n}, "stringData": v} for n, v in held.items()
+    ]
     restricted_namespace(cluster, "pubgate")
     cluster.kubectl("-n", "pubgate", "create", "-f-", objects=objects)
     cluster.as_pod(machine, "pubgate", "pubgate")
@@ -130,7 +136,9 @@ def test_text_in_settings_stays_as_it_was_and_a_change_replaces_the_pods(machine
     settings = {"auth": {"grants": [grant]}, "otlp": {"sample_ratio": 0.05}}
     before, after = render(machine, LEAST), render(machine, LEAST, {"settings": settings})
     rendered = tomllib.loads(named(after, "ConfigMap")["data"]["pubgate.toml"])
-    assert json.dumps([rendered["auth"], rendered["otlp"]], sort_keys=True) == json.dumps([*settings.values()], sort_keys=True)
+    assert json.dumps([rendered["auth"], rendered["otlp"]], sort_keys=True) == json.dumps(
+        [*settings.values()], sort_keys=True
+    )
     assert named(before, "Deployment")["spec"]["template"] != named(after, "Deployment")["spec"]["template"]
 
 

@@ -95,7 +95,11 @@ def test_a_keyless_identity_signs_as_the_signing_account(machine, gcs):
 def test_a_key_file_is_read_again(machine, gcs):
     def write_key(account):
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        key = {"client_email": account, "private_key_id": "1", "private_key": KEYS[account].private_bytes(*form).decode()}
+        key = {
+            "client_email": account,
+            "private_key_id": "1",
+            "private_key": KEYS[account].private_bytes(*form).decode(),
+        }
         return machine.write("key.json", json.dumps({"type": "service_account", **key}))
 
     machine.set(GOOGLE_APPLICATION_CREDENTIALS=write_key(SIGNER))

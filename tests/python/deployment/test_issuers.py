@@ -42,7 +42,10 @@ class Issuer:
 
 def auth(url, grant=None, **issuer):
     rights = {"namespace": "shop", "actions": ["publish"], "scopes": ["public"]}
-    return {"issuers": [{"issuer": url, **issuer}], "grants": [{"issuer": url, **rights, **(grant or {"subject": "*"})}]}
+    return {
+        "issuers": [{"issuer": url, **issuer}],
+        "grants": [{"issuer": url, **rights, **(grant or {"subject": "*"})}],
+    }
 
 
 @pytest.fixture

@@ -36,7 +36,9 @@ def test_metrics_come_in_the_format_that_is_asked_for(machine):
     assert "# TYPE pubgate_requests_total counter\n" in text
     assert 0 <= time.time() - int(re.search(r"^pubgate_start_timestamp_seconds (\d+)", text, re.M)[1]) < 600
 
-    opened = get(f"{replica.internal}/metrics", {"Accept": "application/openmetrics-text;version=1.0.0,text/plain;q=0.5"})
+    opened = get(
+        f"{replica.internal}/metrics", {"Accept": "application/openmetrics-text;version=1.0.0,text/plain;q=0.5"}
+    )
     assert opened.headers["Content-Type"].startswith("application/openmetrics-text")
     assert opened.data.endswith(b"# EOF\n")
 

@@ -83,7 +83,9 @@ class Generator:
 
     def scalar_macro(self):
         parameters = [Parameter("amount", self.random.choice([None, None, "INTEGER", "BIGINT", "DOUBLE"]))]
-        body = self.random.choice(["amount * 2", "(amount + 1) * 2", "(SELECT max(id) FROM t0_§ WHERE id > amount * 2)"])
+        body = self.random.choice(
+            ["amount * 2", "(amount + 1) * 2", "(SELECT max(id) FROM t0_§ WHERE id > amount * 2)"]
+        )
         self.scalar = Macro("fee_§", "scalar", [Overload(parameters, body)])
         self.catalog.objects.append(self.scalar)
 
