@@ -140,13 +140,13 @@ impl Config {
         let store = &self.store.settings;
         let (endpoint, public_endpoint) = (&store.endpoint_in_force(), &store.public_endpoint);
         let listener = Some(super::local_url(self.server.listen, self.server.tls.is_some()));
-        let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();
-        let named = named.filter(|url| url.scheme() == "http").filter_map(Url::host_str);
         let bucket = store.url.split('/').nth(2).filter(|_| store.virtual_hosted);
         let of_bucket: Vec<_> = ([endpoint, public_endpoint].into_iter().flatten())
             .filter(|url| url.scheme() == "http")
             .filter_map(|url| Some(format!("{}.{}", bucket?, url.host_str()?)))
             .collect();
+        let named = [endpoint, public_endpoint, &self.urls.base, &listener].into_iter().flatten();
+        let named = named.filter(|url| url.scheme() == "http").filter_map(Url::host_str);
         let allowed = self.fetch.allowed_http_hosts.iter().chain(&of_bucket);
         let hosts = allowed.map(String::as_str).chain(named);
         let roots = self.fetch.ca_roots.iter().chain(&self.store.ca_roots).cloned();
