@@ -27,7 +27,7 @@ pub(crate) struct Contract {
     pub(crate) hash: Option<&'static str>,
     pub(crate) codec_revision: &'static str,
     pub(crate) records: Vec<Record>,
-    /// The request of each method that reads a catalog. Each record is named after its method.
+    /// The request record of each method that reads a catalog, named after that method.
     pub(crate) requests: Vec<Record>,
     /// The methods that change a catalog.
     pub(crate) write_methods: Vec<&'static str>,
@@ -56,8 +56,8 @@ pub(crate) struct Member {
     #[serde(rename = "type")]
     pub(crate) kind: Kind,
     pub(crate) nullable: bool,
-    /// The values of an enumeration; empty if any text is allowed. For a list they are set on the
-    /// item.
+    /// The values of an enumeration; empty if any text is allowed. For a list of enumeration
+    /// values, they are set on the list's item member.
     #[serde(skip)]
     pub(crate) allowed: Vec<&'static str>,
     /// The member's position among a batch's field nodes, which Arrow lists depth first.
@@ -193,7 +193,7 @@ impl Member {
         }
     }
 
-    /// Numbers this member and its parts from `first`, and gives the next free number.
+    /// Numbers this member and its children, starting at `first`. Returns the next unused number.
     fn number_nodes(&mut self, first: usize) -> usize {
         self.node = first;
         match &mut self.kind {
@@ -207,8 +207,8 @@ impl Member {
         }
     }
 
-    /// Copies the allowed values from the contract's `enums`. A key there is `Record.field`,
-    /// followed by the field of a list's struct, or by a map's `key` or `value`.
+    /// Copies the allowed values from the contract's `enums`. The keys of `enums` have the form
+    /// `Record.field`, with a further part for a struct's field or a map's `key` or `value`.
     fn attach_enums(&mut self, parent: &str, enums: &BTreeMap<&'static str, Vec<&'static str>>) {
         let path = format!("{parent}.{}", self.name);
         let mut inner = self;

@@ -43,7 +43,7 @@ impl Finding {
     }
 }
 
-/// As a compiler would print it: `error[rule]: message`.
+/// Formats the finding like a compiler diagnostic: `error[rule]: message`.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}[{}]: {}", self.rule.severity(), self.rule, self.message)
@@ -66,7 +66,7 @@ impl From<Finding> for Invalid {
     }
 }
 
-/// The first error, and how many follow.
+/// Shows the first error and the number of further errors.
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.findings.as_slice() {
@@ -89,7 +89,7 @@ pub struct Summary {
     pub etag: Option<String>,
     /// The number of objects of each kind.
     pub counts: Counts,
-    /// The capability profiles that a client must have selected to read it, sorted.
+    /// The capability profiles that a client must have selected to read the catalog, sorted.
     pub required_profiles: Vec<String>,
     /// Warnings about things that DuckDB's client may refuse.
     pub warnings: Vec<Finding>,

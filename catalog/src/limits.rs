@@ -11,7 +11,8 @@ pub(crate) const ROWS: usize = 1 << 20;
 pub(crate) const FIELD_DEPTH: usize = 64;
 /// Fields in one schema, at all depths together.
 pub(crate) const FIELDS: usize = 1 << 16;
-/// Bytes in one message header. A flatbuffer can refer to one part many times, and each use counts.
+/// Bytes in one message header. A flatbuffer can refer to the same data many times, and the data is
+/// counted once for each reference.
 pub(crate) const HEADER_BYTES: usize = 64 * MIB;
 /// Values in one object: cells, list items and fields, with those of everything nested in it.
 pub(crate) const OBJECT_VALUES: usize = 1 << 20;

@@ -21,7 +21,7 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Clone> Memo<T> {
-    /// The result for `key`, computed unless it is remembered. Failures are not remembered.
+    /// Returns the cached result for `key`, or computes and caches it. Errors are not cached.
     pub(crate) fn get_or_try<E>(
         &mut self,
         key: &[u8],

@@ -1,8 +1,9 @@
-//! An order in which objects can be created. DuckDB binds a view, a macro or a default when it is
-//! created, so each has to follow what it uses.
+//! Sorts objects into an order in which they can be created. DuckDB binds a view, a macro or a
+//! default when it is created, so each must come after the objects that it depends on.
 //!
-//! SQL is only tokenized. A name after FROM or before a parenthesis is taken as used. Any other
-//! mention, which may be a column's name, is honoured unless it would make a cycle.
+//! SQL is only tokenized, not parsed. A name after FROM or before a parenthesis is a definite
+//! dependency. Any other name may be just a column, so it is a possible dependency: it affects the
+//! order unless that would create a cycle.
 
 use std::collections::BTreeSet;
 
@@ -28,33 +29,33 @@ const AFTER_FROM: [&str; 12] = [
     "VALUES",
 ];
 
-/// Something to create, or something that others may need and that cannot be created.
+/// An object to create, or one that cannot be created but that others may depend on.
 pub(crate) struct Node<'a> {
     pub(crate) schema: &'a [String],
     pub(crate) name: &'a str,
-    /// Whether it is a macro or a function, rather than a table or a view.
+    /// Whether the object is a macro or a function, rather than a table or a view.
     pub(crate) is_callable: bool,
     pub(crate) sql: Vec<String>,
-    /// The tables that its foreign keys refer to, which are in its schema.
+    /// The tables that the object's foreign keys refer to. They are in the object's own schema.
     pub(crate) references: Vec<String>,
 }
 
-/// A node in its turn.
+/// One node in creation order.
 pub(crate) struct Step {
     pub(crate) node: usize,
-    /// The nodes that it surely uses.
+    /// The indices of the nodes that this node definitely depends on.
     pub(crate) uses: Vec<usize>,
 }
 
-/// A name in SQL, in lower case.
+/// A name that occurs in SQL, in lower case.
 struct Mention {
     qualifier: Option<String>,
     name: String,
     is_callable: bool,
-    is_sure: bool,
+    is_definite: bool,
 }
 
-/// Every node, each as early as its position and what it uses allow.
+/// Sorts the nodes so that each comes after its dependencies, and otherwise keeps the input order.
 pub(crate) fn sorted(nodes: &[Node]) -> Vec<Step> {
     let mut by_name = HashMap::<_, Vec<usize>>::default();
     for (position, node) in nodes.iter().enumerate() {
@@ -62,7 +63,8 @@ pub(crate) fn sorted(nodes: &[Node]) -> Vec<Step> {
         let key = (schema, node.name.to_ascii_lowercase(), node.is_callable);
         by_name.entry(key).or_default().push(position);
     }
-    // For each node: the nodes that wait for it, and how many it waits for, unsurely and surely.
+    // For each node, `waiting` lists the nodes that depend on it, and `awaited` counts its own
+    // outstanding dependencies as `[possible, definite]`.
     let mut waiting = vec![Vec::new(); nodes.len()];
     let mut awaited = vec![[0usize; 2]; nodes.len()];
     let mut uses = vec![Vec::new(); nodes.len()];
@@ -72,30 +74,32 @@ pub(crate) fn sorted(nodes: &[Node]) -> Vec<Step> {
             qualifier: Some(own.clone()),
             name: table.to_ascii_lowercase(),
             is_callable: false,
-            is_sure: false,
+            is_definite: false,
         });
         for mention in node.sql.iter().flat_map(|sql| mentions(sql)).chain(references) {
-            // A qualifier that is no schema may be a database, or the first argument of a call.
+            // If the qualifier is not a schema, it may be a database or the `x` of `x.f()`, so the
+            // object's own schema and the default schema are tried next.
             let schemas =
                 mention.qualifier.iter().map(String::as_str).chain([&*own, DEFAULT_SCHEMA]);
             let mut found = schemas.filter_map(|schema| {
                 by_name.get(&(schema.to_owned(), mention.name.clone(), mention.is_callable))
             });
             for &used in found.next().into_iter().flatten().filter(|used| **used != position) {
-                waiting[used].push((position, mention.is_sure));
-                awaited[position][usize::from(mention.is_sure)] += 1;
-                uses[position].extend(mention.is_sure.then_some(used));
+                waiting[used].push((position, mention.is_definite));
+                awaited[position][usize::from(mention.is_definite)] += 1;
+                uses[position].extend(mention.is_definite.then_some(used));
             }
         }
     }
-    // Ordered by whether a node waits surely, then by whether it waits at all.
-    let rank = |[unsure, sure]: [usize; 2], position| (sure > 0, unsure > 0, position);
+    // Nodes with no outstanding dependency come first, then nodes with only possible ones. So a
+    // cycle is broken at a possible dependency if there is one.
+    let rank = |[possible, definite]: [usize; 2], position| (definite > 0, possible > 0, position);
     let mut queue: BTreeSet<_> = awaited.iter().zip(0..).map(|(it, at)| rank(*it, at)).collect();
     let mut steps = Vec::with_capacity(nodes.len());
     while let Some((.., node)) = queue.pop_first() {
-        for &(next, is_sure) in &waiting[node] {
+        for &(next, is_definite) in &waiting[node] {
             if queue.remove(&rank(awaited[next], next)) {
-                awaited[next][usize::from(is_sure)] -= 1;
+                awaited[next][usize::from(is_definite)] -= 1;
                 queue.insert(rank(awaited[next], next));
             }
         }
@@ -108,14 +112,15 @@ fn mentions(sql: &str) -> Vec<Mention> {
     let tokens = Tokens::all(sql).unwrap_or_default();
     let token = |position: usize| tokens.get(position).map(|lexeme| &lexeme.token);
     let folded = |lexeme: &Lexeme| lexeme.name().or(lexeme.string()).map(str::to_ascii_lowercase);
-    // A common table expression hides a table of its name.
+    // A common table expression shadows a table of the same name.
     let hidden: HashSet<_> = (tokens.windows(3))
         .filter(|it| {
             it[0].is_any(&["WITH", "RECURSIVE"]) || it[0].token == Token::Comma && it[2].is("AS")
         })
         .filter_map(|it| folded(&it[1]))
         .collect();
-    // For each bracket that is open, whether it is in a FROM clause.
+    // `in_from` has an entry for each level of open brackets: whether that level is in a FROM
+    // clause.
     let (mut in_from, mut expects_table) = (vec![false], false);
     let mut found = Vec::new();
     for (position, lexeme) in tokens.iter().enumerate() {
@@ -126,8 +131,8 @@ fn mentions(sql: &str) -> Vec<Mention> {
             let qualifier = is_qualified.then(|| folded(&tokens[position - 2])).flatten();
             let is_callable = token(position + 1) == Some(&Token::LParen);
             let is_hidden = qualifier.is_none() && hidden.contains(&name);
-            let is_sure = (is_table || is_callable) && !is_hidden;
-            found.push(Mention { qualifier, name, is_callable, is_sure });
+            let is_definite = (is_table || is_callable) && !is_hidden;
+            found.push(Mention { qualifier, name, is_callable, is_definite });
         }
         match lexeme.nesting() {
             1 => in_from.push(false),

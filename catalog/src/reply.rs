@@ -18,7 +18,7 @@ const LOCATION_SHA256: &str = "vgi_rpc.location.sha256";
 pub enum Reply {
     /// The answer is an envelope at this URL.
     Pointer {
-        /// Where to fetch it. It may hold a signature, so keep it out of logs.
+        /// The envelope's URL. It may contain a signature, so keep it out of logs.
         url: String,
         /// The SHA-256 of the uncompressed envelope in hex, if the worker gave one.
         sha256: Option<String>,
@@ -26,14 +26,14 @@ pub enum Reply {
     /// The bytes of the `result` cell. For `catalog_contents`, pass them to [`envelope`] to get an
     /// envelope.
     Result(Vec<u8>),
-    /// The call failed. Each text is one line of at most 1 KiB.
+    /// The call failed. Each field is one line of at most 1 KiB.
     #[non_exhaustive]
     Error {
         /// What the worker says went wrong.
         message: String,
-        /// Its `vgi_rpc.error_code`.
+        /// The worker's `vgi_rpc.error_code`.
         code: Option<String>,
-        /// Its `vgi_rpc.error_kind`.
+        /// The worker's `vgi_rpc.error_kind`.
         kind: Option<String>,
     },
     /// The call succeeded and has no result.
@@ -59,8 +59,8 @@ impl std::fmt::Debug for Reply {
     }
 }
 
-/// The pointer to a published envelope, given the SHA-256 of its uncompressed bytes in lower-case
-/// hex.
+/// Encodes the pointer to a published envelope. `sha256` is the digest of the uncompressed
+/// envelope, in lower-case hex.
 pub fn pointer(url: &str, sha256: &str) -> Vec<u8> {
     let schema = &Wire::REFERENCE
         .contract()
@@ -95,8 +95,8 @@ pub fn envelope(cell: &[u8]) -> Vec<u8> {
         .expect("the cell fits")
 }
 
-/// As [`envelope`], for a reply to `catalog_contents`, with its etag replaced by `etag`. The objects
-/// are copied without being read.
+/// Like [`envelope`] for a reply to `catalog_contents`, but replaces the reply's etag with `etag`.
+/// The catalog objects are copied without being decoded.
 #[doc(hidden)]
 pub fn envelope_with_etag(cell: &[u8], wire: Wire, etag: &str) -> Result<Vec<u8>, Invalid> {
     let replace = |cell: Cell<'_>| match cell.name() {

@@ -25,17 +25,18 @@ pub(crate) const PATH_NAMES: usize = 64;
 pub(crate) struct Report {
     errors: RefCell<Vec<Finding>>,
     warnings: RefCell<Vec<Finding>>,
-    /// In place of the usual limits on warnings.
+    /// If set, the most findings of each rule. It replaces the default limits, including the total.
     room_for_each_rule: Option<usize>,
 }
 
 impl Report {
-    /// A report that no reply carries, and in which no rule's warnings crowd out another's.
+    /// A report that keeps up to `warnings` findings of each rule and has no total limit, so that
+    /// one rule cannot crowd out another. It can be too large to send in a reply.
     pub(crate) fn with_room_for_each_rule(warnings: usize) -> Self {
         Self { room_for_each_rule: Some(warnings), ..Self::default() }
     }
 
-    /// Starts a place from its kind, such as `envelope` or `table`.
+    /// Creates a `Place` for an object of this kind, such as `envelope` or `table`.
     pub(crate) fn at(&self, kind: &'static str) -> Place<'_> {
         Place { report: self, kind, schema: None, object: None, constraint: None, column: None }
     }
@@ -45,7 +46,7 @@ impl Report {
         self.errors.borrow().len() >= FINDINGS
     }
 
-    /// Gives the warnings, or `Invalid` if there is an error.
+    /// Returns the warnings, or `Invalid` if there is an error.
     pub(crate) fn finish(self) -> Result<Vec<Finding>, Invalid> {
         let (findings, warnings) = (self.errors.into_inner(), self.warnings.into_inner());
         if findings.is_empty() { Ok(warnings) } else { Err(Invalid { findings, warnings }) }
@@ -80,7 +81,7 @@ impl<'a> Place<'a> {
         Self { column: Some(path), ..self }
     }
 
-    /// Records that `rule` is broken here. The cause is only formatted if there is room for it.
+    /// Records that `rule` is broken here. `cause` is formatted only if the report is not full.
     #[cold]
     pub(crate) fn flag(self, rule: Rule, cause: impl fmt::Display) {
         let (mut list, per_rule) = match rule.severity() {
@@ -145,7 +146,7 @@ impl ColumnPath for Field {
     }
 }
 
-/// A user's text within a message: quoted, escaped and cut short.
+/// Displays a user's text in a message: quoted, escaped and truncated.
 pub(crate) struct Quoted<'a>(pub(crate) &'a str);
 
 impl fmt::Display for Quoted<'_> {
@@ -155,7 +156,7 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
-/// A path within a message, with only the unusual names quoted.
+/// Displays a path in a message, joined by dots. Only names that are not plain words are quoted.
 pub(crate) struct Dotted<'a, T>(pub(crate) &'a [T]);
 
 impl<T: AsRef<str>> fmt::Display for Dotted<'_, T> {

@@ -1,6 +1,6 @@
 //! The list of rules. A rule's code never changes its meaning.
 
-/// Whether a finding refuses a catalog.
+/// Whether a finding causes the catalog to be refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     /// The catalog is published, though DuckDB's client may not accept it.
@@ -36,12 +36,12 @@ macro_rules! rules {
                 match self { $(Rule::$variant => $code,)* }
             }
 
-            /// Whether breaking it refuses the catalog.
+            /// Whether breaking this rule is an error or a warning.
             pub fn severity(self) -> Severity {
                 match self { $(Rule::$variant => Severity::$severity,)* }
             }
 
-            /// What to do about it, in a sentence.
+            /// One sentence on how to fix a violation of this rule.
             pub fn remedy(self) -> &'static str {
                 match self { $(Rule::$variant => $remedy,)* }
             }
@@ -158,9 +158,9 @@ rules! {
 }
 
 impl Rule {
-    /// Whether a finding of this rule stops `pubgate deploy`: every error does, and so does a warning
-    /// about a scan that a client cannot read or would read wrongly, or about something that DuckDB
-    /// is certain to refuse.
+    /// Whether a finding of this rule stops `pubgate deploy`. Every error does. So do warnings
+    /// about a scan that a client cannot read or would misread, and about anything that DuckDB is
+    /// certain to refuse.
     pub fn stops_deployment(self) -> bool {
         use Rule::*;
         self.severity() == Severity::Error

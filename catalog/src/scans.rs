@@ -1,7 +1,7 @@
 //! The rules for native scans, which a client runs itself because no worker serves the rows.
 //!
-//! They matter only for a hosted catalog, so [`crate::check`] does not apply them and they never refuse
-//! a publication. Two clients run native scans: DuckDB's, and vgi-polars.
+//! They matter only for a hosted catalog, so [`crate::check`] does not apply them and they never
+//! refuse a publication. Two clients run native scans: DuckDB's, and vgi-polars.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
@@ -36,8 +36,8 @@ pub(crate) fn is_native_function(name: &str) -> bool {
 
 /// Warns of each native scan that a client would refuse or misread.
 ///
-/// A table without a scan, or whose scan is a function that the catalog lists, gives no finding: a
-/// worker serves its rows. See [`Rule::stops_deployment`] for which findings are serious.
+/// A table is skipped if it has no scan, or if its scan calls a function that the catalog lists,
+/// because a worker serves its rows. See [`Rule::stops_deployment`] for which findings are serious.
 pub fn check_scans(catalog: &Catalog) -> Vec<Finding> {
     let is_table_function =
         |kind| matches!(kind, FunctionType::Table | FunctionType::TableBuffering);

@@ -1,7 +1,7 @@
 //! Suggestions for a mistyped word.
 
-/// Gives "; did you mean …?" with the nearest known word, if that word is close enough to be a
-/// likely typo.
+/// Returns "; did you mean …?" with the nearest known word, if that word is close enough for
+/// `typed` to be a likely typo.
 pub(crate) fn did_you_mean<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,

@@ -1,7 +1,8 @@
-//! Large invented catalogs for benchmarks and tests. The same arguments always give the same bytes.
+//! Large synthetic catalogs for benchmarks and tests. The same arguments always produce the same
+//! bytes.
 //!
-//! Each has the proportions of a warehouse as the protocol's usual SDK writes it. Under `vgi.v3`
-//! that is 30 KB a table, nearly all of it constraint records; under `vgi.v2` it is 3 KB a table,
+//! Each catalog resembles a data warehouse as the protocol's usual SDK encodes it. In `vgi.v3` that
+//! is 30 KB per table, nearly all of it constraint records. In `vgi.v2` it is 3 KB per table,
 //! nearly all of it columns.
 
 use arrow_schema::Field;
@@ -40,8 +41,8 @@ const TYPES: &[&str] = &[
     "STRUCT(north DOUBLE, east DOUBLE)",
 ];
 
-/// The envelope of a valid catalog of version 1 with that many tables, and other objects in
-/// proportion.
+/// Returns the envelope of a valid catalog at version 1, with `tables` tables and a proportional
+/// number of other objects.
 pub fn catalog(tables: usize, wire: Wire) -> Vec<u8> {
     // The Rust SDK pads every buffer to 64 bytes. That padding is a third of its envelopes, so
     // imitate it.
@@ -79,8 +80,8 @@ struct Generator {
 }
 
 impl Generator {
-    /// A linear congruential generator, so that the bytes do not change with a dependency's
-    /// version.
+    /// Returns a pseudo-random number below `bound`. The generator is a local linear congruential
+    /// one, so that upgrading a dependency cannot change the output.
     fn below(&mut self, bound: usize) -> usize {
         self.state = self.state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (self.state >> 33) as usize % bound

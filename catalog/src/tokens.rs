@@ -1,6 +1,6 @@
-//! DuckDB's SQL as tokens, each with its bytes in the text. Spacing and comments are left out.
+//! Tokenizes DuckDB's SQL. Each token has its byte range; whitespace and comments are skipped.
 //!
-//! The text is tokenized a piece at a time, so memory does not grow with its length.
+//! The text is tokenized one piece at a time, so memory does not grow with its length.
 
 use std::any::TypeId;
 use std::collections::VecDeque;
@@ -13,17 +13,19 @@ use crate::limits::{KIB, MIB};
 
 const PIECE_BYTES: usize = 16 * KIB;
 const TOKEN_BYTES: usize = 8 * MIB;
-/// The tokens at the end of a piece that may be parts of a longer one, as `1`, `e` and `+` are of
-/// `1e+5`.
+/// How many tokens at the end of a piece are discarded and tokenized again with the next piece.
+/// They may be fragments of a longer token, as `1`, `e` and `+` are of `1e+5`.
 const UNSURE_TOKENS: usize = 4;
 
-/// DuckDB's lexical rules. `sqlparser`'s DuckDB dialect lacks `E'…'` strings and names with marks or
-/// symbols, takes a backtick for a quote, and does not end a comment at a carriage return.
+/// DuckDB's lexical rules. `sqlparser`'s own DuckDB dialect does not support `E'…'` strings or
+/// names with combining marks or symbols, treats a backtick as a quote, and does not end a comment
+/// at a carriage return.
 #[derive(Debug)]
-struct Lexis;
+struct DuckDbLexicalRules;
 
-impl Dialect for Lexis {
-    /// The tokenizer has no other switch for ending a comment at a carriage return.
+impl Dialect for DuckDbLexicalRules {
+    /// Identifies as PostgreSQL, which is the only way to make the tokenizer end a comment at a
+    /// carriage return.
     fn dialect(&self) -> TypeId {
         TypeId::of::<PostgreSqlDialect>()
     }
@@ -53,12 +55,12 @@ impl Dialect for Lexis {
     }
 }
 
-/// DuckDB would take a curly quote as part of a name, which is never what its author meant.
+/// DuckDB would treat a curly quote as part of a name, which is never what the author meant.
 fn is_curly(c: char) -> bool {
     matches!(c, '‘' | '’' | '“' | '”')
 }
 
-/// A token and its bytes in the text.
+/// A token and its byte range in the text.
 #[derive(Clone, Debug)]
 pub(crate) struct Lexeme {
     pub(crate) token: Token,
@@ -66,7 +68,7 @@ pub(crate) struct Lexeme {
 }
 
 impl Lexeme {
-    /// Whether it is this word, without quotes and in any letter case.
+    /// Whether the token is `keyword`, unquoted and in any letter case.
     pub(crate) fn is(&self, keyword: &str) -> bool {
         matches!(&self.token, Token::Word(word) if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(keyword))
     }
@@ -75,7 +77,7 @@ impl Lexeme {
         keywords.iter().any(|keyword| self.is(keyword))
     }
 
-    /// The word, with or without quotes.
+    /// The token's text if it is a word, quoted or not.
     pub(crate) fn name(&self) -> Option<&str> {
         match &self.token {
             Token::Word(word) => Some(&word.value),
@@ -83,7 +85,7 @@ impl Lexeme {
         }
     }
 
-    /// The value of a string.
+    /// The token's value if it is a string literal.
     pub(crate) fn string(&self) -> Option<&str> {
         match &self.token {
             Token::SingleQuotedString(text) | Token::EscapedStringLiteral(text) => Some(text),
@@ -92,7 +94,7 @@ impl Lexeme {
         }
     }
 
-    /// 1 if it opens a bracket of any kind, -1 if it closes one, and otherwise 0.
+    /// 1 for an opening bracket of any kind, -1 for a closing bracket, and otherwise 0.
     pub(crate) fn nesting(&self) -> isize {
         match self.token {
             Token::LParen | Token::LBracket | Token::LBrace => 1,
@@ -102,12 +104,12 @@ impl Lexeme {
     }
 }
 
-/// A string, quoted name or comment that starts at this byte and has no end.
+/// An unterminated string, quoted name or comment, with the byte offset at which it starts.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("this quote or comment is not closed, has an invalid escape, or is longer than 8 MiB")]
-pub(crate) struct Unclosed(pub(crate) usize);
+pub(crate) struct UnclosedToken(pub(crate) usize);
 
-/// The tokens of a text. An error is the last item.
+/// An iterator over the tokens of a text. It ends after the first error.
 pub(crate) struct Tokens<'a> {
     text: &'a str,
     /// Where the next piece starts.
@@ -121,17 +123,18 @@ impl<'a> Tokens<'a> {
         Self { text, at: start, ready: VecDeque::new() }
     }
 
-    pub(crate) fn all(text: &str) -> Result<Vec<Lexeme>, Unclosed> {
+    pub(crate) fn all(text: &str) -> Result<Vec<Lexeme>, UnclosedToken> {
         Tokens::new(text, 0).collect()
     }
 
-    /// Moves past at least one token.
-    fn read_piece(&mut self) -> Result<(), Unclosed> {
+    /// Tokenizes the next piece into `ready`. On success it advances by at least one token.
+    fn read_piece(&mut self) -> Result<(), UnclosedToken> {
         let (rest, mut bytes) = (&self.text[self.at..], PIECE_BYTES);
         loop {
             let piece = &rest[..rest.floor_char_boundary(bytes)];
             let mut tokens = Vec::new();
-            let failed = Tokenizer::new(&Lexis, piece).tokenize_with_location_into_buf(&mut tokens);
+            let failed = Tokenizer::new(&DuckDbLexicalRules, piece)
+                .tokenize_with_location_into_buf(&mut tokens);
             let is_whole = piece.len() == rest.len();
             if !is_whole && failed.is_ok() {
                 tokens.truncate(tokens.len().saturating_sub(UNSURE_TOKENS));
@@ -148,7 +151,8 @@ impl<'a> Tokens<'a> {
                 }
                 return Ok(());
             }
-            // The tokenizer refuses a few operators that DuckDB takes, such as the dot in `(a)._b`.
+            // The tokenizer rejects a few operators that DuckDB accepts, such as the dot in
+            // `(a)._b`, so emit the character as a token.
             if let Some(first) = piece.chars().next().filter(|_| failed.is_err())
                 && !opens_quote(piece)
             {
@@ -158,7 +162,7 @@ impl<'a> Tokens<'a> {
                 return Ok(());
             }
             if is_whole || bytes >= TOKEN_BYTES {
-                return Err(Unclosed(self.at));
+                return Err(UnclosedToken(self.at));
             }
             bytes *= 2;
         }
@@ -166,7 +170,7 @@ impl<'a> Tokens<'a> {
 }
 
 impl Iterator for Tokens<'_> {
-    type Item = Result<Lexeme, Unclosed>;
+    type Item = Result<Lexeme, UnclosedToken>;
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() && self.at < self.text.len() {
@@ -184,7 +188,7 @@ fn opens_quote(text: &str) -> bool {
     unprefixed.starts_with(['\'', '"', '$']) || text.starts_with("/*")
 }
 
-/// Converts the tokenizer's lines and columns, which only increase, to bytes.
+/// Converts the tokenizer's line and column numbers to byte offsets. It only moves forwards.
 struct Position<'a> {
     text: &'a str,
     byte: usize,

@@ -1,7 +1,7 @@
-//! What DuckDB's operators and commonest functions take and give.
+//! The operand and result types of DuckDB's operators and most common functions.
 //!
-//! `None` means that DuckDB refuses the operands. Whatever is not listed is accepted, with a result
-//! of unknown type.
+//! A result of `None` means that DuckDB refuses the operands. An operator or function that is not
+//! listed here accepts any operands and returns an unknown type.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -54,7 +54,7 @@ pub(super) fn is_scalar(name: &str) -> bool {
     SCALARS.contains(&name)
 }
 
-/// The type of a function that is written without brackets.
+/// The result type of a function that is called without parentheses, such as `current_date`.
 pub(super) fn keyword(name: &str) -> Option<Type> {
     Some(match name {
         "current_date" => Type::Date,
@@ -68,7 +68,7 @@ pub(super) fn keyword(name: &str) -> Option<Type> {
     })
 }
 
-/// Types that DuckDB never mixes with those of another family unless it is told to.
+/// A group of related types. DuckDB never casts implicitly from one family to another.
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
     Number,
@@ -91,7 +91,7 @@ fn family(of: &Type) -> Option<Family> {
     }
 }
 
-/// The type in which values meet, as the results of a CASE do.
+/// The common type of several values, such as the results of a CASE. `None` if they have none.
 pub(super) fn common(types: &[Type]) -> Option<Type> {
     let mut families = types.iter().filter_map(family);
     if families.next().is_some_and(|first| families.any(|other| other != first)) {
@@ -114,7 +114,8 @@ fn wider(left: &Type, right: &Type) -> Type {
         (IntegerLiteral(_), IntegerLiteral(_)) => {
             wider(&left.clone().settled(), &right.clone().settled())
         }
-        // Its digits are not exact, and no cast depends on them.
+        // The result's precision and scale are approximate, which is harmless because no implicit
+        // cast depends on them.
         (decimal @ Decimal(..), Decimal(..) | Integer { bits: ..=64, .. } | IntegerLiteral(_))
         | (Integer { bits: ..=64, .. } | IntegerLiteral(_), decimal @ Decimal(..)) => {
             decimal.clone()
@@ -131,7 +132,7 @@ fn wider(left: &Type, right: &Type) -> Type {
     }
 }
 
-/// Whether an argument can stand for a parameter of a built-in function.
+/// Whether a built-in function may accept `argument` for a parameter of type `parameter`.
 fn fits(argument: &Type, parameter: &Type) -> bool {
     match argument {
         Type::TextLiteral => true,
@@ -221,7 +222,7 @@ pub(super) fn function(name: &str, arguments: &[Type]) -> Option<Type> {
         ("reverse", _) => takes(&[Varchar], Varchar),
         ("starts_with", _) => takes(&[Varchar, Varchar], Boolean),
         ("date_diff", [_, from, to]) => (is_dated(from) && is_dated(to)).then_some(Type::BIGINT),
-        // Its format may come first.
+        // `strftime` accepts the format and the date in either order.
         ("strftime", _) => arguments
             .iter()
             .any(|it| is_dated(it) && *it != TextLiteral)

@@ -5,7 +5,7 @@ use chrono::NaiveDate;
 
 use super::bind::Binder;
 use super::names::MAIN;
-use super::resolve::{Resolved, Trees};
+use super::resolve::{ParseCache, ResolvedCatalog};
 use super::types::{Cast, Type};
 use crate::constant::Constant;
 use crate::model::{Catalog, MacroParameter, SqlExpression, keys};
@@ -15,7 +15,7 @@ use crate::report::Quoted;
 use crate::tokens::{Lexeme, Tokens};
 use crate::{Rule, sql_type_name};
 
-/// A column's default, from either of its two spellings.
+/// The SQL of a column's default, from either the expression record or the legacy metadata key.
 pub(crate) fn default_sql(field: &Field) -> Option<String> {
     match field.metadata().get(keys::DEFAULT) {
         Some(record) => SqlExpression::from_metadata(record).ok().map(|it| it.sql),
@@ -23,10 +23,11 @@ pub(crate) fn default_sql(field: &Field) -> Option<String> {
     }
 }
 
-/// Whether a default is known to give a value other than NULL. The error says why it gives none.
+/// Returns `Ok(true)` if a default is known to produce a non-NULL value, `Ok(false)` if it may
+/// produce NULL, and `Err` with the cause if an insert that uses it may fail.
 pub(crate) fn fills_a_row(field: &Field, sql: &str) -> Result<bool, String> {
     let nothing = Catalog::default();
-    let resolved = Resolved::of(&nothing, &mut Trees::default());
+    let resolved = ResolvedCatalog::of(&nothing, &mut ParseCache::default());
     let faults = column_faults(field, sql, MAIN, &resolved);
     let is_null = |lexeme: &Lexeme| lexeme.is_any(&["null", "nullif", "try_cast"]);
     match faults.into_iter().find(|(rule, _)| *rule != Rule::MisspeltFunction) {
@@ -38,7 +39,7 @@ pub(crate) fn fills_a_row(field: &Field, sql: &str) -> Result<bool, String> {
     }
 }
 
-fn is_computed_text(sql: &str, resolved: &Resolved) -> bool {
+fn is_computed_text(sql: &str, resolved: &ResolvedCatalog) -> bool {
     matches!(query::parse(sql, Form::Expression), Ok(Tree::Expression(expr))
         if Binder::new(resolved, MAIN, None).column_default(&expr) == Type::Varchar)
 }
@@ -48,7 +49,7 @@ pub(super) fn column_faults(
     field: &Field,
     sql: &str,
     schema: &str,
-    resolved: &Resolved,
+    resolved: &ResolvedCatalog,
 ) -> Vec<(Rule, String)> {
     let shown = Quoted(sql);
     let expr = match query::parse(sql, Form::Expression) {
@@ -82,7 +83,8 @@ pub(super) fn column_faults(
     faults
 }
 
-/// An insert casts a default as CAST does.
+/// Whether an explicit CAST from `found` to `wanted` may succeed. An insert casts a default by the
+/// same rules.
 fn may_cast(found: &Type, wanted: &Type) -> bool {
     use Type::*;
     let is_quantity = |it: &Type| it.is_number() || *it == Boolean;
@@ -100,7 +102,7 @@ fn may_cast(found: &Type, wanted: &Type) -> bool {
 fn number_may_fit(text: &str, wanted: &Type) -> bool {
     let Ok(value) = text.trim().replace('_', "").parse::<f64>() else { return true };
     let whole = text.trim().parse::<i128>().unwrap_or(value.trunc() as i128);
-    // Beyond this a float's digits are not exact.
+    // Above 1e15 an `f64` is too imprecise for a range check, so accept the value.
     wanted.holds(whole) || value.abs() > 1e15 && text.contains(['.', 'e', 'E'])
 }
 
@@ -153,8 +155,9 @@ fn may_be_a_date(text: &str) -> bool {
     }
 }
 
-/// DuckDB casts a parameter's default only implicitly. A description writes every whole number as
-/// BIGINT and every other as DOUBLE, so those are judged as the literals that they were.
+/// Returns a message if a parameter's default does not fit its declared type. DuckDB applies only
+/// implicit casts here. A description stores every integer as BIGINT and every other number as
+/// DOUBLE, so defaults of those types are checked as if they were SQL literals.
 pub(crate) fn parameter_fault(parameter: &MacroParameter) -> Option<String> {
     let declared = parameter.declared_type.as_ref()?.fields().first()?;
     let default = parameter.default_value.as_ref()?;

@@ -1,9 +1,9 @@
-//! Finds what DuckDB would refuse in a catalog that passes every rule of its wire: names that do not
-//! resolve, and types that do not fit.
+//! Finds what DuckDB would refuse in a catalog that passes every rule of its wire: names that do
+//! not resolve, and types that do not fit.
 //!
-//! Every finding is a warning, so [`crate::check`] does none of this work and a publication is never
-//! refused for it. Where SQL is left unread, or a name may come from outside the catalog, nothing is
-//! claimed.
+//! Every finding is a warning, so [`crate::check`] does none of this work and a publication is
+//! never refused for it. Nothing is reported for SQL that the parser does not support, or for a
+//! name that may come from outside the catalog.
 
 mod bind;
 mod builtins;
@@ -19,8 +19,8 @@ use crate::model::Catalog;
 use crate::report::Report;
 use crate::{Finding, Rule};
 pub(crate) use builtins::is_builtin;
-use names::{Definition, Key, Space};
-use resolve::{Resolved, Trees};
+use names::{Definition, Key, SqlNamespace};
+use resolve::{ParseCache, ResolvedCatalog};
 
 /// The most findings of one rule.
 const FINDINGS_PER_RULE: usize = 100;
@@ -39,7 +39,7 @@ const FINDINGS_PER_RULE: usize = 100;
 /// # Ok::<(), pubgate_catalog::Invalid>(())
 /// ```
 pub fn analyze(catalog: &Catalog) -> Vec<Finding> {
-    let resolved = Resolved::of(catalog, &mut Trees::default());
+    let resolved = ResolvedCatalog::of(catalog, &mut ParseCache::default());
     let report = Report::with_room_for_each_rule(FINDINGS_PER_RULE);
     for table in &catalog.tables {
         let at = report.at("table").object(&table.schema_path, &table.name);
@@ -47,7 +47,7 @@ pub fn analyze(catalog: &Catalog) -> Vec<Finding> {
             let at = at.column(&**field);
             tables::check_column(at, field);
             if let Some(sql) = defaults::default_sql(field) {
-                let schema = Key::new(Space::Relation, &table.schema_path, "").schema;
+                let schema = Key::new(SqlNamespace::Relation, &table.schema_path, "").schema;
                 for (rule, cause) in defaults::column_faults(field, &sql, &schema, &resolved) {
                     at.flag(rule, cause);
                 }

@@ -1,4 +1,4 @@
-//! A catalog's objects as SQL finds them: by schema and name, ignoring ASCII case.
+//! Looks up a catalog's objects as SQL does: by schema and name, ignoring ASCII case.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -10,27 +10,33 @@ use super::relation::Relation;
 use crate::model::{Catalog, Macro, MacroType, Table, View};
 use crate::query::Form;
 
-/// DuckDB's default schema, where a name is looked up after the referring object's own.
+/// DuckDB's default schema. An unqualified name is looked up here if it is not in the schema of the
+/// object that uses it.
 pub(crate) const MAIN: &str = "main";
 
-/// Tables and views share one space of names, and macros and functions another.
+/// Where SQL looks up a name. Tables and views share one namespace, and macros and functions
+/// another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Space {
+pub(crate) enum SqlNamespace {
     Relation,
     Routine,
 }
 
-/// An object's name in lower case. An empty schema stands for any.
+/// An object's qualified name in lower case. An empty `schema` means any schema.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
-    pub(crate) space: Space,
+    pub(crate) namespace: SqlNamespace,
     pub(crate) schema: Rc<str>,
     pub(crate) name: Rc<str>,
 }
 
 impl Key {
-    pub(crate) fn new(space: Space, schema: &[String], name: &str) -> Self {
-        Self { space, schema: schema_key(schema).into(), name: name.to_ascii_lowercase().into() }
+    pub(crate) fn new(namespace: SqlNamespace, schema: &[String], name: &str) -> Self {
+        Self {
+            namespace,
+            schema: schema_key(schema).into(),
+            name: name.to_ascii_lowercase().into(),
+        }
     }
 
     pub(crate) fn in_schema(&self, schema: &str) -> Self {
@@ -63,8 +69,12 @@ impl<'a> Definition<'a> {
 
     pub(crate) fn key(self) -> Key {
         let (schema, name) = self.place();
-        let space = if matches!(self, Self::View(_)) { Space::Relation } else { Space::Routine };
-        Key::new(space, schema, name)
+        let namespace = if matches!(self, Self::View(_)) {
+            SqlNamespace::Relation
+        } else {
+            SqlNamespace::Routine
+        };
+        Key::new(namespace, schema, name)
     }
 
     pub(crate) fn form(self) -> Form {
@@ -106,15 +116,20 @@ impl<'a> Names<'a> {
         let positions: HashMap<_, _> =
             definitions.iter().enumerate().map(|(at, it)| ((it.key(), it.form()), at)).collect();
         let tables: HashMap<_, _> = (catalog.tables.iter())
-            .map(|it| (Key::new(Space::Relation, &it.schema_path, &it.name), (it, OnceCell::new())))
+            .map(|it| {
+                (Key::new(SqlNamespace::Relation, &it.schema_path, &it.name), (it, OnceCell::new()))
+            })
             .collect();
         let keys = tables.keys().chain(positions.keys().map(|(key, _)| key));
         let functions = catalog.functions.iter();
         Self {
-            relations: (keys.filter(|it| it.space == Space::Relation).map(|it| it.name.clone()))
-                .collect(),
-            functions: (functions.map(|it| Key::new(Space::Routine, &it.schema_path, &it.name)))
-                .collect(),
+            relations: (keys
+                .filter(|it| it.namespace == SqlNamespace::Relation)
+                .map(|it| it.name.clone()))
+            .collect(),
+            functions: (functions
+                .map(|it| Key::new(SqlNamespace::Routine, &it.schema_path, &it.name)))
+            .collect(),
             schemas: catalog.schemas.iter().map(|schema| schema_key(&schema.path)).collect(),
             signatures: signatures.collect(),
             definitions,
@@ -123,7 +138,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The position of the view or macro of this name and form.
+    /// The index in `definitions` of the view or macro with this name and form.
     pub(crate) fn definition(&self, key: &Key, form: Form) -> Option<usize> {
         self.positions.get(&(key.clone(), form)).copied()
     }

@@ -5,7 +5,7 @@ use arrow_schema::TimeUnit;
 use super::types::{Cast, Type};
 use crate::model::{MacroOverload, MacroParameter};
 
-/// A parameter without a type is chosen only if no typed one fits.
+/// The cast cost of an untyped parameter. It is high so that any typed parameter that fits wins.
 const UNTYPED_COST: u32 = 1_000_000;
 /// The most comparisons of an argument with a parameter in one search for an ambiguous call.
 const SEARCH_STEPS: usize = 1 << 20;
@@ -26,7 +26,7 @@ pub(super) enum Choice {
     One(usize),
     None,
     Ambiguous,
-    /// These overloads may fit, and what DuckDB makes of their types is not known.
+    /// These overloads may fit, but the cost of a cast is unknown, so DuckDB's choice is too.
     Unsure(Vec<usize>),
 }
 
@@ -40,7 +40,8 @@ impl Signature {
         Self(overload.parameters.iter().map(parameter).collect())
     }
 
-    /// The parameter that takes the argument at this position or of this name.
+    /// The index of the parameter that receives an argument: by `name` if it has one, and otherwise
+    /// by its position `at`.
     fn position(&self, at: usize, name: Option<&str>) -> Option<usize> {
         match name {
             Some(name) => self.0.iter().position(|it| it.name == name),
@@ -91,7 +92,8 @@ pub(super) fn choose(overloads: &[Signature], arguments: &[Argument]) -> Choice 
     }
 }
 
-/// The arguments of a call for which DuckDB finds one of the old overloads and several of the new.
+/// Searches for a call that resolves to one `old` overload but is ambiguous among the `new` ones,
+/// and returns its formatted arguments. `None` if none is found within `SEARCH_STEPS`.
 pub(crate) fn newly_ambiguous(old: &[&MacroOverload], new: &[&MacroOverload]) -> Option<String> {
     let [old, new] = [old, new].map(|it| Vec::from_iter(it.iter().map(|it| Signature::of(it))));
     let mut steps = SEARCH_STEPS;
@@ -135,7 +137,8 @@ fn shapes(Signature(parameters): &Signature) -> impl Iterator<Item = Vec<Option<
     })
 }
 
-/// One type for each way in which the overloads rank an argument that `overload` takes.
+/// The types worth trying for one argument of `overload`. Types that have the same cast cost in
+/// every overload are equivalent, so only one of them is returned.
 fn distinct_arguments(
     overload: &Signature,
     (old, new): (&[Signature], &[Signature]),
@@ -167,7 +170,7 @@ fn distinct_arguments(
     types
 }
 
-/// `(INTEGER, rate := DOUBLE)`.
+/// Formats arguments as `(INTEGER, rate := DOUBLE)`.
 pub(super) fn shown(arguments: &[Argument]) -> String {
     let argument = |(name, given): &Argument| match name {
         Some(name) => format!("{name} := {given}"),

@@ -1,4 +1,4 @@
-//! The columns that a table or a query gives.
+//! The columns of a table or of a query's result.
 
 use std::rc::Rc;
 
@@ -9,27 +9,28 @@ use super::types::Type;
 use crate::model::Table;
 use crate::sql::is_reserved;
 
-/// The most columns that a query is followed to, because stars can double them at every level.
+/// The most columns that are tracked for a query. Stars can double the number at each nesting
+/// level.
 pub(super) const MAX_COLUMNS: usize = 4096;
 
-/// A top-level column of a table of the catalog.
+/// Identifies a top-level column in the catalog by its table's key and its own name.
 pub(crate) type Origin = (Key, Rc<str>);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Column {
-    /// In lower case. `None` where DuckDB makes a name from an expression's text.
+    /// The name in lower case. `None` if DuckDB derives the name from an expression's text.
     pub(super) name: Option<Rc<str>>,
     pub(super) sql_type: Type,
-    /// The table's column that it is, if nothing but stars brought it here.
+    /// The table column that this column comes from, if it was selected only through `*`.
     pub(super) origin: Option<Origin>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Relation {
     pub(super) columns: Vec<Column>,
-    /// It may have other columns than these, and in other positions.
+    /// Whether `columns` may be incomplete, in which case their positions are unreliable too.
     pub(super) is_open: bool,
-    /// A table also has columns that it does not list, such as `rowid`.
+    /// Whether this is a table, which also has virtual columns such as `rowid`.
     pub(super) is_table: bool,
     positions: HashMap<Rc<str>, usize>,
 }
@@ -48,8 +49,8 @@ impl Relation {
         Self { is_table: true, ..Self::new(columns.collect(), false, |_| {}) }
     }
 
-    /// Numbers repeated names as DuckDB does, and calls `takes_name` with each column that keeps a
-    /// name from a later one.
+    /// Renames duplicate columns as DuckDB does (`a`, `a_1`). On each collision, calls `takes_name`
+    /// with the earlier column, which keeps the name.
     pub(super) fn new(
         mut columns: Vec<Column>,
         is_open: bool,
@@ -71,7 +72,8 @@ impl Relation {
         Self { columns, is_open, is_table: false, positions }
     }
 
-    /// The same columns, for a name that probably means this relation but may mean another.
+    /// An open copy with unknown column types, for a name that probably refers to this relation but
+    /// may refer to another.
     pub(super) fn presumed(&self) -> Self {
         let mut presumed = Self { is_open: true, ..self.clone() };
         presumed.columns.iter_mut().for_each(|column| column.sql_type = Type::Unknown);
@@ -82,7 +84,7 @@ impl Relation {
         self.positions.get(name).map(|at| &self.columns[*at])
     }
 
-    /// Whether it may have a column of this name that is not listed under it.
+    /// Whether the relation may have a column called `name` that `column` does not find.
     pub(super) fn may_have(&self, name: &str) -> bool {
         let is_text_of_expression = || {
             is_reserved(name)

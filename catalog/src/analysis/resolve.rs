@@ -1,4 +1,4 @@
-//! Binds every view and macro of a catalog, each after those that it uses.
+//! Binds every view and macro of a catalog, each after those that it depends on.
 //!
 //! The order is found with an explicit stack, so a long chain of views needs no deep recursion.
 
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::bind::Binder;
-use super::names::{Definition, Key, Names, Space};
+use super::names::{Definition, Key, Names, SqlNamespace};
 use super::relation::{Origin, Relation};
 use crate::Rule;
 use crate::model::Catalog;
@@ -18,22 +18,23 @@ use crate::tokens::Tokens;
 /// The most faults that are kept for one view or macro.
 const FAULTS: usize = 8;
 
-/// What binding some SQL found.
+/// The faults and dependencies that were found by binding some SQL.
 #[derive(Clone, Default)]
 pub(crate) struct Outcome {
-    /// Why DuckDB would refuse it.
+    /// The reasons why DuckDB would refuse the SQL.
     pub(crate) faults: Vec<(Rule, String)>,
-    /// The objects that it names, whether or not they exist.
+    /// The objects that the SQL names, whether or not they exist.
     pub(crate) objects: HashSet<Key>,
-    /// The columns that it needs by name or by position.
+    /// The columns that the SQL depends on by name or by position.
     pub(crate) named: HashSet<Origin>,
-    /// The columns that a star takes.
+    /// The columns that the SQL selects through `*`.
     pub(crate) starred: HashSet<Origin>,
-    /// The words of SQL that was left unread, in lower case, and whether each stands unqualified.
+    /// If the SQL could not be parsed: its words in lower case, and whether each ever occurs
+    /// without a qualifier.
     pub(crate) words: HashMap<String, bool>,
-    /// What it uses cannot be told from its text.
+    /// Whether the SQL's dependencies cannot be determined from its text.
     pub(crate) is_unreadable: bool,
-    /// The definitions that it uses and that are not bound yet.
+    /// The indices of the definitions that the SQL uses and that are not bound yet.
     pub(super) waits_for: Vec<usize>,
 }
 
@@ -62,32 +63,34 @@ impl Outcome {
 
 /// A view or macro that has been bound.
 #[derive(Default)]
-pub(crate) struct Bound {
+pub(crate) struct BoundDefinition {
     pub(crate) outcome: Outcome,
     /// The columns of a view, or of each overload of a table macro.
     pub(super) relations: Vec<Rc<Relation>>,
-    /// Whether a scalar macro evaluates each argument where it is called, outside any aggregate.
+    /// Whether a scalar macro uses every parameter, and none inside a subquery, a lambda or a
+    /// possible aggregate. If so, a call's arguments are checked as part of the calling clause.
     pub(super) is_transparent: bool,
 }
 
-/// The tree of each text, so that two revisions of a catalog share the work.
+/// A cache of parse results by SQL text, so that two revisions of a catalog share the parsing.
 #[derive(Default)]
-pub(crate) struct Trees<'a>(HashMap<(&'a str, Form), Result<Tree, Failure>>);
+pub(crate) struct ParseCache<'a>(HashMap<(&'a str, Form), Result<Tree, Failure>>);
 
 /// A catalog with its views and macros bound.
-pub(crate) struct Resolved<'a> {
+pub(crate) struct ResolvedCatalog<'a> {
     pub(crate) names: Names<'a>,
-    /// In the order of `names.definitions`. While binding, `None` is one that is not bound yet.
-    pub(super) bound: Vec<Option<Bound>>,
+    /// Parallel to `names.definitions`. An entry is `None` until its definition has been bound.
+    pub(super) bound: Vec<Option<BoundDefinition>>,
 }
 
-impl<'a> Resolved<'a> {
-    pub(crate) fn of(catalog: &'a Catalog, trees: &mut Trees<'a>) -> Self {
+impl<'a> ResolvedCatalog<'a> {
+    pub(crate) fn of(catalog: &'a Catalog, trees: &mut ParseCache<'a>) -> Self {
         let names = Names::of(catalog);
         let count = names.definitions.len();
         let mut resolved = Self { names, bound: (0..count).map(|_| None).collect() };
-        // A definition has begun once it waits for another. Those that have begun and are not bound
-        // form the path to the one on top of the stack.
+        // `has_begun` is set at the first attempt to bind a definition. Those that have begun but
+        // are not bound form the dependency chain to the top of the stack, so waiting for one is a
+        // cycle.
         let mut has_begun = vec![false; count];
         let mut stack: Vec<_> = (0..count).rev().collect();
         while let Some(&at) = stack.last() {
@@ -115,7 +118,7 @@ impl<'a> Resolved<'a> {
     }
 
     fn flag_cycle(&self, at: usize, other: usize, outcome: &mut Outcome) {
-        // One overload may call another of its family.
+        // One overload of a macro may call another, which is not a cycle.
         if self.names.signatures[other].len() > 1 || self.names.signatures[at].len() > 1 {
             return;
         }
@@ -131,10 +134,10 @@ impl<'a> Resolved<'a> {
         outcome.flag(Rule::DefinitionCycle, cause);
     }
 
-    fn bind(&self, at: usize, trees: &mut Trees<'a>) -> Bound {
+    fn bind(&self, at: usize, trees: &mut ParseCache<'a>) -> BoundDefinition {
         let definition = self.names.definitions[at];
         let (form, schema) = (definition.form(), definition.key().schema);
-        let mut bound = Bound { is_transparent: true, ..Bound::default() };
+        let mut bound = BoundDefinition { is_transparent: true, ..BoundDefinition::default() };
         for (overload, sql) in definition.texts().into_iter().enumerate() {
             let mut binder = Binder::new(self, &schema, self.names.signatures[at].get(overload));
             let tree = trees.0.entry((sql, form)).or_insert_with(|| query::parse(sql, form));
@@ -149,7 +152,7 @@ impl<'a> Resolved<'a> {
                 }
                 (Err(failure), _) => {
                     bound.is_transparent = false;
-                    binder.outcome = unread(sql, failure);
+                    binder.outcome = unparsed(sql, failure);
                 }
             }
             bound.relations.push(Rc::new(relation));
@@ -159,8 +162,8 @@ impl<'a> Resolved<'a> {
     }
 }
 
-/// Without a tree, any word may name an object of any schema.
-fn unread(sql: &str, failure: &Failure) -> Outcome {
+/// The outcome for SQL that could not be parsed. Any word in it may name an object in any schema.
+fn unparsed(sql: &str, failure: &Failure) -> Outcome {
     let mut outcome = Outcome::default();
     if let Failure::Invalid(cause) = failure {
         outcome.flag(Rule::SqlSyntax, format!("it is not SQL: {cause}"));
@@ -171,9 +174,9 @@ fn unread(sql: &str, failure: &Failure) -> Outcome {
         let Ok(lexeme) = lexeme else { return Outcome { is_unreadable: true, ..outcome } };
         if let Some(word) = lexeme.name() {
             outcome.is_unreadable |= lexeme.is_any(&["query", "query_table"]);
-            outcome
-                .objects
-                .extend([Space::Relation, Space::Routine].map(|it| Key::new(it, &[], word)));
+            outcome.objects.extend(
+                [SqlNamespace::Relation, SqlNamespace::Routine].map(|it| Key::new(it, &[], word)),
+            );
             *outcome.words.entry(word.to_ascii_lowercase()).or_default() |= !is_qualified;
         }
         is_qualified = &sql[lexeme.span] == ".";

@@ -1,8 +1,8 @@
-//! The types of columns, keys and indexes.
+//! Checks that DuckDB supports the types of columns, keys and indexes.
 
 use arrow_schema::{DataType, Field, UnionMode};
 
-use super::names::{Key, Names, Space};
+use super::names::{Key, Names, SqlNamespace};
 use super::types::Type;
 use crate::model::{Constraint, ConstraintKind, Index, Path, Table};
 use crate::query::tree::Expr;
@@ -11,7 +11,7 @@ use crate::report::{Dotted, Place, Quoted};
 use crate::rules::columns::children;
 use crate::{Rule, sql_type_name};
 
-/// The Arrow type in this field, at any depth, that DuckDB cannot read.
+/// Describes the first Arrow type in this field, at any depth, that DuckDB cannot read.
 pub(crate) fn unreadable_type(field: &Field) -> Option<String> {
     let mut data_type = field.data_type();
     while let DataType::Dictionary(_, values) = data_type {
@@ -72,7 +72,8 @@ fn check_key(at: Place, field: &Field) {
 fn check_foreign_key(at: Place, table: &Table, record: &Constraint, names: &Names) {
     let Some(key) = &record.definition.foreign_key else { return };
     let target = &key.referenced_table;
-    let Some(target) = names.table(&Key::new(Space::Relation, &target.schema_path, &target.name))
+    let Some(target) =
+        names.table(&Key::new(SqlNamespace::Relation, &target.schema_path, &target.name))
     else {
         return;
     };
@@ -89,8 +90,9 @@ fn check_foreign_key(at: Place, table: &Table, record: &Constraint, names: &Name
 
 pub(super) fn check_index(at: Place, index: &Index, names: &Names) {
     let (definition, target) = (&index.definition, &index.definition.table);
-    let table = names.table(&Key::new(Space::Relation, &target.schema_path, &target.name));
-    // An extension's index, such as HNSW over an array, takes other types.
+    let table = names.table(&Key::new(SqlNamespace::Relation, &target.schema_path, &target.name));
+    // Only ART keys are type-checked. An extension's index, such as HNSW over an array, accepts
+    // other types.
     let is_art = ["art", ""].iter().any(|it| definition.algorithm.eq_ignore_ascii_case(it));
     let Some(table) = table.filter(|_| definition.associated_constraint.is_none()) else { return };
     for key in &definition.keys {

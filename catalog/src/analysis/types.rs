@@ -1,4 +1,4 @@
-//! DuckDB's types as far as they can be known without running it, and its implicit casts.
+//! DuckDB's types and implicit casts, as far as they can be inferred without running DuckDB.
 
 use std::fmt;
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use crate::{sql_field, sql_type_name};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Type {
-    /// Nothing is claimed about it.
+    /// The type could not be inferred, so every check accepts it.
     #[default]
     Unknown,
     Null,
@@ -22,7 +22,7 @@ pub(crate) enum Type {
     Float,
     Double,
     Decimal(u8, i8),
-    /// Some numeric type.
+    /// A numeric type that is not known exactly.
     Number,
     Varchar,
     Json,
@@ -34,19 +34,19 @@ pub(crate) enum Type {
     TimestampTz,
     Interval,
     List(Rc<Type>),
-    /// Its fields, with their names in lower case.
+    /// The struct's fields, with their names in lower case.
     Struct(Rc<[(String, Type)]>),
     /// Any other type, by its name.
     Other(Rc<str>),
-    /// A literal takes the type of what it is combined with.
+    /// A literal adopts the type of the operand that it is combined with.
     IntegerLiteral(i128),
     TextLiteral,
 }
 
-/// Whether DuckDB casts a value without being told to.
+/// Whether DuckDB has an implicit cast from one type to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cast {
-    /// Of several overloads, DuckDB takes the one whose casts cost least.
+    /// The cast exists and has this cost. DuckDB chooses the overload with the lowest total cost.
     Costs(u32),
     Never,
     Unsure,
@@ -104,7 +104,7 @@ impl Type {
         }
     }
 
-    /// The type that a cast names.
+    /// Parses a type name as written in a cast. `Unknown` if the name is not recognized.
     pub(crate) fn named(name: &str) -> Self {
         sql_field("", name).map_or(Self::Unknown, |field| Self::of(&field))
     }
@@ -122,7 +122,7 @@ impl Type {
         }
     }
 
-    /// The type that a literal has on its own.
+    /// Replaces a literal's type with its default concrete type. Other types are unchanged.
     pub(super) fn settled(self) -> Self {
         match self {
             Self::IntegerLiteral(value) if Self::INTEGER.holds(value) => Self::INTEGER,
@@ -152,12 +152,12 @@ impl Type {
         matches!(self, Integer { .. } | Float | Double | Decimal(..) | Number | IntegerLiteral(_))
     }
 
-    /// Whether it is a date, with or without a time of day.
+    /// Whether this is a date or a timestamp.
     pub(super) fn is_dated(&self) -> bool {
         matches!(self, Self::Date | Self::Timestamp(_) | Self::TimestampTz)
     }
 
-    /// Whether every value of this type is also a value of `wider`, which is another type.
+    /// Whether `wider` is a different type that can represent every value of this type.
     pub(crate) fn widens_to(&self, wider: &Self) -> bool {
         use Type::*;
         let whole = |digits: &u8, scale: &i8| i32::from(*digits) - i32::from(*scale);
@@ -174,13 +174,13 @@ impl Type {
             (Decimal(digits, scale), Decimal(more, finer)) => {
                 self != wider && finer >= scale && whole(more, finer) >= whole(digits, scale)
             }
-            // Nanoseconds cover fewer years.
+            // A nanosecond timestamp has a smaller range of years, so it is not wider.
             (Timestamp(unit), Timestamp(finer)) => unit < finer && *finer != TimeUnit::Nanosecond,
             _ => false,
         }
     }
 
-    /// The implicit cast of an argument to a parameter of the type `target`.
+    /// Looks up the implicit cast from an argument of this type to a parameter of type `target`.
     pub(crate) fn cast_to(&self, target: &Self) -> Cast {
         use Type::*;
         let exists = match (self, target) {
@@ -207,7 +207,7 @@ impl Type {
         if exists { Cast::Costs(target.cost()) } else { Cast::Never }
     }
 
-    /// How much DuckDB dislikes casting to this type.
+    /// DuckDB's cost for an implicit cast to this type. Lower is preferred.
     fn cost(&self) -> u32 {
         match self {
             Self::Integer { bits: 64, is_signed: true } => 101,

@@ -28,7 +28,7 @@ pub(super) struct Node<'a> {
     text: &'a str,
     /// Which of the stream's dictionaries the keys index.
     slot: usize,
-    /// The chunks that made up that dictionary when this node's batch arrived: start and end.
+    /// The start and end indices of the chunks that formed the dictionary when this batch arrived.
     chunks: (u32, u32),
 }
 
@@ -41,7 +41,7 @@ impl<'a> Node<'a> {
         bit(self.values, index)
     }
 
-    /// An integer of the given kind. A `uint64` comes back with its bits unchanged.
+    /// Reads an integer of the given kind. A `uint64` is reinterpreted as an `i64`.
     pub(super) fn integer(&self, kind: &Kind, index: usize) -> i64 {
         match kind {
             Kind::Int16 => i16::from_le_bytes(self.values.as_chunks().0[index]).into(),
@@ -84,7 +84,7 @@ impl<'a> Node<'a> {
         u32::from_le_bytes(self.values.as_chunks().0[index]) as usize
     }
 
-    /// Gives the range from the first offset to the last, after checking that the offsets ascend
+    /// Returns the range from the first offset to the last, after checking that the offsets ascend
     /// and stay within `limit`.
     fn extent(&self, limit: usize) -> Result<Range<usize>> {
         if self.len == 0 && self.values.is_empty() {

@@ -15,7 +15,7 @@ use crate::report::{Quoted, bounded};
 pub(super) struct Layout {
     /// The stream's dictionaries: the id, and the type of the entries.
     pub(super) dictionaries: Vec<(i64, &'static Kind)>,
-    /// For each dictionary-encoded member in node order, its place in `dictionaries`.
+    /// For each dictionary-encoded member in node order, its index in `dictionaries`.
     pub(super) slots: Vec<usize>,
     /// The first difference that tolerant readers accept and DuckDB's client may not.
     pub(super) variation: Option<String>,

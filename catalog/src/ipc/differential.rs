@@ -3,8 +3,8 @@
 //! Whenever this crate accepts a stream, Arrow must accept it and read the same values. And when
 //! Arrow writes those batches again, whole and sliced, this crate must read the same values back.
 //!
-//! The one intended difference is nullability. This crate checks the nulls that a row can reach against
-//! the contract, whereas Arrow checks every null against the stream's own declaration.
+//! The one intended difference is nullability. This crate checks the nulls that a row can reach
+//! against the contract, whereas Arrow checks every null against the stream's own declaration.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int16Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
@@ -19,8 +19,8 @@ use crate::model::Value;
 
 type Rows = Vec<Vec<Value>>;
 
-/// Compares the readers on a stream of any contract record, and on each stream nested in it. Gives
-/// the number of streams that were accepted.
+/// Compares the readers on a stream of any contract record, and on each stream nested in it.
+/// Returns the number of streams that were accepted.
 ///
 /// # Panics
 /// If the readers disagree.
@@ -153,7 +153,8 @@ mod tests {
         }
     }
 
-    /// Catalogs keep the digests and etags that they had when Arrow's writer made all their bytes.
+    /// The direct writer must match Arrow's byte for byte, so that a catalog's digest and etag do
+    /// not depend on which one wrote it.
     #[test]
     fn the_direct_writer_gives_the_same_bytes_as_arrow() {
         fn assert_same(stream: &[u8], alignment: usize) -> usize {

@@ -43,7 +43,7 @@ impl Fault {
         self.0.rule
     }
 
-    /// Says which field held the faulty part.
+    /// Prepends an enclosing field to the fault's path.
     #[cold]
     pub(crate) fn within(mut self, field: &str) -> Self {
         let dot = if self.0.path.is_empty() || self.0.path.starts_with('[') { "" } else { "." };
@@ -51,7 +51,7 @@ impl Fault {
         self
     }
 
-    /// Says which list item held the faulty part.
+    /// Prepends a list index to the fault's path.
     pub(crate) fn within_item(self, position: usize) -> Self {
         self.within(&format!("[{position}]"))
     }

@@ -32,7 +32,7 @@ impl<'a> Flatbuffer<'a> {
         bytes.filter(|_| at.is_multiple_of(N)).copied().ok_or_else(damaged)
     }
 
-    /// Where the offset stored at `at` leads.
+    /// Returns the position that the offset stored at `at` points to.
     #[inline]
     fn follow(&self, at: usize) -> Result<usize> {
         Ok(at.saturating_add(u32::from_le_bytes(self.scalar(at)?) as usize))
@@ -50,7 +50,7 @@ impl<'a> Flatbuffer<'a> {
         Ok(())
     }
 
-    /// The table that the offset at `at` leads to.
+    /// Reads the table that the offset stored at `at` points to.
     #[inline]
     fn table(&'a self, at: usize) -> Result<Table<'a>> {
         self.spend(TABLE_BYTES)?;

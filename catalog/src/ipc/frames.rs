@@ -27,8 +27,8 @@ pub(crate) struct Frame<'a> {
 }
 
 impl<'a> Frames<'a> {
-    /// Opens a stream and gives its schema message unverified, so that a caller who has seen the
-    /// same bytes before can skip parsing them.
+    /// Opens a stream. Returns its schema message and the remaining frames. The schema is not
+    /// verified, so that a caller that has cached the same bytes can skip parsing them.
     pub(crate) fn open(bytes: &'a [u8]) -> Result<(&'a [u8], Self)> {
         let mut frames = Self { rest: bytes, has_end_marker: false, is_legacy: false };
         match frames.next_header() {
@@ -49,7 +49,8 @@ impl<'a> Frames<'a> {
         }
     }
 
-    /// The next dictionary or record batch, or `None` when the stream has ended with the input.
+    /// The next dictionary or record batch, or `None` at the end of the stream. Bytes after the end
+    /// are an error.
     pub(crate) fn next(&mut self) -> Result<Option<Frame<'a>>> {
         let Some(header) = self.next_header()? else { return Ok(None) };
         let message = verify(header)?;
@@ -77,7 +78,7 @@ impl<'a> Frames<'a> {
         self.has_end_marker
     }
 
-    /// What to say of a stream that did not close with an end marker.
+    /// The phrase for a warning about a stream that lacks a proper end marker.
     pub(crate) fn unmarked_end(&self) -> &'static str {
         match self.is_legacy {
             true => "has the legacy framing of Arrow before 0.15",
@@ -126,8 +127,8 @@ impl<'a> Frames<'a> {
     }
 }
 
-/// The most bytes that a header may expand to. A flatbuffer can refer to one part many times, so
-/// the limit is proportional to its real size.
+/// The most bytes that a header may expand to. A flatbuffer can refer to the same data many times,
+/// so the limit is a multiple of the header's encoded size.
 pub(super) fn expansion_limit(header_bytes: usize) -> usize {
     header_bytes.saturating_mul(8).min(limits::HEADER_BYTES)
 }

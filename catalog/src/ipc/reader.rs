@@ -24,7 +24,7 @@ type KnownSchema = (&'static Record, Box<[u8]>, Rc<Layout>);
 pub(crate) struct Reader {
     pub(crate) wire: Wire,
     pub(crate) budget: Budget,
-    /// Fields of nested records that the caller does not need, and that read as absent.
+    /// Fields of nested records that the caller does not need. They are treated as absent.
     pub(crate) unused: &'static [&'static str],
     known: VecDeque<KnownSchema>,
     shared: Memo<Values>,
@@ -45,7 +45,7 @@ impl Reader {
         }
     }
 
-    /// Opens a stream of the named kind of row, refusing a schema unlike the contract's.
+    /// Opens a stream of the record called `name`. Fails if its schema does not match the contract.
     pub(crate) fn stream<'a>(&mut self, bytes: &'a [u8], name: &str) -> Result<Stream<'a>> {
         let record = self
             .wire
@@ -79,7 +79,8 @@ impl Reader {
         }
     }
 
-    /// Maps a record: a stream of exactly one batch of one row.
+    /// Decodes a record, which is a stream of exactly one batch of one row, by calling `map` on the
+    /// row.
     pub(crate) fn record<T>(
         &mut self,
         bytes: &[u8],
@@ -109,17 +110,17 @@ impl Reader {
         map(self, row)
     }
 
-    /// Maps the record in a cell.
+    /// Decodes the record in a cell.
     pub(crate) fn nested<T>(&mut self, cell: Cell<'_>, (name, map): Mapping<T>) -> Result<T> {
         self.record(cell.bytes(), name, map).map_err(|fault| fault.within(cell.name()))
     }
 
-    /// Maps the record in a cell that may be null.
+    /// Decodes the record in a cell, or returns `None` if the cell is null.
     pub(crate) fn optional<T>(&mut self, cell: Cell<'_>, mapping: Mapping<T>) -> Result<Option<T>> {
         cell.present().map(|cell| self.nested(cell, mapping)).transpose()
     }
 
-    /// Maps a list of records.
+    /// Decodes a list of records.
     pub(crate) fn list<T>(&mut self, list: Cell<'_>, (name, map): Mapping<T>) -> Result<Vec<T>> {
         self.each(list, |reader, item| reader.record(item.bytes(), name, map))
     }
@@ -145,8 +146,7 @@ impl Reader {
         self.finish_values(cell, values)
     }
 
-    /// Decodes a stream that many objects may share, such as a function's signature, once for all
-    /// of them.
+    /// Decodes and caches a stream that many objects may share, such as a function's signature.
     pub(crate) fn shared_values(&mut self, cell: Cell<'_>) -> Result<Values> {
         let values =
             self.shared.get_or_try(cell.bytes(), || Values::read(cell.bytes(), &mut self.budget));
@@ -207,5 +207,5 @@ impl Reader {
     }
 }
 
-/// The name of a contract record, and how its row becomes a part of the model.
+/// The name of a contract record, and the function that converts its row to a model type.
 pub(crate) type Mapping<T> = (&'static str, fn(&mut Reader, Row<'_>) -> Result<T>);

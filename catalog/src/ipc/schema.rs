@@ -1,5 +1,5 @@
-//! Turns a schema message into an Arrow schema, admitting only types that Arrow can build arrays
-//! of.
+//! Converts a schema message to an Arrow schema. Only types for which Arrow can build arrays are
+//! accepted.
 //!
 //! Arrow's own conversion is not used, because it accepts any child for a map or a run-end type,
 //! hides repeated metadata keys, and has no limits.
@@ -143,7 +143,8 @@ impl SchemaFacts {
         }))
     }
 
-    /// The metadata of the named field, or else of the message or schema.
+    /// Reads a metadata list. `field` is the name of the field that owns it, or `None` for a
+    /// message or a schema.
     fn metadata(&mut self, owner: Table<'_>, list: u16, field: Option<&str>) -> Result<Metadata> {
         let entries = owner.tables(list)?;
         self.metadata_entries += entries.len();
@@ -163,7 +164,8 @@ impl SchemaFacts {
     }
 }
 
-/// The defaults here are those of Arrow's `Schema.fbs`.
+/// Converts a type that has no children, or returns `None` if it is nested or invalid. The defaults
+/// are those of Arrow's `Schema.fbs`.
 fn leaf_type(kind: Type, details: Table<'_>) -> Result<Option<DataType>> {
     let unit = |field, default: ipc::TimeUnit| details.short(field, default.0).map(time_unit);
     Ok(match kind {

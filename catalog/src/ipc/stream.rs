@@ -38,15 +38,15 @@ impl<'a> Stream<'a> {
         Self { frames, layout, batches: Batches { record, dictionaries, nodes } }
     }
 
-    /// Moves to the next batch and gives its number of rows, or `None` at the end.
+    /// Moves to the next batch and returns its number of rows, or `None` at the end.
     pub(crate) fn advance(&mut self) -> Result<Option<usize>> {
         self.batches.nodes.clear();
         self.batches.dictionaries.iter_mut().for_each(Dictionary::forget_replaced);
         self.load_next()
     }
 
-    /// Validates and keeps a dictionary or record batch of this stream. For a record batch, gives
-    /// its number of rows.
+    /// Validates and stores a batch of this stream. Returns the number of rows for a record batch,
+    /// and `None` for a dictionary batch.
     pub(crate) fn load(&mut self, frame: &Frame<'a>) -> Result<Option<usize>> {
         let Batches { record, dictionaries, nodes } = &mut self.batches;
         let Some(update) = frame.message.header_as_dictionary_batch() else {
@@ -96,7 +96,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// All rows of a stream, verified and still in the stream's own bytes.
+/// All rows of a stream, verified and borrowed from the stream's bytes.
 pub(crate) struct Rows<'a> {
     batches: Batches<'a>,
     /// The position of each batch's first row.
@@ -120,7 +120,7 @@ impl Rows<'_> {
         Row::new(&self.batches, batch, position - self.first_rows[batch])
     }
 
-    /// The bytes that this takes in addition to the stream.
+    /// The bytes of heap memory that these rows use, excluding the stream's own bytes.
     pub(crate) fn memory(&self) -> usize {
         self.batches.nodes.capacity() * size_of::<Node>()
             + self.batches.dictionaries.iter().map(Dictionary::memory).sum::<usize>()

@@ -25,7 +25,7 @@ pub(crate) struct Values {
     /// The first batch and its metadata. Later ones are validated and counted.
     pub(crate) first: Option<(RecordBatch, BTreeMap<String, String>)>,
     pub(crate) batches: usize,
-    /// What to say of the stream, if it has no end marker.
+    /// If the stream lacks a proper end marker, the phrase for the warning.
     pub(crate) unmarked_end: Option<&'static str>,
     /// The first field with a repeated metadata key, and that key.
     pub(crate) repeated_key: Option<(String, String)>,
@@ -110,7 +110,8 @@ impl Values {
 
 /// Charges the budget for work that Arrow does beyond reading each byte once.
 fn charge_budget(frame: &Frame<'_>, stream_bytes: usize, budget: &mut Budget) -> Result<()> {
-    // Null arrays, empty structs and batches without columns claim rows at no cost in bytes.
+    // Null arrays, empty structs and batches without columns can declare any number of rows without
+    // using any bytes.
     let mut values = frame.rows;
     for node in frame.batch.nodes().into_iter().flatten() {
         if count(node.null_count())? > count(node.length())? {
@@ -119,11 +120,11 @@ fn charge_budget(frame: &Frame<'_>, stream_bytes: usize, budget: &mut Budget) ->
         values = values.saturating_add(count(node.length())?);
     }
     budget.spend_values(values)?;
-    // Every view may span all of the data, and each is validated by itself.
+    // Arrow validates each string or binary view separately, and each may span the whole body.
     if frame.batch.variadicBufferCounts().is_some_and(|counts| !counts.is_empty()) {
         budget.spend_expansion(values.saturating_mul(frame.body.len()))?;
     }
-    // A delta copies its whole dictionary.
+    // Arrow copies the whole dictionary to apply a delta.
     if frame.message.header_as_dictionary_batch().is_some_and(|update| update.isDelta()) {
         budget.spend_expansion(stream_bytes)?;
     }

@@ -24,11 +24,11 @@ pub(crate) struct Row<'a> {
     /// Where the nodes of this row's batch start among those of `batches`.
     first_node: u32,
     index: usize,
-    /// A bit for each member that the mapping has asked for.
+    /// A bit for each member that has been read with `take`, or is hidden.
     taken: u128,
     /// A bit for each member that reads as absent.
     hidden: u128,
-    /// Where the search for a name starts, since mappings mostly ask in contract order.
+    /// Where `take` starts searching for a name, because callers mostly read in contract order.
     cursor: usize,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// The named field, which [`Row::rest`] then leaves out.
+    /// Returns the named field and marks it as read, so that [`Row::rest`] omits it.
     pub(crate) fn take(&mut self, name: &str) -> Cell<'a> {
         let found = (self.cursor..self.members.len())
             .chain(0..self.cursor)
@@ -73,7 +73,7 @@ impl<'a> Row<'a> {
         self.cell(&self.members[position])
     }
 
-    /// The fields that were not taken and are not blank.
+    /// The fields that were not read with `take` and do not have their blank (unset) value.
     pub(crate) fn rest(&self) -> Extra {
         let mut extra = Extra::default();
         if self.taken.count_ones() as usize == self.members.len() {

@@ -1,4 +1,4 @@
-//! Columns, and the fields of ordinary structs at any depth.
+//! Compares columns, and the fields of ordinary structs at any depth.
 
 use std::collections::BTreeSet;
 
@@ -8,15 +8,15 @@ use foldhash::{HashMap, HashSet};
 use super::constraints::{ADDED, REMOVED};
 use super::draft::{Draft, Place, StepRef};
 use super::normalized::TableConstraints;
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::{escaped_path, excerpt, shown, shown_path, type_of};
 use super::types::{self, TYPE_KEYS, TypeChange};
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, values};
 use crate::analysis::defaults::{default_sql, fills_a_row};
 use crate::model::{Path, SqlExpression, TextMap, keys};
 
-/// The two spellings of a default and of a generated expression: as a record, and as raw SQL.
+/// The two metadata keys for a default and for a generated expression: the record, then raw SQL.
 const DEFAULT: [&str; 2] = [keys::DEFAULT, keys::LEGACY_DEFAULT];
 const GENERATED: [&str; 2] = [keys::GENERATED, keys::LEGACY_GENERATED];
 const WIDENED: &str = "Every old value fits, and readers may now see others. This is one-way.";
@@ -26,7 +26,7 @@ const WIDENED: &str = "Every old value fits, and readers may now see others. Thi
 pub(super) struct ColumnChanges {
     dropped: HashMap<Path, StepRef>,
     added: HashMap<Path, StepRef>,
-    /// Added columns whose default gives a value to every row that leaves them out.
+    /// Added columns whose default supplies a non-NULL value when a write omits them.
     pub(super) defaulted: HashSet<Path>,
     /// Top-level columns that are added, dropped or retyped.
     pub(super) replaced: HashSet<String>,
@@ -35,12 +35,12 @@ pub(super) struct ColumnChanges {
 }
 
 impl ColumnChanges {
-    /// The step that drops this column or a struct around it.
+    /// The step that drops this column or an enclosing struct.
     pub(super) fn dropping(&self, path: &[String]) -> Option<StepRef> {
         covering(&self.dropped, path)
     }
 
-    /// The step that adds this column or a struct around it.
+    /// The step that adds this column or an enclosing struct.
     pub(super) fn adding(&self, path: &[String]) -> Option<StepRef> {
         covering(&self.added, path)
     }
@@ -69,7 +69,7 @@ struct Comparison<'a, 'c> {
 
 impl<'a> Comparison<'a, '_> {
     fn fields(&mut self, parent: &Place<'a>, old: &Fields, new: &Fields) {
-        let mut fields = Unpaired::new(old.iter().enumerate(), new.iter().enumerate());
+        let mut fields = UnpairedItems::new(old.iter().enumerate(), new.iter().enumerate());
         let kept = fields.pair_by(|(_, field)| field.name());
         let reordered = !kept.is_sorted_by_key(|(_, (position, _))| *position);
         if reordered {
@@ -114,8 +114,7 @@ impl<'a> Comparison<'a, '_> {
         if shifts_others {
             consequence += " The columns after it move by one position, which SELECT * and inserts without a column list notice.";
         }
-        // If a constraint is added with the column, the comparison of constraints raises this class
-        // later.
+        // If the column comes with a constraint, `constraints.rs` may raise this class later.
         let mut class = Class::Safe;
         let path = place.column_path();
         match default_sql(field).filter(|_| path.len() == 1).map(|sql| fills_a_row(field, &sql)) {
@@ -153,7 +152,7 @@ impl<'a> Comparison<'a, '_> {
         self.draft.tags(place, &tags(old), &tags(new));
         self.nullability(place, old, new);
 
-        let mut unexplained = Unexplained::between(old, new);
+        let mut unexplained = UnexplainedChanges::between(old, new);
         for (what, spellings) in [("its default", DEFAULT), ("its generated expression", GENERATED)]
         {
             let (old, new) = (expression(old, spellings), expression(new, spellings));
@@ -185,8 +184,9 @@ impl<'a> Comparison<'a, '_> {
         self.note_replaced(place);
     }
 
-    /// Compares the nullable flags of a field that no constraint covers. Only 2.2 allows such a
-    /// field to be non-nullable.
+    /// Handles a rare case of 2.2: the nullable flag changes on a field that no NOT NULL or primary
+    /// key names on either side. Later wires require such a constraint on a non-nullable field. An
+    /// ordinary added or dropped NOT NULL is handled in `constraints.rs`.
     fn nullability(&mut self, place: &Place<'a>, old: &Field, new: &Field) {
         let path = place.column_path();
         let has_record = self.constraints.0.require(path) || self.constraints.1.require(path);
@@ -238,8 +238,8 @@ fn is_explained(key: &str, old: &Field, new: &Field) -> bool {
     };
     match key {
         keys::COMMENT | keys::TAGS | keys::DEFAULT | keys::GENERATED => true,
-        // If a field has both spellings, `expression` reads only the record, so the raw SQL is
-        // still uncompared.
+        // If a field has both keys, `expression` reads only the record, so the raw SQL has not been
+        // compared.
         keys::LEGACY_DEFAULT => !either_has_both(DEFAULT),
         keys::LEGACY_GENERATED => !either_has_both(GENERATED),
         keys::GENERATION => has(old, keys::GENERATED) != has(new, keys::GENERATED),
@@ -247,7 +247,7 @@ fn is_explained(key: &str, old: &Field, new: &Field) -> bool {
     }
 }
 
-/// A column's tags, whatever the order and spacing of their JSON.
+/// Parses a column's tags, so that the order and spacing of their JSON do not matter.
 fn tags(field: &Field) -> TextMap {
     field.metadata().get(keys::TAGS).map_or_else(TextMap::new, |json| {
         serde_json::from_str(json).unwrap_or_else(|_| TextMap::from([(json.clone(), None)]))

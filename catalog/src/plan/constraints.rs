@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use super::columns::ColumnChanges;
 use super::draft::{Draft, Place, StepRef};
 use super::normalized::{NormalizedConstraint, TableConstraints};
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::{Class, Kind};
 use crate::model::ConstraintKind::{self, PrimaryKey};
 
@@ -25,7 +25,7 @@ pub(super) fn compare<'a>(
     columns: &ColumnChanges,
 ) -> ConstraintChanges<'a> {
     let mut steps = Steps { draft, table, changes: ConstraintChanges::default() };
-    let mut constraints = Unpaired::new(&old.all, &new.all);
+    let mut constraints = UnpairedItems::new(&old.all, &new.all);
     let mut kept = constraints.pair_by(|constraint| (&constraint.condition, constraint.id));
     kept.extend(
         constraints.pair_by(|constraint| (&constraint.condition, constraint.declared_name)),
@@ -50,8 +50,9 @@ pub(super) fn compare<'a>(
     };
     let (old_ids, new_ids) = (ids(old), ids(new));
     for (old, new) in kept {
-        // Numbered ids shift when an earlier constraint is added or dropped. That is not a rename.
-        // Nor is the new id of a respelt CHECK, since a description derives one from the text.
+        // Numbered ids shift when an earlier constraint is added or dropped, which is not a rename.
+        // A reformatted CHECK is not renamed either, although a description derives its id from its
+        // text.
         let renumbered = old.condition != new.condition
             || changed_kinds.contains(&old.kind)
                 && (old_ids.contains(&new.id) || new_ids.contains(&old.id));

@@ -1,7 +1,7 @@
-//! Follows each step into the views and macros that use its object, and into those that use them.
+//! Finds the views and macros that a step affects, directly or through other views and macros.
 //!
-//! A breaking step lists them. Another step becomes breaking if a definition that worked, and is
-//! itself unchanged, now fails to bind or binds a name to something else.
+//! A breaking step lists them as its dependents. Any other step becomes breaking if an unchanged
+//! definition that used to work now fails to bind, or binds a name to something else.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -10,24 +10,25 @@ use foldhash::HashMap;
 use super::text::qualified;
 use super::{Class, Dependent, Kind, Step};
 use crate::analysis::is_builtin;
-use crate::analysis::names::{Key, MAIN, Space};
+use crate::analysis::names::{Key, MAIN, SqlNamespace};
 use crate::analysis::relation::Origin;
-use crate::analysis::resolve::{Outcome, Resolved, Trees};
+use crate::analysis::resolve::{Outcome, ParseCache, ResolvedCatalog};
 use crate::query::same_meaning;
 use crate::report::bounded;
 use crate::{Catalog, Rule};
 
 const MAX_LISTED: usize = 100;
 
-/// Positions among the new catalog's definitions.
+/// For each key, the indices of the new catalog's definitions that use it.
 type Users<K> = HashMap<K, Vec<usize>>;
-/// Definitions that a step reaches, each with the one through which it does, if any.
-type Reached = BTreeMap<usize, Option<usize>>;
+/// Maps each definition that a step affects to the definition through which it is affected, or to
+/// `None` if it is affected directly.
+type ReachedDefinitions = BTreeMap<usize, Option<usize>>;
 
 pub(super) struct Dependents<'a> {
-    old: Resolved<'a>,
-    new: Resolved<'a>,
-    /// For each unchanged definition that bound in the old catalog, its position there.
+    old: ResolvedCatalog<'a>,
+    new: ResolvedCatalog<'a>,
+    /// For each new definition, its index in the old catalog if it is unchanged and worked there.
     worked_before: Vec<Option<usize>>,
     /// The definitions that worked before and now have a fault.
     broken: BTreeMap<usize, Vec<(Rule, String)>>,
@@ -37,7 +38,7 @@ pub(super) struct Dependents<'a> {
     unreadable: Vec<usize>,
 }
 
-/// Whether a step has to be followed.
+/// Whether a step can affect a view or a macro, so that its dependents must be searched for.
 pub(super) fn may_affect_definitions(step: &Step) -> bool {
     use Kind::*;
     step.class == Class::Breaking
@@ -47,15 +48,17 @@ pub(super) fn may_affect_definitions(step: &Step) -> bool {
 
 impl<'a> Dependents<'a> {
     pub(super) fn of(old: &'a Catalog, new: &'a Catalog) -> Self {
-        let mut trees = Trees::default();
-        let (old, new) = (Resolved::of(old, &mut trees), Resolved::of(new, &mut trees));
+        let mut trees = ParseCache::default();
+        let (old, new) =
+            (ResolvedCatalog::of(old, &mut trees), ResolvedCatalog::of(new, &mut trees));
         let (mut by_object, mut by_name, mut by_star) =
             (Users::default(), Users::default(), Users::default());
         let (mut worked_before, mut broken, mut unreadable) =
             (Vec::new(), BTreeMap::new(), Vec::new());
         for (at, definition) in new.names.definitions.iter().enumerate() {
             let (form, texts) = (definition.form(), definition.texts());
-            // A macro that only gained overloads still has the bodies that worked.
+            // A macro that only gained overloads counts as unchanged, because it keeps its old
+            // bodies.
             let is_kept = |sql: &&str| {
                 texts.contains(sql) || texts.iter().any(|it| same_meaning(sql, it, form))
             };
@@ -112,23 +115,29 @@ impl<'a> Dependents<'a> {
         users.into_iter().flatten().flatten().copied()
     }
 
-    /// The definitions that use what a step changes. One that takes a column by `*` passes the
-    /// change on only if `spreads` says so, because its own users name what they need.
-    fn reached(&self, step: &Step, targets: &[Key], spreads: impl Fn(usize) -> bool) -> Reached {
+    /// The definitions that use what a step changes, directly or indirectly. If a definition
+    /// selects a changed column only through `*`, its own users are included only if `spreads`
+    /// returns true for it, because they name the columns that they need.
+    fn reached(
+        &self,
+        step: &Step,
+        targets: &[Key],
+        spreads: impl Fn(usize) -> bool,
+    ) -> ReachedDefinitions {
         let Some(origin) = origin(step, targets) else {
             return self.with_users(&Vec::from_iter(targets.iter().flat_map(|it| self.users(it))));
         };
         let [named, starred] = [&self.by_name, &self.by_star]
             .map(|users| users.get(&origin).into_iter().flatten().copied());
-        let unread = self.users(&origin.0).filter(|at| !self.new.outcome(*at).words.is_empty());
-        let spreading = named.chain(unread).chain(starred.clone().filter(|at| spreads(*at)));
+        let unparsed = self.users(&origin.0).filter(|at| !self.new.outcome(*at).words.is_empty());
+        let spreading = named.chain(unparsed).chain(starred.clone().filter(|at| spreads(*at)));
         let mut reached = self.with_users(&spreading.collect::<Vec<_>>());
         starred.for_each(|at| _ = reached.entry(at).or_default());
         reached
     }
 
-    fn with_users(&self, direct: &[usize]) -> Reached {
-        let mut reached: Reached = direct.iter().map(|at| (*at, None)).collect();
+    fn with_users(&self, direct: &[usize]) -> ReachedDefinitions {
+        let mut reached: ReachedDefinitions = direct.iter().map(|at| (*at, None)).collect();
         let mut waiting: VecDeque<_> = reached.keys().copied().collect();
         while let Some(used) = waiting.pop_front() {
             for user in self.users(&self.new.names.definitions[used].key()) {
@@ -141,7 +150,7 @@ impl<'a> Dependents<'a> {
         reached
     }
 
-    /// The definitions that a step which is not breaking in itself breaks, each with the cause.
+    /// For a step that is not itself breaking: the definitions that it breaks, each with the cause.
     fn harmed(&self, step: &Step, targets: &[Key]) -> BTreeMap<usize, String> {
         let mut harmed = BTreeMap::new();
         let Some(target) = targets.first() else { return harmed };
@@ -155,17 +164,18 @@ impl<'a> Dependents<'a> {
         let worked = |at: &usize| self.worked_before[*at].is_some();
         if let Some(origin) = origin(step, targets) {
             if step.kind == Kind::AddColumn && step.column_path.iter().flatten().count() == 1 {
-                let is_unread =
+                let is_unparsed =
                     |at: &usize| self.new.outcome(*at).words.get(&*origin.1) == Some(&true);
                 let named = self.by_name.get(&origin).into_iter().flatten().copied();
-                for at in named.chain(self.users(target).filter(is_unread)).filter(worked) {
+                for at in named.chain(self.users(target).filter(is_unparsed)).filter(worked) {
                     let cause = "a name or a position in it may now mean the new column";
                     harmed.entry(at).or_insert_with(|| cause.to_owned());
                 }
             }
         } else if !self.old.names.has(target) {
             let hidden = target.in_schema(MAIN);
-            let hides_builtin = target.space == Space::Routine && is_builtin(&target.name);
+            let hides_builtin =
+                target.namespace == SqlNamespace::Routine && is_builtin(&target.name);
             let meant_another = |at: &usize| {
                 let before = self.worked_before[*at].map(|it| self.old.outcome(it));
                 before.is_some_and(|it| it.objects.contains(&hidden))
@@ -180,8 +190,9 @@ impl<'a> Dependents<'a> {
         harmed
     }
 
-    /// Lists on `step` the definitions that it reaches, and then those that may use anything.
-    fn list(&self, step: &mut Step, reached: &Reached, unreadable: &[usize]) {
+    /// Sets the dependents of `step`: first the definitions in `reached`, then the `unreadable`
+    /// ones, whose dependencies are unknown.
+    fn list(&self, step: &mut Step, reached: &ReachedDefinitions, unreadable: &[usize]) {
         let others = unreadable.iter().filter(|at| !reached.contains_key(at));
         let mut all: Vec<_> = (reached.iter().map(|(at, through)| (false, *at, *through)))
             .chain(others.map(|at| (true, *at, None)))
@@ -223,7 +234,8 @@ fn origin(step: &Step, targets: &[Key]) -> Option<Origin> {
     Some((targets.first()?.clone(), step.column_path.as_ref()?[0].to_ascii_lowercase().into()))
 }
 
-/// Whether a step of this kind can be the cause of such a fault, in a plan that has other steps too.
+/// Whether `step` can cause a fault of `rule`. This keeps a fault from being blamed on an unrelated
+/// step of the same plan.
 fn may_cause(step: &Step, rule: Rule) -> bool {
     use Rule::*;
     match step.kind {

@@ -1,4 +1,4 @@
-//! Collects steps while the catalogs are compared, and gives them their ids, order and dependents.
+//! Collects steps while the catalogs are compared, then assigns their ids, order and dependents.
 
 use std::fmt;
 
@@ -8,10 +8,10 @@ use super::dependents::{Dependents, may_affect_definitions};
 use super::text::{contrasted, escaped_path, shown_path};
 use super::{Class, Kind, Plan, Step, values};
 use crate::Catalog;
-use crate::analysis::names::{Key, Space};
+use crate::analysis::names::{Key, SqlNamespace};
 use crate::model::{Path, TextMap};
 
-/// What a step is about.
+/// The object, or part of an object, that a step changes.
 #[derive(Clone, Default)]
 pub(super) struct Place<'a> {
     noun: &'static str,
@@ -21,7 +21,7 @@ pub(super) struct Place<'a> {
     /// The escaped suffix of a step's id, which distinguishes constraints or overloads of one
     /// object.
     id_detail: String,
-    /// The matching suffix for sentences.
+    /// The equivalent of `id_detail` for display.
     shown_detail: String,
 }
 
@@ -38,19 +38,20 @@ impl<'a> Place<'a> {
         Self { noun, schema, name: Some(name), ..Self::default() }
     }
 
-    /// A column of this table, or a field of this column.
+    /// The place of the column `name` in this table, or of the field `name` in this column.
     pub(super) fn column(&self, name: &str) -> Self {
         let mut column = Self { noun: "column", ..self.clone() };
         column.column_path.push(name.to_owned());
         column
     }
 
-    /// The table that this column is in.
+    /// The place of the table that contains this column.
     pub(super) fn table(&self) -> Self {
         Self { noun: "table", schema: self.schema, name: self.name, ..Self::default() }
     }
 
-    /// One constraint or overload of this object.
+    /// The place of one constraint or overload of this object. `id_detail` is appended to step ids,
+    /// and `shown_detail` to the displayed name.
     pub(super) fn part(&self, id_detail: &str, shown_detail: &str) -> Self {
         Self {
             id_detail: format!("{}:{id_detail}", self.id_detail),
@@ -88,7 +89,7 @@ impl<'a> Place<'a> {
     }
 }
 
-/// `column main.orders.note`.
+/// Formats a place as `column main.orders.note`.
 impl fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.label().as_str() {
@@ -149,7 +150,7 @@ impl<'a> Draft<'a> {
         &mut self.entries[step.0].step
     }
 
-    /// Gives a step the old and the new value of what it changes.
+    /// Sets a step's `before` and `after` values.
     pub(super) fn show(&mut self, step: StepRef, before: Option<&str>, after: Option<&str>) {
         let step = self.step(step);
         [step.before, step.after] = contrasted([before, after]);
@@ -203,7 +204,7 @@ impl<'a> Draft<'a> {
         self.comments(place, [[old.as_ref(), new.as_ref()]]);
     }
 
-    /// Compares each old and new piece of an object's documentation.
+    /// Adds one `SetComment` step if any of the `[old, new]` pairs of documentation differ.
     pub(super) fn comments<'t>(
         &mut self,
         place: &Place<'a>,
@@ -264,10 +265,10 @@ fn order(step: &Step) -> impl Ord {
 }
 
 fn target(place: &Place) -> Option<Key> {
-    let space = match place.noun {
+    let namespace = match place.noun {
         "index" => return None,
-        "macro" | "function" => Space::Routine,
-        _ => Space::Relation,
+        "macro" | "function" => SqlNamespace::Routine,
+        _ => SqlNamespace::Relation,
     };
-    Some(Key::new(space, place.schema, place.name?))
+    Some(Key::new(namespace, place.schema, place.name?))
 }

@@ -1,13 +1,13 @@
-//! Functions. Overloads are matched by the types of their parameters, in any order.
+//! Compares functions. Overloads are matched by parameter types, however they are ordered.
 
 use std::collections::BTreeMap;
 
 use arrow_schema::{Field, Schema};
 
 use super::draft::{Draft, Place};
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::{escaped, excerpt, joined};
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, values};
 use crate::model::{Function, FunctionType, ParameterDefaults};
 use crate::sql_type_name;
@@ -24,7 +24,7 @@ pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Function], new: &'a [
         }
     }
     for [old, new] in families.into_values().filter(|[old, new]| old != new) {
-        let mut overloads = Unpaired::new(old, new);
+        let mut overloads = UnpairedItems::new(old, new);
         // Two overloads may have the same signature, so first pair those that are equal in every
         // field.
         let mut kept = overloads.pair_by(|function| format!("{function:?}"));
@@ -47,7 +47,7 @@ pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Function], new: &'a [
     }
 }
 
-/// Whether every call fits both equally well. DuckDB does not rank decimals by their width.
+/// Whether every call fits both overloads equally well. DuckDB does not rank decimals by width.
 fn competes(one: &Function, other: &Function) -> bool {
     let ranked = |function: &Function| {
         let is_repeated = |it: &Field| it.metadata().contains_key("vgi_varargs");
@@ -135,7 +135,7 @@ fn compare_function<'a>(draft: &mut Draft<'a>, old: &'a Function, new: &'a Funct
     let same_output = same::schema(output_schema.as_ref(), new.output_schema.as_ref());
     let same_defaults = same::named_values(defaults(old), defaults(new));
 
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     let same_kind = *function_type == new.function_type;
     unexplained.unless(same_kind, "its kind", |it| it.function_type.to_string());
     unexplained

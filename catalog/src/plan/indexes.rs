@@ -3,10 +3,10 @@
 use super::constraints::{ADDED, REMOVED};
 use super::draft::{Draft, Place, StepRef};
 use super::normalized::ColumnNames;
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::tables::{TableChange, TableChanges};
 use super::text::{excerpt, joined, referred, shown_path};
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, sql, values};
 use crate::model::{Index, IndexConstraintType, IndexDefinition, IndexKey, Path};
 
@@ -19,7 +19,7 @@ pub(super) fn compare<'a>(
     new: &'a [Index],
     tables: &TableChanges<'a>,
 ) {
-    let mut indexes = Unpaired::new(old, new);
+    let mut indexes = UnpairedItems::new(old, new);
     for (old, new) in indexes.pair_by(|index| (&index.schema_path, &index.name)) {
         if old != new {
             compare_index(draft, old, new, tables);
@@ -68,7 +68,7 @@ fn constraint_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef
     constraints.get(index.definition.associated_constraint.as_ref()?.name.as_str()).copied()
 }
 
-/// The step that drops this index's first column, if it names only dropped ones.
+/// If every column that the index names is dropped, returns the step that drops the first.
 fn column_step(index: &Index, table: Option<&TableChange>) -> Option<StepRef> {
     let TableChange::Altered { old, columns, .. } = table? else { return None };
     let named = index.definition.keys.iter().flat_map(|key| match &key.expression {
@@ -88,8 +88,8 @@ fn own_uniqueness(index: &Index) -> IndexConstraintType {
     }
 }
 
-/// Like `own_uniqueness`, for an index of the new catalog. An index on a new table counts as enforcing
-/// nothing, because it cannot refuse writes that used to work.
+/// Like `own_uniqueness`, for an index of the new catalog. An index on a new table counts as
+/// enforcing nothing, because it cannot refuse writes that used to work.
 fn new_uniqueness(index: &Index, table: Option<&TableChange>) -> IndexConstraintType {
     match table {
         Some(TableChange::Added) => IndexConstraintType::None,
@@ -110,7 +110,7 @@ fn effect(old: IndexConstraintType, new: IndexConstraintType) -> (Class, String)
     }
 }
 
-/// `on main.orders (customer_id)`.
+/// Formats an index's table and keys as `on main.orders (customer_id)`.
 fn target(index: &Index) -> String {
     let key = |key: &IndexKey| match &key.expression {
         Some(expression) => excerpt(&expression.sql),
@@ -149,7 +149,7 @@ fn compare_index<'a>(
     draft.comment(&place, comment, &new.comment);
     draft.tags(&place, tags, &new.tags);
 
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     let same_options = same::options(Some(options), Some(&new.options))
         && same::named_values(Some(effective_options), Some(&new.definition.options))
         && *legacy_options == new.legacy_options;
@@ -195,7 +195,7 @@ fn compare_index<'a>(
     draft.show(step, Some(&before), Some(&after));
 }
 
-/// `unique ART on main.orders (code)`.
+/// Formats an index's definition as `unique ART on main.orders (code)`.
 fn shape(index: &Index) -> String {
     let IndexDefinition { constraint_type, algorithm, .. } = &index.definition;
     let unique = if *constraint_type == IndexConstraintType::None { "" } else { "unique " };
@@ -204,7 +204,7 @@ fn shape(index: &Index) -> String {
 
 fn same_key(old: &IndexKey, new: &IndexKey) -> bool {
     let IndexKey { column_path, expression, extra } = old;
-    // 2.2 spells a column as an expression.
+    // Wire 2.2 stores a column key as an expression, so the two forms can be equal.
     let spells = |path: &Option<Path>, other: &IndexKey| match (path.as_deref(), &other.expression)
     {
         (Some([column]), Some(expression)) => sql::is_name(&expression.sql, column),

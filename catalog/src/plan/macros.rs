@@ -1,12 +1,12 @@
-//! Macros. Overloads are matched by the types of their parameters, in any order.
+//! Compares macros. Overloads are matched by parameter types, however they are ordered.
 
 use std::collections::BTreeMap;
 
 use super::draft::{Draft, Place, StepRef};
 use super::functions::{fields, overload_place};
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::{excerpt, joined, shown};
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, values};
 use crate::analysis::defaults::parameter_fault;
 use crate::analysis::names::Definition;
@@ -17,7 +17,7 @@ use crate::query::{Form, same_meaning, substituted};
 use crate::sql_type_name;
 
 pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Macro], new: &'a [Macro]) {
-    let mut families = Unpaired::new(old, new);
+    let mut families = UnpairedItems::new(old, new);
     for (old, new) in families.pair_by(|m| (&m.schema_path, &m.name, m.macro_type)) {
         if old != new {
             compare_macro(draft, old, new);
@@ -57,10 +57,10 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
     } = old;
     let (family, form) = (macro_place(new), Definition::Macro(new).form());
     let place = |overload| overload_place(&family, &parameter_types(overload));
-    // The overloads that take calls which no overload of the old catalog took, with their steps.
+    // `wider` collects the overloads that are new or gained optional parameters, with their steps.
     let (mut wider, mut any_altered) = (Vec::new(), false);
 
-    let mut overloads = Unpaired::new(overloads, &new.overloads);
+    let mut overloads = UnpairedItems::new(overloads, &new.overloads);
     let mut kept = overloads.pair_by(parameter_types);
     kept.extend(overloads.pair_last());
     for &(old, new) in &kept {
@@ -87,7 +87,7 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
     // In 2.2 this schema describes the parameters, so it changes with them. Later wires have none.
     let schemas = arguments_schema.as_ref().zip(new.arguments_schema.as_ref());
     let same_arguments = schemas.is_none_or(|(old, new)| same::schema(Some(old), Some(new)));
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     unexplained.unless(same_arguments || any_altered, "arguments_schema", |it| {
         values::columns(it.arguments_schema.as_ref())
     });
@@ -104,7 +104,7 @@ fn compare_macro<'a>(draft: &mut Draft<'a>, old: &'a Macro, new: &'a Macro) {
     draft.tags(&family, tags, &new.tags);
 }
 
-/// Makes a step breaking if its overload competes for a call that had one best overload.
+/// Makes a step in `wider` breaking if its overload makes a previously valid call ambiguous.
 fn flag_ambiguous_calls(
     draft: &mut Draft,
     (old, new): (&Macro, &Macro),
@@ -131,7 +131,8 @@ fn flag_ambiguous_calls(
     }
 }
 
-/// The parameters that `new` adds last, if they are optional and their defaults give the old body.
+/// Returns the parameters that `new` appends to `old`, if existing calls behave the same: each has
+/// a default, and substituting the defaults into the new body yields the old body.
 fn optional_parameters<'n>(
     old: &MacroOverload,
     new: &'n MacroOverload,
@@ -172,7 +173,7 @@ fn differences<'o>(
     old: &'o MacroOverload,
     new: &'o MacroOverload,
     form: Form,
-) -> Unexplained<'o, MacroOverload> {
+) -> UnexplainedChanges<'o, MacroOverload> {
     let MacroOverload {
         parameters,
         definition,
@@ -182,7 +183,7 @@ fn differences<'o>(
         evaluation_context: _,
         extra: _,
     } = old;
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     let same_parameters = same::sequence(parameters, &new.parameters, same_parameter);
     unexplained.unless(same_parameters, "its parameters", values::parameters);
     let same_definition = same_meaning(definition, &new.definition, form);

@@ -1,12 +1,11 @@
-//! Compares two catalogs by meaning, and gives one step for each edit.
+//! Compares two catalogs by meaning, and produces one step for each edit.
 //!
 //! A plan ignores encoding, batching and row order, and derived values: the version, etag,
 //! definition revisions and object counts. Every other difference is in some step, and a difference
 //! that no specific comparison classifies is breaking. Each comparison destructures its model type
 //! without `..`, so a new model field does not compile until it is handled here.
 //!
-//! Objects are matched through hash maps, so the work grows with the size of the catalogs and not
-//! with its square.
+//! Objects are matched through hash maps, so the work is not quadratic in the size of the catalogs.
 
 mod columns;
 mod constraints;
@@ -32,7 +31,7 @@ pub use step::{Class, Dependent, Kind, Plan, Step};
 
 use crate::Catalog;
 use draft::{Draft, Place};
-use unexplained::Unexplained;
+use unexplained::UnexplainedChanges;
 
 /// Compares two catalogs, which may be of different wires.
 ///
@@ -68,7 +67,7 @@ pub fn plan(old: &Catalog, new: &Catalog) -> Plan {
     functions::compare(&mut draft, functions, &new.functions);
     macros::compare(&mut draft, macros, &new.macros);
 
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     unexplained.extras(|it| &it.extra, &[]);
     unexplained.report(&mut draft, Kind::AlterCatalog, &Place::catalog());
     draft.finish(old, new)

@@ -16,19 +16,19 @@ use crate::query::{Form, spelling};
 /// One constraint.
 pub(super) struct NormalizedConstraint<'a> {
     pub(super) kind: ConstraintKind,
-    /// The columns that it names; for a CHECK, those in its SQL.
+    /// The columns that the constraint names. For a CHECK, these are the columns in its SQL.
     pub(super) columns: Vec<Path>,
-    /// A key that is equal exactly when two constraints enforce the same condition, whatever their
-    /// names.
+    /// A key for what the constraint enforces. Constraints with equal keys enforce the same
+    /// condition, whatever their names.
     pub(super) condition: String,
-    /// For a CHECK, its SQL and the rest of its `condition`.
+    /// For a CHECK: its SQL, and the part of `condition` that does not come from the SQL.
     check: Option<(String, String)>,
     /// The contract fields that the model does not name.
     pub(super) extras: Vec<Extra>,
     /// Absent in 2.2.
     pub(super) id: Option<&'a str>,
     pub(super) declared_name: Option<&'a str>,
-    /// As SQL would spell it.
+    /// The constraint as SQL, for display.
     pub(super) sql: String,
 }
 
@@ -39,7 +39,7 @@ impl NormalizedConstraint<'_> {
         Some((spelling(sql, Form::Expression)?, context))
     }
 
-    /// The end of a step's id: the constraint's own id or, where it has none, its kind and columns.
+    /// The suffix of a step's id: the constraint's id or, if it has none, its kind and columns.
     pub(super) fn id_detail(&self) -> String {
         if let Some(id) = self.id {
             return escaped_path(id.split('.'));
@@ -107,7 +107,7 @@ impl<'a> TableConstraints<'a> {
     }
 }
 
-/// A table's top-level columns as SQL finds them: ignoring ASCII case.
+/// Looks up a table's top-level columns as SQL does, ignoring ASCII case.
 pub(super) struct ColumnNames<'a>(HashMap<String, &'a String>);
 
 impl<'a> ColumnNames<'a> {
@@ -124,8 +124,8 @@ impl<'a> ColumnNames<'a> {
 }
 
 fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedConstraint<'a> {
-    // `reference` is the id and the owner. `referenced_constraint` is the key over the referenced
-    // columns, so it changes only with them or with that key's id.
+    // `reference` is the id and the owner, so it is not part of the condition. Neither is
+    // `referenced_constraint`, which changes only with the referenced columns or their key's id.
     let Constraint {
         reference,
         definition,
@@ -176,8 +176,8 @@ fn without_names<'a>(record: &Constraint, names: &ColumnNames) -> NormalizedCons
         condition += &format!("{target:?} {pairs:?} {match_type} {on_update} {on_delete}");
         extras.push(extra.clone());
     } else {
-        // The order of a primary key counts: a foreign key that names only the table pairs its
-        // columns by it.
+        // A primary key's column order matters: a foreign key that names only the table matches its
+        // columns to the primary key's by position.
         if *kind != ConstraintKind::PrimaryKey {
             columns.sort();
         }

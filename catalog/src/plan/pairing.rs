@@ -1,22 +1,22 @@
-//! Matching the old side's items with the new side's.
+//! Pairs items of the old catalog with items of the new one.
 
 use std::collections::VecDeque;
 use std::hash::Hash;
 
 use foldhash::HashMap;
 
-/// Items that found no partner so far.
-pub(super) struct Unpaired<T> {
+/// The items on each side that have not been paired yet.
+pub(super) struct UnpairedItems<T> {
     pub(super) old: Vec<T>,
     pub(super) new: Vec<T>,
 }
 
-impl<T: Copy> Unpaired<T> {
+impl<T: Copy> UnpairedItems<T> {
     pub(super) fn new(old: impl IntoIterator<Item = T>, new: impl IntoIterator<Item = T>) -> Self {
         Self { old: old.into_iter().collect(), new: new.into_iter().collect() }
     }
 
-    /// Takes out the pairs with equal keys. Items that share a key pair up in order.
+    /// Removes and returns the pairs with equal keys. Items that share a key are paired in order.
     pub(super) fn pair_by<K: Hash + Eq>(&mut self, key: impl Fn(T) -> K) -> Vec<(T, T)> {
         self.pair_some_by(|item| Some(key(item)))
     }
@@ -46,7 +46,7 @@ impl<T: Copy> Unpaired<T> {
         pairs
     }
 
-    /// Takes out the last pair, if exactly one item is left on each side.
+    /// If exactly one item is left on each side, removes and returns them as a pair.
     pub(super) fn pair_last(&mut self) -> Option<(T, T)> {
         (self.old.len() == 1 && self.new.len() == 1)
             .then(|| (self.old.remove(0), self.new.remove(0)))

@@ -33,22 +33,22 @@ fn data_type(old: &DataType, new: &DataType) -> bool {
     types::compare(&old, &new) == TypeChange::None
 }
 
-/// Compares fields in all but their documentation.
+/// Compares fields, ignoring their documentation.
 fn fields(old: &Fields, new: &Fields) -> bool {
     sequence(old, new, |old, new| {
         old.name() == new.name() && types::member(old, new) == TypeChange::None
     })
 }
 
-/// Compares schemas in all but their documentation. An absent one declares nothing, like an empty
-/// one.
+/// Compares schemas, ignoring documentation. An absent schema equals an empty one.
 pub(super) fn schema(old: Option<&Schema>, new: Option<&Schema>) -> bool {
     let empty = Schema::empty();
     let (old, new) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
     fields(old.fields(), new.fields()) && old.metadata() == new.metadata()
 }
 
-/// Each piece of documentation on fields of the same shape, and on everything inside them.
+/// Collects the `[old, new]` pairs of documentation from two field lists of the same shape,
+/// including nested fields.
 pub(super) fn documentation<'a>(
     old: impl IntoIterator<Item = &'a Field>,
     new: impl IntoIterator<Item = &'a Field>,
@@ -75,8 +75,8 @@ pub(super) fn children(data_type: &DataType) -> Vec<&Field> {
     }
 }
 
-/// Compares batches of named values, whatever their order and declared nullability. An absent one
-/// has none.
+/// Compares batches of named values, ignoring column order and declared nullability. An absent
+/// batch equals one without columns.
 pub(super) fn named_values(old: Option<&RecordBatch>, new: Option<&RecordBatch>) -> bool {
     fn by_name(batch: Option<&RecordBatch>) -> Vec<(&Field, &ArrayRef)> {
         let mut columns: Vec<_> = batch
@@ -139,7 +139,7 @@ pub(super) fn plain(row: &ArrayRef) -> Option<ArrayRef> {
     }
 }
 
-/// Compares options. Having none is the same as an empty set.
+/// Compares options. Absent options equal empty ones.
 pub(super) fn options(old: Option<&OptionState>, new: Option<&OptionState>) -> bool {
     let none = OptionState::default();
     let OptionState { values, explicit_names, extra } = old.unwrap_or(&none);
@@ -149,7 +149,7 @@ pub(super) fn options(old: Option<&OptionState>, new: Option<&OptionState>) -> b
         && *extra == new.extra
 }
 
-/// Compares lists whose order means nothing.
+/// Compares lists as sets.
 pub(super) fn set<T: Ord>(old: &[T], new: &[T]) -> bool {
     use std::collections::BTreeSet;
     BTreeSet::from_iter(old) == BTreeSet::from_iter(new)

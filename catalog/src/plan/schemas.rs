@@ -1,20 +1,20 @@
-//! Schemas. A dropped one takes everything in it, as one step.
+//! Compares schemas. Dropping a schema is one step, which includes everything in the schema.
 
 use super::draft::{Draft, Place};
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::shown_path;
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, values};
 use crate::model::Schema;
 
 pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [Schema], new: &'a [Schema]) {
-    let mut schemas = Unpaired::new(old, new);
+    let mut schemas = UnpairedItems::new(old, new);
     for (old, new) in schemas.pair_by(|schema| &schema.path) {
         let Schema { path, comment, tags, estimated_object_count: _, options, extra: _ } = old;
         let place = Place::schema(path);
         draft.comment(&place, comment, &new.comment);
         draft.tags(&place, tags, &new.tags);
-        let mut unexplained = Unexplained::between(old, new);
+        let mut unexplained = UnexplainedChanges::between(old, new);
         let same_options = same::options(options.as_ref(), new.options.as_ref());
         unexplained.unless(same_options, "options", |it| values::options(it.options.as_ref()));
         unexplained.extras(|it| &it.extra, &[]);

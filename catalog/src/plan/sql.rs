@@ -1,7 +1,7 @@
-//! SQL as a sequence of tokens.
+//! Token-level helpers for comparing SQL.
 //!
-//! SQL is only tokenized here, not parsed. The tokens hold every name whatever the grammar, and
-//! tokenizing any input takes linear time and no recursion.
+//! SQL is only tokenized here, not parsed. That finds every name whatever the syntax, and takes
+//! linear time and no recursion for any input.
 
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -17,7 +17,7 @@ pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
     Some(tokens)
 }
 
-/// A condition in a form that ignores spacing, comments, and the case and quoting of words.
+/// Normalizes a condition by ignoring spacing, comments, and the case and quoting of words.
 pub(crate) fn canonical(sql: &str) -> String {
     let Some(tokens) = tokens(sql) else { return sql.to_owned() };
     let spell = |token: &Token| match token {

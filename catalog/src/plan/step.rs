@@ -23,12 +23,12 @@ impl Plan {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Step {
-    /// Such as `drop_column:main.orders:note`: unique in the plan, the same whenever the same edit
-    /// is planned, and free of spaces, commas and anything that a shell reads.
+    /// An id such as `drop_column:main.orders:note`. It is unique in the plan, is the same whenever
+    /// the same edit is planned, and has no spaces, commas or shell metacharacters.
     pub id: String,
-    /// What is done.
+    /// The kind of edit.
     pub kind: Kind,
-    /// How much it matters.
+    /// The risk of the edit.
     pub class: Class,
     /// The affected object, for display: `main.orders.note`.
     pub object: String,
@@ -40,14 +40,14 @@ pub struct Step {
     pub column_path: Option<Vec<String>>,
     /// The id of the constraint.
     pub constraint_id: Option<String>,
-    /// The edit and what follows from it, in one line. Like `object` and `includes`, it has no
+    /// One line that describes the edit and its effect. Like `object` and `includes`, it has no
     /// control characters.
     pub consequence: String,
-    /// The old value of what changes, on one line and cut short if long. `None` if it is added.
+    /// The old value, on one line and truncated if long. `None` if the step adds something.
     pub before: Option<String>,
-    /// The new value, likewise. `None` if it is dropped.
+    /// The new value, formatted like `before`. `None` if the step drops something.
     pub after: Option<String>,
-    /// Another id that allows this step, because an earlier release printed it for the same edit.
+    /// The id that an earlier release printed for the same edit. It also allows this step.
     pub former_id: Option<String>,
     /// What is added or dropped along with the object and has no step of its own, such as `index
     /// main.by_note`.
@@ -70,10 +70,10 @@ pub struct Dependent {
     pub schema: Vec<String>,
     /// Its name.
     pub name: String,
-    /// False if it uses the step's object. True if it is listed only because its SQL could not be
-    /// analysed.
+    /// False if the dependent uses the step's object. True if it is listed only because its SQL
+    /// could not be analysed.
     pub unreadable: bool,
-    /// The view or macro through which it uses the object, unless it does so itself.
+    /// The view or macro through which the dependent uses the object. `None` for a direct use.
     pub through: Option<String>,
 }
 
@@ -113,7 +113,7 @@ macro_rules! named_values {
 }
 
 named_values! {
-    /// How much a step matters, from least to most.
+    /// The risk of a step, from lowest to highest.
     Class {
         /// changes nothing that readers or writers rely on.
         Safe = "safe",

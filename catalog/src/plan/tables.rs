@@ -1,4 +1,4 @@
-//! Tables, apart from their columns and constraints.
+//! Compares tables. Their columns and constraints are compared in modules of their own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,9 +11,9 @@ use super::columns::{self, ColumnChanges};
 use super::constraints::{self, ConstraintChanges};
 use super::draft::{Draft, Place, StepRef};
 use super::normalized::TableConstraints;
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::{counted, joined, shown, shown_path};
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Class, Kind, same, values};
 use crate::model::{BindResult, Path, SortKey, Statistics, Table, TableFunction, TableLayout};
 use crate::scans::is_native_function;
@@ -36,7 +36,7 @@ pub(super) fn compare<'a>(
 ) -> TableChanges<'a> {
     let key = |table: &'a Table| (table.schema_path.as_slice(), table.name.to_ascii_lowercase());
     let mut changes = TableChanges::default();
-    let mut tables = Unpaired::new(old, new);
+    let mut tables = UnpairedItems::new(old, new);
     for (old, new) in tables.pair_by(|table| (&table.schema_path, &table.name)) {
         if old != new {
             changes.insert(key(old), compare_table(draft, old, new));
@@ -109,7 +109,7 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
         draft.show(step, Some(&before), Some(&after));
     }
 
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     let only_moved = moved_files(draft, &place, [old, new]);
     type Call = fn(&Table) -> Option<&TableFunction>;
     let calls: [(&str, Call); 4] = [
@@ -150,8 +150,8 @@ fn compare_table<'a>(draft: &mut Draft<'a>, old: &'a Table, new: &'a Table) -> T
     TableChange::Altered { old, columns: Box::new(columns), constraints }
 }
 
-/// Adds the step for a native scan whose path changed, and says whether the rest of the scan is the
-/// same.
+/// Adds a `MoveFiles` step if the path of a native scan changed. Returns true if it added the step
+/// and the rest of the scan is unchanged.
 fn moved_files<'a>(draft: &mut Draft<'a>, place: &Place<'a>, tables: [&Table; 2]) -> bool {
     let split = |table: &Table| {
         let mut scan =
@@ -195,7 +195,7 @@ fn same_layout(old: &TableLayout, new: &TableLayout) -> bool {
         && (coverage, extra) == (&new.coverage, &new.extra)
 }
 
-/// The groups as sets, without the columns that are dropped.
+/// The groups of required filters as sets, without the columns that are dropped.
 fn filters<'a>(groups: &'a [Vec<Path>], columns: &ColumnChanges) -> BTreeSet<BTreeSet<&'a Path>> {
     let stays = |path: &&Path| columns.dropping(path).is_none();
     let groups = groups.iter().map(|group| group.iter().filter(stays).collect::<BTreeSet<_>>());
@@ -224,7 +224,7 @@ fn same_binding(
     *extra == new.extra && same::schema(Some(&old_output), Some(&new_output))
 }
 
-/// Whether two fields have one SQL type, whatever the nullability inside.
+/// Whether two fields have the same SQL type, ignoring the nullability of nested fields.
 fn same_shape(column: &FieldRef, field: &FieldRef) -> bool {
     crate::sql_type_name(column) == crate::sql_type_name(field)
 }

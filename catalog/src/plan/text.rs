@@ -8,8 +8,8 @@ use crate::model::ObjectRef;
 use crate::sql_type_name;
 
 const MAX_EXCERPT_CHARS: usize = 120;
-/// The most characters of a step's `before` or `after`, and how many of them precede the first
-/// difference in a longer one.
+/// The most characters of a step's `before` or `after`. If a value's start is cut off,
+/// `CONTEXT_CHARS` characters are kept before the first difference.
 const MAX_VALUE_CHARS: usize = 1000;
 const CONTEXT_CHARS: usize = 60;
 
@@ -48,7 +48,7 @@ pub(super) fn shown_path(path: impl IntoIterator<Item = impl AsRef<str>>) -> Str
     joined(path.into_iter().map(|name| shown(name.as_ref())), ".")
 }
 
-/// An object's name after that of its schema.
+/// A schema-qualified name in a sentence.
 pub(super) fn qualified(schema: &[String], name: &str) -> String {
     shown_path(schema.iter().map(String::as_str).chain([name]))
 }
@@ -63,7 +63,8 @@ pub(super) fn excerpt(text: &str) -> String {
     line(single_spaced(text), MAX_EXCERPT_CHARS)
 }
 
-/// Two values, each on one line. Long ones begin shortly before their first difference.
+/// Formats an old and a new value, each on one line. If truncation would hide their first
+/// difference, both start shortly before it.
 pub(super) fn contrasted(values: [Option<&str>; 2]) -> [Option<String>; 2] {
     let [old, new] = values.map(|value| single_spaced(value.unwrap_or_default()));
     let shared = old.zip(new).take_while(|(old, new)| old == new).count();

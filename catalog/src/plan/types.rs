@@ -1,4 +1,4 @@
-//! Compares the types of fields as DuckDB sees them, whichever Arrow layout holds them.
+//! Compares the types of fields as DuckDB sees them, ignoring differences in Arrow layout.
 
 use arrow_schema::{DataType, Field};
 
@@ -16,7 +16,7 @@ pub(super) const TYPE_KEYS: [&str; 3] =
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum TypeChange {
     None,
-    /// It holds every value of the old type.
+    /// The new type can represent every value of the old type.
     Widened,
     Other,
 }
@@ -54,7 +54,8 @@ pub(super) fn compare(old: &Field, new: &Field) -> TypeChange {
     }
 }
 
-/// Whether the name of a field's SQL type says all that its extension does.
+/// Whether a field's SQL type name fully describes its type metadata, so that fields with different
+/// metadata can be compared by that name.
 fn is_understood(field: &Field) -> bool {
     let is_plain = TYPE_KEYS.iter().all(|key| !field.metadata().contains_key(key));
     let name = || sql_type_name(field);
@@ -64,7 +65,7 @@ fn is_understood(field: &Field) -> bool {
             && name() != sql_type_name(&Field::new("", field.data_type().clone(), true))
 }
 
-/// The type of the values, however they are encoded.
+/// The value type, without any dictionary or run-end encoding.
 fn stored(data_type: &DataType) -> &DataType {
     match data_type {
         DataType::Dictionary(_, values) => stored(values),
@@ -87,7 +88,7 @@ fn members(
     }
 }
 
-/// Compares fields in all but their names and documentation.
+/// Compares fields, ignoring their names and documentation.
 pub(super) fn member(old: &Field, new: &Field) -> TypeChange {
     fn behaviour(field: &Field) -> impl Iterator<Item = (&String, &String)> {
         let is_behaviour =

@@ -1,5 +1,5 @@
-//! The differences in one object that have no kind of step of their own. Together they are one
-//! breaking step.
+//! Collects an object's differences that no specific kind of step covers, and reports them together
+//! as one breaking step.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,13 @@ use super::text::joined;
 use super::{Class, Kind, same, values};
 use crate::model::Extra;
 
-pub(super) struct Unexplained<'o, T> {
+pub(super) struct UnexplainedChanges<'o, T> {
     sides: [&'o T; 2],
     /// What differs, and its old and new value.
     found: Vec<(String, [String; 2])>,
 }
 
-impl<'o, T> Unexplained<'o, T> {
+impl<'o, T> UnexplainedChanges<'o, T> {
     pub(super) fn between(old: &'o T, new: &'o T) -> Self {
         Self { sides: [old, new], found: Vec::new() }
     }
@@ -25,7 +25,7 @@ impl<'o, T> Unexplained<'o, T> {
         }
     }
 
-    /// Compares a part for which `==` is the test and `Debug` the text.
+    /// Compares one part of the object with `==`, and displays it with `Debug`.
     pub(super) fn plain<P>(&mut self, what: &str, part: impl Fn(&'o T) -> P)
     where
         P: PartialEq + std::fmt::Debug,
@@ -49,7 +49,7 @@ impl<'o, T> Unexplained<'o, T> {
         }
     }
 
-    /// Adds the step, and says whether there was one.
+    /// Adds the breaking step and returns true, or returns false if nothing differs.
     pub(super) fn report<'a>(self, draft: &mut Draft<'a>, kind: Kind, place: &Place<'a>) -> bool {
         if self.is_empty() {
             return false;

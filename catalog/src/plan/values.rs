@@ -1,4 +1,4 @@
-//! What a step shows as its `before` and `after`.
+//! Formats the `before` and `after` values of steps.
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{Field, Schema};
@@ -31,7 +31,7 @@ pub(super) fn map(entries: &TextMap) -> String {
     list(entries.iter().map(|(key, value)| format!("{} = {}", shown(key), text(value.as_ref()))))
 }
 
-/// `qty INTEGER NOT NULL DEFAULT 1`.
+/// Formats a column as `qty INTEGER NOT NULL DEFAULT 1`.
 pub(super) fn column(field: &Field) -> String {
     let not_null = if field.is_nullable() { "" } else { " NOT NULL" };
     let default = default_sql(field).map(|sql| format!(" DEFAULT {sql}")).unwrap_or_default();
@@ -77,7 +77,7 @@ pub(super) fn call(call: Option<&TableFunction>) -> String {
     optional(call, |it| format!("{}({})", shown(&it.function_name), named(it.arguments.as_ref())))
 }
 
-/// `(amount, rate INTEGER := 2)`.
+/// Formats an overload's parameters as `(amount, rate INTEGER := 2)`.
 pub(super) fn parameters(overload: &MacroOverload) -> String {
     let parameter = |it: &MacroParameter| {
         let declared = it.declared_type.iter().flat_map(|schema| schema.fields());

@@ -1,17 +1,17 @@
-//! Views.
+//! Compares views.
 
 use std::collections::BTreeSet;
 
 use super::draft::{Draft, Place};
-use super::pairing::Unpaired;
+use super::pairing::UnpairedItems;
 use super::text::shown;
-use super::unexplained::Unexplained;
+use super::unexplained::UnexplainedChanges;
 use super::{Kind, values};
 use crate::model::View;
 use crate::query::{Form, same_meaning};
 
 pub(super) fn compare<'a>(draft: &mut Draft<'a>, old: &'a [View], new: &'a [View]) {
-    let mut views = Unpaired::new(old, new);
+    let mut views = UnpairedItems::new(old, new);
     for (old, new) in views.pair_by(|view| (&view.schema_path, &view.name)) {
         compare_view(draft, old, new);
     }
@@ -40,7 +40,7 @@ fn compare_view<'a>(draft: &mut Draft<'a>, old: &'a View, new: &'a View) {
         extra: _,
     } = old;
     let place = place(new);
-    let mut unexplained = Unexplained::between(old, new);
+    let mut unexplained = UnexplainedChanges::between(old, new);
     let same_query = same_meaning(definition, &new.definition, Form::Query);
     unexplained.unless(same_query, "its query", |it| it.definition.clone());
     unexplained.unless(*aliases == new.aliases, "its column names", |it| {

@@ -1,11 +1,12 @@
-//! Calls, with the functions whose arguments are separated by words.
+//! Parses function calls, including those with keywords between arguments, such as
+//! `substring(a FROM b)`.
 
-use super::cursor::{Parser, Piece, Read, Role};
+use super::cursor::{ParseResult, Parser, QueryToken, Role};
 use super::tree::{Call, Expr};
 
 impl Parser<'_> {
-    /// A call, from its `(`.
-    pub(super) fn call(&mut self, path: Vec<String>) -> Read<Call> {
+    /// Parses a call, starting at its `(`.
+    pub(super) fn call(&mut self, path: Vec<String>) -> ParseResult<Call> {
         let mut call = Call { path, ..Call::default() };
         self.expect("(")?;
         self.accept_any(&["distinct", "all"]);
@@ -53,8 +54,8 @@ impl Parser<'_> {
         Ok(call)
     }
 
-    fn argument(&mut self) -> Read<(Option<String>, Expr)> {
-        let is_named = self.peek().is_some_and(Piece::is_word)
+    fn argument(&mut self) -> ParseResult<(Option<String>, Expr)> {
+        let is_named = self.peek().is_some_and(QueryToken::is_word)
             && (self.sees_at(1, ":=") || self.sees_at(1, "=>"));
         let name = is_named.then(|| self.word(Role::Label)).transpose()?;
         self.at += usize::from(is_named);

@@ -1,4 +1,4 @@
-//! The parser's position among the tokens, and the part that each token turned out to play.
+//! The parser's cursor over the tokens, and the role that parsing assigns to each token.
 
 use std::ops::Range;
 
@@ -7,21 +7,21 @@ use sqlparser::tokenizer::Token;
 use super::syntax::{ENDINGS, OPENERS};
 use crate::limits::{SQL_BYTES, SQL_DEPTH};
 use crate::sql::is_reserved;
-use crate::tokens::{Tokens, Unclosed};
+use crate::tokens::{Tokens, UnclosedToken};
 
 /// Words that the generated-column grammar reserves and a query does not.
 const UNRESERVED: [&str; 6] = ["between", "exists", "filter", "interval", "over", "try_cast"];
 
-/// Why a text has no tree.
+/// Why a text could not be parsed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
-    /// DuckDB cannot parse it either, for this reason.
+    /// The text is certainly invalid in DuckDB too, for this reason.
     Invalid(String),
-    /// It may be valid.
-    Unread,
+    /// The text may be valid, but it exceeds a limit or uses syntax that this parser lacks.
+    Unsupported,
 }
 
-pub(super) type Read<T> = Result<T, Failure>;
+pub(super) type ParseResult<T> = Result<T, Failure>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -39,14 +39,14 @@ pub(super) enum Role {
     Name,
     /// A part of a column's name in an expression.
     Column,
-    /// A name whose letter case reaches the result.
+    /// A name whose letter case affects the result, such as a column alias.
     Label,
-    /// It has no effect, as a bracket that only groups has none once the tree is known.
+    /// A token that can be omitted without changing the tree, such as a grouping bracket.
     Redundant,
 }
 
 #[derive(Debug)]
-pub(super) struct Piece {
+pub(super) struct QueryToken {
     pub(super) kind: Kind,
     /// A word in lower case, the value of a string, or else the text itself.
     pub(super) value: String,
@@ -54,7 +54,7 @@ pub(super) struct Piece {
     pub(super) role: Role,
 }
 
-impl Piece {
+impl QueryToken {
     pub(super) fn is(&self, syntax: &str) -> bool {
         matches!(self.kind, Kind::Word | Kind::Symbol) && self.value == syntax
     }
@@ -63,7 +63,7 @@ impl Piece {
         matches!(self.kind, Kind::Word | Kind::QuotedWord)
     }
 
-    /// Whether it can name a column or a table.
+    /// Whether the token can name a column or a table.
     pub(super) fn is_name(&self) -> bool {
         let is_free = || !is_reserved(&self.value) || UNRESERVED.contains(&&*self.value);
         self.kind == Kind::QuotedWord || self.kind == Kind::Word && is_free()
@@ -72,26 +72,28 @@ impl Piece {
 
 pub(super) struct Parser<'a> {
     pub(super) sql: &'a str,
-    pub(super) pieces: Vec<Piece>,
+    pub(super) tokens: Vec<QueryToken>,
     pub(super) at: usize,
-    /// The pieces that each operation covers, which say what the redundant brackets said.
+    /// The token range of each operation. These preserve the grouping when `spelling` drops
+    /// redundant brackets.
     pub(super) operations: Vec<Range<usize>>,
-    /// An operator was met whose precedence differs between versions of DuckDB.
+    /// Whether brackets must be kept, because the text has an operator whose precedence differs
+    /// between versions of DuckDB.
     pub(super) needs_brackets: bool,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(sql: &'a str) -> Read<Self> {
+    pub(super) fn new(sql: &'a str) -> ParseResult<Self> {
         if sql.len() > SQL_BYTES {
-            return Err(Failure::Unread);
+            return Err(Failure::Unsupported);
         }
-        let mut pieces = Vec::<Piece>::new();
+        let mut tokens = Vec::<QueryToken>::new();
         for lexeme in Tokens::new(sql, 0) {
             let lexeme =
-                lexeme.map_err(|Unclosed(at)| match sql[at..].starts_with(['\'', '"']) {
+                lexeme.map_err(|UnclosedToken(at)| match sql[at..].starts_with(['\'', '"']) {
                     true => Failure::Invalid("a quote is not closed".into()),
-                    false => Failure::Unread,
+                    false => Failure::Unsupported,
                 })?;
             let written = &sql[lexeme.span.clone()];
             let (kind, value) = match (&lexeme.token, lexeme.string()) {
@@ -103,8 +105,8 @@ impl<'a> Parser<'a> {
                 (_, Some(text)) => (Kind::Text, text.to_owned()),
                 _ => (Kind::Symbol, written.to_owned()),
             };
-            // The tokenizer splits `//` and `**`.
-            if let Some(last) = pieces.last_mut()
+            // The tokenizer splits `//` and `**` in two, so join them again.
+            if let Some(last) = tokens.last_mut()
                 && matches!(written, "/" | "*")
                 && last.is(written)
                 && last.span.end == lexeme.span.start
@@ -113,16 +115,19 @@ impl<'a> Parser<'a> {
                 last.span.end = lexeme.span.end;
                 continue;
             }
-            pieces.push(Piece { kind, value, span: lexeme.span, role: Role::Syntax });
+            tokens.push(QueryToken { kind, value, span: lexeme.span, role: Role::Syntax });
         }
-        while pieces.pop_if(|last| last.is(";")).is_some() {}
-        Ok(Self { sql, pieces, at: 0, operations: Vec::new(), needs_brackets: false, depth: 0 })
+        while tokens.pop_if(|last| last.is(";")).is_some() {}
+        Ok(Self { sql, tokens, at: 0, operations: Vec::new(), needs_brackets: false, depth: 0 })
     }
 
-    /// Runs `read` one level deeper.
-    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+    /// Runs `read` one nesting level deeper, or fails at the depth limit.
+    pub(super) fn nested<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<T> {
         if self.depth >= SQL_DEPTH {
-            return Err(Failure::Unread);
+            return Err(Failure::Unsupported);
         }
         self.depth += 1;
         let result = read(self);
@@ -130,12 +135,12 @@ impl<'a> Parser<'a> {
         result
     }
 
-    pub(super) fn peek(&self) -> Option<&Piece> {
+    pub(super) fn peek(&self) -> Option<&QueryToken> {
         self.ahead(0)
     }
 
-    pub(super) fn ahead(&self, distance: usize) -> Option<&Piece> {
-        self.pieces.get(self.at + distance)
+    pub(super) fn ahead(&self, distance: usize) -> Option<&QueryToken> {
+        self.tokens.get(self.at + distance)
     }
 
     pub(super) fn sees(&self, syntax: &str) -> bool {
@@ -143,7 +148,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn sees_at(&self, distance: usize, syntax: &str) -> bool {
-        self.ahead(distance).is_some_and(|piece| piece.is(syntax))
+        self.ahead(distance).is_some_and(|token| token.is(syntax))
     }
 
     pub(super) fn sees_any(&self, among: &[&str]) -> bool {
@@ -151,19 +156,20 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn sees_name(&self) -> bool {
-        self.peek().is_some_and(Piece::is_name)
+        self.peek().is_some_and(QueryToken::is_name)
     }
 
-    /// Whether a bracket comes next that holds a query and nothing else.
+    /// Whether the next token opens a bracket that contains only a query.
     pub(super) fn sees_subquery(&self) -> bool {
         let opens = |at| OPENERS.iter().any(|it| self.sees_at(at, it));
         let brackets = (0..SQL_DEPTH).take_while(|at| self.sees_at(*at, "(")).count();
         if brackets == 0 || !opens(brackets) {
             return false;
         }
-        // In `((SELECT 1) + 1)`, the inner bracket is followed by something that no query has.
+        // In `((SELECT 1) + 1)` the outer bracket is an expression. It is recognized by the token
+        // after the inner bracket, which cannot continue a query.
         let (mut depth, mut lowest) = (brackets, brackets);
-        for at in brackets..self.pieces.len() - self.at {
+        for at in brackets..self.tokens.len() - self.at {
             if lowest == 1 {
                 break;
             }
@@ -194,16 +200,16 @@ impl<'a> Parser<'a> {
         is_next
     }
 
-    /// Accepts syntax that means the same when it is left out.
+    /// Accepts an optional keyword that does not change the meaning, and marks it as redundant.
     pub(super) fn accept_redundant(&mut self, syntax: &str) -> bool {
         let is_next = self.accept(syntax);
         if is_next {
-            self.pieces[self.at - 1].role = Role::Redundant;
+            self.tokens[self.at - 1].role = Role::Redundant;
         }
         is_next
     }
 
-    pub(super) fn expect(&mut self, syntax: &str) -> Read<()> {
+    pub(super) fn expect(&mut self, syntax: &str) -> ParseResult<()> {
         if self.accept(syntax) {
             Ok(())
         } else {
@@ -211,35 +217,38 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Any word, even a reserved one.
-    pub(super) fn word(&mut self, role: Role) -> Read<String> {
-        if !self.peek().is_some_and(Piece::is_word) {
+    /// Consumes any word, even a reserved one, and assigns it `role`.
+    pub(super) fn word(&mut self, role: Role) -> ParseResult<String> {
+        if !self.peek().is_some_and(QueryToken::is_word) {
             return Err(self.stuck("a name"));
         }
-        let next = &mut self.pieces[self.at];
+        let next = &mut self.tokens[self.at];
         next.role = role;
         self.at += 1;
         Ok(next.value.clone())
     }
 
-    /// Words joined by dots. It stops before a dot that no word follows.
-    pub(super) fn path(&mut self, role: Role) -> Read<Vec<String>> {
+    /// Parses words joined by dots. Stops before a dot that is not followed by a word.
+    pub(super) fn path(&mut self, role: Role) -> ParseResult<Vec<String>> {
         let mut path = vec![self.word(role)?];
-        while self.ahead(1).is_some_and(Piece::is_word) && self.accept(".") {
+        while self.ahead(1).is_some_and(QueryToken::is_word) && self.accept(".") {
             path.push(self.word(role)?);
         }
         Ok(path)
     }
 
-    /// Items separated by commas. DuckDB allows a comma after the last.
-    pub(super) fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
+    /// Parses items separated by commas. DuckDB allows a trailing comma.
+    pub(super) fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.accept(",") {
             if self.sees(",") {
                 return Err(self.invalid("something between the commas"));
             }
             if self.peek().is_none() || self.sees_any(ENDINGS) {
-                self.pieces[self.at - 1].role = Role::Redundant;
+                self.tokens[self.at - 1].role = Role::Redundant;
                 break;
             }
             items.push(item(self)?);
@@ -247,8 +256,11 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
-    /// A list in round brackets, which may be empty.
-    pub(super) fn enclosed<T>(&mut self, item: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
+    /// Parses a list in parentheses, which may be empty.
+    pub(super) fn enclosed<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<Vec<T>> {
         self.expect("(")?;
         let items = if self.sees(")") { Vec::new() } else { self.list(item)? };
         self.expect(")").map(|()| items)

@@ -1,21 +1,22 @@
 //! The FROM clause.
 
-use super::cursor::{Failure, Kind, Parser, Read, Role};
-use super::tree::{Condition, Factor, Join, Joined, Rows};
+use super::cursor::{Failure, Kind, ParseResult, Parser, Role};
+use super::tree::{Condition, Factor, Join, JoinTree, Rows};
 
-/// The most items in a FROM clause, and the most joins in an item. Each name is looked up in all.
+/// The most items in a FROM clause, and the most joins in an item. The limit bounds binding, which
+/// looks up each column name in every table.
 const MAX_TABLES: usize = 128;
-/// What ends a FROM clause.
+/// Tokens that end a FROM clause.
 const CLAUSES: [&str; 4] = [")", "where", "group", "order"];
 
 impl Parser<'_> {
-    pub(super) fn tables(&mut self) -> Read<Vec<Joined>> {
+    pub(super) fn tables(&mut self) -> ParseResult<Vec<JoinTree>> {
         self.check_not_ended("a table")?;
         let tables = self.list(Self::joined)?;
-        if tables.len() > MAX_TABLES { Err(Failure::Unread) } else { Ok(tables) }
+        if tables.len() > MAX_TABLES { Err(Failure::Unsupported) } else { Ok(tables) }
     }
 
-    fn joined(&mut self) -> Read<Joined> {
+    fn joined(&mut self) -> ParseResult<JoinTree> {
         let (first, mut joins) = (self.factor()?, Vec::new());
         while joins.len() < MAX_TABLES {
             let start = self.at;
@@ -27,7 +28,7 @@ impl Parser<'_> {
             let only_filters = !is_outer && self.accept_any(&["semi", "anti"]);
             if !self.accept("join") {
                 return if self.at == start {
-                    Ok(Joined { first, joins })
+                    Ok(JoinTree { first, joins })
                 } else {
                     Err(self.stuck("JOIN"))
                 };
@@ -47,10 +48,10 @@ impl Parser<'_> {
             };
             joins.push(Join { right, condition, only_filters });
         }
-        Err(Failure::Unread)
+        Err(Failure::Unsupported)
     }
 
-    fn factor(&mut self) -> Read<Factor> {
+    fn factor(&mut self) -> ParseResult<Factor> {
         let mut alias = None;
         if self.sees_name() && self.sees_at(1, ":") {
             alias = Some(self.word(Role::Name)?);
@@ -72,8 +73,8 @@ impl Parser<'_> {
             if self.sees("(") {
                 Rows::Call(self.call(path)?)
             } else {
-                // A name such as "Orders.csv" is a file's.
-                let files = self.pieces[start..self.at].iter_mut();
+                // A name such as "Orders.csv" is a file path, so its letter case matters.
+                let files = self.tokens[start..self.at].iter_mut();
                 (files.filter(|it| it.is_word() && it.value.contains(['.', '/'])))
                     .for_each(|it| it.role = Role::Label);
                 Rows::Named(path)

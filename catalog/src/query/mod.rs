@@ -1,9 +1,9 @@
-//! Reads the queries and expressions of views, macros and defaults, as far as their names and
-//! types need.
+//! Parses the SQL of views, macros and defaults, in enough detail to resolve names and types.
 //!
-//! Text is either read, or certainly invalid, or left unread. Syntax that is not known here is never
-//! called invalid. `sqlparser`'s parser cannot make that distinction, and lacks forms that DuckDB
-//! views often use, so only its tokens are taken. The tree's size and depth are bounded.
+//! A text is either parsed, certainly invalid, or unsupported. Syntax that this parser lacks is
+//! never reported as invalid. `sqlparser`'s parser cannot make that distinction, and lacks forms
+//! that DuckDB views often use, so only its tokenizer is used. The tree's size and depth are
+//! bounded.
 
 mod calls;
 mod cursor;
@@ -28,7 +28,7 @@ pub(crate) enum Form {
     Expression,
 }
 
-/// A text that was read.
+/// A parsed query or expression.
 #[derive(Debug)]
 pub(crate) enum Tree {
     Query(Query),

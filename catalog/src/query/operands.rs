@@ -1,6 +1,6 @@
-//! Operands: literals, names, stars, CASE, casts, lists and structs, with what follows them.
+//! Parses operands (literals, names, stars, CASE, casts, lists and structs) and their suffixes.
 
-use super::cursor::{Failure, Kind, Parser, Piece, Read, Role};
+use super::cursor::{Failure, Kind, ParseResult, Parser, QueryToken, Role};
 use super::tree::{Expr, Star};
 
 /// The most casts, subscripts and fields after one operand. Each adds a level to the tree.
@@ -14,7 +14,7 @@ const UNITS: &[&str] = &[
 const FUNCTIONS: [&str; 3] = ["left", "right", "glob"];
 
 impl Parser<'_> {
-    pub(super) fn operand(&mut self) -> Read<Expr> {
+    pub(super) fn operand(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         let mut expr = self.primary()?;
         for _ in 0..MAX_SUFFIXES {
@@ -43,10 +43,10 @@ impl Parser<'_> {
             };
             self.operations.push(start..self.at);
         }
-        Err(Failure::Unread)
+        Err(Failure::Unsupported)
     }
 
-    fn primary(&mut self) -> Read<Expr> {
+    fn primary(&mut self) -> ParseResult<Expr> {
         let next = self.peek().ok_or_else(|| self.stuck("an expression"))?;
         if let Kind::Number | Kind::Text = next.kind {
             let literal = if next.kind == Kind::Text { Expr::Text } else { Expr::Number };
@@ -91,19 +91,19 @@ impl Parser<'_> {
         }
     }
 
-    /// An expression in brackets, or a row.
-    fn bracketed(&mut self) -> Read<Expr> {
+    /// Parses an expression in parentheses, or a row such as `(a, b)`.
+    fn bracketed(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         let mut items = self.enclosed(Self::expression)?;
-        if items.len() != 1 || self.pieces[self.at - 2].is(",") {
+        if items.len() != 1 || self.tokens[self.at - 2].is(",") {
             return Ok(Expr::Other(items));
         }
-        self.pieces[start].role = Role::Redundant;
-        self.pieces[self.at - 1].role = Role::Redundant;
+        self.tokens[start].role = Role::Redundant;
+        self.tokens[self.at - 1].role = Role::Redundant;
         Ok(items.remove(0))
     }
 
-    fn named(&mut self) -> Read<Expr> {
+    fn named(&mut self) -> ParseResult<Expr> {
         if !(self.sees_name() || self.sees_any(&FUNCTIONS) && self.sees_at(1, "(")) {
             return Err(self.stuck("an expression"));
         }
@@ -116,15 +116,15 @@ impl Parser<'_> {
             let name = self.type_name()?;
             return match self.primary()? {
                 text @ Expr::Text(_) => Ok(Expr::Cast(Box::new(text), name)),
-                _ => Err(Failure::Unread),
+                _ => Err(Failure::Unsupported),
             };
         }
         let path = self.path(Role::Column)?;
         if self.sees("(") {
-            self.pieces[self.at - 1].role = Role::Name;
+            self.tokens[self.at - 1].role = Role::Name;
             self.call(path).map(|call| Expr::Call(Box::new(call)))
         } else if self.accept_all(&[".", "*"]) {
-            let words = self.pieces[start..self.at].iter_mut().filter(|it| it.is_word());
+            let words = self.tokens[start..self.at].iter_mut().filter(|it| it.is_word());
             words.for_each(|it| it.role = Role::Name);
             self.star(path)
         } else {
@@ -132,7 +132,7 @@ impl Parser<'_> {
         }
     }
 
-    fn star(&mut self, qualifier: Vec<String>) -> Read<Expr> {
+    fn star(&mut self, qualifier: Vec<String>) -> ParseResult<Expr> {
         let mut star = Star { qualifier, ..Star::default() };
         if self.accept("exclude") {
             star.exclude = self.one_or_more(|it| it.path(Role::Name))?;
@@ -154,11 +154,14 @@ impl Parser<'_> {
         Ok(Expr::Star(Box::new(star)))
     }
 
-    fn one_or_more<T>(&mut self, mut item: impl FnMut(&mut Self) -> Read<T>) -> Read<Vec<T>> {
+    fn one_or_more<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<Vec<T>> {
         if self.sees("(") { self.enclosed(item) } else { item(self).map(|only| vec![only]) }
     }
 
-    fn case(&mut self) -> Read<Expr> {
+    fn case(&mut self) -> ParseResult<Expr> {
         let (mut conditions, mut results) = (Vec::new(), Vec::new());
         if !self.sees("when") {
             conditions.push(self.expression()?);
@@ -174,8 +177,8 @@ impl Parser<'_> {
         self.expect("end").map(|()| Expr::Case(conditions, results))
     }
 
-    /// A list or a list comprehension, from after its `[`.
-    fn items(&mut self) -> Read<Expr> {
+    /// Parses a list or a list comprehension, starting after its `[`.
+    fn items(&mut self) -> ParseResult<Expr> {
         let mut items = if self.sees("]") { Vec::new() } else { self.list(Self::expression)? };
         if self.accept("for") {
             let variables = self.list(|it| it.word(Role::Name))?;
@@ -189,8 +192,8 @@ impl Parser<'_> {
         self.expect("]").map(|()| Expr::List(items))
     }
 
-    /// A struct or a map, from after its `{`.
-    fn entries(&mut self, key: fn(&mut Self) -> Read<Expr>) -> Read<Expr> {
+    /// Parses a struct or a map, starting after its `{`.
+    fn entries(&mut self, key: fn(&mut Self) -> ParseResult<Expr>) -> ParseResult<Expr> {
         let entry = |parser: &mut Self| {
             let is_text = parser.peek().is_some_and(|it| it.kind == Kind::Text);
             let key = if is_text { parser.expression()? } else { key(parser)? };
@@ -201,10 +204,10 @@ impl Parser<'_> {
         self.expect("}").map(|()| Expr::Other(entries.into_iter().flatten().collect()))
     }
 
-    fn interval(&mut self) -> Read<Expr> {
+    fn interval(&mut self) -> ParseResult<Expr> {
         let is_literal = self.peek().is_some_and(|it| matches!(it.kind, Kind::Number | Kind::Text));
         if !is_literal && !self.sees("(") {
-            return Err(Failure::Unread);
+            return Err(Failure::Unsupported);
         }
         let amount = self.primary()?;
         self.accept_unit();
@@ -212,15 +215,15 @@ impl Parser<'_> {
     }
 
     fn accept_unit(&mut self) {
-        let is_unit = |piece: &Piece| {
-            let singular = piece.value.strip_suffix('s').unwrap_or_default();
-            piece.kind == Kind::Word && UNITS.iter().any(|it| *it == piece.value || *it == singular)
+        let is_unit = |token: &QueryToken| {
+            let singular = token.value.strip_suffix('s').unwrap_or_default();
+            token.kind == Kind::Word && UNITS.iter().any(|it| *it == token.value || *it == singular)
         };
         self.at += usize::from(self.peek().is_some_and(is_unit));
     }
 
-    /// Passes over a type, and gives its text.
-    fn type_name(&mut self) -> Read<String> {
+    /// Consumes a type name and returns its source text.
+    fn type_name(&mut self) -> ParseResult<String> {
         let (start, is_interval) = (self.at, self.sees("interval"));
         self.path(Role::Name)?;
         if is_interval {
@@ -231,10 +234,10 @@ impl Parser<'_> {
         while depth > 0 || self.sees_any(&["(", "["]) {
             depth += usize::from(self.sees_any(&["(", "["]));
             depth -= usize::from(self.sees_any(&[")", "]"]));
-            let names_a_field = self.ahead(1).is_some_and(Piece::is_word);
-            let piece = self.pieces.get_mut(self.at).ok_or(Failure::Unread)?;
-            if names_a_field && piece.is_word() {
-                piece.role = Role::Label;
+            let names_a_field = self.ahead(1).is_some_and(QueryToken::is_word);
+            let token = self.tokens.get_mut(self.at).ok_or(Failure::Unsupported)?;
+            if names_a_field && token.is_word() {
+                token.role = Role::Label;
             }
             self.at += 1;
         }
@@ -243,7 +246,7 @@ impl Parser<'_> {
         {
             while self.accept_all(&["[", "]"]) {}
         }
-        let (first, last) = (&self.pieces[start], &self.pieces[self.at - 1]);
+        let (first, last) = (&self.tokens[start], &self.tokens[self.at - 1]);
         Ok(self.sql[first.span.start..last.span.end].to_owned())
     }
 }

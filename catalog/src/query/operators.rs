@@ -1,6 +1,7 @@
-//! Operators, by DuckDB's precedence. A chain of them is one node, so its length adds no depth.
+//! Parses operators with DuckDB's precedence. A chain of operators is one node, so a long chain
+//! does not deepen the tree.
 
-use super::cursor::{Failure, Kind, Parser, Read, Role};
+use super::cursor::{Failure, Kind, ParseResult, Parser, Role};
 use super::tree::Expr;
 
 const ARROW: u8 = 1;
@@ -32,7 +33,7 @@ const BINARY: &[(&[&str], &str, u8)] = &[
     (&["^"], "", 11), (&["**"], "", 11), (&["at", "time", "zone"], "", 12),
 ];
 
-/// The tests that follow their only operand.
+/// The postfix operators.
 #[rustfmt::skip]
 const TESTS: &[&[&str]] = &[
     &["is", "null"], &["is", "not", "null"], &["is", "true"], &["is", "not", "true"],
@@ -43,23 +44,24 @@ const TESTS: &[&[&str]] = &[
 type Operation = (&'static str, Vec<Expr>);
 
 impl Parser<'_> {
-    pub(super) fn expression(&mut self) -> Read<Expr> {
+    pub(super) fn expression(&mut self) -> ParseResult<Expr> {
         self.above(0)
     }
 
-    /// An expression where the grammar has no alternative to one.
-    pub(super) fn required_expression(&mut self) -> Read<Expr> {
+    /// Parses an expression where only an expression is allowed, so a missing one is certainly
+    /// invalid.
+    pub(super) fn required_expression(&mut self) -> ParseResult<Expr> {
         self.check_not_ended("an expression")?;
         self.expression()
     }
 
-    /// An expression that ends before IN, as in `position(a IN b)`.
-    pub(super) fn term(&mut self) -> Read<Expr> {
+    /// Parses an expression that ends before IN, as in `position(a IN b)`.
+    pub(super) fn term(&mut self) -> ParseResult<Expr> {
         self.above(LIKE)
     }
 
-    /// An expression whose operators all bind more tightly than `floor`.
-    fn above(&mut self, floor: u8) -> Read<Expr> {
+    /// Parses an expression whose operators all have a higher precedence than `floor`.
+    fn above(&mut self, floor: u8) -> ParseResult<Expr> {
         self.nested(|parser| {
             let start = parser.at;
             let (first, mut operations) = parser.prefixed()?;
@@ -74,7 +76,7 @@ impl Parser<'_> {
         })
     }
 
-    fn prefixed(&mut self) -> Read<(Expr, Vec<Operation>)> {
+    fn prefixed(&mut self) -> ParseResult<(Expr, Vec<Operation>)> {
         let start = self.at;
         let (name, floor) = if self.accept("not") {
             ("not", NOT)
@@ -96,7 +98,7 @@ impl Parser<'_> {
         })
     }
 
-    fn operation(&mut self, floor: u8, first: &Expr) -> Read<Option<Operation>> {
+    fn operation(&mut self, floor: u8, first: &Expr) -> ParseResult<Option<Operation>> {
         let Some(next) = self.peek().filter(|it| matches!(it.kind, Kind::Word | Kind::Symbol))
         else {
             return Ok(None);
@@ -129,14 +131,15 @@ impl Parser<'_> {
         if self.sees_at(1, "(") && self.accept_any(&["any", "all", "some"]) {
             return self.members(first).map(|members| Some(("in", members)));
         }
-        // `LIMIT 10%` has no right operand.
-        self.check_not_ended("an expression")
-            .map_err(|invalid| if matches!(name, "%" | "") { Failure::Unread } else { invalid })?;
+        // A missing right operand is not always invalid: `LIMIT 10%` has none.
+        self.check_not_ended("an expression").map_err(|invalid| {
+            if matches!(name, "%" | "") { Failure::Unsupported } else { invalid }
+        })?;
         Ok(Some((name, vec![self.above(precedence)?])))
     }
 
-    /// What follows IN, ANY or ALL.
-    fn members(&mut self, left: &Expr) -> Read<Vec<Expr>> {
+    /// Parses the right side of IN, ANY or ALL.
+    fn members(&mut self, left: &Expr) -> ParseResult<Vec<Expr>> {
         if self.sees_subquery() {
             let is_single = matches!(left, Expr::Number(_) | Expr::Text(_) | Expr::Name(_));
             Ok(vec![Expr::Query(Box::new(self.subquery()?), is_single)])

@@ -1,10 +1,10 @@
-//! Queries: WITH, SELECT, VALUES, set operations and what follows them.
+//! Parses queries: WITH, SELECT, VALUES, set operations, ORDER BY and LIMIT.
 
-use super::cursor::{Failure, Kind, Parser, Read, Role};
+use super::cursor::{Failure, Kind, ParseResult, Parser, Role};
 use super::tree::{Branch, Cte, Expr, Item, Query, Select};
 
 impl Parser<'_> {
-    pub(super) fn query(&mut self) -> Read<Query> {
+    pub(super) fn query(&mut self) -> ParseResult<Query> {
         self.nested(|parser| {
             let (start, mut query) = (parser.at, Query::default());
             if parser.accept("with") {
@@ -25,21 +25,21 @@ impl Parser<'_> {
                 }
                 parser.accept_any(&["percent", "rows", "row"]);
             }
-            if parser.pieces[start].is("(") && parser.at == first_end {
-                parser.pieces[start].role = Role::Redundant;
-                parser.pieces[first_end - 1].role = Role::Redundant;
+            if parser.tokens[start].is("(") && parser.at == first_end {
+                parser.tokens[start].role = Role::Redundant;
+                parser.tokens[first_end - 1].role = Role::Redundant;
             }
             Ok(query)
         })
     }
 
-    pub(super) fn subquery(&mut self) -> Read<Query> {
+    pub(super) fn subquery(&mut self) -> ParseResult<Query> {
         self.expect("(")?;
         let query = self.query()?;
         self.expect(")").map(|()| query)
     }
 
-    fn cte(&mut self) -> Read<Cte> {
+    fn cte(&mut self) -> ParseResult<Cte> {
         let name = self.word(Role::Name)?;
         let columns = self.column_names()?;
         self.expect("as")?;
@@ -48,16 +48,16 @@ impl Parser<'_> {
         Ok(Cte { name, columns, query: self.subquery()? })
     }
 
-    /// The names in brackets, if any, that rename a relation's columns.
-    pub(super) fn column_names(&mut self) -> Read<Vec<String>> {
+    /// Parses the optional list in parentheses that renames a relation's columns.
+    pub(super) fn column_names(&mut self) -> ParseResult<Vec<String>> {
         if self.sees("(") {
-            self.enclosed(|it| it.word(Role::Label)).or(Err(Failure::Unread))
+            self.enclosed(|it| it.word(Role::Label)).or(Err(Failure::Unsupported))
         } else {
             Ok(Vec::new())
         }
     }
 
-    fn branch(&mut self) -> Read<Branch> {
+    fn branch(&mut self) -> ParseResult<Branch> {
         if self.sees("(") {
             self.subquery().map(Branch::Query)
         } else if self.accept("values") {
@@ -67,7 +67,7 @@ impl Parser<'_> {
         }
     }
 
-    fn select(&mut self) -> Read<Select> {
+    fn select(&mut self) -> ParseResult<Select> {
         let mut select = Select::default();
         let is_from_first = self.accept("from");
         if is_from_first {
@@ -115,7 +115,7 @@ impl Parser<'_> {
         Ok(select)
     }
 
-    fn item(&mut self) -> Read<Item> {
+    fn item(&mut self) -> ParseResult<Item> {
         if self.sees_name() && self.sees_at(1, ":") {
             let alias = Some(self.word(Role::Label)?);
             self.at += 1;
@@ -127,17 +127,17 @@ impl Parser<'_> {
             let alias = Some(self.word(Role::Label)?);
             return self.check_after_alias().map(|()| Item { expr, alias });
         }
-        // DuckDB names the result after the expression's text, except that a column keeps its own
-        // name.
+        // DuckDB names an unaliased result after the expression's text, so letter case matters in
+        // it. A bare column is the exception: it keeps its declared name.
         if !matches!(expr, Expr::Name(_)) {
-            let columns = self.pieces[start..self.at].iter_mut();
+            let columns = self.tokens[start..self.at].iter_mut();
             columns.filter(|it| it.role == Role::Column).for_each(|it| it.role = Role::Label);
         }
         Ok(Item { expr, alias: None })
     }
 
-    /// The expressions of a GROUP BY, with those of its grouping sets.
-    fn groups(&mut self) -> Read<Vec<Expr>> {
+    /// Parses the expressions of a GROUP BY, flattening any grouping sets.
+    fn groups(&mut self) -> ParseResult<Vec<Expr>> {
         self.check_not_ended("an expression")?;
         let group = |parser: &mut Self| {
             let is_set = parser.accept_all(&["grouping", "sets"])
@@ -155,8 +155,8 @@ impl Parser<'_> {
         Ok(self.list(group)?.into_iter().flatten().collect())
     }
 
-    /// The keys of the ORDER BY that comes next, if one does.
-    pub(super) fn order_by(&mut self) -> Read<Vec<Expr>> {
+    /// Parses an optional ORDER BY and returns its keys.
+    pub(super) fn order_by(&mut self) -> ParseResult<Vec<Expr>> {
         if !self.accept_all(&["order", "by"]) {
             return Ok(Vec::new());
         }
@@ -174,8 +174,8 @@ impl Parser<'_> {
         })
     }
 
-    /// The expressions in a window's definition.
-    pub(super) fn window(&mut self) -> Read<Vec<Expr>> {
+    /// Parses a window definition and returns the expressions in it.
+    pub(super) fn window(&mut self) -> ParseResult<Vec<Expr>> {
         const UNITS: [&str; 3] = ["rows", "range", "groups"];
         #[rustfmt::skip]
         const FRAME: &[&str] = &[

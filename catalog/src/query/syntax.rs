@@ -1,18 +1,18 @@
-//! Tells text that DuckDB cannot parse from syntax that is only unknown here.
+//! Distinguishes invalid SQL from syntax that this parser merely does not support.
 //!
-//! Syntax that this parser lacks always begins with a keyword or a symbol. So text is called invalid
-//! only at a plain name, at a number, or at a word whose every use is known.
+//! Unsupported syntax always begins with a keyword or a symbol. So a text is reported as invalid
+//! only if parsing stops at a plain name, a number, or a word whose every use this parser supports.
 
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
-use super::cursor::{Failure, Kind, Parser, Piece, Read, Role};
+use super::cursor::{Failure, Kind, ParseResult, Parser, QueryToken, Role};
 use crate::report::Quoted;
 
 /// The words with which a query begins.
 pub(super) const OPENERS: [&str; 4] = ["select", "from", "with", "values"];
-/// The same for queries that are left unread.
+/// The words that begin the kinds of query that this parser does not support.
 #[rustfmt::skip]
 const OTHER_OPENERS: &[&str] = &[
     "table", "pivot", "pivot_wider", "unpivot", "pivot_longer", "describe", "desc", "summarize",
@@ -24,7 +24,7 @@ pub(super) const ENDINGS: &[&str] = &[
     ")", "]", "}", ",", "=", "and", "as", "else", "end", "except", "from", "group", "having",
     "intersect", "limit", "on", "or", "order", "qualify", "then", "union", "when", "where",
 ];
-/// Wherever the parser cannot go on at one of these, DuckDB cannot either.
+/// This parser supports every use of these tokens, so DuckDB also fails wherever it stops at one.
 #[rustfmt::skip]
 const UNDERSTOOD: &[&str] = &[
     ")", "]", "}", ",", "and", "as", "by", "case", "else", "end", "false", "from", "group", "or",
@@ -39,23 +39,25 @@ pub(crate) fn is_keyword(word: &str) -> bool {
     KEYWORDS.contains(word)
 }
 
-impl Piece {
+impl QueryToken {
     fn is_keyword(&self) -> bool {
         self.kind == Kind::Word && (is_keyword(&self.value) || self.value == "match_recognize")
     }
 }
 
 impl Parser<'_> {
-    /// The failure when what comes next is not `wanted`.
+    /// Classifies the failure, as invalid or unsupported, when the next token is not `wanted`.
     pub(super) fn stuck(&self, wanted: &str) -> Failure {
-        let last = self.at.checked_sub(1).map(|at| &self.pieces[at]);
-        // A keyword that was taken for a name may have begun a clause.
+        let last = self.at.checked_sub(1).map(|at| &self.tokens[at]);
+        // The previous token is a keyword that was parsed as a name. It may instead begin a clause
+        // that this parser lacks.
         if last.is_some_and(|it| it.is_keyword() && it.role != Role::Syntax) {
-            return Failure::Unread;
+            return Failure::Unsupported;
         }
         let skipped = ["is", "not"].iter().enumerate().take_while(|(at, it)| self.sees_at(*at, it));
         let is_invalid = self.ahead(skipped.count()).is_none_or(|next| match next.kind {
-            // The tokenizer may have split a number.
+            // A token that directly follows a number may be the rest of that number, split off by
+            // the tokenizer.
             _ if last
                 .is_some_and(|it| it.kind == Kind::Number && it.span.end == next.span.start) =>
             {
@@ -65,13 +67,13 @@ impl Parser<'_> {
             Kind::Word | Kind::QuotedWord if !next.is_keyword() => true,
             _ => UNDERSTOOD.iter().any(|it| next.is(it)),
         });
-        if is_invalid { self.invalid(wanted) } else { Failure::Unread }
+        if is_invalid { self.invalid(wanted) } else { Failure::Unsupported }
     }
 
-    pub(super) fn check_brackets(&self) -> Read<()> {
+    pub(super) fn check_brackets(&self) -> ParseResult<()> {
         let mut open = Vec::new();
-        for piece in self.pieces.iter().filter(|piece| piece.kind == Kind::Symbol) {
-            match &*piece.value {
+        for token in self.tokens.iter().filter(|token| token.kind == Kind::Symbol) {
+            match &*token.value {
                 "(" => open.push(")"),
                 "[" => open.push("]"),
                 "{" => open.push("}"),
@@ -84,8 +86,8 @@ impl Parser<'_> {
         open.pop().map_or(Ok(()), |it| Err(Failure::Invalid(format!("a `{it}` is missing"))))
     }
 
-    pub(super) fn check_opening(&self) -> Read<()> {
-        match self.pieces.iter().find(|piece| !piece.is("(")) {
+    pub(super) fn check_opening(&self) -> ParseResult<()> {
+        match self.tokens.iter().find(|token| !token.is("(")) {
             Some(first) if OPENERS.iter().chain(OTHER_OPENERS).any(|it| first.is(it)) => Ok(()),
             Some(first) => Err(Failure::Invalid(format!(
                 "a query cannot begin with {}",
@@ -95,19 +97,20 @@ impl Parser<'_> {
         }
     }
 
-    /// Fails if what comes next can only end something, where `wanted` has to begin.
-    pub(super) fn check_not_ended(&self, wanted: &str) -> Read<()> {
+    /// Fails as invalid if the text ends, or one of `ENDINGS` comes next, where `wanted` must
+    /// begin.
+    pub(super) fn check_not_ended(&self, wanted: &str) -> ParseResult<()> {
         if self.peek().is_none() || self.sees_any(ENDINGS) {
             return Err(self.invalid(wanted));
         }
         Ok(())
     }
 
-    /// Fails if a name follows an alias, as it does after a mistyped keyword or a lost comma.
-    pub(super) fn check_after_alias(&self) -> Read<()> {
+    /// Fails if a name follows an alias, which indicates a mistyped keyword or a missing comma.
+    pub(super) fn check_after_alias(&self) -> ParseResult<()> {
         const CLAUSES: [&str; 4] = ["approx", "exact", "nearest", "match_recognize"];
-        let is_clause = |piece: &Piece| CLAUSES.iter().any(|it| piece.is(it));
-        match (self.peek(), &self.pieces[self.at - 1]) {
+        let is_clause = |token: &QueryToken| CLAUSES.iter().any(|it| token.is(it));
+        match (self.peek(), &self.tokens[self.at - 1]) {
             (Some(next), alias) if next.is_name() && !is_clause(next) && !is_clause(alias) => {
                 let alias = Quoted(&self.sql[alias.span.clone()]);
                 Err(self.invalid(&format!("a comma or a clause after the alias {alias}")))

@@ -30,7 +30,7 @@ pub(crate) enum Branch {
 pub(crate) struct Select {
     pub(crate) distinct_on: Vec<Expr>,
     pub(crate) items: Vec<Item>,
-    pub(crate) from: Vec<Joined>,
+    pub(crate) from: Vec<JoinTree>,
     pub(crate) filter: Option<Expr>,
     pub(crate) group_by: Option<Vec<Expr>>,
     pub(crate) groups_by_all: bool,
@@ -45,9 +45,9 @@ pub(crate) struct Item {
     pub(crate) alias: Option<String>,
 }
 
-/// One item of a FROM clause, with what is joined to it.
+/// One item of a FROM clause, with its joins.
 #[derive(Debug)]
-pub(crate) struct Joined {
+pub(crate) struct JoinTree {
     pub(crate) first: Factor,
     pub(crate) joins: Vec<Join>,
 }
@@ -56,7 +56,7 @@ pub(crate) struct Joined {
 pub(crate) struct Join {
     pub(crate) right: Factor,
     pub(crate) condition: Condition,
-    /// A SEMI or ANTI join gives no column of its right side.
+    /// True for a SEMI or ANTI join, whose result has no columns from the right side.
     pub(crate) only_filters: bool,
 }
 
@@ -80,7 +80,7 @@ pub(crate) enum Rows {
     Named(Vec<String>),
     Call(Call),
     Query(Box<Query>),
-    Joined(Box<Joined>),
+    Joined(Box<JoinTree>),
     File,
 }
 
@@ -90,21 +90,21 @@ pub(crate) enum Expr {
     Boolean,
     Number(String),
     Text(String),
-    /// A column, with its qualifiers and then the fields that are taken from it.
+    /// A dotted name: any qualifiers, then a column, then any struct fields.
     Name(Vec<String>),
     Star(Box<Star>),
     Call(Box<Call>),
     /// The operand, and the type as it is written.
     Cast(Box<Expr>, String),
-    /// The first operand, and each operator that is applied to the result in turn with its further
+    /// The first operand, then the operators to apply from left to right, each with its remaining
     /// operands.
     Operations(Box<Expr>, Vec<(&'static str, Vec<Expr>)>),
     /// The conditions, and the results.
     Case(Vec<Expr>, Vec<Expr>),
     Lambda(Vec<String>, Box<Expr>),
-    /// A subquery, and whether it has to give exactly one column.
+    /// A subquery, and whether it must return exactly one column.
     Query(Box<Query>, bool),
-    /// A list, with the expressions that make it.
+    /// A list literal or comprehension, with the expressions in it.
     List(Vec<Expr>),
     /// Any other construct, with the expressions in it.
     Other(Vec<Expr>),

@@ -9,7 +9,7 @@ use super::{Context, ensure};
 use crate::Rule;
 use crate::model::{EvaluationContext, SqlExpression, Table, keys};
 use crate::report::{Dotted, Place, Quoted};
-use crate::sql::Parsed;
+use crate::sql::ParsedExpression;
 
 pub(super) fn check(
     at: Place<'_>,
@@ -75,7 +75,7 @@ pub(super) fn check_context(at: Place<'_>, table: &Table, expression: &SqlExpres
     }
 }
 
-pub(super) fn check_spelling(at: Place<'_>, expression: &SqlExpression, parsed: &Parsed) {
+pub(super) fn check_spelling(at: Place<'_>, expression: &SqlExpression, parsed: &ParsedExpression) {
     if let Some(spelling) = parsed.wider_spelling {
         at.flag(
             Rule::WiderSpelling,

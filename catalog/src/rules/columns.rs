@@ -12,8 +12,8 @@ use crate::Rule;
 use crate::model::keys;
 use crate::report::{Place, Report};
 
-/// The children of structs, by their parent's address and their name. `None` where two share a
-/// name.
+/// The children of structs, keyed by the parent's address and the child's name. The value is `None`
+/// if two siblings share that name.
 type Children<'a> = HashMap<(*const Field, &'a str), Option<&'a Field>>;
 
 pub(crate) struct Columns<'a> {
@@ -51,7 +51,8 @@ impl<'a> Columns<'a> {
         self.position(name).map(|position| &*self.fields[position])
     }
 
-    /// The one field at exactly this path, entering only the structs that `may_enter` admits.
+    /// The field at exactly this path, or `None` if it is missing or ambiguous. The lookup descends
+    /// only into structs for which `may_enter` returns true.
     pub(crate) fn at_path(
         &self,
         path: &[String],

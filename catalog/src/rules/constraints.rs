@@ -14,8 +14,8 @@ use crate::model::{
 };
 use crate::report::{Dotted, Place, Quoted, bounded};
 
-/// Checks a table's records. Gives the positions of the well-formed foreign keys, whose targets are
-/// looked up later.
+/// Checks a table's constraint records. Returns the positions of the well-formed foreign keys,
+/// whose targets are looked up later.
 pub(super) fn check(
     at: Place<'_>,
     table: &Table,
@@ -64,7 +64,8 @@ pub(super) fn check(
     well_formed_foreign_keys
 }
 
-/// Checks a record apart from the table's others, and says whether it is a well-formed foreign key.
+/// Checks one record independently of the table's other records. Returns true if it is a
+/// well-formed foreign key.
 pub(super) fn check_one(
     at: Place<'_>,
     table: &Table,
@@ -116,8 +117,8 @@ fn check_record(at: Place<'_>, table: &Table, constraint: &Constraint) {
     ensure(enforced, at, Rule::ConstraintNotEnforced, cause);
 }
 
-/// Says what is wrong with a reference, if anything. Without `owner` it must refer to a table of
-/// the schema, and with `owner` to a constraint of that table.
+/// Describes what is wrong with a reference, if anything. If `owner` is `None`, the reference must
+/// be to a table in the schema. Otherwise it must be to a constraint of the table `owner`.
 pub(super) fn reference_error(
     reference: &ObjectRef,
     schema_path: &[String],
@@ -206,7 +207,7 @@ fn check_paths(at: Place<'_>, paths: &[Path], may_nest: bool, rule: Rule) -> boo
     })
 }
 
-/// Checks a foreign key, and says whether it is well formed enough to look up its target.
+/// Checks a foreign key. Returns true if it is well formed enough to look up its target.
 fn check_foreign_key(
     at: Place<'_>,
     table: &Table,

@@ -54,7 +54,8 @@ impl FieldNames {
 fn pack(fields: &Fields, depth: u8, packed: &mut String) {
     for field in fields {
         packed.push(depth.into());
-        // A name with NUL is kept as the empty name, which no well-formed path has either.
+        // NUL is the separator, so a name that contains it is stored as empty. No valid path can
+        // match either form.
         packed.push_str(if names::has_nul(field.name()) { "" } else { field.name() });
         packed.push('\0');
         if let DataType::Struct(children) = field.data_type() {
@@ -63,11 +64,12 @@ fn pack(fields: &Fields, depth: u8, packed: &mut String) {
     }
 }
 
-/// Each field's number by its parent's number and its name. `None` where two share a name.
+/// Maps a parent's number and a field's name to the field's number. The value is `None` if two
+/// siblings share that name.
 pub(super) struct Paths<'a>(HashMap<(usize, &'a str), Option<usize>>);
 
 impl Paths<'_> {
-    /// Whether one field has exactly this path.
+    /// Whether this path names exactly one field.
     pub(super) fn contains(&self, path: &[String]) -> bool {
         path.iter().try_fold(ROOT, |parent, name| *self.0.get(&(parent, name.as_str()))?).is_some()
     }

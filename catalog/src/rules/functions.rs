@@ -77,17 +77,17 @@ fn check_defaults<'a>(
     }
 }
 
-/// Checks, from 3.3, that every worker function that a table names is listed, and that write functions are
-/// listed as `table_only`.
+/// Checks that every worker function that a table names is listed in the catalog, and that write
+/// functions are listed as `table_only`. It applies to wire 3.3 and later.
 #[derive(Default)]
 pub(super) struct FunctionListing {
-    expected: Vec<Expected>,
+    expected: Vec<ExpectedFunction>,
     /// Each listed function: its schema (`None` matches any), its name in lower case, and whether a
     /// table may write through it.
     listed: HashSet<(Option<SchemaId>, Box<str>, bool)>,
 }
 
-struct Expected {
+struct ExpectedFunction {
     schema_id: SchemaId,
     table: String,
     field: &'static str,
@@ -110,7 +110,13 @@ impl FunctionListing {
         self.expected.extend(calls.into_iter().filter_map(|(field, call)| {
             let call = call.as_ref().filter(|call| field != SCAN || !is_native(call))?;
             let (schema_path, name) = (call.schema_path.clone(), call.function_name.clone());
-            Some(Expected { schema_id, table: table.name.clone(), field, schema_path, name })
+            Some(ExpectedFunction {
+                schema_id,
+                table: table.name.clone(),
+                field,
+                schema_path,
+                name,
+            })
         }));
     }
 
@@ -124,7 +130,7 @@ impl FunctionListing {
     }
 
     pub(super) fn resolve(self, report: &Report, schemas: &Schemas) {
-        for Expected { schema_id, table, field, schema_path, name } in &self.expected {
+        for ExpectedFunction { schema_id, table, field, schema_path, name } in &self.expected {
             let schema =
                 schema_path.as_ref().map_or(Some(None), |path| schemas.find(path).map(Some));
             let writes = *field != SCAN;
@@ -146,8 +152,8 @@ impl FunctionListing {
     }
 }
 
-/// Whether the client runs a scan itself, in which case the function must not be listed. A call that
-/// names no schema and loads an extension is taken to be a function of that extension.
+/// Whether the client runs a scan itself, so that its function is not expected in the catalog. A
+/// call that names no schema and requires an extension is assumed to be to that extension.
 fn is_native(scan: &TableFunction) -> bool {
     is_native_function(&scan.function_name)
         || scan.schema_path.is_none() && !scan.required_extensions.is_empty()

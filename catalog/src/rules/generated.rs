@@ -12,7 +12,7 @@ use crate::report::{Place, Quoted};
 use crate::sql::Type;
 
 pub(super) fn check(at: Place<'_>, table: &Table, columns: &Columns<'_>, context: &mut Context) {
-    // Pairs of a generated column and another that it refers to.
+    // Pairs of positions: a generated column, and a generated column that it depends on.
     let mut dependencies = Vec::new();
     let mut any = false;
     for (position, field) in columns.fields.iter().enumerate() {
@@ -90,7 +90,8 @@ fn expression_of(at: Place<'_>, field: &Field, context: &mut Context) -> Option<
         .ok()
 }
 
-/// Gives the positions of the generated columns that the expression refers to.
+/// Checks a generated column's expression. Returns the positions of the generated columns that it
+/// refers to.
 fn check_expression(
     at: Place<'_>,
     field: &Field,

@@ -10,7 +10,7 @@ use crate::limits::LIST_ITEMS;
 use crate::model::{Index, IndexConstraintType, IndexDefinition};
 use crate::report::{Dotted, Place};
 
-/// Checks an index, and says whether it is well formed enough to look up its table.
+/// Checks an index. Returns true if it is well formed enough to look up its table.
 pub(super) fn check(at: Place<'_>, index: &Index, context: &mut Context) -> bool {
     let definition = &index.definition;
     context.require("index.definition.read");

@@ -7,8 +7,8 @@ use crate::Rule;
 use crate::model::{LegacyConstraints, LegacyForeignKey};
 use crate::report::{Place, Quoted};
 
-/// Checks a table's lists. Gives the positions of the well-formed foreign keys, whose targets are
-/// looked up later.
+/// Checks a table's constraint lists. Returns the positions of the well-formed foreign keys, whose
+/// targets are looked up later.
 pub(super) fn check_constraints(
     at: Place<'_>,
     lists: &LegacyConstraints,

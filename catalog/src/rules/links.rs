@@ -27,7 +27,7 @@ struct Target {
     field_names: FieldNames,
     /// Each record's id and, for a primary or unique key, its columns in sorted order.
     constraints: Box<[(String, Option<Vec<Path>>)]>,
-    /// The sorted positions of each primary or unique key of 2.2.
+    /// For each primary or unique key in wire 2.2, its sorted column positions.
     legacy_keys: Box<[Vec<i32>]>,
 }
 
@@ -98,7 +98,7 @@ impl Links {
         });
     }
 
-    /// Stops a table that could not be read from also being reported as missing.
+    /// Suppresses findings about missing tables, because a table may have failed to decode.
     pub(super) fn may_be_incomplete(&mut self) {
         self.incomplete = true;
     }
@@ -223,8 +223,8 @@ impl Target {
     }
 }
 
-/// Moves out of a table what is needed to follow one of its foreign keys. A table has records or
-/// lists, never both.
+/// Builds the link for the foreign key at `position`, moving its data out of `table`. A table has
+/// either constraint records or legacy lists, so `position` is unambiguous.
 fn take_foreign_key(
     table: &mut Table,
     id: TableId,

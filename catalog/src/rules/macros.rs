@@ -141,7 +141,7 @@ fn resolved_type(parameter: &MacroParameter) -> Option<(DataType, Option<&str>)>
     Some((plain(field.data_type()), field.extension_type_name()))
 }
 
-/// Maps all Arrow types that DuckDB treats as equal to one of them.
+/// Normalizes an Arrow type, so that types that DuckDB treats as the same compare equal.
 fn plain(data_type: &DataType) -> DataType {
     let member =
         |field: &Field| Field::new(names::fold(field.name()), plain(field.data_type()), true);

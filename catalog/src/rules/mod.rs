@@ -91,7 +91,8 @@ impl Context {
         }
     }
 
-    /// Notes a capability profile that readers need, named without its prefix and version.
+    /// Records a capability profile that readers need. `profile` omits the `vgi.` prefix and the
+    /// version.
     fn require(&mut self, profile: &'static str) {
         self.profiles.insert(profile);
     }

@@ -6,7 +6,8 @@ use crate::Rule;
 use crate::limits::NAME_BYTES;
 use crate::report::Place;
 
-/// Flags a name that is empty, too long or holds NUL. `role` reads as `its name` or `its id`.
+/// Flags a name that is empty, is too long or contains NUL, and returns true if it is valid. `role`
+/// is the subject of the message, such as `its name` or `its id`.
 pub(super) fn check(at: Place<'_>, role: &str, name: &str) -> bool {
     let fault = match name.len() {
         0 => "is empty",
@@ -18,7 +19,7 @@ pub(super) fn check(at: Place<'_>, role: &str, name: &str) -> bool {
     false
 }
 
-/// Flags a path without names, or its first malformed one.
+/// Flags an empty path or a path's first invalid name, and returns true if the path is valid.
 pub(super) fn check_path(at: Place<'_>, path: &[String]) -> bool {
     if path.is_empty() {
         at.flag(Rule::InvalidName, "a path needs at least one name");

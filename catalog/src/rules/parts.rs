@@ -1,5 +1,5 @@
-//! The rules of `vgi.v3` for single parts of a catalog. A translation asks them before it writes a part
-//! that `vgi.v2` does not check, so that its result passes the same rules as any other catalog.
+//! Applies the rules of `vgi.v3` to single parts of a catalog. Translation runs these checks before
+//! it writes a part that `vgi.v2` does not check, so that the translated catalog is valid.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ use crate::model::{Constraint, ConstraintKind, Macro, SqlExpression, Table};
 use crate::report::{Place, Report};
 use crate::{Rule, Severity, Wire};
 
-/// Each check gives, as its error, why the part would be refused.
+/// A check that fails returns the reason why the part would be refused.
 pub(crate) struct PartRules(Context);
 
 impl PartRules {
@@ -61,8 +61,8 @@ impl PartRules {
         expression_in_metadata(&mut self.0.reader, metadata).ok()
     }
 
-    /// Adds a cast if a generated expression's type differs from its column's. DuckDB casts implicitly
-    /// in `vgi.v2`, and its client demands equal types in `vgi.v3`.
+    /// Adds a cast if a generated expression's type differs from its column's. DuckDB casts
+    /// implicitly in `vgi.v2`, and its client demands equal types in `vgi.v3`.
     pub(crate) fn cast_to_column_type<'a>(
         &mut self,
         sql: &'a str,
@@ -76,15 +76,15 @@ impl PartRules {
             let result = parsed.root.result_type(&types.collect::<Option<Vec<_>>>()?).ok()?;
             (result != declared).then_some(declared)
         };
-        // A line break ends a comment at the end of the expression.
+        // If the expression ends in a `--` comment, a line break keeps `AS …` out of that comment.
         let end = if sql.contains("--") { "\n" } else { "" };
         differing_type()
             .map_or(sql.into(), |declared| format!("CAST({sql}{end} AS {declared})").into())
     }
 }
 
-/// The cause of the first finding of at least this severity. A wider spelling does not count, because
-/// DuckDB's client reads it.
+/// Runs `check`, and fails with the cause of the first finding whose severity is at least `least`.
+/// `WiderSpelling` is ignored, because DuckDB's client reads such SQL.
 fn first_finding(least: Severity, check: impl FnOnce(Place)) -> Result<(), String> {
     let report = Report::default();
     check(report.at(""));

@@ -1,5 +1,5 @@
-//! Bounds the full names of fields. An envelope holds a parent's name once, but a plan or a page
-//! repeats it for every field within.
+//! Limits the total size of fields' full names. An envelope stores a parent's name once, but a plan
+//! or a page repeats it for every nested field.
 
 use arrow_schema::Field;
 

@@ -27,7 +27,7 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    /// Its key in `estimated_object_count`.
+    /// This kind's key in `estimated_object_count`.
     fn count_key(self) -> &'static str {
         match self {
             Kind::Table(_) => "table",
@@ -40,8 +40,8 @@ impl Kind {
         }
     }
 
-    /// The namespace in which its name must be unique. Functions have none, because overloads share
-    /// a name.
+    /// The namespace in which the name of such an object must be unique. Functions have none,
+    /// because overloads share a name.
     fn namespace(self) -> Option<Namespace> {
         match self {
             Kind::Table(_) | Kind::View => Some(Namespace::Relations),
@@ -63,7 +63,7 @@ enum Namespace {
 
 #[derive(Default)]
 pub(super) struct Schemas {
-    listed: Vec<Listed>,
+    listed: Vec<ListedSchema>,
     /// By the path in lower case, as Python compares it.
     by_unicode_case: HashMap<Path, SchemaId>,
     /// By the path in ASCII lower case, as DuckDB compares it.
@@ -73,7 +73,7 @@ pub(super) struct Schemas {
     incomplete: bool,
 }
 
-struct Listed {
+struct ListedSchema {
     path: Path,
     /// The kinds for which its `estimated_object_count` is zero.
     counted_as_zero: Vec<&'static str>,
@@ -131,10 +131,11 @@ impl Schemas {
                 ),
             }
         }
-        self.listed.push(Listed { path: path.clone(), counted_as_zero });
+        self.listed.push(ListedSchema { path: path.clone(), counted_as_zero });
     }
 
-    /// Checks and registers an object's name, and gives its schema if that is listed.
+    /// Checks and registers an object's name. Returns its schema's id, or `None` if the schema is
+    /// not listed.
     pub(super) fn register(
         &mut self,
         at: Place<'_>,
@@ -196,7 +197,7 @@ impl Schemas {
         &self.listed[id].path
     }
 
-    /// Stops a schema that could not be read from also being reported as missing.
+    /// Suppresses findings about missing schemas, because a schema failed to decode.
     pub(super) fn may_be_incomplete(&mut self) {
         self.incomplete = true;
     }

@@ -13,8 +13,8 @@ use crate::report::Place;
 
 const DEFINITION_REVISION_BYTES: usize = 64 * KIB;
 
-/// Checks a table. Gives the positions of the well-formed foreign keys, whose targets are looked up
-/// later.
+/// Checks a table. Returns the positions of the well-formed foreign keys, whose targets are looked
+/// up later.
 pub(super) fn check(at: Place<'_>, table: &Table, context: &mut Context) -> Vec<usize> {
     paths::check(at, table, context);
     let columns = Columns::of(at, table.columns.fields());

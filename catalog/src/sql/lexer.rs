@@ -1,8 +1,9 @@
-//! Splits SQL as DuckDB does, into only the tokens that the two grammars have.
+//! Tokenizes SQL as DuckDB does, but accepts only the tokens of the CHECK and generated-column
+//! grammars.
 //!
-//! `sqlparser`'s own tokenizer reads `!=-` as two operators and reserves other words than DuckDB.
-//! Here every column becomes a quoted identifier and every wider spelling its plain form, so the
-//! parser never has to guess.
+//! `sqlparser`'s own tokenizer reads `!=-` as two operators, and its reserved words differ from
+//! DuckDB's. This lexer turns every column into a quoted identifier, and every wider spelling (one
+//! that only some SDKs read) into its plain form, so the parser's input is unambiguous.
 
 use sqlparser::tokenizer::Token;
 
@@ -36,22 +37,22 @@ const TOKENS: usize = 8 * SQL_NODES;
 const OPERATOR_BYTES: usize = 256;
 
 #[derive(Default)]
-pub(super) struct Lexed {
+pub(super) struct LexerOutput {
     pub(super) tokens: Vec<Token>,
-    /// The first wider spelling met.
+    /// Describes the first spelling in the text that only some SDKs read.
     pub(super) wider_spelling: Option<&'static str>,
     /// Whether a `-` is followed by anything but a number's first character.
     pub(super) detached_minus: bool,
 }
 
-pub(super) fn tokenize(sql: &str) -> Result<Lexed, String> {
+pub(super) fn tokenize(sql: &str) -> Result<LexerOutput, String> {
     if sql.len() > SQL_BYTES {
         return Err("it is longer than 1 MiB".into());
     }
     if sql.contains('\0') {
         return Err("it contains NUL".into());
     }
-    let mut lexer = Lexer { rest: sql, lexed: Lexed::default() };
+    let mut lexer = Lexer { rest: sql, lexed: LexerOutput::default() };
     // The parser's tree is dropped recursively, so bound its depth here by counting the tokens that
     // become nodes.
     let mut nodes = 0;
@@ -82,7 +83,7 @@ fn makes_node(token: &Token) -> bool {
 
 struct Lexer<'a> {
     rest: &'a str,
-    lexed: Lexed,
+    lexed: LexerOutput,
 }
 
 impl<'a> Lexer<'a> {
@@ -118,7 +119,7 @@ impl<'a> Lexer<'a> {
         Ok(punctuation)
     }
 
-    /// Skips whitespace and comments, and gives the character after them.
+    /// Skips whitespace and comments, and returns the next character without consuming it.
     fn skip_blanks(&mut self) -> Result<Option<char>, String> {
         loop {
             self.take_while(|c| c.is_ascii_whitespace());
@@ -148,7 +149,7 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
-    /// The text between quotes, with doubled quotes still doubled.
+    /// Consumes a quoted token and returns the text between its quotes, without unescaping it.
     fn quoted(&mut self, quote: char, backslash_escapes: bool) -> Result<&'a str, String> {
         let mut chars = self.rest.char_indices().skip(1).peekable();
         while let Some((at, c)) = chars.next() {
@@ -224,7 +225,8 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Consumes the rest of a cast's type, and gives its plain name.
+    /// Consumes the rest of a cast's type. Returns its canonical name, or `None` if the type is not
+    /// allowed.
     fn cast_target(&mut self, name: &str) -> Result<Option<&'static str>, String> {
         if matches!(name, "int32" | "int64" | "character") {
             self.note_wider_spelling("a cast to INT32, INT64 or CHARACTER VARYING");
@@ -254,8 +256,9 @@ impl<'a> Lexer<'a> {
         })
     }
 
-    /// An operator is a whole run of operator characters. Trailing signs are split off it only when
-    /// the rest could be standard SQL, so `>=-` is two operators and `!=-` is one.
+    /// Consumes a whole run of operator characters as one operator. Trailing signs are split off
+    /// only if the run has just standard SQL characters, so `>=-` is two operators and `!=-` is
+    /// one.
     fn operator(&mut self) -> Result<Token, String> {
         let bytes = self.rest.as_bytes();
         let opens_comment = |at: usize| matches!(bytes[at..], [b'-', b'-', ..] | [b'/', b'*', ..]);

@@ -1,8 +1,8 @@
 //! The two SQL grammars that DuckDB's client accepts: CHECK conditions and generated-column
 //! expressions.
 //!
-//! Text becomes tokens under DuckDB's lexical rules, `sqlparser` makes a tree of them, and only an
-//! allow-list of its nodes becomes a [`Node`]. Length, tokens and depth are bounded before anything
+//! The text is tokenized by DuckDB's lexical rules and parsed by `sqlparser`. Only syntax on an
+//! allow-list is then converted to a [`Node`]. Length, tokens and depth are bounded before anything
 //! recurses.
 
 mod lexer;
@@ -19,35 +19,36 @@ use crate::memo::Memo;
 
 /// An expression that its grammar accepts.
 #[derive(Debug)]
-pub(crate) struct Parsed {
+pub(crate) struct ParsedExpression {
     pub(crate) root: Node,
-    /// The columns that it names, as written. [`Node::Column`] indexes this.
+    /// The columns that the expression names, as written. [`Node::Column`] indexes this list.
     pub(crate) columns: Vec<String>,
-    /// The first spelling in it that only some SDKs read, described for a message.
+    /// Describes the first spelling in the expression that only some SDKs read.
     pub(crate) wider_spelling: Option<&'static str>,
 }
 
-/// Parses each distinct text once. An error is a phrase that gives the cause.
+/// Parses expressions and caches the results by text. An error is a phrase that states the cause.
 #[derive(Default)]
 pub(crate) struct Grammars {
-    checks: Memo<Rc<Parsed>>,
-    expressions: Memo<Rc<Parsed>>,
+    checks: Memo<Rc<ParsedExpression>>,
+    expressions: Memo<Rc<ParsedExpression>>,
 }
 
 impl Grammars {
-    /// One comparison between columns and numbers.
-    pub(crate) fn check(&mut self, sql: &str) -> Result<Rc<Parsed>, String> {
+    /// Parses a CHECK condition, which must be one comparison between columns and numbers.
+    pub(crate) fn check(&mut self, sql: &str) -> Result<Rc<ParsedExpression>, String> {
         self.checks.get_or_try(sql.as_bytes(), || tree::check(lexer::tokenize(sql)?).map(Rc::new))
     }
 
-    /// The expression of a generated column.
-    pub(crate) fn expression(&mut self, sql: &str) -> Result<Rc<Parsed>, String> {
+    /// Parses the expression of a generated column.
+    pub(crate) fn expression(&mut self, sql: &str) -> Result<Rc<ParsedExpression>, String> {
         self.expressions
             .get_or_try(sql.as_bytes(), || tree::expression(lexer::tokenize(sql)?).map(Rc::new))
     }
 }
 
-/// Runs the grammars, the binder and the type inference, without the cost of an envelope around the text.
+/// Runs the grammars, the binder and the type inference, without the cost of an envelope around the
+/// text.
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub fn fuzz_sql(sql: &str) {

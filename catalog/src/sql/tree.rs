@@ -1,4 +1,4 @@
-//! Parses tokens, and admits only the shapes that the grammars list.
+//! Parses tokens, and accepts only the expressions that the two grammars allow.
 
 use sqlparser::ast::{
     BinaryOperator, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
@@ -9,8 +9,8 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::lexer::{Lexed, too_many_nodes};
-use super::{Parsed, Type};
+use super::lexer::{LexerOutput, too_many_nodes};
+use super::{ParsedExpression, Type};
 use crate::limits::{SQL_DEPTH, SQL_NODES};
 use crate::report::Quoted;
 
@@ -20,7 +20,7 @@ const OUTSIDE_GRAMMAR: &str = "it is outside the grammar of generated columns";
 /// An expression, reduced to what decides its type.
 #[derive(Debug)]
 pub(crate) enum Node {
-    /// An index into [`Parsed::columns`].
+    /// An index into [`ParsedExpression::columns`].
     Column(usize),
     Constant(Type),
     /// A comparison, a null test or logic.
@@ -50,7 +50,7 @@ enum Level {
     Primary,
 }
 
-pub(super) fn check(mut lexed: Lexed) -> Result<Parsed, String> {
+pub(super) fn check(mut lexed: LexerOutput) -> Result<ParsedExpression, String> {
     let semicolon = lexed.tokens.pop_if(|token| *token == Token::SemiColon).map(|_| "a final ;");
     let tree = parse(lexed.tokens)?;
     let Expr::BinaryOp { left, op, right } = unwrapped(&tree) else {
@@ -72,17 +72,17 @@ pub(super) fn check(mut lexed: Lexed) -> Result<Parsed, String> {
     }
     let detached_minus = lexed.detached_minus.then_some("a minus apart from its number");
     let root = Node::Predicate((0..columns.len()).map(Node::Column).collect());
-    Ok(Parsed {
+    Ok(ParsedExpression {
         root,
         columns,
         wider_spelling: lexed.wider_spelling.or(semicolon).or(detached_minus),
     })
 }
 
-pub(super) fn expression(lexed: Lexed) -> Result<Parsed, String> {
+pub(super) fn expression(lexed: LexerOutput) -> Result<ParsedExpression, String> {
     let mut lowering = Lowering::default();
     let root = lowering.node(&parse(lexed.tokens)?, Level::Or, 1)?;
-    Ok(Parsed { root, columns: lowering.columns, wider_spelling: lexed.wider_spelling })
+    Ok(ParsedExpression { root, columns: lowering.columns, wider_spelling: lexed.wider_spelling })
 }
 
 fn parse(tokens: Vec<Token>) -> Result<Expr, String> {
@@ -151,7 +151,8 @@ impl Lowering {
         }
     }
 
-    /// `depth` is that of the operands.
+    /// Converts one expression and returns it with its precedence level. `depth` is the depth of
+    /// its operands.
     fn production(&mut self, expr: &Expr, depth: usize) -> Result<(Node, Level), String> {
         let mut only = |operand: &Expr, required| self.node(operand, required, depth);
         Ok(match expr {

@@ -64,8 +64,8 @@ impl Type {
 }
 
 impl Node {
-    /// The type of the result, given those of the columns, or why DuckDB cannot bind the
-    /// expression.
+    /// Infers the expression's type from the types of its columns. The error says why DuckDB cannot
+    /// bind the expression.
     pub(crate) fn result_type(&self, columns: &[Type]) -> Result<Type, String> {
         self.infer(columns).map(Type::concrete)
     }

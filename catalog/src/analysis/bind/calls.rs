@@ -1,5 +1,5 @@
-//! Binds calls of macros and functions. A function that the catalog lacks may be an extension's, so
-//! it is no fault.
+//! Binds calls of macros and functions. A function that is not in the catalog is not a fault,
+//! because an extension may provide it.
 
 use std::rc::Rc;
 
@@ -7,10 +7,10 @@ use super::Binder;
 use super::scope::Scope;
 use crate::Rule;
 use crate::analysis::builtins;
-use crate::analysis::names::{Key, MAIN, Space};
+use crate::analysis::names::{Key, MAIN, SqlNamespace};
 use crate::analysis::overloads::{self, Argument, Choice};
 use crate::analysis::relation::Relation;
-use crate::analysis::resolve::Bound;
+use crate::analysis::resolve::BoundDefinition;
 use crate::analysis::types::Type;
 use crate::query::tree::{Call, Expr};
 use crate::query::{Form, is_keyword};
@@ -18,7 +18,7 @@ use crate::report::{Dotted, Quoted};
 
 enum Callee {
     Macro(usize),
-    /// Nothing in the catalog has the name, so it is DuckDB's own if DuckDB has one.
+    /// The catalog has nothing of this name, so the call can only be to a DuckDB function.
     Builtin,
     Unknown,
 }
@@ -62,7 +62,7 @@ impl<'r> Binder<'r> {
         if is_aggregate && inner.has_aggregate {
             self.flag(Rule::QueryShape, format!("the aggregate `{name}` holds another"));
         }
-        // An aggregate of an outer query's columns belongs to that query.
+        // An aggregate over only an outer query's columns belongs to the outer query.
         let is_own =
             !inner.ungrouped.is_empty() || scope.levels().skip(1).all(|it| it.sources.is_empty());
         self.contents.has_aggregate |=
@@ -87,12 +87,13 @@ impl<'r> Binder<'r> {
         Type::Unknown
     }
 
-    /// The columns that a call in a FROM clause gives.
+    /// Binds a call in a FROM clause, and returns its columns.
     pub(super) fn table_call(&mut self, call: &Call, scope: &Scope) -> Rc<Relation> {
         let (name, qualifier) = (call.name(), &call.path[..call.path.len() - 1]);
         self.outcome.is_unreadable |= matches!(name, "query" | "query_table");
         let callee = self.callee(qualifier, name, Form::Query, scope);
-        // A bare word may be taken for a string here, or be bound inside the macro.
+        // Faults in the arguments are suppressed: DuckDB may treat a bare word as a string here, or
+        // bind it inside the macro.
         let (types, _) = self.clause(|binder| {
             let mut bind = |expr| binder.quietly(true, |it| it.expression(expr, scope));
             let arguments = call.arguments.iter();
@@ -104,8 +105,9 @@ impl<'r> Binder<'r> {
         relation.unwrap_or_else(|| Rc::new(Relation::open()))
     }
 
-    /// A definition's result, or `None` if it has to be bound first.
-    pub(super) fn bound(&mut self, at: usize) -> Option<&'r Bound> {
+    /// The binding result of the definition at index `at`. If that definition is not bound yet,
+    /// records it in `waits_for` and returns `None`.
+    pub(super) fn bound(&mut self, at: usize) -> Option<&'r BoundDefinition> {
         let bound = self.resolved.bound[at].as_ref();
         if bound.is_none() {
             self.outcome.waits_for.push(at);
@@ -115,7 +117,8 @@ impl<'r> Binder<'r> {
 
     fn callee(&mut self, qualifier: &[String], name: &str, form: Form, scope: &Scope) -> Callee {
         let names = &self.resolved.names;
-        let key = Key::new(Space::Routine, &qualifier[qualifier.len().saturating_sub(1)..], name);
+        let key =
+            Key::new(SqlNamespace::Routine, &qualifier[qualifier.len().saturating_sub(1)..], name);
         let candidates = match qualifier {
             [] => vec![key.in_schema(self.schema), key.in_schema(MAIN)],
             _ => vec![key],
@@ -128,7 +131,8 @@ impl<'r> Binder<'r> {
                     Callee::Builtin
                 }
                 [schema] if schema != MAIN && names.has_schema(schema) => {
-                    // DuckDB also looks for `f(schema)`.
+                    // DuckDB also tries `x.f()` as `f(x)`, where `x` is a column named like the
+                    // schema.
                     if self.quietly(true, |it| it.find(qualifier, scope)).is_none() {
                         let cause =
                             format!("the schema {} has no {}", Dotted(qualifier), Quoted(name));
@@ -140,7 +144,8 @@ impl<'r> Binder<'r> {
             };
         };
         self.outcome.objects.insert(key.clone());
-        // DuckDB's own functions are in a schema `main` too.
+        // DuckDB's built-in functions are also in a schema named `main`, so `main.f()` in a macro
+        // may call one of them.
         let may_be_builtin = qualifier == [MAIN]
             && self.signature.is_some()
             && names.definition(key, form).is_some_and(|at| self.resolved.bound[at].is_none());
@@ -164,7 +169,8 @@ impl<'r> Binder<'r> {
         None
     }
 
-    /// An extension may have any function, so only a name one edit away from a known one is flagged.
+    /// Flags an unknown function only if its name is one edit away from a known name, because an
+    /// extension may provide any function.
     fn check_spelling(&mut self, name: &str) {
         if builtins::is_builtin(name) || is_keyword(name) || self.outcome.is_full() {
             return;

@@ -1,4 +1,4 @@
-//! Finds the column, alias or parameter that a name means.
+//! Resolves a name to a column, an alias or a parameter.
 
 use super::Binder;
 use super::scope::{Scope, Source, columns_named, rivals};
@@ -9,8 +9,9 @@ use crate::analysis::types::Type;
 use crate::report::{Dotted, Quoted};
 use crate::suggest::did_you_mean;
 
-/// A name's type, and how many of its parts are not fields.
-type Found = (Type, usize);
+/// The type that a dotted name resolves to, and how many of the name's parts were consumed. The
+/// remaining parts are struct fields.
+type NameMatch = (Type, usize);
 
 impl Binder<'_> {
     pub(super) fn name(&mut self, path: &[String], scope: &Scope) -> Type {
@@ -20,7 +21,7 @@ impl Binder<'_> {
         })
     }
 
-    /// `None` if nothing in reach can have this name.
+    /// Resolves a name and returns its type, or `None` if nothing in scope can have this name.
     pub(super) fn find(&mut self, path: &[String], scope: &Scope) -> Option<Type> {
         if scope.levels().any(|level| level.variables.contains(&path[0])) {
             return Some(Type::Unknown);
@@ -55,7 +56,7 @@ impl Binder<'_> {
         Some(parameter.declared.clone().unwrap_or_default())
     }
 
-    fn find_in(&mut self, path: &[String], level: &Scope, is_local: bool) -> Option<Found> {
+    fn find_in(&mut self, path: &[String], level: &Scope, is_local: bool) -> Option<NameMatch> {
         let (first, sources) = (&*path[0], level.sources);
         if let Some(found) = self.qualified(path, 0, sources, is_local) {
             return Some(found);
@@ -68,7 +69,7 @@ impl Binder<'_> {
         if let Some(found) = self.one_of(&columns, path, 1, is_local) {
             return Some(found);
         }
-        // The table's name may come after a schema's, and that after a database's.
+        // Try `schema.table.column`, then `database.schema.table.column`.
         if let Some(found) = (1..=2).find_map(|at| self.qualified(path, at, sources, is_local)) {
             return Some(found);
         }
@@ -89,19 +90,20 @@ impl Binder<'_> {
         Some((alias?.sql_type.clone(), 1))
     }
 
-    /// Takes `path[at]` for a source, and the next part for its column.
+    /// Resolves `path[at]` as a source's name, and the next part as a column of that source.
     fn qualified(
         &mut self,
         path: &[String],
         at: usize,
         sources: &[Source],
         is_local: bool,
-    ) -> Option<Found> {
+    ) -> Option<NameMatch> {
         let [table, column, ..] = path.get(at..)? else { return None };
         let named = || sources.iter().filter(|source| source.name.as_ref() == Some(table));
         let mut found: Vec<_> =
             named().filter_map(|source| Some((source, source.relation.column(column)?))).collect();
-        // Tables of one name in two schemas are told apart by the schema.
+        // Tables in two schemas may share a name. DuckDB tells them apart by schema, so this is not
+        // ambiguous.
         if found.len() > 1 {
             found.drain(..).for_each(|(_, column)| self.note_named(column));
             return Some((Type::Unknown, at + 2));
@@ -117,7 +119,7 @@ impl Binder<'_> {
         path: &[String],
         used: usize,
         is_local: bool,
-    ) -> Option<Found> {
+    ) -> Option<NameMatch> {
         let (_, first) = found.first()?;
         found.iter().for_each(|(_, column)| self.note_named(column));
         if let Some([one, other]) = rivals(found, &path[used - 1]) {
@@ -134,7 +136,8 @@ impl Binder<'_> {
         Some((if agree { first.sql_type.clone() } else { Type::Unknown }, used))
     }
 
-    /// The type of the field that the parts after the first `used` name.
+    /// Follows the parts of `path` after the first `used` as struct fields of `found`, and returns
+    /// the last field's type.
     fn fields(&mut self, mut found: Type, path: &[String], used: usize) -> Type {
         for (at, name) in path.iter().enumerate().skip(used) {
             let field = match &found {
@@ -160,7 +163,8 @@ impl Binder<'_> {
             let searched = sources().filter(|it| table.is_none_or(|table| table.name == it.name));
             searched.flat_map(|source| &source.relation.columns)
         };
-        // A plan lists this definition for the step that drops such a column.
+        // Record the missing column as used, so that a plan that drops it lists this definition as
+        // a dependent.
         let tables = columns().filter_map(|column| Some(&column.origin.as_ref()?.0));
         let missing = std::rc::Rc::<str>::from(&**name);
         self.outcome.named.extend(tables.map(|table| (table.clone(), missing.clone())));

@@ -1,4 +1,4 @@
-//! Binds an expression, and gives its type.
+//! Binds an expression and infers its type.
 
 use super::Binder;
 use super::scope::Scope;
@@ -53,7 +53,7 @@ impl Binder<'_> {
     }
 
     fn operations(&mut self, first: &Expr, rest: &[(&str, Vec<Expr>)], scope: &Scope) -> Type {
-        // `x -> …` is a lambda in older versions of DuckDB, and otherwise reads JSON.
+        // `x -> …` is either a lambda, in older versions of DuckDB, or JSON extraction.
         if rest.iter().any(|(name, _)| *name == "->") {
             self.clause(|binder| {
                 for expr in rest.iter().flat_map(|(_, operands)| operands).chain([first]) {
@@ -64,7 +64,8 @@ impl Binder<'_> {
         }
         let mut result = self.expression(first, scope);
         for (position, (name, operands)) in rest.iter().enumerate() {
-            // A struct can be looked for among rows of several columns.
+            // `IN` can match a struct against a subquery of several columns, so only a known
+            // non-struct operand requires a single column.
             let is_scalar = position == 0 && !matches!(result, Type::Unknown | Type::Struct(_));
             let mut types = vec![result];
             types.extend(operands.iter().map(|operand| match operand {
@@ -75,7 +76,7 @@ impl Binder<'_> {
             }));
             let (name, shown) = match (*name, &operands[..]) {
                 ("negate", _) => (*name, "-"),
-                // A subquery's values are compared as strictly as those of `<`.
+                // `IN (subquery)` has the same strict type rules as `<`.
                 ("in", [Expr::Query(..)]) if is_scalar => ("<", "IN"),
                 _ => (*name, *name),
             };
@@ -84,7 +85,8 @@ impl Binder<'_> {
         result
     }
 
-    /// The result of a built-in operation, which flags the operands if there is none.
+    /// Returns the result type of a built-in operation. If `result` is `None`, flags the operand
+    /// types and returns `Unknown`.
     pub(super) fn typed(&mut self, result: Option<Type>, name: &str, operands: &[Type]) -> Type {
         result.unwrap_or_else(|| {
             let types: Vec<_> = operands.iter().map(Type::to_string).collect();

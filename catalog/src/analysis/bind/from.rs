@@ -5,21 +5,21 @@ use std::rc::Rc;
 use super::Binder;
 use super::scope::{Scope, Source, columns_named, rivals};
 use crate::Rule;
-use crate::analysis::names::{Key, MAIN, Space};
+use crate::analysis::names::{Key, MAIN, SqlNamespace};
 use crate::analysis::relation::Relation;
 use crate::query::Form;
-use crate::query::tree::{Condition, Factor, Join, Joined, Rows, Star};
+use crate::query::tree::{Condition, Factor, Join, JoinTree, Rows, Star};
 use crate::report::{Dotted, Quoted};
 use crate::suggest::did_you_mean;
 
-/// How the names of DuckDB's own views begin.
+/// The name prefixes of DuckDB's system views.
 const SYSTEM_VIEWS: [&str; 4] = ["duckdb_", "pg_", "pragma_", "sqlite_"];
 /// DuckDB reads `FROM orders.csv` as a file if it finds no such table.
 #[rustfmt::skip]
 const FILE_ENDINGS: &[&str] = &["csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx", "db"];
 
 impl Binder<'_> {
-    pub(super) fn sources(&mut self, from: &[Joined], outer: Option<&Scope>) -> Vec<Source> {
+    pub(super) fn sources(&mut self, from: &[JoinTree], outer: Option<&Scope>) -> Vec<Source> {
         let mut sources = Vec::new();
         for joined in from {
             let more = self.joined(joined, &Scope::over(&sources, outer));
@@ -28,8 +28,9 @@ impl Binder<'_> {
         sources
     }
 
-    /// `earlier` has the items before this one, which DuckDB lets it refer to.
-    fn joined(&mut self, joined: &Joined, earlier: &Scope) -> Vec<Source> {
+    /// Binds one FROM item and its joins. `earlier` has the preceding items, which DuckDB lets this
+    /// item refer to.
+    fn joined(&mut self, joined: &JoinTree, earlier: &Scope) -> Vec<Source> {
         let mut sources = self.factor(&joined.first, earlier);
         for Join { right, condition, only_filters } in &joined.joins {
             let mut right = self.factor(right, &Scope::over(&sources, Some(earlier)));
@@ -118,12 +119,13 @@ impl Binder<'_> {
             self.outcome.absorb(outcome);
             return relation;
         }
-        let key = Key::new(Space::Relation, qualifier, name);
-        // Beyond the first, each is a guess: the catalog may be attached under any name.
+        let key = Key::new(SqlNamespace::Relation, qualifier, name);
+        // The keys to try, and how many of them certainly refer to this catalog. The others are
+        // guesses that the first qualifier is the name under which the catalog is attached.
         let (candidates, certain) = match qualifier {
             [] => (vec![key.in_schema(self.schema), key.in_schema(MAIN)], 2),
             [_] => (vec![key.clone(), key.in_schema(MAIN)], 1),
-            [_, schema @ ..] => (vec![key, Key::new(Space::Relation, schema, name)], 0),
+            [_, schema @ ..] => (vec![key, Key::new(SqlNamespace::Relation, schema, name)], 0),
         };
         let is_inside = qualifier.is_empty() || certain == 1 && names.has_schema(&qualifier[0]);
         let candidates = &candidates[..if is_inside { certain } else { 2 }];
@@ -136,7 +138,8 @@ impl Binder<'_> {
         };
         let key = &candidates[at];
         self.outcome.objects.insert(key.clone());
-        // A macro's names are looked up in its caller's schema.
+        // A name in a macro is looked up in the caller's schema, so another candidate may be the
+        // one that is used.
         let other =
             candidates.iter().find(|it| self.signature.is_some() && *it != key && names.has(it));
         self.outcome.objects.extend(other.cloned());
@@ -144,7 +147,8 @@ impl Binder<'_> {
         let relation = names.columns(key).or_else(|| {
             let waiting = self.outcome.waits_for.len();
             let bound = self.bound(names.definition(key, Form::Query)?);
-            // A view may wrap the view of the same name in another database.
+            // Do not wait for a guessed match, which could report a false cycle: a view may select
+            // from a view of the same name in another database.
             if is_presumed {
                 self.outcome.waits_for.truncate(waiting);
             }
@@ -160,7 +164,7 @@ impl Binder<'_> {
         let (names, name) = (&self.resolved.names, &*path[path.len() - 1]);
         let is_callers = self.signature.is_some() && path.len() == 1;
         if is_callers && names.has_relation_anywhere(name) {
-            self.outcome.objects.insert(Key::new(Space::Relation, &[], name));
+            self.outcome.objects.insert(Key::new(SqlNamespace::Relation, &[], name));
             return;
         }
         if SYSTEM_VIEWS.iter().any(|prefix| name.starts_with(prefix))

@@ -1,7 +1,7 @@
 //! Resolves the names in one query or expression as DuckDB's binder does.
 //!
-//! A fault is flagged only if DuckDB would refuse the SQL whatever else the reader has attached or
-//! loaded. Where a relation's columns or a value's type are not known, nothing is claimed.
+//! A fault is flagged only if DuckDB would refuse the SQL regardless of which databases and
+//! extensions the reader has. Checks that need an unknown column list or type are skipped.
 
 mod calls;
 mod columns;
@@ -18,45 +18,47 @@ use foldhash::HashSet;
 
 use super::overloads::Signature;
 use super::relation::{Column, Relation};
-use super::resolve::{Outcome, Resolved};
+use super::resolve::{Outcome, ResolvedCatalog};
 use super::types::Type;
 use crate::Rule;
 use crate::query::tree::{Expr, Query};
 use scope::Scope;
 
-/// A common table expression. DuckDB binds one only where it is used, so its outcome is held back
-/// until then.
+/// A common table expression. DuckDB binds one only where it is used, so its `outcome` is merged
+/// into the binder's only on first use.
 struct Cte {
     name: String,
     relation: Rc<Relation>,
     outcome: Outcome,
 }
 
-/// What the expressions of one clause hold, outside their subqueries.
+/// What the expressions of one clause contain, not counting their subqueries.
 #[derive(Default)]
-struct Contents {
-    /// The columns of the query's own tables that stand outside anything that may be an aggregate.
+struct ClauseContents {
+    /// The columns of the query's own tables that are used outside any call that may be an
+    /// aggregate.
     ungrouped: Vec<Rc<str>>,
     has_aggregate: bool,
     has_window: bool,
-    /// It stands for any number of columns, as `COLUMNS(…)` and `unnest` of a struct do.
+    /// Whether an expression may expand to any number of columns, as `COLUMNS(…)` and `unnest` of a
+    /// struct do.
     expands: bool,
 }
 
 pub(super) struct Binder<'r> {
     pub(super) outcome: Outcome,
-    resolved: &'r Resolved<'r>,
+    resolved: &'r ResolvedCatalog<'r>,
     schema: &'r str,
     /// The parameters of the macro that is being bound.
     signature: Option<&'r Signature>,
     ctes: Vec<Cte>,
-    contents: Contents,
-    /// Uses are recorded, and faults are not.
+    contents: ClauseContents,
+    /// While true, faults are suppressed. Uses of objects and columns are still recorded.
     is_quiet: bool,
     /// The number of subquery expressions around the current one.
     subqueries: usize,
-    /// The parameters that stand outside subqueries, lambdas and aggregates, and whether any stands
-    /// inside one.
+    /// The macro parameters that have been used so far. `defers_parameter` is true if any was used
+    /// inside a subquery, a lambda or a call that may be an aggregate.
     evaluated: HashSet<String>,
     defers_parameter: bool,
     is_deferred: bool,
@@ -65,7 +67,7 @@ pub(super) struct Binder<'r> {
 
 impl<'r> Binder<'r> {
     pub(super) fn new(
-        resolved: &'r Resolved<'r>,
+        resolved: &'r ResolvedCatalog<'r>,
         schema: &'r str,
         signature: Option<&'r Signature>,
     ) -> Self {
@@ -75,7 +77,7 @@ impl<'r> Binder<'r> {
             schema,
             signature,
             ctes: Vec::new(),
-            contents: Contents::default(),
+            contents: ClauseContents::default(),
             is_quiet: false,
             subqueries: 0,
             evaluated: HashSet::default(),
@@ -85,7 +87,7 @@ impl<'r> Binder<'r> {
         }
     }
 
-    /// The columns of a view or a table macro.
+    /// Binds the query of a view or a table macro, and returns its columns.
     pub(super) fn view(&mut self, query: &Query, aliases: &[String]) -> Relation {
         let relation = self.query(query, None, None);
         let aliases: Vec<_> = aliases.iter().map(|it| it.to_ascii_lowercase()).collect();
@@ -93,13 +95,14 @@ impl<'r> Binder<'r> {
         self.renamed(&relation, &aliases)
     }
 
-    /// Says whether the macro evaluates each argument where it is called, outside any aggregate.
+    /// Binds a scalar macro's body. Returns true if the macro is transparent: the body uses every
+    /// parameter, and none inside a subquery, a lambda or a call that may be an aggregate.
     pub(super) fn scalar_macro(&mut self, body: &Expr) -> bool {
         self.expression(body, &Scope::default());
         !self.defers_parameter && self.signature.is_none_or(|it| it.0.len() == self.evaluated.len())
     }
 
-    /// The type of a column's default.
+    /// Binds a column's default, flags what a default may not contain, and returns its type.
     pub(super) fn column_default(&mut self, expr: &Expr) -> Type {
         let found = self.expression(expr, &Scope::default());
         for (is_there, what) in [
@@ -128,7 +131,8 @@ impl<'r> Binder<'r> {
         result
     }
 
-    /// Binds something that DuckDB may evaluate in another scope or for many rows at once.
+    /// Runs `bind` with `is_deferred` set. It is for subqueries, lambdas and possible aggregates,
+    /// which DuckDB evaluates in another scope or over many rows.
     fn deferred<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> T {
         let was_deferred = std::mem::replace(&mut self.is_deferred, true);
         let result = bind(self);
@@ -136,8 +140,8 @@ impl<'r> Binder<'r> {
         result
     }
 
-    /// Binds one clause, and says what it holds.
-    fn clause<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> (T, Contents) {
+    /// Runs `bind` for one clause, and returns its result with what that clause contains.
+    fn clause<T>(&mut self, bind: impl FnOnce(&mut Self) -> T) -> (T, ClauseContents) {
         let outer = std::mem::take(&mut self.contents);
         let result = bind(self);
         (result, std::mem::replace(&mut self.contents, outer))
@@ -151,7 +155,7 @@ impl<'r> Binder<'r> {
         Relation::new(columns, is_open, |first| self.note_named(first))
     }
 
-    /// The relation with its first columns renamed.
+    /// Returns a copy of `relation` whose leading columns are renamed to `names`.
     fn renamed(&mut self, relation: &Relation, names: &[String]) -> Relation {
         if names.is_empty() {
             return relation.clone();

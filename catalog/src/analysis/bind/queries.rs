@@ -10,7 +10,8 @@ use crate::analysis::resolve::Outcome;
 use crate::analysis::types::Type;
 use crate::query::tree::{Branch, Expr, Query};
 
-/// A recursive common table expression's position, and the names that it gives its columns.
+/// For a recursive common table expression: its index in `Binder::ctes` and its declared column
+/// names.
 type Recursion<'q> = Option<(usize, &'q [String])>;
 
 impl Binder<'_> {
@@ -79,7 +80,8 @@ impl Binder<'_> {
                 }
             }
         }
-        // The keys may also repeat an expression of any branch.
+        // An ORDER BY key may name an output column or repeat an expression of any branch, so
+        // faults in the keys are suppressed.
         let relation = Rc::new(self.relation(columns, is_open));
         let sources = [Source { name: None, relation: relation.clone(), merged: Vec::new() }];
         let scope = Scope::over(&sources, outer);
@@ -109,7 +111,8 @@ impl Binder<'_> {
         self.relation((0..width).map(column).collect(), false)
     }
 
-    /// The zero-based position that a key such as `ORDER BY 2` gives, if it is such a key.
+    /// Returns the zero-based column index of a positional key such as `ORDER BY 2`, or `None` for
+    /// any other key. Flags a position that is out of range.
     pub(super) fn position(
         &mut self,
         clause: &str,

@@ -1,4 +1,4 @@
-//! What a name can mean at one place in a query.
+//! The names that are in scope at one place in a query.
 
 use std::rc::Rc;
 
@@ -8,10 +8,11 @@ use crate::analysis::types::Type;
 /// One table, subquery or function of a FROM clause.
 #[derive(Clone)]
 pub(super) struct Source {
-    /// `None` where DuckDB makes one up, as it does for a file.
+    /// The alias or table name. `None` if DuckDB generates the name, as it does for a file.
     pub(super) name: Option<String>,
     pub(super) relation: Rc<Relation>,
-    /// The columns that USING merged into an earlier source's, and that a star therefore skips.
+    /// The columns that USING merged with those of an earlier source. An unqualified `*` skips
+    /// them.
     pub(super) merged: Vec<Rc<str>>,
 }
 
@@ -24,11 +25,12 @@ pub(super) struct Alias {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scope<'s> {
-    /// A lambda's variables, which hide everything else.
+    /// A lambda's variables, which shadow all other names.
     pub(super) variables: &'s [String],
     pub(super) sources: &'s [Source],
     pub(super) aliases: &'s [Alias],
-    /// After grouping, a name that is both an alias and a column may mean either.
+    /// True in clauses that run after grouping. There, a name that is both an alias and a column
+    /// may refer to either.
     pub(super) is_after_grouping: bool,
     pub(super) outer: Option<&'s Scope<'s>>,
 }
@@ -56,7 +58,8 @@ pub(super) fn columns_named<'s>(
     sources.iter().filter_map(|source| Some((source, source.relation.column(name)?))).collect()
 }
 
-/// The two sources between which DuckDB cannot choose, given each column of one name.
+/// Given all columns called `name`, returns the names of two sources that make it ambiguous. `None`
+/// if it is not certainly ambiguous.
 pub(super) fn rivals<'s>(found: &[(&'s Source, &Column)], name: &str) -> Option<[&'s str; 2]> {
     if found.iter().any(|(source, _)| source.merged.iter().any(|it| **it == *name)) {
         return None;

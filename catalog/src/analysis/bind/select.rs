@@ -12,13 +12,13 @@ use crate::analysis::types::Type;
 use crate::query::tree::{Expr, Item, Select};
 use crate::report::Quoted;
 
-/// A select list, bound.
+/// The result of binding a select list.
 #[derive(Default)]
 struct Output {
     columns: Vec<Column>,
     is_open: bool,
     aliases: Vec<Alias>,
-    /// For each column, the columns of the FROM clause that it uses outside aggregates.
+    /// For each output column, the FROM clause's columns that it uses outside aggregates.
     ungrouped: Vec<Vec<Rc<str>>>,
     has_aggregate: bool,
 }
@@ -97,7 +97,8 @@ impl Binder<'_> {
         let name = match (alias, expr) {
             (Some(alias), _) => Some(alias),
             (None, Expr::Name(path)) => {
-                // A parameter's column is named after its argument.
+                // DuckDB names a selected parameter after the caller's argument, so the column's
+                // name is unknown.
                 let parameters = self.signature.iter().flat_map(|it| &it.0);
                 output.is_open |= parameters.into_iter().any(|it| it.name == path[0]);
                 path.last()
@@ -125,7 +126,8 @@ impl Binder<'_> {
         }
     }
 
-    /// The names of the columns that the groups use, or `None` if they are not all known.
+    /// Binds GROUP BY. Returns the names of the grouped columns, or `None` if they are not all
+    /// known.
     fn groups(
         &mut self,
         groups: &[Expr],
@@ -158,7 +160,8 @@ impl Binder<'_> {
     }
 }
 
-/// Whether an expression uses no alias, through which it could group by further columns.
+/// Whether an expression is known to use no alias. Grouping by an alias could group by columns that
+/// the expression does not name.
 fn is_plain(expr: &Expr, scope: &Scope) -> bool {
     let plain = |expr| is_plain(expr, scope);
     match expr {

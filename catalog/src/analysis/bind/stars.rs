@@ -13,7 +13,7 @@ impl Binder<'_> {
         self.outcome.starred.extend(columns.into_iter().filter_map(|it| it.origin.clone()));
     }
 
-    /// The columns, and whether there may be others.
+    /// Returns the columns that `star` expands to, and whether there may be further unknown ones.
     pub(super) fn star(&mut self, star: &Star, scope: &Scope) -> (Vec<Column>, bool) {
         let table = star.qualifier.last();
         let sources: Vec<&Source> = scope
@@ -53,14 +53,14 @@ impl Binder<'_> {
                 self.flag(Rule::UnknownColumn, cause);
             }
         }
-        // Excluding one side of a merged column brings the other side's back.
+        // Excluding one table's side of a USING column makes `*` include the other table's side.
         is_open |= star.exclude.iter().any(|path| path.len() > 1)
             && sources.iter().any(|source| !source.merged.is_empty());
         columns.retain(|it| !star.exclude.iter().any(|path| is_meant(path, it)));
         for (name, expr) in &star.replace {
             let sql_type = self.expression(expr, scope).settled();
             let named = |it: &(_, Column)| it.1.name.as_deref() == Some(name);
-            // Of several columns of the name, DuckDB keeps one.
+            // If REPLACE matches several columns, DuckDB keeps only one of them.
             is_open |= columns.iter().filter(|it| named(it)).count() > 1;
             for (_, column) in columns.iter_mut().filter(|it| named(it)) {
                 (column.sql_type, column.origin) = (sql_type.clone(), None);
@@ -73,7 +73,7 @@ impl Binder<'_> {
             }
         }
         let mut columns: Vec<_> = columns.into_iter().map(|(_, column)| column).collect();
-        // A merged column has the common type of both sides.
+        // A USING column has the common type of both sides, which is not computed here.
         for name in sources.iter().flat_map(|source| &source.merged) {
             let merged = columns.iter_mut().filter(|it| it.name.as_ref() == Some(name));
             merged.for_each(|column| column.sql_type = Type::Unknown);
