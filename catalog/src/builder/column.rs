@@ -49,7 +49,7 @@ impl Column {
         self.with_key(keys::TAGS, json)
     }
 
-    /// Sets its default, in SQL: text stands in single quotes.
+    /// Sets its default, as SQL. Text must be in single quotes.
     pub fn default(self, sql: impl Into<String>) -> Self {
         self.with_key(keys::LEGACY_DEFAULT, sql)
     }
@@ -112,7 +112,7 @@ pub(super) fn translate_expressions(field: &mut Field, schema: &[String], loweri
     }
 }
 
-/// An expression as the value of a field's metadata in `vgi.v3`.
+/// Encodes an expression as the metadata value of a `vgi.v3` field.
 pub(crate) fn expression_metadata(writer: Writer, schema: &[String], sql: &str) -> String {
     let record = writer.expression(&SqlExpression::scalar(schema, sql));
     STANDARD.encode(record.expect("vgi.v3 has expression records"))
@@ -127,7 +127,7 @@ pub(crate) fn required_paths(records: &[Constraint]) -> HashSet<&Path> {
         .collect()
 }
 
-/// Makes a field non-nullable exactly if its path is in `required`, and does the same for the
+/// Makes a field non-nullable if and only if its path is in `required`, and does the same for the
 /// children of ordinary structs.
 pub(crate) fn rewrite_nullability(field: &mut Field, path: &mut Path, required: &HashSet<&Path>) {
     if path.is_empty() && is_row_id(field) {

@@ -15,7 +15,8 @@ use crate::model::{
 use crate::plan::sql::canonical;
 use crate::report::{Dotted, Quoted};
 
-/// The longest stem of a derived id. With its suffix, an id then stays within 4096 bytes.
+/// The longest stem (table and column names) of a derived id. With its suffix, the id then stays
+/// within 4096 bytes.
 const MAX_ID_STEM_CHARS: usize = 256;
 
 /// A constraint, for [`Table::constraint`]. The table has a shorthand for each kind.
@@ -107,7 +108,8 @@ impl Constraint {
         Self::on(ConstraintKind::Unique, columns)
     }
 
-    /// A CHECK. Under `vgi.v3` it is one comparison between numeric columns and numbers.
+    /// A CHECK. In `vgi.v3` it must be a single comparison whose operands are numeric columns or
+    /// numbers.
     pub fn check(sql: impl Into<String>) -> Self {
         Self { sql: Some(sql.into()), ..Self::on(ConstraintKind::Check, [""; 0]) }
     }
@@ -142,7 +144,8 @@ impl Constraint {
     }
 }
 
-/// Derives a constraint's id from that constraint alone, so that editing others does not change it.
+/// Derives a constraint's id from that constraint alone, so that editing other constraints does not
+/// change the id.
 pub(crate) fn derived_id(
     kind: ConstraintKind,
     table: &str,
@@ -186,7 +189,7 @@ pub(super) struct TableConstraint {
     pub(super) constraint: Constraint,
 }
 
-/// What a reference resolves to.
+/// The table, columns and key that a foreign key's reference resolves to.
 struct Target<'a> {
     schema: &'a Path,
     table: &'a str,

@@ -32,7 +32,8 @@ pub struct Function {
 pub struct Argument {
     field: Field,
     default: Option<Literal>,
-    /// A default of any type. It is not kept as an array, which would not be `UnwindSafe`.
+    /// A default of any type. It is not stored as an Arrow array, because that would stop this
+    /// struct from being `UnwindSafe`.
     typed_default: Option<(Constant, DataType)>,
 }
 
@@ -194,7 +195,7 @@ impl Function {
     }
 }
 
-/// The literal as one value of the declared type, if it fits.
+/// Converts a literal to a one-value array of the declared type. Returns `None` if it does not fit.
 fn typed(literal: &Literal, declared: &DataType) -> Option<ArrayRef> {
     fn integer<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(value: i64) -> Option<ArrayRef> {
         Some(Arc::new(PrimitiveArray::<T>::from_value(value.try_into().ok()?, 1)))

@@ -76,8 +76,8 @@ fn string(sql: &str) -> Option<Literal> {
         .then(|| Literal::Text(inside.replace("''", "'")))
 }
 
-/// Parses a number with Rust's parser. It also accepts `inf` and `NaN`, which SQL does not, so
-/// those are refused.
+/// Parses a number with Rust's parser, but refuses `inf` and `NaN`, which Rust accepts and SQL does
+/// not.
 fn number(sql: &str) -> Option<Literal> {
     let float = || sql.parse().ok().filter(|value: &f64| value.is_finite()).map(Literal::Float);
     sql.parse().ok().map(Literal::Int).or_else(float)

@@ -85,8 +85,8 @@ pub(crate) fn function_class(function_type: FunctionType) -> (&'static str, u8) 
     }
 }
 
-/// Declares the default schema if it is used or there is no other, and counts each schema's
-/// objects.
+/// Declares the default schema if it is used or the catalog has no schemas, and counts each
+/// schema's objects.
 fn complete_schemas(catalog: &mut Catalog) {
     let objects = (catalog.tables.iter().map(|it| (&it.schema_path, "table")))
         .chain(catalog.views.iter().map(|it| (&it.schema_path, "view")))

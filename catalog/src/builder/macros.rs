@@ -4,7 +4,7 @@ use arrow_schema::{DataType, Field, Schema};
 
 use super::lower::Lowering;
 use super::{Literal, NotALiteral, default_schema};
-use crate::constant::Typed;
+use crate::constant::TypedValue;
 use crate::model::{self, MacroOverload, MacroParameter, MacroType};
 use crate::{SqlTypeError, sql_field};
 
@@ -42,12 +42,12 @@ impl Parameter {
         self.typed_default(value.into().into())
     }
 
-    pub(crate) fn typed_default(mut self, value: Typed) -> Self {
-        self.0.default_value = Typed::row([value.named(&self.0.name)]);
+    pub(crate) fn typed_default(mut self, value: TypedValue) -> Self {
+        self.0.default_value = TypedValue::row([value.named(&self.0.name)]);
         self
     }
 
-    /// Declares its type, which is the field's.
+    /// Declares its type to be that of `field`.
     pub(crate) fn field(mut self, field: Field) -> Self {
         self.0.declared_type = Some(Schema::new(vec![field.with_name(&self.0.name)]));
         self
@@ -56,7 +56,8 @@ impl Parameter {
     /// Gives it a default written in SQL.
     ///
     /// # Errors
-    /// Anything but a literal, such as `current_date`: a snapshot cannot carry an expression.
+    /// If the SQL is not a literal, such as `current_date`, because a snapshot cannot store an
+    /// expression.
     pub fn default_sql(self, sql: &str) -> Result<Self, NotALiteral> {
         Ok(self.default(sql.parse::<Literal>()?))
     }

@@ -35,7 +35,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-/// The methods that every object has. Its `object` field is the model's value.
+/// Defines the methods that every builder of a catalog object has. The builder must keep its model
+/// value in a field named `object`.
 macro_rules! described {
     ($model:ty) => {
         /// Sets its comment.
@@ -50,8 +51,8 @@ macro_rules! described {
             self
         }
 
-        /// Edits the model directly, for fields that have no method here. What the other methods
-        /// add is applied afterwards.
+        /// Edits the model directly, for fields that have no method here. Parts that other methods
+        /// add, such as columns and constraints, are applied after the edit.
         pub fn edit(mut self, edit: impl FnOnce(&mut $model)) -> Self {
             edit(&mut self.object);
             self
@@ -99,15 +100,15 @@ use crate::profiles::Capabilities;
 use crate::report::Report;
 use crate::{Catalog, Invalid, Summary, Wire};
 
-/// The schema of an object that names none. It need not be declared.
+/// The schema of objects that do not name one. It need not be declared.
 pub const DEFAULT_SCHEMA: &str = "main";
 
 fn default_schema() -> Path {
     DEFAULT_SCHEMA.into_path()
 }
 
-/// The path of a schema or a column: one name, or names from the outermost in. A dot in a name is
-/// just a character.
+/// Converts to the path of a schema or a column: one name, or several with the outermost first. A
+/// dot in a name is not a separator.
 pub trait IntoPath {
     /// The names.
     fn into_path(self) -> Path;
@@ -141,7 +142,8 @@ fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     names.into_iter().map(Into::into).collect()
 }
 
-/// A catalog being written. Objects may be added in any order, and one builder serves every wire.
+/// A catalog being written. Objects may be added in any order, and the same builder can build any
+/// wire.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct CatalogBuilder {
@@ -239,7 +241,7 @@ impl CatalogBuilder {
         Err(Invalid { findings, warnings })
     }
 
-    /// Gives the model and its envelope without checking them. Parts that had to be left out are
+    /// Returns the model and its envelope without checking them. Parts that had to be left out are
     /// added to `report`.
     pub(crate) fn encode(
         &self,
@@ -266,7 +268,7 @@ impl Built {
             .expect("the rules require only known profiles")
     }
 
-    /// Those of its [capabilities](Self::capabilities) that the client offers.
+    /// Selects the [capabilities](Self::capabilities) of this catalog that the client also offers.
     pub fn select(&self, offer: &Capabilities) -> Capabilities {
         self.capabilities().select(offer, false)
     }

@@ -9,7 +9,7 @@ use super::column::{required_paths, rewrite_nullability, translate_expressions};
 use super::constraint::{IdNumbering, TableConstraint};
 use super::lower::Lowering;
 use super::{Column, Constraint, IntoPath, Literal, Reference, default_schema};
-use crate::constant::Typed;
+use crate::constant::TypedValue;
 use crate::model::{self, Path};
 
 /// A table.
@@ -107,7 +107,7 @@ impl Table {
         })
     }
 
-    /// Adds a constraint and gives its id.
+    /// Adds a constraint and returns its id.
     pub(crate) fn attach(&mut self, constraint: Constraint) -> &str {
         let derived = || self.derived_ids.number(constraint.derived_id(&self.object.name));
         let id = constraint.given_id().map_or_else(derived, str::to_owned);
@@ -119,7 +119,8 @@ impl Table {
         (&self.object.schema_path, &self.object.name)
     }
 
-    /// Leaves each field as nullable as it was given, where the wire allows that: in `vgi.v2`.
+    /// Keeps each field's own nullability instead of deriving it from the constraints. This applies
+    /// only to `vgi.v2`, because `vgi.v3` requires the two to agree.
     pub(crate) fn keep_nullability(self) -> Self {
         Self { keeps_nullability: true, ..self }
     }
@@ -198,8 +199,8 @@ fn definition_revision(table: &model::Table, lowering: Lowering) -> Vec<u8> {
 #[must_use]
 pub struct Call {
     call: model::TableFunction,
-    positional: Vec<Typed>,
-    named: Vec<Typed>,
+    positional: Vec<TypedValue>,
+    named: Vec<TypedValue>,
 }
 
 impl Call {
@@ -220,17 +221,17 @@ impl Call {
         self.typed_argument(value.into().into())
     }
 
-    pub(crate) fn typed_argument(mut self, value: Typed) -> Self {
+    pub(crate) fn typed_argument(mut self, value: TypedValue) -> Self {
         self.positional.push(value.named(format!("arg_{}", self.positional.len())));
         self
     }
 
     /// Adds a named argument.
     pub fn named_argument(self, name: impl Into<String>, value: impl Into<Literal>) -> Self {
-        self.typed_named(Typed::from(value.into()).named(name))
+        self.typed_named(TypedValue::from(value.into()).named(name))
     }
 
-    pub(crate) fn typed_named(mut self, value: Typed) -> Self {
+    pub(crate) fn typed_named(mut self, value: TypedValue) -> Self {
         self.named.push(value);
         self
     }
@@ -244,6 +245,6 @@ impl Call {
 
 impl From<Call> for model::TableFunction {
     fn from(Call { call, positional, named }: Call) -> Self {
-        Self { arguments: Typed::row(positional.into_iter().chain(named)), ..call }
+        Self { arguments: TypedValue::row(positional.into_iter().chain(named)), ..call }
     }
 }

@@ -1,6 +1,6 @@
 //! Constants of any type, such as arguments, options and defaults, to and from Arrow.
 //!
-//! Writing a [`Constant`] as the type that it was read from gives the same value.
+//! A [`Constant`] round-trips: writing it as the type that it was read from restores the value.
 
 mod scalar;
 
@@ -32,18 +32,18 @@ pub(crate) enum Constant {
 
 /// One value with its name and type.
 #[derive(Clone, Debug)]
-pub(crate) struct Typed {
+pub(crate) struct TypedValue {
     pub(crate) field: Field,
     pub(crate) array: ArrayRef,
 }
 
-impl Typed {
-    /// The error says why the value does not fit the type.
+impl TypedValue {
+    /// Converts a value to the field's type. The error says why the value does not fit.
     pub(crate) fn new(field: Field, value: &Constant) -> Result<Self, String> {
         Ok(Self { array: array(&[value], field.data_type())?, field })
     }
 
-    /// The value as its [natural type](Constant::natural_type).
+    /// Converts a value to its [natural type](Constant::natural_type).
     pub(crate) fn natural(value: &Constant) -> Result<Self, String> {
         Self::new(Field::new("", value.natural_type(), true), value)
     }
@@ -60,7 +60,7 @@ impl Typed {
     }
 }
 
-impl From<Literal> for Typed {
+impl From<Literal> for TypedValue {
     fn from(literal: Literal) -> Self {
         let array = literal.array();
         Self { field: Field::new("", array.data_type().clone(), true), array }
@@ -68,7 +68,7 @@ impl From<Literal> for Typed {
 }
 
 impl Constant {
-    /// The type that a description gives this value if it names none.
+    /// The type that is inferred for this value when a description declares none.
     pub(crate) fn natural_type(&self) -> DataType {
         match self {
             Self::Null => DataType::Null,
@@ -88,7 +88,8 @@ impl Constant {
         }
     }
 
-    /// The value in a row, or `None` if its type has no form here.
+    /// Reads the value at `row`. Returns `None` if the row is out of range or the type is not
+    /// supported.
     pub(crate) fn read(array: &dyn Array, row: usize) -> Option<Self> {
         let list = |items: &dyn Array| {
             (0..items.len())
@@ -111,14 +112,14 @@ impl Constant {
         }
     }
 
-    /// A member of a struct. One that is left out is null.
+    /// Returns a struct's member, or null if the member is absent.
     fn member(&self, name: &str) -> &Self {
         let Self::Struct(members) = self else { return &Self::Null };
         members.iter().find(|(key, _)| key == name).map_or(&Self::Null, |(_, value)| value)
     }
 }
 
-/// The values as an array of a type. The error says why one of them does not fit.
+/// Builds an array of `data_type` from the values. The error says why one of them does not fit.
 pub(crate) fn array(values: &[&Constant], data_type: &DataType) -> Result<ArrayRef, String> {
     let nulls = || Some(NullBuffer::from_iter(values.iter().map(|it| **it != Constant::Null)));
     let built = match data_type {
@@ -161,7 +162,7 @@ fn misfit(data_type: &DataType) -> String {
     format!("this is not a value of type {name}")
 }
 
-/// The length of each list, and all their items.
+/// Returns the length of each list, and the items of all the lists as one array.
 fn items(
     lists: &[&Constant],
     item: &Field,

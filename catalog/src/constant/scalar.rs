@@ -1,4 +1,4 @@
-//! Constants of the types that have no members.
+//! Converts constants of non-nested types to and from Arrow.
 
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ use crate::limits::VALUE_STREAM_BYTES;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 const INTERVAL_PARTS: [&str; 3] = ["months", "days", "nanoseconds"];
 
-/// Calls `$apply!` with the Arrow type of each data type that is stored as one integer.
+/// Calls `$apply!` with the Arrow primitive type for `$data_type`, if that is stored as one
+/// integer. For any other type, the enclosing function returns `None`.
 macro_rules! by_integer_type {
     ($data_type:expr, $apply:ident) => {
         match $data_type {
@@ -47,7 +48,7 @@ macro_rules! by_integer_type {
     };
 }
 
-/// The value in a row that is not null.
+/// Reads the value at `row`, which must not be null. Returns `None` for an unsupported type.
 pub(super) fn read(array: &dyn Array, row: usize) -> Option<Constant> {
     let text = |text: &str| Constant::Text(text.to_owned());
     let binary = |bytes: &[u8]| Constant::Text(hex::encode(bytes));
@@ -59,7 +60,7 @@ pub(super) fn read(array: &dyn Array, row: usize) -> Option<Constant> {
     Some(match array.data_type() {
         DataType::Boolean => Constant::Bool(array.as_boolean().value(row)),
         DataType::Float32 => {
-            // Through text, so that 0.1 does not become 0.10000000149.
+            // Convert through text, so that 0.1 does not become 0.10000000149.
             Constant::Float(
                 array.as_primitive::<Float32Type>().value(row).to_string().parse().ok()?,
             )
@@ -122,7 +123,7 @@ pub(super) fn array(values: &[&Constant], data_type: &DataType) -> Option<ArrayR
     })
 }
 
-/// Converts the values that are not null.
+/// Converts each value and keeps nulls as `None`. Returns `None` if any conversion fails.
 fn each<'a, T>(
     values: &[&'a Constant],
     convert: impl Fn(&'a Constant) -> Option<T>,
@@ -160,7 +161,7 @@ fn interval(value: &Constant) -> Option<IntervalMonthDayNano> {
     Some(IntervalMonthDayNano::new(months, days, nanoseconds?.try_into().ok()?))
 }
 
-/// The nanoseconds in one step of a date, time or timestamp.
+/// The number of nanoseconds in one unit of a date, time or timestamp type.
 fn nanos_per_step(data_type: &DataType) -> Option<i128> {
     let unit = match data_type {
         DataType::Date32 => return Some(NANOS_PER_DAY),
@@ -185,7 +186,8 @@ fn precision_and_scale(data_type: &DataType) -> Option<(u8, i8)> {
     }
 }
 
-/// A date or time that has no text, such as DuckDB's `infinity`, stays the number that Arrow stores.
+/// Converts the integer that Arrow stores to a constant. A date or time that cannot be formatted,
+/// such as DuckDB's `infinity`, stays an integer.
 fn from_integer(number: i128, data_type: &DataType) -> Option<Constant> {
     if let Some((precision, scale)) = precision_and_scale(data_type) {
         let text = || Decimal128Type::format_decimal(number, precision, scale);

@@ -1,4 +1,4 @@
-//! A macro parameter's default as a value, with the type that DuckDB gives it.
+//! Parses a macro parameter's default into a value, with the type that DuckDB would infer.
 
 use arrow_schema::{DataType, Field};
 use sqlparser::tokenizer::Token;
@@ -6,16 +6,16 @@ use sqlparser::tokenizer::Token;
 use super::cursor::Cursor;
 use super::database::Database;
 use super::expressions::{declared_type, without_parentheses};
-use crate::constant::{Constant, Typed};
+use crate::constant::{Constant, TypedValue};
 use crate::rules::columns::is_extension;
 
 const MAX_DEPTH: usize = 8;
 
-/// All the remaining tokens as a literal, a list of literals or a cast of one. Anything else is
-/// `None`.
-pub(super) fn constant(at: Cursor, database: &Database) -> Option<Typed> {
+/// Parses all the remaining tokens as a literal, a list of literals, or a cast of either. Returns
+/// `None` for anything else.
+pub(super) fn constant(at: Cursor, database: &Database) -> Option<TypedValue> {
     let (value, data_type) = whole(at, database, 0)?;
-    Typed::new(Field::new("", data_type, true), &value).ok()
+    TypedValue::new(Field::new("", data_type, true), &value).ok()
 }
 
 fn whole(at: Cursor, database: &Database, depth: usize) -> Option<(Constant, DataType)> {
@@ -78,7 +78,7 @@ fn list(items: Vec<Cursor>, database: &Database, depth: usize) -> Option<(Consta
         .then(|| (Constant::List(values), DataType::new_list(item, true)))
 }
 
-/// Reads the type that a value is cast to.
+/// Parses the target type of a cast, and converts `value` to it.
 fn cast(value: Constant, at: &mut Cursor, database: &Database) -> Option<(Constant, DataType)> {
     let field = declared_type(at, "", database).ok()?.field;
     let value = match (value, field.data_type()) {
@@ -94,7 +94,7 @@ fn cast(value: Constant, at: &mut Cursor, database: &Database) -> Option<(Consta
         (Constant::Text(text), DataType::Timestamp(_, Some(_))) => {
             Constant::Text(text.strip_suffix("+00")?.to_owned())
         }
-        // Text stands for these only in a `Constant`, where it is hex.
+        // A `Constant` would read this text as hex, which is not what the SQL cast means.
         (Constant::Text(_), DataType::Binary) => return None,
         (Constant::Int(_), temporal) if temporal.is_temporal() => return None,
         (value, _) => value,
@@ -102,8 +102,8 @@ fn cast(value: Constant, at: &mut Cursor, database: &Database) -> Option<(Consta
     Some((value, field.data_type().clone()))
 }
 
-/// A whole number is INTEGER or BIGINT, one with a point is DECIMAL, and one with an exponent is
-/// DOUBLE.
+/// Parses a number. A whole number is INTEGER or BIGINT, one with a decimal point is DECIMAL, and
+/// one with an exponent is DOUBLE.
 fn number(digits: &str, sign: &str) -> Option<(Constant, DataType)> {
     let text = format!("{sign}{digits}");
     if let Ok(whole) = digits.parse::<i64>() {

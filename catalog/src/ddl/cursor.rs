@@ -7,17 +7,18 @@ use crate::report::PATH_NAMES;
 use crate::source::{Report, Span};
 use crate::tokens::{Lexeme, Tokens};
 
-/// The most tokens of a statement that are kept. One that only moves data may have more.
+/// The most tokens of a statement that are kept. A longer statement is an error, unless it is of an
+/// ignored kind such as INSERT.
 const STATEMENT_TOKENS: usize = 1 << 20;
 
-/// An error that ends the reading of a statement, or of one column or constraint.
+/// An error that stops the parsing of a statement, or of one column or constraint.
 pub(super) struct Fault {
     pub(super) code: &'static str,
     pub(super) span: Span,
     pub(super) message: String,
 }
 
-pub(super) type Read<T> = Result<T, Fault>;
+pub(super) type ParseResult<T> = Result<T, Fault>;
 
 impl Fault {
     pub(super) fn new(code: &'static str, span: &Span, message: impl Into<String>) -> Self {
@@ -29,26 +30,27 @@ impl Fault {
     }
 }
 
-/// A name as it is spelled, and where.
+/// A name as it is spelled, and its position.
 #[derive(Clone, Debug)]
 pub(super) struct Name {
     pub(super) text: String,
     pub(super) span: Span,
 }
 
-/// A name after those of its database and schemas, if they are given.
+/// A name with its optional qualifiers: the names of its database and schemas.
 #[derive(Clone, Debug)]
 pub(super) struct QualifiedName {
     pub(super) qualifiers: Vec<Name>,
     pub(super) name: Name,
 }
 
-/// Gives each statement of the `script` in `text` to `run`, and reports what that returns.
+/// Calls `run` on each statement in the `script` span of `text`, and reports any error that it
+/// returns.
 pub(super) fn each_statement(
     text: &str,
     script: Span,
     report: &Report,
-    mut run: impl FnMut(&mut Cursor) -> Read<()>,
+    mut run: impl FnMut(&mut Cursor) -> ParseResult<()>,
 ) {
     let (mut tokens, mut is_cut) = (Vec::<Lexeme>::new(), false);
     let mut end = |tokens: &mut Vec<Lexeme>, is_cut: &mut bool| {
@@ -76,8 +78,8 @@ pub(super) fn each_statement(
     end(&mut tokens, &mut is_cut);
 }
 
-/// Whether `next` can only begin a statement. Without this test, a view or an INSERT that lacks its
-/// semicolon would hide what follows it.
+/// Whether `next` must be the start of a new statement. Without this test, a view or an INSERT that
+/// lacks its semicolon would silently include the next statement.
 fn starts_statement(last: &Lexeme, next: &Lexeme, first: &Lexeme, text: &str) -> bool {
     let may_be_a_name = last.token == Token::Period || last.is("AS");
     let starts_a_line = || text[..next.span.start].ends_with('\n');
@@ -115,18 +117,18 @@ impl<'a> Cursor<'a> {
         Self { tokens, at: 0, ..*self }
     }
 
-    /// Moves past this many tokens, and gives them.
+    /// Consumes `count` tokens, and returns them.
     pub(super) fn advance(&mut self, count: usize) -> &'a [Lexeme] {
         self.at += count;
         &self.tokens[self.at - count..self.at]
     }
 
-    /// The position of the next token, or else of the last.
+    /// The span of the next token, or of the last token if none remain.
     pub(super) fn span(&self) -> Span {
         self.peek().or(self.tokens.last()).map_or(0..0, |lexeme| lexeme.span.clone())
     }
 
-    /// From `start` to the end of the last token that was passed.
+    /// The span from `start` to the end of the last consumed token.
     pub(super) fn since(&self, start: &Span) -> Span {
         start.start..self.tokens[..self.at].last().map_or(start.end, |lexeme| lexeme.span.end)
     }
@@ -137,12 +139,12 @@ impl<'a> Cursor<'a> {
         keywords.split(' ').all(|keyword| rest.next().is_some_and(|next| next.is(keyword)))
     }
 
-    /// Moves past these keywords if they come next.
+    /// Consumes these keywords if they come next, and returns whether they did.
     pub(super) fn accept(&mut self, keywords: &str) -> bool {
         self.sees(keywords) && !self.advance(keywords.split(' ').count()).is_empty()
     }
 
-    pub(super) fn expect(&mut self, keywords: &str) -> Read<()> {
+    pub(super) fn expect(&mut self, keywords: &str) -> ParseResult<()> {
         if self.accept(keywords) { Ok(()) } else { Err(self.expected(keywords)) }
     }
 
@@ -154,7 +156,7 @@ impl<'a> Cursor<'a> {
         self.sees_token(token) && !self.advance(1).is_empty()
     }
 
-    pub(super) fn expect_end(&self, wanted: &str) -> Read<()> {
+    pub(super) fn expect_end(&self, wanted: &str) -> ParseResult<()> {
         if self.is_empty() { Ok(()) } else { Err(self.expected(wanted)) }
     }
 
@@ -168,8 +170,8 @@ impl<'a> Cursor<'a> {
         Fault::new("sql", &self.span(), message)
     }
 
-    /// A name. `what` says of what, for an error.
-    pub(super) fn name(&mut self, what: &str) -> Read<Name> {
+    /// Parses a name. `what` describes the expected name in an error message.
+    pub(super) fn name(&mut self, what: &str) -> ParseResult<Name> {
         let span = self.span();
         let text = self.peek().and_then(Lexeme::name).ok_or_else(|| self.expected(what))?;
         if text.is_empty() || text.len() > NAME_BYTES || text.contains('\0') {
@@ -180,7 +182,7 @@ impl<'a> Cursor<'a> {
         Ok(Name { text: text.to_owned(), span })
     }
 
-    pub(super) fn qualified_name(&mut self, what: &str) -> Read<QualifiedName> {
+    pub(super) fn qualified_name(&mut self, what: &str) -> ParseResult<QualifiedName> {
         let (mut qualifiers, mut name) = (Vec::new(), self.name(what)?);
         while qualifiers.len() < PATH_NAMES && self.accept_token(&Token::Period) {
             qualifiers.push(std::mem::replace(&mut name, self.name(what)?));
@@ -188,19 +190,20 @@ impl<'a> Cursor<'a> {
         Ok(QualifiedName { qualifiers, name })
     }
 
-    pub(super) fn string(&mut self) -> Read<&'a str> {
+    pub(super) fn string(&mut self) -> ParseResult<&'a str> {
         let text = self.peek().and_then(Lexeme::string);
         let text = text.ok_or_else(|| self.expected("text in single quotes"))?;
         self.advance(1);
         Ok(text)
     }
 
-    /// The tokens before the first one outside all brackets that `ends` accepts. It is given the
-    /// tokens that come before that one too.
+    /// Consumes and returns tokens up to the first one for which `ends` returns true, or else all
+    /// that remain. `ends` is called only outside brackets, with the tokens so far and the next
+    /// token.
     pub(super) fn until(
         &mut self,
         mut ends: impl FnMut(&[Lexeme], &Lexeme) -> bool,
-    ) -> Read<&'a [Lexeme]> {
+    ) -> ParseResult<&'a [Lexeme]> {
         let (rest, mut open) = (self.rest(), Vec::new());
         for (position, lexeme) in rest.iter().enumerate() {
             if open.is_empty() && ends(&rest[..position], lexeme) {
@@ -221,7 +224,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The tokens in the parentheses that come next.
-    pub(super) fn enclosed(&mut self) -> Read<&'a [Lexeme]> {
+    pub(super) fn enclosed(&mut self) -> ParseResult<&'a [Lexeme]> {
         if !self.sees_token(&Token::LParen) {
             return Err(self.expected("`(`"));
         }
@@ -229,14 +232,15 @@ impl<'a> Cursor<'a> {
         Ok(&tokens[1..tokens.len() - 1])
     }
 
-    /// A cursor for each item of the list in the parentheses that come next. It may end in a comma.
-    pub(super) fn list(&mut self) -> Read<Vec<Self>> {
+    /// Parses a comma-separated list in parentheses, and returns a cursor for each item. A trailing
+    /// comma is allowed.
+    pub(super) fn list(&mut self) -> ParseResult<Vec<Self>> {
         let inside = self.enclosed()?;
         self.over(inside).items()
     }
 
     /// Splits the remaining tokens at commas.
-    pub(super) fn items(&mut self) -> Read<Vec<Self>> {
+    pub(super) fn items(&mut self) -> ParseResult<Vec<Self>> {
         let mut items = Vec::new();
         while !self.is_empty() {
             match self.until(|_, next| next.token == Token::Comma)? {
@@ -249,7 +253,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// One or more column names in parentheses.
-    pub(super) fn names(&mut self) -> Read<Vec<Name>> {
+    pub(super) fn names(&mut self) -> ParseResult<Vec<Name>> {
         let start = self.span();
         let name = |mut item: Self| {
             let name = item.name("a column's name")?;
@@ -263,7 +267,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The bytes from the first token to the last.
+/// The span from the first token to the last.
 pub(super) fn span_of(tokens: &[Lexeme]) -> Span {
     tokens.first().zip(tokens.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end)
 }

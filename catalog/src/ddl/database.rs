@@ -1,11 +1,11 @@
-//! What the statements so far have created. Names are found as DuckDB finds them: ignoring ASCII
+//! The objects that the statements so far have created. Names resolve as in DuckDB: ignoring ASCII
 //! case, and in the current schema before `main`.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::cursor::{Fault, Name, QualifiedName, Read};
+use super::cursor::{Fault, Name, ParseResult, QualifiedName};
 use super::objects::{Body, Kind, Object, Schema, Table};
 use crate::builder::{DEFAULT_SCHEMA, IntoPath};
 use crate::model::Path;
@@ -15,7 +15,7 @@ use crate::sql_type::ColumnType;
 
 /// What CREATE does if the name is taken.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum IfTaken {
+pub(super) enum OnConflict {
     Fail,
     Keep,
     Replace,
@@ -25,20 +25,20 @@ pub(super) enum IfTaken {
 pub(super) type Id = usize;
 
 pub(super) struct Database {
-    /// By their paths in lower case.
+    /// The schemas, by lower-case path.
     schemas: BTreeMap<Path, Schema>,
     /// A dropped object leaves a `None`.
     objects: Vec<Option<Object>>,
-    /// By schema and name, both in lower case.
+    /// The objects' ids, by schema and then by kind and name. Paths and names are in lower case.
     ids: BTreeMap<Path, HashMap<(Kind, String), Id>>,
     /// The indexes that were created on each table.
     indexes: HashMap<Id, Vec<Id>>,
     current: Path,
-    /// The names of databases, in lower case. A catalog is one database, so they are dropped from
-    /// qualified names.
+    /// The lower-case names of databases. A catalog is one database, so these names are stripped
+    /// from qualified names.
     databases: HashSet<String>,
-    /// The names, in lower case, of objects that are temporary or had an error. Statements about
-    /// them are passed over, so that one mistake gives one message.
+    /// The lower-case names of objects that are temporary or had an error. Statements about those
+    /// objects are skipped, so that one mistake produces one message.
     skipped: HashSet<String>,
     has_types: bool,
 }
@@ -89,7 +89,7 @@ impl Database {
         self.skipped.contains(&name.text.to_ascii_lowercase())
     }
 
-    /// The names of a schema without that of its database, if they start with one.
+    /// Strips the database's name from the start of a schema's path, if it is there.
     fn without_database<'a, 'n>(&self, names: &'a [&'n str]) -> &'a [&'n str] {
         let Some((first, rest)) = names.split_first() else { return names };
         let first = folded([*first]);
@@ -102,7 +102,8 @@ impl Database {
         }
     }
 
-    /// The schema of this name. It is noted as used, and may be created later.
+    /// Returns the schema with this path. An unknown schema is added as not yet created, because a
+    /// later statement may create it.
     pub(super) fn schema(&mut self, names: &[&str], span: &Span) -> &mut Schema {
         let names = self.without_database(names);
         let key = folded(names.iter().copied());
@@ -114,7 +115,7 @@ impl Database {
         })
     }
 
-    /// Makes a schema the current one. A name that is no schema's is a database's.
+    /// Sets the current schema. A single name that matches no schema is treated as a database.
     pub(super) fn use_schema(&mut self, names: &[&str], span: &Span) {
         if let [only] = names
             && !self.schemas.contains_key(&folded([*only]))
@@ -124,7 +125,7 @@ impl Database {
         self.current = self.schema(names, span).path.clone();
     }
 
-    /// Drops a schema with all that it holds, and says whether there was one.
+    /// Drops a schema with everything in it, and returns whether it existed.
     pub(super) fn drop_schema(&mut self, names: &[&str]) -> bool {
         let key = folded(self.without_database(names).iter().copied());
         let within = self.schemas.range(key.clone()..).map(|(path, _)| path.clone());
@@ -143,13 +144,13 @@ impl Database {
         !within.is_empty()
     }
 
-    /// Adds an object. The qualifiers of an index are those of its table.
+    /// Adds an object. For an index, the qualifiers of `name` are those of the indexed table.
     pub(super) fn create(
         &mut self,
         name: QualifiedName,
         body: Body,
-        if_taken: IfTaken,
-    ) -> Read<()> {
+        on_conflict: OnConflict,
+    ) -> ParseResult<()> {
         let QualifiedName { qualifiers, name } = name;
         let table = match &body {
             Body::Index(index) => {
@@ -164,9 +165,9 @@ impl Database {
         };
         if let Some(id) = self.find_in(body.kind(), &schema, &name.text) {
             let taken = self.get(id);
-            match if_taken {
-                IfTaken::Keep => return Ok(()),
-                IfTaken::Replace if taken.body.noun() == body.noun() => self.remove(id),
+            match on_conflict {
+                OnConflict::Keep => return Ok(()),
+                OnConflict::Replace if taken.body.noun() == body.noun() => self.remove(id),
                 _ => {
                     let message = format!("{taken} already exists");
                     return Err(Fault::new("duplicate_name", &name.span, message));
@@ -218,8 +219,14 @@ impl Database {
         }
     }
 
-    /// Finds an object that has to exist, and be what `noun` says. `None` if it was skipped.
-    pub(super) fn require(&self, kind: Kind, noun: &str, name: &QualifiedName) -> Read<Option<Id>> {
+    /// Finds an object that must exist and be a `noun`, such as "table". Returns `Ok(None)` if the
+    /// object was skipped.
+    pub(super) fn require(
+        &self,
+        kind: Kind,
+        noun: &str,
+        name: &QualifiedName,
+    ) -> ParseResult<Option<Id>> {
         let message = match self.find(kind, name) {
             Some(id) if self.get(id).body.noun() == noun => return Ok(Some(id)),
             Some(id) => format!("{} is not a {noun}", self.get(id)),
@@ -237,7 +244,7 @@ impl Database {
     }
 
     /// Like [`Self::require`], for a table that is to be changed.
-    pub(super) fn table_mut(&mut self, name: &QualifiedName) -> Read<Option<&mut Table>> {
+    pub(super) fn table_mut(&mut self, name: &QualifiedName) -> ParseResult<Option<&mut Table>> {
         let id = self.require(Kind::TableOrView, "table", name)?;
         Ok(id.and_then(|id| match &mut self.get_mut(id).body {
             Body::Table(table) => Some(table),
@@ -259,7 +266,7 @@ impl Database {
 }
 
 impl QualifiedName {
-    /// All its names, as those of a schema.
+    /// The qualifiers followed by the name, for use as a schema's path.
     pub(super) fn parts(&self) -> Vec<&str> {
         self.qualifiers.iter().chain([&self.name]).map(|name| name.text.as_str()).collect()
     }

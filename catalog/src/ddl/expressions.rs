@@ -6,7 +6,7 @@ use sqlparser::dialect::DuckDbDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::cursor::{Cursor, Fault, Read, span_of};
+use super::cursor::{Cursor, Fault, ParseResult, span_of};
 use super::database::Database;
 use crate::limits::RECORD_BYTES;
 use crate::source::Span;
@@ -27,28 +27,31 @@ const CLAUSES: [&str; 10] = [
     "USING",
     "DEFAULT",
 ];
-/// The most tokens that are given to `sqlparser`, whose tree is dropped recursively.
+/// The most tokens that are passed to `sqlparser`. Its tree is dropped recursively, so a deep one
+/// could overflow the stack.
 const PARSED_TOKENS: usize = 256;
 /// The most pairs of parentheses that are removed from around an expression.
 const REDUNDANT_PARENTHESES: usize = 8;
 
-/// An expression or a query as it is written, except that a cast names no user type.
+/// The source text of an expression or a query, with each user type in a cast replaced by its
+/// underlying type.
 pub(super) struct Sql {
     pub(super) text: String,
     pub(super) span: Span,
-    /// The first cast to a user type, and the type that took its place.
+    /// The position of the first cast to a user type, and the name of the type that replaced it.
     pub(super) recast: Option<(Span, String)>,
     pub(super) uses_sequence: bool,
 }
 
 impl Sql {
-    /// The tokens up to where `ends` says, as in [`Cursor::until`]. There has to be one.
+    /// Takes tokens until `ends` returns true, as [`Cursor::until`] does. It is an error if there
+    /// are no tokens.
     pub(super) fn until(
         at: &mut Cursor,
         wanted: &str,
         database: &Database,
         ends: impl FnMut(&[Lexeme], &Lexeme) -> bool,
-    ) -> Read<Self> {
+    ) -> ParseResult<Self> {
         let tokens = at.until(ends)?;
         let starts_comment = |it: &&[Lexeme]| {
             it[0].is("COMMENT")
@@ -65,7 +68,7 @@ impl Sql {
     }
 
     /// The expression in the parentheses that come next.
-    pub(super) fn enclosed(at: &mut Cursor, database: &Database) -> Read<Self> {
+    pub(super) fn enclosed(at: &mut Cursor, database: &Database) -> ParseResult<Self> {
         let start = at.span();
         match at.enclosed()? {
             [] => Err(Fault::new("sql", &start, "expected an expression in these parentheses")),
@@ -73,7 +76,7 @@ impl Sql {
         }
     }
 
-    pub(super) fn of(at: &Cursor, tokens: &[Lexeme], database: &Database) -> Read<Self> {
+    pub(super) fn of(at: &Cursor, tokens: &[Lexeme], database: &Database) -> ParseResult<Self> {
         let span = span_of(tokens);
         let (mut text, mut copied, mut recast) = (String::new(), span.start, None);
         for (cast, declared) in user_type_casts(tokens, database) {
@@ -93,12 +96,13 @@ impl Sql {
     }
 }
 
-/// The type of each `::` and `CAST` that names a user type, with its bytes.
+/// Finds each `::` and `CAST` whose type names a user type, and yields the type's span and the
+/// resolved type.
 fn user_type_casts<'a>(
     tokens: &'a [Lexeme],
     database: &'a Database,
 ) -> impl Iterator<Item = (Span, ColumnType)> {
-    // For each bracket that is open, whether it is a CAST's.
+    // For each open bracket, whether it belongs to a CAST.
     let mut open = Vec::new();
     let tokens = if database.has_types() { tokens } else { &[] };
     tokens.iter().enumerate().filter_map(move |(position, lexeme)| {
@@ -138,8 +142,8 @@ pub(super) fn without_parentheses(mut tokens: &[Lexeme]) -> &[Lexeme] {
     tokens
 }
 
-/// A column's default, which ends where its next clause begins.
-pub(super) fn default(at: &mut Cursor, database: &Database) -> Read<Sql> {
+/// Parses a column's default, which ends where the column's next clause begins.
+pub(super) fn default(at: &mut Cursor, database: &Database) -> ParseResult<Sql> {
     let mut cases = 0;
     let tokens = at.until(|before, next| {
         cases += i32::from(next.is("CASE")) - i32::from(next.is("END"));
@@ -163,8 +167,8 @@ fn is_operator(lexeme: &Lexeme) -> bool {
     !is_operand && lexeme.name().or(lexeme.string()).is_none() && lexeme.nesting() >= 0
 }
 
-/// The tokens that follow a whole expression, which are the sign of a forgotten comma. An expression
-/// that `sqlparser` cannot read is taken as it is.
+/// Returns any tokens that follow a complete expression, which suggest a forgotten comma. Returns
+/// `None` if `sqlparser` cannot parse the expression, so that it is accepted unchanged.
 fn after_expression(tokens: &[Lexeme]) -> Option<&[Lexeme]> {
     if tokens.len() == 1 || is_enclosed(tokens) {
         return None;
@@ -176,7 +180,11 @@ fn after_expression(tokens: &[Lexeme]) -> Option<&[Lexeme]> {
     rest.first().and_then(Lexeme::name).map(|_| rest)
 }
 
-pub(super) fn declared_type(at: &mut Cursor, name: &str, database: &Database) -> Read<ColumnType> {
+pub(super) fn declared_type(
+    at: &mut Cursor,
+    name: &str,
+    database: &Database,
+) -> ParseResult<ColumnType> {
     if at.is_empty() {
         return Err(at.expected("a type"));
     }

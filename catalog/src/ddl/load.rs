@@ -1,20 +1,20 @@
-//! The `load.sql` of an export, which says what file holds each table.
+//! Parses the `load.sql` of an export, which names each table's data file.
 
 use std::collections::BTreeMap;
 
 use sqlparser::tokenizer::Token;
 
-use super::cursor::{Cursor, Fault, Read, each_statement};
+use super::cursor::{Cursor, Fault, ParseResult, each_statement};
 use super::database::Database;
 use super::objects::{Body, Scan, Table};
 use crate::builder::Call;
-use crate::constant::{Constant, Typed};
+use crate::constant::{Constant, TypedValue};
 use crate::report::Quoted;
 use crate::source::{Location, Report, Span};
 use crate::sql_type_name;
 
-/// The options of a CSV file as `COPY` and then `read_csv` name them, each with the value that both
-/// clients assume.
+/// Each CSV option's name in `COPY`, its name in `read_csv`, and the default value that both DuckDB
+/// and vgi-polars assume.
 const CSV_OPTIONS: [(&str, &str, &str); 11] = [
     ("delimiter", "delim", ","),
     ("delim", "delim", ","),
@@ -29,7 +29,7 @@ const CSV_OPTIONS: [(&str, &str, &str); 11] = [
     ("new_line", "new_line", "\\n"),
 ];
 
-/// Gives each table the scan of its file.
+/// Sets each table's scan from the `COPY` statement that loads its file.
 pub(super) fn read(
     text: &str,
     script: Span,
@@ -82,8 +82,8 @@ pub(super) fn read(
     }
 }
 
-/// The options by their names in lower case. One without a value is `true`.
-fn options(at: &mut Cursor) -> Read<BTreeMap<String, String>> {
+/// Parses the options of `COPY` into a map by lower-case name. An option without a value is `true`.
+fn options(at: &mut Cursor) -> ParseResult<BTreeMap<String, String>> {
     let items = if at.is_empty() { Vec::new() } else { at.list()? };
     at.expect_end("`;`")?;
     let option = |mut item: Cursor| {
@@ -96,7 +96,8 @@ fn options(at: &mut Cursor) -> Read<BTreeMap<String, String>> {
     items.into_iter().map(option).collect()
 }
 
-/// vgi-polars refuses every argument of `read_csv` but the path, so a file that needs none gets none.
+/// Builds the scan of a CSV file. A file with default options gets only the path, because
+/// vgi-polars refuses every other argument of `read_csv`.
 fn csv(path: &str, options: &BTreeMap<String, String>, table: &Table, warn: impl Fn(&str)) -> Call {
     let mut call = Call::new("read_csv").argument(path);
     let has_header = options.get("header").is_none_or(|it| !["0", "false"].contains(&it.as_str()));
@@ -132,6 +133,6 @@ fn with_columns(call: Call, table: &Table) -> Call {
         let sql_type = sql_type_name(&column.declared.as_ref()?.field);
         Some((column.name.text.clone(), Constant::Text(sql_type)))
     });
-    let columns = Typed::natural(&Constant::Struct(columns.collect()));
+    let columns = TypedValue::natural(&Constant::Struct(columns.collect()));
     call.typed_named(columns.expect("a struct of texts fits its own type").named("columns"))
 }

@@ -1,7 +1,7 @@
 //! Catalogs from DuckDB's SQL: a script, or the two scripts that `EXPORT DATABASE` writes.
 //!
-//! Nothing is lost silently. Whatever the wire cannot hold is changed or left out, with a warning at
-//! its line, and every error and warning is reported in one run.
+//! Nothing is lost silently. Whatever the wire cannot express is changed or left out, with a
+//! warning at its line, and every error and warning is reported in one run.
 //!
 //! ```
 //! use pubgate_catalog::{ddl, source::Options};
@@ -13,10 +13,10 @@
 //! # Ok::<(), pubgate_catalog::source::DescriptionError>(())
 //! ```
 //!
-//! Statements are read into a `Database` as DuckDB would run them, and then
-//! fitted to the wire. They are read from `sqlparser`'s tokens rather than from its syntax tree,
-//! because the tree keeps no text of an expression, and refuses a statement for any part of a view or
-//! macro that it does not know.
+//! Statements are applied to a `Database` as DuckDB would run them, and the result is then fitted
+//! to the wire. They are parsed from `sqlparser`'s tokens rather than its syntax tree, for two
+//! reasons: the tree does not keep an expression's source text, and `sqlparser` refuses a whole
+//! statement if a view or macro uses any syntax that it does not know.
 
 mod constants;
 mod cursor;
@@ -40,8 +40,9 @@ pub fn build(sql: &str, options: &Options) -> Result<Built, DescriptionError> {
     build_scripts(files, script, options, |_, _, _| ())
 }
 
-/// Builds the catalog of an `EXPORT DATABASE` folder from its `schema.sql` and `load.sql`. Each table
-/// gets a scan of its file at the options' location. `has_file` is asked about each file's name.
+/// Builds the catalog of an `EXPORT DATABASE` folder from its `schema.sql` and `load.sql`. Each
+/// table gets a scan of its file at the options' location. `has_file` must return whether the
+/// folder contains a file with the given name.
 pub fn build_export(
     schema: &str,
     load: &str,
@@ -50,7 +51,8 @@ pub fn build_export(
 ) -> Result<Built, DescriptionError> {
     let mut files = Files::default();
     let [schema, load] = [("schema.sql", schema), ("load.sql", load)].map(|(name, text)| {
-        // DuckDB ends lines with LF, so a CRLF among them is part of a name or a default.
+        // DuckDB ends lines with LF. If only some line breaks are CRLF, those are part of a name or
+        // a default, and must be kept.
         match text.matches('\n').count() == text.matches("\r\n").count() {
             true => files.add(name, &source::normalized(text)),
             false => files.add(name, text.trim_start_matches('\u{feff}')),

@@ -2,16 +2,16 @@
 
 use foldhash::HashMap;
 
-use super::cursor::{Fault, Name, QualifiedName, Read};
+use super::cursor::{Fault, Name, ParseResult, QualifiedName};
 use super::expressions::Sql;
 use crate::builder::Call;
-use crate::constant::Typed;
+use crate::constant::TypedValue;
 use crate::model::{ConstraintKind, ForeignKeyAction, MacroType, Path};
 use crate::report::{Dotted, Quoted};
 use crate::source::Span;
 use crate::sql_type::ColumnType;
 
-/// The kinds of object among which a name is unique.
+/// The namespaces of objects. A name must be unique within its schema and kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     TableOrView,
@@ -24,7 +24,8 @@ pub(super) enum Kind {
 
 pub(super) struct Schema {
     pub(super) path: Path,
-    /// Where it is created or, until then, first used.
+    /// The position of the statement that creates the schema or, until there is one, of its first
+    /// use.
     pub(super) span: Span,
     pub(super) is_created: bool,
     pub(super) comment: Option<String>,
@@ -58,11 +59,11 @@ pub(super) struct Table {
 
 pub(super) struct Column {
     pub(super) name: Name,
-    /// Only a generated column may have none.
+    /// The declared type. It can be `None` only for a generated column.
     pub(super) declared: Option<ColumnType>,
     pub(super) default: Option<Sql>,
     pub(super) generated: Option<Sql>,
-    /// Its collation and compression, each as a phrase.
+    /// A warning and a position for each collation or compression setting, which are left out.
     pub(super) settings: Vec<(&'static str, Span)>,
     pub(super) comment: Option<String>,
 }
@@ -78,7 +79,7 @@ pub(super) struct Constraint {
 
 pub(super) struct Reference {
     pub(super) table: QualifiedName,
-    /// Empty for the primary key.
+    /// The referenced columns. Empty means the table's primary key.
     pub(super) columns: Vec<Name>,
     /// The actions on update and on delete.
     pub(super) actions: [ForeignKeyAction; 2],
@@ -106,7 +107,7 @@ pub(super) struct Parameter {
     pub(super) name: Name,
     pub(super) declared: Option<ColumnType>,
     /// A default that is not a constant is an `Err` with its position.
-    pub(super) default: Option<Result<Typed, Span>>,
+    pub(super) default: Option<Result<TypedValue, Span>>,
 }
 
 pub(super) struct Index {
@@ -127,7 +128,7 @@ impl Table {
         self.positions.get(&name.to_ascii_lowercase()).copied()
     }
 
-    pub(super) fn column_mut(&mut self, name: &Name) -> Read<&mut Column> {
+    pub(super) fn column_mut(&mut self, name: &Name) -> ParseResult<&mut Column> {
         let message = || format!("the table has no column {}", Quoted(&name.text));
         let position = self.position(&name.text);
         let position =
@@ -161,7 +162,7 @@ impl Body {
     }
 }
 
-/// Such as `table main.orders`.
+/// The object's kind and path, such as `table main.orders`.
 impl std::fmt::Display for Object {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let path: Vec<_> = self.schema.iter().chain([&self.name.text]).collect();

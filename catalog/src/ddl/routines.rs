@@ -1,9 +1,9 @@
-//! `CREATE VIEW`, `CREATE MACRO` and `CREATE INDEX`, from after the object's name.
+//! Parses what follows the object's name in `CREATE VIEW`, `CREATE MACRO` and `CREATE INDEX`.
 
 use sqlparser::tokenizer::Token;
 
 use super::constants::constant;
-use super::cursor::{Cursor, Name, QualifiedName, Read, span_of};
+use super::cursor::{Cursor, Name, ParseResult, QualifiedName, span_of};
 use super::database::Database;
 use super::expressions::{Sql, declared_type, without_parentheses};
 use super::objects::{Body, Index, Key, Overload, Parameter, View};
@@ -17,7 +17,7 @@ pub(super) fn view(
     name: &Name,
     is_barrier: bool,
     is_recursive: bool,
-) -> Read<Body> {
+) -> ParseResult<Body> {
     let has_aliases = is_recursive || at.sees_token(&Token::LParen);
     let aliases = if has_aliases { at.names()? } else { Vec::new() };
     let mut aliases: Vec<_> = aliases.into_iter().map(|alias| alias.text).collect();
@@ -33,11 +33,11 @@ pub(super) fn view(
     Ok(Body::View(View { query, aliases, is_barrier, column_comments: Vec::new() }))
 }
 
-pub(super) fn family(at: &mut Cursor, database: &Database) -> Read<Body> {
+pub(super) fn family(at: &mut Cursor, database: &Database) -> ParseResult<Body> {
     let (mut kind, mut overloads) = (None, Vec::new());
     loop {
         let parameters = at.list()?.into_iter().map(|mut item| parameter(&mut item, database));
-        let parameters = parameters.collect::<Read<_>>()?;
+        let parameters = parameters.collect::<ParseResult<_>>()?;
         at.expect("AS")?;
         let is_table = *kind.get_or_insert(at.sees("TABLE"));
         if is_table {
@@ -45,7 +45,8 @@ pub(super) fn family(at: &mut Cursor, database: &Database) -> Read<Body> {
         } else if at.sees("TABLE") {
             return Err(at.expected("an expression, as in the first overload"));
         }
-        // A comma may be part of a query, so only a query in parentheses can have another after it.
+        // A query may contain commas, so a comma starts another overload of a table macro only if
+        // the query before it is in parentheses.
         let mut ahead = at.clone();
         let ends_at_comma =
             !is_table || ahead.enclosed().is_ok() && ahead.sees_token(&Token::Comma);
@@ -59,7 +60,7 @@ pub(super) fn family(at: &mut Cursor, database: &Database) -> Read<Body> {
     }
 }
 
-fn parameter(at: &mut Cursor, database: &Database) -> Read<Parameter> {
+fn parameter(at: &mut Cursor, database: &Database) -> ParseResult<Parameter> {
     let name = at.name("a parameter's name")?;
     let assigns =
         |at: &Cursor| [Token::Assignment, Token::RArrow].iter().any(|it| at.sees_token(it));
@@ -80,19 +81,19 @@ fn parameter(at: &mut Cursor, database: &Database) -> Read<Parameter> {
     Ok(Parameter { name, declared, default: Some(default) })
 }
 
-/// Gives `name` the qualifiers of the index's table.
+/// Parses an index, and replaces the qualifiers of `name` with those of the indexed table.
 pub(super) fn index(
     at: &mut Cursor,
     database: &Database,
     name: &mut QualifiedName,
     is_unique: bool,
-) -> Read<Body> {
+) -> ParseResult<Body> {
     at.expect("ON")?;
     let QualifiedName { qualifiers, name: table } = at.qualified_name("a table's name")?;
     name.qualifiers = qualifiers;
     let algorithm = at.accept("USING").then(|| at.name("an algorithm")).transpose()?;
     let keys = at.list()?.into_iter().map(|mut item| key(&mut item, database));
-    let keys = keys.collect::<Read<_>>()?;
+    let keys = keys.collect::<ParseResult<_>>()?;
     let start = at.span();
     let options = at.accept("WITH").then(|| at.enclosed().map(|_| at.since(&start))).transpose()?;
     at.expect_end("`;`")?;
@@ -100,8 +101,8 @@ pub(super) fn index(
     Ok(Body::Index(Index { table, keys, is_unique, algorithm, options }))
 }
 
-/// DuckDB ignores the order of a key.
-fn key(at: &mut Cursor, database: &Database) -> Read<Key> {
+/// Parses an index key. `ASC`, `DESC` and `NULLS` are skipped, because DuckDB ignores them.
+fn key(at: &mut Cursor, database: &Database) -> ParseResult<Key> {
     let tokens =
         at.until(|before, next| !before.is_empty() && next.is_any(&["ASC", "DESC", "NULLS"]))?;
     let mut key = at.over(without_parentheses(tokens));

@@ -2,8 +2,8 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::cursor::{Cursor, Fault, QualifiedName, Read};
-use super::database::{Database, IfTaken};
+use super::cursor::{Cursor, Fault, ParseResult, QualifiedName};
+use super::database::{Database, OnConflict};
 use super::expressions::declared_type;
 use super::objects::{Body, Kind};
 use super::{routines, tables};
@@ -13,17 +13,19 @@ use crate::source::Report;
 use crate::sql_type::ColumnType;
 use crate::suggest::did_you_mean;
 
-/// The statements that only move or show data, or that change the session.
+/// The first words of the statements that are ignored, because they only move or show data, or
+/// change the session.
 #[rustfmt::skip]
-const PASSED_OVER: &[&str] = &[
+const IGNORED_STATEMENTS: &[&str] = &[
     "ANALYZE", "BEGIN", "CALL", "CHECKPOINT", "COMMIT", "COPY", "DEALLOCATE", "DELETE", "DESCRIBE",
     "DETACH", "END", "EXECUTE", "EXPLAIN", "EXPORT", "FORCE", "FROM", "INSERT", "INSTALL", "LOAD",
     "MERGE", "PIVOT", "PRAGMA", "PREPARE", "RESET", "SELECT", "SHOW", "START", "SUMMARIZE",
     "TRUNCATE", "UNPIVOT", "UPDATE", "VACUUM", "VALUES", "WITH",
 ];
-const READ: [&str; 7] = ["CREATE", "ALTER", "DROP", "COMMENT", "USE", "SET", "ATTACH"];
+const PARSED_STATEMENTS: [&str; 7] = ["CREATE", "ALTER", "DROP", "COMMENT", "USE", "SET", "ATTACH"];
 
-/// The words that name a kind of object, the longer of two alike first.
+/// The keywords that name a kind of object. `MACRO TABLE` precedes `MACRO`, and likewise for
+/// `FUNCTION`, so that the longer form matches first.
 const KINDS: [(&str, Kind, &str); 10] = [
     ("TABLE", Kind::TableOrView, "table"),
     ("VIEW", Kind::TableOrView, "view"),
@@ -37,20 +39,20 @@ const KINDS: [(&str, Kind, &str); 10] = [
     ("TRIGGER", Kind::Trigger, "trigger"),
 ];
 
-/// The remedy for a statement whose effect only DuckDB can tell.
+/// The remedy for a statement whose effect only DuckDB can determine.
 pub(super) const EXPORT_INSTEAD: &str =
     "run the script in DuckDB, and give the folder that EXPORT DATABASE writes";
 
-pub(super) fn run(at: &mut Cursor, database: &mut Database, report: &Report) -> Read<()> {
+pub(super) fn run(at: &mut Cursor, database: &mut Database, report: &Report) -> ParseResult<()> {
     let start = at.span();
-    if PASSED_OVER.iter().any(|word| at.sees(word)) || at.sees_token(&Token::LParen) {
+    if IGNORED_STATEMENTS.iter().any(|word| at.sees(word)) || at.sees_token(&Token::LParen) {
         return Ok(());
     }
     if at.is_cut {
         let message = "this statement has more than a million tokens";
         return Err(Fault::new("limit_exceeded", &start, message));
     }
-    match READ.into_iter().find(|word| at.accept(word)) {
+    match PARSED_STATEMENTS.into_iter().find(|word| at.accept(word)) {
         Some("CREATE") => create(at, database, report),
         Some("ALTER") if at.accept("TABLE") => tables::alter(at, database),
         Some("ALTER") if at.accept("SEQUENCE") => Ok(()),
@@ -76,14 +78,14 @@ pub(super) fn run(at: &mut Cursor, database: &mut Database, report: &Report) -> 
         }
         _ => {
             let typed = at.peek().and_then(|first| first.name()).unwrap_or_default();
-            let advice = did_you_mean(typed, READ.into_iter().chain(["INSERT"]));
+            let advice = did_you_mean(typed, PARSED_STATEMENTS.into_iter().chain(["INSERT"]));
             let fault = at.expected("a statement of DuckDB's");
             Err(Fault { message: fault.message + &advice.unwrap_or_default(), ..fault })
         }
     }
 }
 
-fn create(at: &mut Cursor, database: &mut Database, report: &Report) -> Read<()> {
+fn create(at: &mut Cursor, database: &mut Database, report: &Report) -> ParseResult<()> {
     let replaces = at.accept("OR REPLACE");
     let _ = at.accept("LOCAL") || at.accept("PERSISTENT");
     let is_temporary = at.accept("TEMP") || at.accept("TEMPORARY");
@@ -97,10 +99,10 @@ fn create(at: &mut Cursor, database: &mut Database, report: &Report) -> Read<()>
     let word = words.into_iter().find(|word| at.accept(word));
     let word =
         word.ok_or_else(|| at.expected("SCHEMA, TABLE, VIEW, MACRO, INDEX, TYPE or SEQUENCE"))?;
-    let if_taken = match at.accept("IF NOT EXISTS") {
-        true => IfTaken::Keep,
-        false if replaces => IfTaken::Replace,
-        false => IfTaken::Fail,
+    let on_conflict = match at.accept("IF NOT EXISTS") {
+        true => OnConflict::Keep,
+        false if replaces => OnConflict::Replace,
+        false => OnConflict::Fail,
     };
     if word == "INDEX" && at.sees("ON") {
         return Err(at.expected("the index's name"));
@@ -113,12 +115,12 @@ fn create(at: &mut Cursor, database: &mut Database, report: &Report) -> Read<()>
         return Ok(());
     }
     let body = match word {
-        "SCHEMA" => return create_schema(at, database, &name, if_taken),
+        "SCHEMA" => return create_schema(at, database, &name, on_conflict),
         "TABLE" => tables::create(at, database, report),
         "VIEW" => routines::view(at, database, &name.name, is_barrier, is_recursive).map(Some),
         "INDEX" => routines::index(at, database, &mut name, is_unique).map(Some),
         "TYPE" => Ok(Some(Body::Type(user_type(at, database).unwrap_or_else(|fault| {
-            // With a type in its place, the columns that use it give no further errors.
+            // Use a placeholder type, so that the columns of this type cause no further errors.
             fault.report(report);
             ColumnType::of_enum()
         })))),
@@ -127,7 +129,7 @@ fn create(at: &mut Cursor, database: &mut Database, report: &Report) -> Read<()>
         _ => routines::family(at, database).map(Some),
     };
     match body {
-        Ok(Some(body)) => database.create(name, body, if_taken),
+        Ok(Some(body)) => database.create(name, body, on_conflict),
         other => {
             database.skip(&name.name);
             other.map(drop)
@@ -139,22 +141,22 @@ fn create_schema(
     at: &Cursor,
     database: &mut Database,
     name: &QualifiedName,
-    if_taken: IfTaken,
-) -> Read<()> {
+    on_conflict: OnConflict,
+) -> ParseResult<()> {
     let span = &name.name.span;
     let schema = database.schema(&name.parts(), span);
     if !std::mem::replace(&mut schema.is_created, true) {
         schema.span = span.clone();
-    } else if if_taken == IfTaken::Fail && !schema.span.is_empty() {
+    } else if on_conflict == OnConflict::Fail && !schema.span.is_empty() {
         let message = format!("schema {} already exists", Dotted(&schema.path));
         return Err(Fault::new("duplicate_name", span, message));
     }
     at.expect_end("`;`")
 }
 
-fn user_type(at: &mut Cursor, database: &Database) -> Read<ColumnType> {
+fn user_type(at: &mut Cursor, database: &Database) -> ParseResult<ColumnType> {
     at.expect("AS")?;
-    // The values of an ENUM are not kept, so a query that gives them need not be read.
+    // An ENUM's values are not kept, so skip them, even if they come from a query.
     let mut values = at.clone();
     if values.accept("ENUM") && values.enclosed().is_ok() && values.is_empty() {
         return Ok(ColumnType::of_enum());
@@ -163,13 +165,13 @@ fn user_type(at: &mut Cursor, database: &Database) -> Read<ColumnType> {
     at.expect_end("`;`").map(|()| declared)
 }
 
-fn kind(at: &mut Cursor) -> Read<(Kind, &'static str)> {
+fn kind(at: &mut Cursor) -> ParseResult<(Kind, &'static str)> {
     let found = KINDS.into_iter().find(|(words, ..)| at.accept(words));
     let (_, kind, noun) = found.ok_or_else(|| at.expected("TABLE, VIEW, MACRO or INDEX"))?;
     Ok((kind, noun))
 }
 
-/// `DROP MACRO` also finds a table macro.
+/// Falls back to a table macro if no scalar macro has this name, because `DROP MACRO` finds both.
 fn existing_kind(kind: Kind, name: &QualifiedName, database: &Database) -> Kind {
     match kind {
         Kind::Macro(_) if database.find(kind, name).is_none() => Kind::Macro(MacroType::Table),
@@ -177,7 +179,7 @@ fn existing_kind(kind: Kind, name: &QualifiedName, database: &Database) -> Kind 
     }
 }
 
-fn drop_objects(at: &mut Cursor, database: &mut Database) -> Read<()> {
+fn drop_objects(at: &mut Cursor, database: &mut Database) -> ParseResult<()> {
     if at.rest().iter().take(2).any(|word| word.is("SECRET")) && !at.sees("TABLE") {
         return Ok(());
     }
@@ -207,7 +209,7 @@ fn drop_objects(at: &mut Cursor, database: &mut Database) -> Read<()> {
     at.expect_end("`;`")
 }
 
-fn comment(at: &mut Cursor, database: &mut Database) -> Read<()> {
+fn comment(at: &mut Cursor, database: &mut Database) -> ParseResult<()> {
     at.expect("ON")?;
     let part = ["SCHEMA", "COLUMN"].into_iter().find(|word| at.accept(word));
     let (kind, noun) = if part.is_some() { (Kind::TableOrView, "table") } else { kind(at)? };
@@ -240,8 +242,8 @@ fn comment(at: &mut Cursor, database: &mut Database) -> Read<()> {
     Ok(())
 }
 
-/// Only the settings that choose the current schema matter.
-fn set(at: &mut Cursor, database: &mut Database) -> Read<()> {
+/// Runs `SET`. Every setting is ignored except those that choose the current schema.
+fn set(at: &mut Cursor, database: &mut Database) -> ParseResult<()> {
     let _ = ["SESSION", "LOCAL", "GLOBAL"].iter().any(|scope| at.accept(scope));
     if at.accept("SCHEMA") || at.accept("SEARCH_PATH") {
         let _ = at.accept("TO") || at.accept_token(&Token::Eq);

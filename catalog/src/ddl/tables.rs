@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::cursor::{Cursor, Fault, Name, Read};
+use super::cursor::{Cursor, Fault, Name, ParseResult};
 use super::database::Database;
 use super::expressions::{self, Sql, declared_type};
 use super::objects::{Body, Column, Constraint, Reference, Table};
@@ -25,9 +25,13 @@ const ACTIONS: [(&str, ForeignKeyAction); 5] = [
 /// A column with the constraints that follow it, or a constraint alone.
 type Element = (Option<Column>, Vec<Constraint>);
 
-/// Reads what follows the table's name. Each faulty column or constraint is reported, and then there
-/// is no table.
-pub(super) fn create(at: &mut Cursor, database: &Database, report: &Report) -> Read<Option<Body>> {
+/// Parses what follows the table's name. Reports each invalid column or constraint, and returns
+/// `None` if there was one.
+pub(super) fn create(
+    at: &mut Cursor,
+    database: &Database,
+    report: &Report,
+) -> ParseResult<Option<Body>> {
     let start = at.span();
     let elements = if at.sees("AS") { Vec::new() } else { at.list()? };
     if at.sees("AS") {
@@ -48,7 +52,7 @@ pub(super) fn create(at: &mut Cursor, database: &Database, report: &Report) -> R
     Ok((!is_faulty).then_some(Body::Table(table)))
 }
 
-pub(super) fn alter(at: &mut Cursor, database: &mut Database) -> Read<()> {
+pub(super) fn alter(at: &mut Cursor, database: &mut Database) -> ParseResult<()> {
     let is_optional = at.accept("IF EXISTS");
     at.accept("ONLY");
     let name = at.qualified_name("a table's name")?;
@@ -67,9 +71,9 @@ pub(super) fn alter(at: &mut Cursor, database: &mut Database) -> Read<()> {
     Ok(())
 }
 
-type Change = Box<dyn FnOnce(&mut Table) -> Read<()>>;
+type Change = Box<dyn FnOnce(&mut Table) -> ParseResult<()>>;
 
-fn change(at: &mut Cursor, database: &Database) -> Read<Change> {
+fn change(at: &mut Cursor, database: &Database) -> ParseResult<Change> {
     let start = at.span();
     if at.accept("ADD") {
         at.accept("COLUMN");
@@ -113,7 +117,7 @@ fn change(at: &mut Cursor, database: &Database) -> Read<Change> {
     at.expect_end("`;`").map(|()| change)
 }
 
-fn add(table: &mut Table, (column, constraints): Element) -> Read<()> {
+fn add(table: &mut Table, (column, constraints): Element) -> ParseResult<()> {
     if let Some(column) = column {
         let Name { text, span } = &column.name;
         if table.position(text).is_some() {
@@ -127,7 +131,7 @@ fn add(table: &mut Table, (column, constraints): Element) -> Read<()> {
     Ok(())
 }
 
-fn element(at: &mut Cursor, database: &Database) -> Read<Element> {
+fn element(at: &mut Cursor, database: &Database) -> ParseResult<Element> {
     if !TABLE_CONSTRAINTS.iter().any(|word| at.sees(word)) {
         return column(at, database);
     }
@@ -137,7 +141,7 @@ fn element(at: &mut Cursor, database: &Database) -> Read<Element> {
     at.expect_end("`,` or `)`").map(|()| (None, vec![constraint]))
 }
 
-fn column(at: &mut Cursor, database: &Database) -> Read<Element> {
+fn column(at: &mut Cursor, database: &Database) -> ParseResult<Element> {
     let name = at.name("a column's name")?;
     if at.is_empty() {
         return Err(at.expected("a type"));
@@ -181,12 +185,13 @@ fn over(kind: ConstraintKind, columns: Vec<Name>, span: Span) -> Constraint {
     Constraint { kind, name: None, columns, condition: None, reference: None, span }
 }
 
-/// The constraint that comes next, if one does: that of a `column`, or else of the table.
+/// Parses the next constraint, or returns `None` if the next tokens are not one. It is a column
+/// constraint if `column` is given, and otherwise a table constraint.
 fn constraint(
     at: &mut Cursor,
     column: Option<&Name>,
     database: &Database,
-) -> Read<Option<Constraint>> {
+) -> ParseResult<Option<Constraint>> {
     let start = at.span();
     let name = at.accept("CONSTRAINT").then(|| at.name("the constraint's name")).transpose()?;
     let columns =
@@ -218,7 +223,7 @@ fn constraint(
     }))
 }
 
-fn reference(at: &mut Cursor) -> Read<Reference> {
+fn reference(at: &mut Cursor) -> ParseResult<Reference> {
     at.expect("REFERENCES")?;
     let table = at.qualified_name("a table's name")?;
     let columns = if at.sees_token(&Token::LParen) { at.names()? } else { Vec::new() };

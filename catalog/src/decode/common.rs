@@ -92,7 +92,7 @@ impl SqlExpression {
     }
 }
 
-/// A `SqlExpression` record in canonical, padded base64.
+/// Decodes a `SqlExpression` record from canonical, padded base64.
 pub(crate) fn expression_in_metadata(reader: &mut Reader, value: &str) -> Result<SqlExpression> {
     if value.len() > limits::RECORD_BYTES.div_ceil(3) * 4 {
         return Err(Fault::limit(limits::RECORD_BYTES, "bytes in the record"));
@@ -109,7 +109,8 @@ pub(crate) fn expression_in_metadata(reader: &mut Reader, value: &str) -> Result
     }
 }
 
-/// An enumeration of the model. A null, or a field that the wire lacks, gives its default.
+/// Decodes one of the model's enumerations. A null, or a field that the wire lacks, becomes the
+/// default value.
 pub(super) fn enumeration<T: Default>(
     cell: Cell<'_>,
     from_wire: fn(&str) -> Option<T>,
@@ -131,7 +132,7 @@ pub(super) fn text_map(reader: &mut Reader, cell: Cell<'_>) -> TextMap {
     map(reader, cell, Cell::optional_string)
 }
 
-/// The last value of a repeated key wins.
+/// Decodes a map. A repeated key is reported, and its last value wins.
 fn map<'a, T>(
     reader: &mut Reader,
     cell: Cell<'a>,
@@ -149,7 +150,7 @@ fn map<'a, T>(
     map
 }
 
-/// The schema of a stream that may hold nothing else.
+/// Returns a stream's schema, or an error if the stream also has a batch.
 pub(super) fn schema_only(cell: Cell<'_>, values: Values) -> Result<arrow_schema::Schema> {
     match values.batches {
         0 => Ok(values.schema),
@@ -158,15 +159,15 @@ pub(super) fn schema_only(cell: Cell<'_>, values: Values) -> Result<arrow_schema
     }
 }
 
-/// The batch of a stream that must hold exactly one row.
+/// Returns a stream's batch, or an error unless it is the only batch and has exactly one row.
 pub(super) fn one_row(cell: Cell<'_>, values: &Values) -> Result<RecordBatch> {
     let fault =
         || Fault::new(Rule::RecordShape, "this must be one batch of one row").within(cell.name());
     values.one_row().cloned().ok_or_else(fault)
 }
 
-/// Reads one row of named values. For no values, writers give zero-length bytes, a schema without a
-/// batch, or a batch without rows.
+/// Decodes one row of named values. Returns `None` if there are no values, which writers encode as
+/// zero-length bytes, a schema without a batch, or a batch without rows.
 pub(super) fn named_values(reader: &mut Reader, cell: Cell<'_>) -> Result<Option<RecordBatch>> {
     let Some(values) = cell.non_empty().map(|cell| reader.shared_values(cell)).transpose()? else {
         return Ok(None);
@@ -174,8 +175,8 @@ pub(super) fn named_values(reader: &mut Reader, cell: Cell<'_>) -> Result<Option
     (!values.schema.fields().is_empty()).then(|| one_row(cell, &values)).transpose()
 }
 
-/// Reads one row of options. An empty batch is accepted too, because some writers cannot give a row
-/// to a batch without columns.
+/// Decodes one row of options. An empty batch is accepted too, because some writers cannot encode a
+/// batch that has one row and no columns.
 pub(super) fn options(reader: &mut Reader, cell: Cell<'_>) -> Result<RecordBatch> {
     let values = reader.shared_values(cell)?;
     match &values.first {

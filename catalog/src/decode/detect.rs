@@ -6,11 +6,11 @@ use crate::contract::CATEGORIES;
 use crate::ipc::{Fault, Reader, Result};
 use crate::{Invalid, Rule, Wire};
 
-/// A wire under which an uncompressed envelope can be read.
+/// Finds a wire that can decode an uncompressed envelope.
 ///
-/// Several wires may write the same bytes. The answer is then [`Wire::REFERENCE`] if it is among
-/// them, and otherwise the oldest. When none fits, the findings are those of the wire that comes
-/// closest.
+/// Several wires may write the same bytes. This then returns [`Wire::REFERENCE`] if it is among
+/// them, and otherwise the oldest. If no wire matches, the error has the findings for the closest
+/// one.
 pub fn detect_wire(envelope: &[u8]) -> Result<Wire, Invalid> {
     let mut closest = (usize::MAX, Wire::REFERENCE);
     for wire in [Wire::REFERENCE].into_iter().chain(Wire::all()) {
@@ -38,7 +38,7 @@ pub(super) fn with_matching_wires(fault: Fault, envelope: &[u8], declared: Wire)
     }
 }
 
-/// How many categories do not open under a wire.
+/// Counts the categories whose streams do not match the contract of `wire`.
 fn mismatched_categories(envelope: &[u8], wire: Wire) -> Result<usize> {
     envelope::open(&mut Reader::new(wire), envelope, |reader, _, mut response| {
         let streams = CATEGORIES

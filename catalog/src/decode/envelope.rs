@@ -42,7 +42,8 @@ pub(crate) fn categories(envelope: &[u8], wire: Wire) -> Result<[Option<Category
         let mut categories = [const { None }; 6];
         for (category, (field, record)) in categories.iter_mut().zip(CATEGORIES) {
             let Some(cell) = response.take(field).present() else { continue };
-            // The cell borrows from the response's row, so take the same bytes from the envelope.
+            // The cell's lifetime ends with the response's row, so borrow the same bytes from
+            // `envelope` instead.
             let start = cell.bytes().as_ptr().addr().saturating_sub(envelope.as_ptr().addr());
             let stream = envelope.get(start..start + cell.bytes().len()).unwrap_or_default();
             let rows =
@@ -57,7 +58,8 @@ pub(super) fn not_modified() -> Fault {
     Fault::new(Rule::NotModified, "this is a not_modified reply, which holds no catalog")
 }
 
-/// Gives `read` the header and the rest of the response's row.
+/// Decodes the two outer levels, and calls `read` with the header and the rest of the response's
+/// row.
 pub(super) fn open<T>(
     reader: &mut Reader,
     envelope: &[u8],

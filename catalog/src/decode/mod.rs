@@ -1,7 +1,7 @@
 //! The one mapping from the wire to the model.
 //!
-//! [`walk`] hands objects to a [`Visitor`] one at a time, so that checking a catalog never holds
-//! all of it. An object that cannot be read is reported and skipped.
+//! [`walk`] passes objects to a [`Visitor`] one at a time, so that checking a catalog never needs
+//! the whole model in memory. An object that cannot be decoded is reported and skipped.
 
 mod common;
 mod constraint;
@@ -42,8 +42,8 @@ pub(crate) trait Visitor {
     fn function(&mut self, function: Function);
     fn macro_family(&mut self, family: Macro);
     fn index(&mut self, index: Index);
-    /// Part of the named category could not be read, so the visitor has not seen all of its
-    /// objects.
+    /// Called when part of the named category could not be decoded, so the visitor has not seen all
+    /// of its objects.
     fn skipped(&mut self, _category: &str) {}
 }
 
@@ -52,7 +52,7 @@ pub(crate) trait Decode: Sized {
     /// The category's position in [`CATEGORIES`].
     const CATEGORY: usize;
 
-    /// Maps a row that has been verified.
+    /// Decodes a row that has already been verified.
     fn decode(reader: &mut Reader, row: Row<'_>) -> Result<Self>;
 
     /// The objects of this category in a decoded catalog.
@@ -110,8 +110,8 @@ impl Visitor for Catalog {
     }
 }
 
-/// Visits every object and gives the response's other fields. If it gives `None`, the report holds
-/// an error.
+/// Visits every object, and returns the response's header and remaining fields. If it returns
+/// `None`, an error has been added to `report`.
 pub(crate) fn walk(
     envelope: &[u8],
     wire: Wire,

@@ -33,15 +33,15 @@ pub(super) fn function(reader: &mut Reader, mut row: Row<'_>) -> Result<Function
         visibility: enumeration(row.take("visibility"), Visibility::from_wire)?,
         extra: row.rest(),
     };
-    // Some writers give 0 for an unset `max_workers`.
+    // Some writers encode an unset `max_workers` as 0.
     if function.extra.get("max_workers") == Some(&Value::Int(0)) {
         function.extra.remove("max_workers");
     }
     Ok(function)
 }
 
-/// Reads `function_type` or `macro_type`. These are the only enumerations that accept other
-/// spellings.
+/// Decodes `function_type` or `macro_type`. Only these enumerations accept non-canonical spellings,
+/// which are reported as a finding.
 fn subtype<T: Default>(
     reader: &mut Reader,
     cell: Cell<'_>,
@@ -138,7 +138,7 @@ fn overloads(reader: &mut Reader, list: Cell<'_>) -> Result<Vec<MacroOverload>> 
     Ok(overloads)
 }
 
-/// Adds the parameter's size to `bytes`.
+/// Decodes a macro parameter, and adds its size to `bytes`.
 fn parameter(reader: &mut Reader, mut row: Row<'_>, bytes: &mut usize) -> Result<MacroParameter> {
     let cells =
         ["name", "declared_type", "default_value", "documentation"].map(|field| row.take(field));
@@ -166,7 +166,8 @@ fn parameter(reader: &mut Reader, mut row: Row<'_>, bytes: &mut usize) -> Result
     })
 }
 
-/// 2.2 lists the names, and gives all defaults as the columns of one batch.
+/// Decodes the parameters of wire 2.2, which has a list of names and one batch with a column for
+/// each default.
 fn legacy_parameters(reader: &mut Reader, row: &mut Row<'_>) -> Result<Vec<MacroParameter>> {
     let names = row.take("parameters");
     let mut parameters: Vec<_> = names

@@ -50,13 +50,13 @@ pub(super) fn table(reader: &mut Reader, mut row: Row<'_>) -> Result<Table> {
     })
 }
 
-/// Maps a record for which zero-length bytes mean the same as null.
+/// Decodes an optional record. Zero-length bytes are treated as null.
 fn unless_empty<T>(reader: &mut Reader, cell: Cell<'_>, mapping: Mapping<T>) -> Result<Option<T>> {
     cell.non_empty().map(|cell| reader.nested(cell, mapping)).transpose()
 }
 
 fn columns(reader: &mut Reader, cell: Cell<'_>) -> Result<Schema> {
-    // The field is never null in an envelope, but a caller may have hidden it.
+    // The field is never null in an envelope, but reads as null if the caller marked it unused.
     if cell.is_null() {
         return Ok(Schema::empty());
     }

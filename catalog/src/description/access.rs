@@ -39,7 +39,7 @@ pub(crate) const COUNTED_STATISTICS: [(&str, DataType); 5] = [
     ("max_string_length", DataType::UInt64),
 ];
 
-/// Applies these keys to a table that has its columns.
+/// Applies the keys for calls, statistics and layout. The table must already have its columns.
 pub(super) fn apply(entry: &Entry, table: Table, location: &Location) -> Table {
     let scan = match (entry.get("scan"), entry.get("files")) {
         (Some(_), Some(node)) => node.refuse("`files` is the short form of `scan`; give only one"),
@@ -185,7 +185,8 @@ fn statistics_batch(cells: &[Vec<(DataType, Constant)>; 8]) -> Result<RecordBatc
     RecordBatch::try_from_iter_with_nullable(columns).map_err(|error| error.to_string())
 }
 
-/// The wire holds bounds in a sparse union, with a member for each type, named by its position.
+/// Builds the `min` or `max` column. On the wire it is a sparse union with one member for each
+/// type, and each member is named after its position.
 fn bounds(cells: &[(DataType, Constant)], types: &[&DataType]) -> Result<ArrayRef, String> {
     let member = |(at, data_type): (usize, &&DataType)| {
         Field::new(at.to_string(), DataType::clone(data_type), true)

@@ -1,4 +1,4 @@
-//! A field's `type`, and its `arrow` table for what a SQL type does not say.
+//! A field's `type`, and its `arrow` table for the details that a SQL type cannot express.
 
 use std::sync::Arc;
 
@@ -10,10 +10,10 @@ use crate::sql_field;
 
 const ARROW_KEYS: &[&str] = &["type", "fields", "nullable", "metadata"];
 pub(super) const FIELD_KEYS: &[&str] = &["name", "type", "arrow", "comment", "tags"];
-/// Arrow's parser recurses, so its input is kept short.
+/// The longest Arrow type name that is parsed. It is short because Arrow's parser is recursive.
 const ARROW_TYPE_BYTES: usize = 200;
 
-/// The field that `type` and `arrow` give. `sql_type` converts a type's name.
+/// Builds a field from the keys `type` and `arrow`. The `sql_type` callback parses a SQL type name.
 pub(super) fn field<E: std::fmt::Display>(
     entry: &Entry,
     name: &str,
@@ -29,7 +29,7 @@ pub(super) fn field<E: std::fmt::Display>(
     exact_field(name, named, arrow)
 }
 
-/// A field with a name, a type, and perhaps a comment and tags.
+/// Parses a field that has a name, a type, and optionally a comment and tags.
 pub(super) fn described_field(node: Node) -> Option<Field> {
     let entry = node.entry("field", FIELD_KEYS)?;
     let name = entry.require("name")?.text()?;
@@ -37,7 +37,8 @@ pub(super) fn described_field(node: Node) -> Option<Field> {
     Some(described!(entry, Column::from(field)).into())
 }
 
-/// Applies an `arrow` table to the field that `type` gave, if there was one.
+/// Applies an `arrow` table to `named`, the field parsed from the SQL `type`. If `named` is `None`,
+/// the `arrow` table must declare the type.
 pub(super) fn exact_field(name: &str, named: Option<Field>, arrow: Node) -> Option<Field> {
     let entry = arrow.entry("`arrow` table", ARROW_KEYS)?;
     let mut field = match (named, entry.get("type").or(entry.get("fields"))) {
@@ -55,7 +56,8 @@ pub(super) fn exact_field(name: &str, named: Option<Field>, arrow: Node) -> Opti
     Some(field)
 }
 
-/// A type without members is spelled as `arrow-rs` spells it. Any other is a name and `children`.
+/// Parses an Arrow type. A type without members uses the spelling of `arrow-rs`. For a nested type,
+/// `text` names the kind and `children` are its members.
 fn arrow_type(text: &str, children: Vec<Field>) -> Result<DataType, String> {
     use DataType::*;
     let (kind, argument) =

@@ -1,7 +1,7 @@
 //! Catalogs described in TOML, with SQL type names.
 //!
-//! A failed build reports every fault at its line and column, both bad keys and values and broken
-//! rules.
+//! A failed build reports every fault at its line and column: invalid keys, invalid values and
+//! broken rules.
 //!
 //! ```
 //! use pubgate_catalog::description;
@@ -31,7 +31,8 @@ macro_rules! described {
     }};
 }
 
-/// Applies `comment` and `tags` to an object. Unlike a column's, its tags may be null.
+/// Applies `comment` and `tags` to a catalog object. Its tag values may be null, unlike those of a
+/// column.
 macro_rules! described_object {
     ($entry:expr, $object:expr) => {
         $object.edit(|object| {
@@ -67,8 +68,8 @@ use node::{Entry, Node};
 const KEYS: &[&str] =
     &["wire", "version", "etag", "schema", "table", "view", "function", "macro", "index"];
 
-/// Builds a description for the given wire, or else the file's, or else [`Wire::REFERENCE`]. The
-/// paths in `files` stay relative.
+/// Builds a catalog from a description. If `wire` is `None`, it uses the wire that the file
+/// declares, or else [`Wire::REFERENCE`]. The paths in `files` stay relative.
 pub fn build(text: &str, wire: Option<Wire>) -> Result<Built, DescriptionError> {
     build_with(text, &Options { wire, ..Options::default() })
 }

@@ -32,7 +32,7 @@ const COMMON_MISTAKES: &[(&str, &str)] = &[
     ),
 ];
 
-/// A TOML value and its key. An array's items have the array's key.
+/// A TOML value and its key. Each item of an array has the key of the array.
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     key: &'a str,
@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
         self.value.get_ref().is_str()
     }
 
-    /// TOML has no null, so an empty table stands for it.
+    /// Whether this is an empty table, which descriptions use for null because TOML has none.
     pub(super) fn is_null(self) -> bool {
         self.value.get_ref().as_table().is_some_and(DeTable::is_empty)
     }
@@ -108,7 +108,7 @@ impl<'a> Node<'a> {
             .ok()
     }
 
-    /// One of a few words, in any letter case and with spaces or underscores.
+    /// Parses one of the keywords in `among`, ignoring case and treating spaces as underscores.
     pub(super) fn keyword<T: Copy + Display>(self, among: &[T]) -> Option<T> {
         let typed = self.text()?.split_whitespace().collect::<Vec<_>>().join("_");
         among.iter().copied().find(|word| word.to_string().eq_ignore_ascii_case(&typed)).or_else(
@@ -134,7 +134,8 @@ impl<'a> Node<'a> {
         self.expect("text, a finite number, true or false", value)
     }
 
-    /// Any TOML value. An array is a list, and a table is a struct with its keys in the file's order.
+    /// Converts any TOML value to a constant. An array becomes a list, and a table becomes a struct
+    /// with its keys in the file's order.
     pub(super) fn value(self) -> Option<Constant> {
         Some(match self.value.get_ref() {
             _ if self.is_null() => Constant::Null,
@@ -178,7 +179,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// One name, or an array of them.
+    /// Parses one name, or a non-empty array of names.
     pub(super) fn names(self) -> Option<Path> {
         let names: Vec<_> =
             self.items().into_iter().map(|item| item.text().map(str::to_owned)).collect();
@@ -197,14 +198,14 @@ impl<'a> Node<'a> {
         Some(members.into_iter().map(member).collect())
     }
 
-    /// A table with keys of the author's choosing, in order of key.
+    /// Returns the entries of a table that may have any keys, sorted by key.
     pub(super) fn pairs(self) -> Option<Vec<(&'a str, Self)>> {
         let mut pairs = self.expect("a table", self.members())?;
         pairs.sort_by_key(|(key, _)| *key);
         Some(pairs)
     }
 
-    /// A table with only the given keys.
+    /// Returns this value as a table, and reports each of its keys that is not in `keys`.
     pub(super) fn entry(self, what: &'static str, keys: &[&str]) -> Option<Entry<'a>> {
         let table =
             self.expect("a table, such as `{ name = \"...\" }`", self.value.get_ref().as_table())?;
@@ -295,7 +296,7 @@ impl<'a> Entry<'a> {
         if self.when(key).is_some() { method(builder) } else { builder }
     }
 
-    /// The value of a key, if it is `true`.
+    /// Returns a key's node if its value is `true`, and otherwise `None`.
     pub(super) fn when(&self, key: &'a str) -> Option<Node<'a>> {
         self.get(key).filter(|node| node.flag() == Some(true))
     }

@@ -7,7 +7,7 @@ use super::node::{Entry, Node};
 use super::tables::typed_column;
 use super::values::{attributes, typed};
 use crate::builder::{Argument, Column, Function, Literal, Macro, Parameter};
-use crate::constant::Typed;
+use crate::constant::TypedValue;
 use crate::model::{self, FunctionType, MacroType, Value, Visibility};
 use crate::source::{Place, Places};
 use crate::{Rule, sql_field};
@@ -31,7 +31,7 @@ const FUNCTION_KEYS: &[&str] = &[
     "distinct_dependent",
     "attributes",
 ];
-/// The fields of a function's record that other keys set.
+/// The fields of a function's record that have their own keys, so `attributes` may not set them.
 const NOT_ATTRIBUTES: &[&str] = &[
     "name",
     "schema_path",
@@ -225,7 +225,7 @@ fn parameter(node: Node) -> Option<Parameter> {
     let mut parameter = entry.apply("comment", Node::text, parameter, Parameter::comment);
     let default = entry.get("default").map(|node| match is_compound(node) {
         true => typed(node, None),
-        false => literal(node).map(Typed::from),
+        false => literal(node).map(TypedValue::from),
     });
     if entry.get("type").or(entry.get("arrow")).is_some() {
         parameter = parameter.field(fields::field(&entry, "", |name| sql_field("", name))?);

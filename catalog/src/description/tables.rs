@@ -78,8 +78,8 @@ const DEFAULT_WORDS: &[&str] = &[
     "localtimestamp",
 ];
 
-/// Constraints with the values that declare them.
-type Declared<'a> = Vec<(Constraint, Node<'a>)>;
+/// Constraints, each with the TOML value that declares it.
+type DeclaredConstraints<'a> = Vec<(Constraint, Node<'a>)>;
 
 pub(super) fn table(node: Node, places: &mut Places, location: &Location) -> Option<Table> {
     let entry = node.entry("table", TABLE_KEYS)?;
@@ -91,7 +91,7 @@ pub(super) fn table(node: Node, places: &mut Places, location: &Location) -> Opt
         described_object!(entry, Table::new(&place.name).in_schema(place.schema.clone()))
             .keep_nullability();
 
-    let (mut constraints, mut primary_key) = (Declared::new(), Vec::new());
+    let (mut constraints, mut primary_key) = (DeclaredConstraints::new(), Vec::new());
     let columns = entry.require("columns").and_then(|node| match node.items() {
         columns if columns.is_empty() => node.refuse("a table needs at least one column"),
         columns => Some(columns),
@@ -168,7 +168,8 @@ fn default(node: Node) -> Option<String> {
     default_fault(&sql).map_or(Some(sql), |fault| node.refuse(&fault))
 }
 
-/// Why a text is probably not the SQL that its author meant as a default.
+/// Returns an error message if a default is probably not the SQL that its author meant, such as
+/// text without quotes.
 pub(crate) fn default_fault(sql: &str) -> Option<String> {
     let text = sql.trim();
     let first_word =
@@ -185,7 +186,11 @@ pub(crate) fn default_fault(sql: &str) -> Option<String> {
     tokens(text).is_none().then(|| "a quote or a comment in this default is not closed".into())
 }
 
-fn column_constraints<'a>(entry: &Entry<'a>, name: &str, constraints: &mut Declared<'a>) {
+fn column_constraints<'a>(
+    entry: &Entry<'a>,
+    name: &str,
+    constraints: &mut DeclaredConstraints<'a>,
+) {
     constraints.extend(entry.when("not_null").map(|node| (Constraint::not_null(name), node)));
     constraints.extend(entry.when("unique").map(|node| (Constraint::unique([name]), node)));
     constraints.extend(

@@ -5,7 +5,7 @@ use arrow_schema::Field;
 
 use super::fields::exact_field;
 use super::node::{Entry, Node};
-use crate::constant::{Constant, Typed};
+use crate::constant::{Constant, TypedValue};
 use crate::contract::{Kind, Member};
 use crate::model::{Extra, OptionState, Value};
 use crate::suggest::did_you_mean;
@@ -16,8 +16,9 @@ pub(crate) fn is_cast(keys: &[&str]) -> bool {
     keys.contains(&"as") && keys.iter().all(|key| ["value", "as"].contains(key))
 }
 
-/// A value as the type that it names, or else as `implied`, or else as its natural type.
-pub(super) fn typed(node: Node, implied: Option<&Field>) -> Option<Typed> {
+/// Parses a value. Its type is the one that its `as` key names, or else `implied`, or else the type
+/// inferred from the value.
+pub(super) fn typed(node: Node, implied: Option<&Field>) -> Option<TypedValue> {
     let keys: Vec<_> = node.members().unwrap_or_default().iter().map(|(key, _)| *key).collect();
     let typed = if is_cast(&keys) {
         let entry = node.entry("value", &keys)?;
@@ -25,34 +26,36 @@ pub(super) fn typed(node: Node, implied: Option<&Field>) -> Option<Typed> {
             named if named.is_text() => named.parse(|name| sql_field("", name), "sql_type")?,
             layout => exact_field("", None, layout)?,
         };
-        Typed::new(field, &entry.get("value").map_or(Some(Constant::Null), Node::value)?)
+        TypedValue::new(field, &entry.get("value").map_or(Some(Constant::Null), Node::value)?)
     } else {
         match implied {
-            Some(field) => Typed::new(field.clone(), &node.value()?),
-            None => Typed::natural(&node.value()?),
+            Some(field) => TypedValue::new(field.clone(), &node.value()?),
+            None => TypedValue::natural(&node.value()?),
         }
     };
     typed.map_or_else(|cause| node.refuse(&cause), Some)
 }
 
-/// A table of values with names of the author's choosing.
-pub(super) fn named_values<'a>(entry: &Entry<'a>, key: &'a str) -> Vec<Typed> {
+/// Parses the TOML table at `key`, whose keys are arbitrary names, into named values.
+pub(super) fn named_values<'a>(entry: &Entry<'a>, key: &'a str) -> Vec<TypedValue> {
     let pairs = entry.read(key, Node::pairs).unwrap_or_default();
     pairs.into_iter().filter_map(|(name, node)| Some(typed(node, None)?.named(name))).collect()
 }
 
-/// Reads `options`, which were set explicitly, and `default_options`.
+/// Parses `options` (those set explicitly) and `default_options`. Returns `None` if neither key is
+/// present.
 pub(super) fn options(entry: &Entry) -> Option<OptionState> {
     entry.get("options").or(entry.get("default_options"))?;
     let explicit = named_values(entry, "options");
     let explicit_names = explicit.iter().map(|it| it.field.name().clone()).collect();
     let values: Option<RecordBatch> =
-        Typed::row(explicit.into_iter().chain(named_values(entry, "default_options")));
+        TypedValue::row(explicit.into_iter().chain(named_values(entry, "default_options")));
     let none = OptionState::default();
     Some(OptionState { values: values.unwrap_or(none.values), explicit_names, extra: none.extra })
 }
 
-/// Reads `attributes`: the fields of a contract record, other than those in `except`.
+/// Parses `attributes` into `extra`. It may set any field of the contract's `record` that is not in
+/// `except`.
 pub(super) fn attributes(entry: &Entry, record: &str, except: &[&str], extra: &mut Extra) {
     let newest = Wire::all().next_back().and_then(|wire| wire.contract().record(record));
     let members = newest.iter().flat_map(|record| &record.fields);

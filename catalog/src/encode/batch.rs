@@ -6,17 +6,18 @@
 
 use super::message::{Body, frame};
 use super::stream::END_MARKER;
-use super::{Cells, Encoded};
+use super::{Cells, EncodeResult};
 use crate::contract::{Kind, Record};
 use crate::limits::KIB;
 use crate::model::Value;
 
-/// A record is written around a cell of at least this size, instead of copying the cell.
+/// A cell of at least this size is not copied into its record. Instead, the rest of the record is
+/// written into the cell's allocation, before and after the data.
 const LARGE_CELL: usize = 256 * KIB;
-/// Spare capacity that lets a record be written around a large cell without moving it.
+/// Spare capacity that lets a large cell become a record without being reallocated.
 pub(crate) const RECORD_OVERHEAD: usize = 4 * KIB;
 
-/// A stream of a contract record that is being written.
+/// An IPC stream that is being written, with the schema of one contract record.
 pub(crate) struct RecordStream {
     record: &'static Record,
     alignment: usize,
@@ -38,7 +39,7 @@ impl RecordStream {
     }
 
     /// Appends one batch.
-    pub(crate) fn push(&mut self, rows: &[Cells]) -> Encoded<()> {
+    pub(crate) fn push(&mut self, rows: &[Cells]) -> EncodeResult<()> {
         self.push_except(rows, None).map(drop)
     }
 
@@ -47,9 +48,9 @@ impl RecordStream {
         self.bytes
     }
 
-    /// Writes `row` as the only batch. If it has a large binary cell, that cell's allocation becomes
-    /// the result, so that nesting a catalog in its envelope needs no second copy of it.
-    pub(super) fn finish_with(mut self, mut row: Cells) -> Encoded<Vec<u8>> {
+    /// Writes `row` as the only batch. If it has a large binary cell, that cell's allocation
+    /// becomes the result, so that nesting a catalog in its envelope needs no second copy of it.
+    pub(super) fn finish_with(mut self, mut row: Cells) -> EncodeResult<Vec<u8>> {
         let sizes = row.iter().zip(&self.record.fields).map(|(cell, member)| match cell {
             Value::Bytes(bytes) if matches!(member.kind, Kind::Binary) => bytes.len(),
             _ => 0,
@@ -68,9 +69,13 @@ impl RecordStream {
         Ok(cell)
     }
 
-    /// Appends one batch, without the data of the `omitted` column, which is given with its size.
-    /// Returns how far before the end that data belongs.
-    fn push_except(&mut self, rows: &[Cells], omitted: Option<(usize, usize)>) -> Encoded<usize> {
+    /// Appends one batch, without the data of one column if `omitted` has that column's position
+    /// and size. Returns where the omitted data belongs, in bytes from the end of the stream.
+    fn push_except(
+        &mut self,
+        rows: &[Cells],
+        omitted: Option<(usize, usize)>,
+    ) -> EncodeResult<usize> {
         let start = self.bytes.len();
         let mut body = Body::new(&mut self.bytes, self.alignment, self.record.nodes);
         let mut gap = None;

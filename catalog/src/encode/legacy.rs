@@ -5,18 +5,18 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
-use super::{Encoded, Inexpressible, Row, Writer};
+use super::{EncodeResult, Inexpressible, Row, Writer};
 use crate::model::{
     Index, IndexDefinition, IndexKey, LegacyConstraints, LegacyForeignKey, Macro, MacroOverload,
     MacroParameter, ObjectRef, OptionState, Path, SqlExpression, Table,
 };
 
-fn require(holds: bool, otherwise: &str) -> Encoded<()> {
+fn require(holds: bool, otherwise: &str) -> EncodeResult<()> {
     if holds { Ok(()) } else { Err(Inexpressible(otherwise.to_owned())) }
 }
 
 /// Refuses the constraint lists of `vgi.v2`, and names the record that replaces each list in use.
-pub(super) fn refuse_lists(lists: &LegacyConstraints) -> Encoded<()> {
+pub(super) fn refuse_lists(lists: &LegacyConstraints) -> EncodeResult<()> {
     let in_use: Vec<_> = [
         (lists.not_null.len(), "not_null"),
         (lists.unique.len(), "unique"),
@@ -35,7 +35,7 @@ pub(super) fn refuse_lists(lists: &LegacyConstraints) -> Encoded<()> {
 }
 
 impl Writer {
-    pub(super) fn legacy_table(self, table: &Table, row: Row) -> Encoded<Row> {
+    pub(super) fn legacy_table(self, table: &Table, row: Row) -> EncodeResult<Row> {
         require(table.constraints.is_empty(), "constraint records; use `legacy_constraints`")?;
         let lists = &table.legacy_constraints;
         let filters = self.list(&table.required_filters, |writer, group| {
@@ -53,7 +53,7 @@ impl Writer {
             .with("required_filters", filters))
     }
 
-    fn legacy_foreign_key(self, key: &LegacyForeignKey) -> Encoded<Vec<u8>> {
+    fn legacy_foreign_key(self, key: &LegacyForeignKey) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&key.extra)
             .with("fk_columns", &key.fk_columns)
             .with("pk_columns", &key.pk_columns)
@@ -62,7 +62,7 @@ impl Writer {
         self.record("ForeignKeyInfo", row)
     }
 
-    pub(super) fn legacy_macro(self, family: &Macro, row: Row) -> Encoded<Row> {
+    pub(super) fn legacy_macro(self, family: &Macro, row: Row) -> EncodeResult<Row> {
         let [overload] = family.overloads.as_slice() else {
             return Err(Inexpressible("a macro without exactly one overload".into()));
         };
@@ -94,7 +94,7 @@ impl Writer {
     }
 }
 
-pub(super) fn index(index: &Index, row: Row) -> Encoded<Row> {
+pub(super) fn index(index: &Index, row: Row) -> EncodeResult<Row> {
     let definition = &index.definition;
     require(index.options == OptionState::default(), "typed index options; use `legacy_options`")?;
     let mut expressions = Vec::new();
@@ -126,7 +126,7 @@ pub(super) fn index(index: &Index, row: Row) -> Encoded<Row> {
         .with("options", &index.legacy_options))
 }
 
-fn dotted(path: &Path) -> Encoded<String> {
+fn dotted(path: &Path) -> EncodeResult<String> {
     require(
         !path.iter().any(|name| name.contains('.')),
         "a required filter on a column with a dot in its name",
@@ -134,7 +134,7 @@ fn dotted(path: &Path) -> Encoded<String> {
     Ok(path.join("."))
 }
 
-fn concat_columns(batches: &[&RecordBatch]) -> Encoded<RecordBatch> {
+fn concat_columns(batches: &[&RecordBatch]) -> EncodeResult<RecordBatch> {
     let fields: Vec<_> =
         batches.iter().flat_map(|batch| batch.schema_ref().fields()).cloned().collect();
     let columns = batches.iter().flat_map(|batch| batch.columns()).cloned().collect();

@@ -8,7 +8,7 @@ use flatbuffers::FlatBufferBuilder;
 use foldhash::HashMap;
 
 use super::stream::END_MARKER;
-use super::{Encoded, Inexpressible, Row};
+use super::{EncodeResult, Inexpressible, Row};
 use crate::contract::{Kind, Member};
 use crate::model::Value;
 
@@ -35,7 +35,7 @@ impl<'a> Body<'a> {
         field: &Member,
         kind: &Kind,
         values: impl ExactSizeIterator<Item = &'v Value> + Clone,
-    ) -> Encoded<()> {
+    ) -> EncodeResult<()> {
         let nulls = values.clone().filter(|value| matches!(value, Value::Null)).count();
         if !values.clone().all(|value| fits(value, kind)) {
             return Err(mismatch(field, kind));
@@ -74,7 +74,7 @@ impl<'a> Body<'a> {
                     Value::Struct(fields) => Row(fields.clone()).into_cells(members),
                     _ => Row::new().into_cells(members),
                 });
-                let rows = rows.collect::<Encoded<Vec<_>>>()?;
+                let rows = rows.collect::<EncodeResult<Vec<_>>>()?;
                 for (column, member) in members.iter().enumerate() {
                     let values: Vec<_> = rows.iter().map(|row| &row[column]).collect();
                     self.column(member, &member.kind, values.iter().copied())?;
@@ -85,14 +85,15 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    /// Equal values share an entry, and entries are in order of first use.
+    /// Writes a dictionary-encoded column. Equal values share an entry, and entries are in order of
+    /// first use.
     fn dictionary<'v>(
         &mut self,
         field: &Member,
         index: &Kind,
         entry: &Kind,
         values: impl Iterator<Item = &'v Value>,
-    ) -> Encoded<()> {
+    ) -> EncodeResult<()> {
         let (mut keys, mut entries) = (HashMap::default(), Vec::new());
         let key = |value: &'v Value| match value {
             Value::Null => 0,
@@ -114,7 +115,7 @@ impl<'a> Body<'a> {
 
     /// Describes a binary column of one value of `size` bytes, without writing those bytes. Returns
     /// where in `out` they belong.
-    pub(super) fn gap(&mut self, field: &Member, size: usize) -> Encoded<usize> {
+    pub(super) fn gap(&mut self, field: &Member, size: usize) -> EncodeResult<usize> {
         self.nodes.push(FieldNode::new(1, 0));
         self.buffer(|_| ());
         self.offsets(field, [size].into_iter())?;
@@ -131,7 +132,11 @@ impl<'a> Body<'a> {
         });
     }
 
-    fn offsets(&mut self, field: &Member, lengths: impl Iterator<Item = usize>) -> Encoded<()> {
+    fn offsets(
+        &mut self,
+        field: &Member,
+        lengths: impl Iterator<Item = usize>,
+    ) -> EncodeResult<()> {
         let mut end = 0;
         let ends = lengths.map(|length| {
             end += length as i64;
@@ -167,7 +172,8 @@ impl<'a> Body<'a> {
         self.len += size + padding;
     }
 
-    /// The order of the calls decides the flatbuffer's layout, and is the one that Arrow uses.
+    /// Writes the message header. The builder calls are in the same order as in `arrow-ipc`,
+    /// because their order determines the flatbuffer's layout.
     pub(super) fn write_header(&self, out: &mut Vec<u8>, rows: usize, dictionary_id: Option<i64>) {
         let capacity = 256 + 16 * (self.nodes.len() + self.buffers.len());
         let builder = &mut FlatBufferBuilder::with_capacity(capacity);

@@ -1,8 +1,8 @@
 //! Encodes the model as an envelope.
 //!
 //! The output follows the wire's contract exactly and depends only on the model. Nothing is
-//! dropped: whatever the wire cannot hold is an error. No other rule is applied, so an invalid
-//! model gives an invalid envelope.
+//! dropped: whatever the wire cannot express is an error. No other rule is applied, so an invalid
+//! model produces an invalid envelope.
 
 mod batch;
 mod legacy;
@@ -44,7 +44,7 @@ pub fn encode(catalog: &Catalog, wire: Wire) -> Result<Vec<u8>, Invalid> {
 #[derive(Debug)]
 pub(crate) struct Inexpressible(pub(crate) String);
 
-pub(crate) type Encoded<T> = Result<T, Inexpressible>;
+pub(crate) type EncodeResult<T> = Result<T, Inexpressible>;
 
 impl Inexpressible {
     pub(crate) fn report(self, wire: Wire, at: Place) {
@@ -58,7 +58,7 @@ impl From<ArrowError> for Inexpressible {
     }
 }
 
-/// The six streams of a response; an empty category has none.
+/// The six category streams of a response. An empty category is `None`.
 pub(crate) struct Categories(pub(crate) [Option<Vec<u8>>; 6]);
 
 impl Categories {
@@ -122,22 +122,22 @@ impl Writer {
         report.finish().map(|_| envelope.unwrap_or_default())
     }
 
-    /// One row as a stream of its own.
-    pub(crate) fn record(self, name: &str, row: Row) -> Encoded<Vec<u8>> {
+    /// Encodes one row as a complete stream of the named record.
+    pub(crate) fn record(self, name: &str, row: Row) -> EncodeResult<Vec<u8>> {
         let record = self.contract(name)?;
         self.cells(record, row.into_cells(&record.fields)?)
     }
 
     /// Like [`Self::record`], for values that are already in contract order.
-    pub(crate) fn cells(self, record: &'static Record, cells: Cells) -> Encoded<Vec<u8>> {
+    pub(crate) fn cells(self, record: &'static Record, cells: Cells) -> EncodeResult<Vec<u8>> {
         RecordStream::new(record, self.alignment, RECORD_OVERHEAD / 2).finish_with(cells)
     }
 
-    pub(crate) fn batch(self, batch: &RecordBatch) -> Encoded<Vec<u8>> {
+    pub(crate) fn batch(self, batch: &RecordBatch) -> EncodeResult<Vec<u8>> {
         Ok(stream::write(batch, &Metadata::new(), self.alignment)?)
     }
 
-    pub(crate) fn schema_message(self, schema: &Schema) -> Encoded<Vec<u8>> {
+    pub(crate) fn schema_message(self, schema: &Schema) -> EncodeResult<Vec<u8>> {
         // IPC cannot express a dictionary of dictionaries, and arrow-ipc would silently write a
         // plain dictionary.
         let is_doubled = |field: &&Field| matches!(field.data_type(), Dictionary(_, values) if matches!(**values, Dictionary(..)));
@@ -154,8 +154,8 @@ impl Writer {
     fn list<T, V: row::IntoValue>(
         self,
         items: &[T],
-        write: impl Fn(Self, &T) -> Encoded<V>,
-    ) -> Encoded<Vec<Value>> {
+        write: impl Fn(Self, &T) -> EncodeResult<V>,
+    ) -> EncodeResult<Vec<Value>> {
         items.iter().map(|item| Ok(write(self, item)?.into_value())).collect()
     }
 
@@ -163,17 +163,17 @@ impl Writer {
     fn optional<T>(
         self,
         item: &Option<T>,
-        write: impl Fn(Self, &T) -> Encoded<Vec<u8>>,
-    ) -> Encoded<Option<Vec<u8>>> {
+        write: impl Fn(Self, &T) -> EncodeResult<Vec<u8>>,
+    ) -> EncodeResult<Option<Vec<u8>>> {
         item.as_ref().map(|item| write(self, item)).transpose()
     }
 
-    pub(crate) fn contract(self, name: &str) -> Encoded<&'static Record> {
+    pub(crate) fn contract(self, name: &str) -> EncodeResult<&'static Record> {
         self.wire.contract().record(name).ok_or_else(|| Inexpressible(format!("a `{name}` record")))
     }
 
     fn category<T: Object>(self, objects: &[T], report: &Report) -> Option<Vec<u8>> {
-        let write = || -> Encoded<Vec<u8>> {
+        let write = || -> EncodeResult<Vec<u8>> {
             let record = self.contract(T::RECORD)?;
             let mut stream = RecordStream::new(record, self.alignment, 0);
             for chunk in objects.chunks(BATCH_ROWS) {
@@ -204,7 +204,7 @@ pub(crate) trait Object {
 
     fn place<'a>(&'a self, kind: Place<'a>) -> Place<'a>;
 
-    fn row(&self, writer: Writer) -> Encoded<Row>;
+    fn row(&self, writer: Writer) -> EncodeResult<Row>;
 }
 
 #[cfg(test)]

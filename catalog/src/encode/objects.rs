@@ -1,7 +1,7 @@
-//! The rows of the six categories. A field that only some wires have is left blank while it holds
-//! its default.
+//! Encodes the rows of the six categories. A field that only some wires have is left blank if it
+//! has its default value, so that the other wires can still encode the row.
 
-use super::{Encoded, Inexpressible, Object, Row, Writer};
+use super::{EncodeResult, Inexpressible, Object, Row, Writer};
 use crate::model::{
     Function, Index, Macro, MacroOverload, MacroParameter, ParameterDefaults, Schema, Table, View,
 };
@@ -41,7 +41,7 @@ impl Object for Schema {
         kind.schema(&self.path)
     }
 
-    fn row(&self, writer: Writer) -> Encoded<Row> {
+    fn row(&self, writer: Writer) -> EncodeResult<Row> {
         Ok(Row::from_extra(&self.extra)
             .with("comment", &self.comment)
             .with("tags", &self.tags)
@@ -54,7 +54,7 @@ impl Object for Schema {
 impl Object for Table {
     in_a_schema!("TableInfo", "table");
 
-    fn row(&self, writer: Writer) -> Encoded<Row> {
+    fn row(&self, writer: Writer) -> EncodeResult<Row> {
         let row = header!(self)
             .with("columns", writer.schema_message(&self.columns)?)
             .with("definition_revision", self.definition_revision.clone())
@@ -96,7 +96,7 @@ impl Object for Table {
 impl Object for View {
     in_a_schema!("ViewInfo", "view");
 
-    fn row(&self, _: Writer) -> Encoded<Row> {
+    fn row(&self, _: Writer) -> EncodeResult<Row> {
         Ok(header!(self)
             .with("definition", &self.definition)
             .with("column_comments", &self.column_comments)
@@ -108,7 +108,7 @@ impl Object for View {
 impl Object for Function {
     in_a_schema!("FunctionInfo", "function");
 
-    fn row(&self, writer: Writer) -> Encoded<Row> {
+    fn row(&self, writer: Writer) -> EncodeResult<Row> {
         let defaults = match &self.parameter_default_values {
             ParameterDefaults::Null => None,
             ParameterDefaults::Empty => Some(Vec::new()),
@@ -133,7 +133,7 @@ impl Object for Function {
 impl Object for Macro {
     in_a_schema!("MacroInfo", "macro");
 
-    fn row(&self, writer: Writer) -> Encoded<Row> {
+    fn row(&self, writer: Writer) -> EncodeResult<Row> {
         let row = header!(self).with("macro_type", self.macro_type.as_str()).with(
             "arguments_schema",
             writer.optional(&self.arguments_schema, Writer::schema_message)?,
@@ -148,7 +148,7 @@ impl Object for Macro {
 impl Object for Index {
     in_a_schema!("IndexInfo", "index");
 
-    fn row(&self, writer: Writer) -> Encoded<Row> {
+    fn row(&self, writer: Writer) -> EncodeResult<Row> {
         if writer.wire.is_legacy() {
             return super::legacy::index(self, header!(self));
         }
@@ -164,7 +164,7 @@ impl Object for Index {
 }
 
 impl Writer {
-    fn overload(self, overload: &MacroOverload) -> Encoded<Row> {
+    fn overload(self, overload: &MacroOverload) -> EncodeResult<Row> {
         Ok(Row::from_extra(&overload.extra)
             .with("parameters", self.list(&overload.parameters, Self::parameter)?)
             .with("definition", &overload.definition)
@@ -174,7 +174,7 @@ impl Writer {
             .with("evaluation_context", &overload.evaluation_context))
     }
 
-    fn parameter(self, parameter: &MacroParameter) -> Encoded<Row> {
+    fn parameter(self, parameter: &MacroParameter) -> EncodeResult<Row> {
         Ok(Row::from_extra(&parameter.extra)
             .with("name", &parameter.name)
             .with("declared_type", self.optional(&parameter.declared_type, Self::schema_message)?)

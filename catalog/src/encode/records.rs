@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 
 use super::row::{IntoValue, ToValue};
-use super::{Encoded, Row, Writer, stream};
+use super::{EncodeResult, Row, Writer, stream};
 use crate::model::{
     BindResult, Constraint, ConstraintDefinition, EvaluationContext, ForeignKey, IndexDefinition,
     IndexKey, ObjectRef, OptionState, SortKey, SqlExpression, Statistics, TableFunction,
@@ -14,7 +14,7 @@ use crate::model::{
 };
 
 impl Writer {
-    pub(super) fn constraint(self, constraint: &Constraint) -> Encoded<Vec<u8>> {
+    pub(super) fn constraint(self, constraint: &Constraint) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&constraint.extra)
             .with("ref", self.reference(&constraint.reference)?)
             .with("definition", self.constraint_definition(&constraint.definition)?)
@@ -27,7 +27,7 @@ impl Writer {
         self.record("ConstraintInfo", row)
     }
 
-    fn constraint_definition(self, definition: &ConstraintDefinition) -> Encoded<Vec<u8>> {
+    fn constraint_definition(self, definition: &ConstraintDefinition) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&definition.extra)
             .with("kind", definition.kind.as_str())
             .with("column_paths", &definition.column_paths)
@@ -40,7 +40,7 @@ impl Writer {
         self.record("ConstraintDefinition", row)
     }
 
-    fn foreign_key(self, key: &ForeignKey) -> Encoded<Vec<u8>> {
+    fn foreign_key(self, key: &ForeignKey) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&key.extra)
             .with("referenced_table", self.reference(&key.referenced_table)?)
             .with("referenced_column_paths", &key.referenced_column_paths)
@@ -50,7 +50,7 @@ impl Writer {
         self.record("ForeignKeyDefinition", row)
     }
 
-    fn reference(self, reference: &ObjectRef) -> Encoded<Vec<u8>> {
+    fn reference(self, reference: &ObjectRef) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&reference.extra)
             .with("kind", &reference.kind)
             .with("schema_path", &reference.schema_path)
@@ -59,7 +59,7 @@ impl Writer {
         self.record("CatalogObjectRef", row)
     }
 
-    pub(crate) fn expression(self, expression: &SqlExpression) -> Encoded<Vec<u8>> {
+    pub(crate) fn expression(self, expression: &SqlExpression) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&expression.extra)
             .with("sql", &expression.sql)
             .with("profile", &expression.profile)
@@ -68,7 +68,7 @@ impl Writer {
         self.record("SqlExpression", row)
     }
 
-    pub(super) fn index_definition(self, definition: &IndexDefinition) -> Encoded<Vec<u8>> {
+    pub(super) fn index_definition(self, definition: &IndexDefinition) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&definition.extra)
             .with("table", self.reference(&definition.table)?)
             .with("algorithm", &definition.algorithm)
@@ -82,21 +82,21 @@ impl Writer {
         self.record("IndexDefinition", row)
     }
 
-    fn index_key(self, key: &IndexKey) -> Encoded<Vec<u8>> {
+    fn index_key(self, key: &IndexKey) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&key.extra)
             .with("column_path", &key.column_path)
             .with("expression", self.optional(&key.expression, Self::expression)?);
         self.record("IndexKey", row)
     }
 
-    pub(super) fn option_state(self, options: &OptionState) -> Encoded<Vec<u8>> {
+    pub(super) fn option_state(self, options: &OptionState) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&options.extra)
             .with("values", self.batch(&options.values)?)
             .with("explicit_names", &options.explicit_names);
         self.record("OptionState", row)
     }
 
-    pub(super) fn layout(self, layout: &TableLayout) -> Encoded<Vec<u8>> {
+    pub(super) fn layout(self, layout: &TableLayout) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&layout.extra)
             .with("partition_by", self.list(&layout.partition_by, Self::expression)?)
             .with("sorted_by", self.list(&layout.sorted_by, Self::sort_key)?)
@@ -104,7 +104,7 @@ impl Writer {
         self.record("TableLayout", row)
     }
 
-    fn sort_key(self, key: &SortKey) -> Encoded<Vec<u8>> {
+    fn sort_key(self, key: &SortKey) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&key.extra)
             .with("expression", self.expression(&key.expression)?)
             .with("direction", key.direction.as_str())
@@ -112,7 +112,7 @@ impl Writer {
         self.record("SortKey", row)
     }
 
-    pub(super) fn table_function(self, call: &TableFunction) -> Encoded<Vec<u8>> {
+    pub(super) fn table_function(self, call: &TableFunction) -> EncodeResult<Vec<u8>> {
         let no_arguments = RecordBatch::new_empty(Arc::new(Schema::empty()));
         let row = Row::from_extra(&call.extra)
             .with("function_name", &call.function_name)
@@ -122,11 +122,11 @@ impl Writer {
         self.record("ScanFunctionResult", row)
     }
 
-    pub(super) fn statistics(self, statistics: &Statistics) -> Encoded<Vec<u8>> {
+    pub(super) fn statistics(self, statistics: &Statistics) -> EncodeResult<Vec<u8>> {
         Ok(stream::write(&statistics.rows, &statistics.metadata.clone().into(), self.alignment)?)
     }
 
-    pub(super) fn bind_result(self, result: &BindResult) -> Encoded<Vec<u8>> {
+    pub(super) fn bind_result(self, result: &BindResult) -> EncodeResult<Vec<u8>> {
         let row = Row::from_extra(&result.extra)
             .with("output_schema", self.schema_message(&result.output_schema)?);
         self.record("BindResponse", row)

@@ -1,8 +1,8 @@
-//! Rows of values by contract field name, before a contract gives them an order and types.
+//! Rows of values keyed by field name. A contract later determines their order and types.
 
 use std::collections::BTreeMap;
 
-use super::{Encoded, Inexpressible};
+use super::{EncodeResult, Inexpressible};
 use crate::contract::Member;
 use crate::model::{Extra, Value};
 
@@ -18,7 +18,7 @@ impl Row {
         Self(Vec::with_capacity(8))
     }
 
-    /// Starts from the fields that the model carries by name.
+    /// Creates a row from the fields in `extra`.
     pub(crate) fn from_extra(extra: &Extra) -> Self {
         extra.iter().fold(Self::new(), |row, (name, value)| row.with(name, value.clone()))
     }
@@ -30,7 +30,7 @@ impl Row {
 
     /// Orders the values as the contract does. A field that was set twice gets the later value. A
     /// field that the contract lacks is an error unless it is null or empty.
-    pub(crate) fn into_cells(self, members: &[Member]) -> Encoded<Cells> {
+    pub(crate) fn into_cells(self, members: &[Member]) -> EncodeResult<Cells> {
         let mut cells: Cells = members.iter().map(|_| Value::Null).collect();
         // Fields are mostly set in contract order, so each search starts after the last match.
         let mut next = 0;

@@ -64,7 +64,8 @@ impl Stream {
         self.bytes
     }
 
-    /// The messages without an end marker, which a macro parameter's `declared_type` must not have.
+    /// Returns the messages without an end marker, because a macro parameter's `declared_type` must
+    /// not have one.
     pub(crate) fn unfinished(self) -> Vec<u8> {
         self.bytes
     }

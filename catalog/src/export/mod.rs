@@ -1,6 +1,7 @@
 //! A catalog as text: a description, DuckDB's DDL, or views over its files.
 //!
-//! Names, comments and values stay text in all three, whatever characters they hold.
+//! All three formats escape names, comments and values, so no character in them is parsed as
+//! syntax.
 //!
 //! ```
 //! use pubgate_catalog::{ddl, decode, export, source::Options};
@@ -26,12 +27,13 @@ use crate::{Catalog, Wire, decode, description, plan};
 pub struct Exported {
     /// The text, ready to save.
     pub text: String,
-    /// A sentence for each thing that the format could not hold.
+    /// A sentence for each thing that the format could not express.
     pub omissions: Vec<String>,
 }
 
-/// A description that builds to the same catalog. It is built and compared here, so without
-/// omissions the [`plan`](fn@plan) from `catalog` to it is empty.
+/// Exports a description that builds to the same catalog. This function builds the description and
+/// compares the result, so if there are no omissions, the [`plan`](fn@plan) from `catalog` to the
+/// description is empty.
 pub fn toml(catalog: &Catalog, wire: Wire) -> Exported {
     let text = toml::write(catalog, wire);
     let omissions = match description::build(&text, None) {
@@ -47,26 +49,27 @@ pub fn toml(catalog: &Catalog, wire: Wire) -> Exported {
     Exported { text, omissions }
 }
 
-/// DuckDB statements that create the schemas, tables, views, macros and indexes, each after what it
-/// uses. SQL has no place for scans, tags, statistics, layouts or options.
+/// Exports DuckDB statements that create the schemas, tables, views, macros and indexes in
+/// dependency order. SQL cannot express scans, tags, statistics, layouts or options.
 pub fn sql(catalog: &Catalog) -> Exported {
     sql::write(catalog, sql::Tables::Empty)
 }
 
-/// Like [`sql`](fn@sql), with each table as a view over its scan, and without indexes. DuckDB needs no
-/// VGI extension to run it.
+/// Like [`sql`](fn@sql), with each table as a view over its scan, and without indexes. DuckDB needs
+/// no VGI extension to run it.
 pub fn views(catalog: &Catalog) -> Exported {
     sql::write(catalog, sql::Tables::AsViews)
 }
 
 pub(crate) use sql::text::value as sql_value;
 
-/// A table's constraints as records, in whichever wire it came.
+/// A table's constraints as records, including those in the lists of `vgi.v2`.
 fn constraints(table: &Table) -> Vec<Constraint> {
     table.constraints.iter().cloned().chain(table.legacy_records()).collect()
 }
 
-/// A column's default or generated expression, given its key as a record and as raw SQL.
+/// Reads a column's default or generated expression from its metadata. `record` is the key of the
+/// encoded form, which takes precedence, and `raw` is the key of the raw SQL form.
 fn expression(field: &Field, schema: &[String], [record, raw]: [&str; 2]) -> Option<SqlExpression> {
     match field.metadata().get(record) {
         Some(encoded) => SqlExpression::from_metadata(encoded).ok(),

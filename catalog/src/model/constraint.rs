@@ -54,7 +54,7 @@ pub struct ConstraintDefinition {
 pub struct ForeignKey {
     /// The table referred to.
     pub referenced_table: ObjectRef,
-    /// Its columns, paired in order with the constraint's own.
+    /// The referenced columns, paired in order with the constraint's own columns.
     pub referenced_column_paths: Vec<Path>,
     /// The wire's `match`.
     pub match_type: ForeignKeyMatch,
@@ -66,7 +66,7 @@ pub struct ForeignKey {
     pub extra: Extra,
 }
 
-/// The five constraint lists of 2.2. Positions are zero-based among all top-level columns.
+/// The five constraint lists of wire 2.2. Positions are zero-based among all top-level columns.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LegacyConstraints {
@@ -76,7 +76,7 @@ pub struct LegacyConstraints {
     pub unique: Vec<Vec<i32>>,
     /// The raw SQL of each CHECK.
     pub check: Vec<String>,
-    /// The positions of the primary key, as at most one group.
+    /// The positions of the primary key's columns. There is at most one group.
     pub primary_key: Vec<Vec<i32>>,
     /// The foreign keys.
     pub foreign_keys: Vec<LegacyForeignKey>,
@@ -89,7 +89,7 @@ impl LegacyConstraints {
     }
 }
 
-/// A foreign key of 2.2 (`ForeignKeyInfo`).
+/// A foreign key of wire 2.2 (`ForeignKeyInfo`).
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LegacyForeignKey {
@@ -99,14 +99,15 @@ pub struct LegacyForeignKey {
     pub pk_columns: Vec<String>,
     /// The table referred to.
     pub referenced_table: String,
-    /// Its schema.
+    /// The referenced table's schema.
     pub referenced_schema_path: Path,
     /// Further contract fields.
     pub extra: Extra,
 }
 
 impl Table {
-    /// The constraint lists of 2.2 as records without ids. Positions become column names.
+    /// Converts the constraint lists of wire 2.2 to records without ids. Column positions become
+    /// column names.
     pub(crate) fn legacy_records(&self) -> Vec<Constraint> {
         let LegacyConstraints { not_null, unique, check, primary_key, foreign_keys } =
             &self.legacy_constraints;

@@ -1,6 +1,6 @@
-//! Contract fields that the model has no field for, carried by name.
+//! Contract fields that have no struct field in the model, stored by name.
 
-/// The value of a contract field. Dictionary-encoded fields hold their entry.
+/// The value of a contract field. A dictionary-encoded field has the decoded value, not the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Value {
@@ -26,13 +26,14 @@ pub enum Value {
 
 /// Values by contract field name.
 ///
-/// A blank field is left out when read and filled in when written. Blank is null where the contract
-/// allows it, and otherwise false, zero, empty, or the first value of an enumeration.
+/// Decoding omits blank fields, and encoding fills them in. A field is blank if it is null or,
+/// where the contract forbids null, if it is false, zero, empty, or the first value of an
+/// enumeration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Extra(Vec<(&'static str, Value)>);
 
 impl Extra {
-    /// The value of a field that is not blank.
+    /// Returns a field's value, or `None` if the field is blank.
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.position(name).ok().map(|index| &self.0[index].1)
     }
@@ -45,7 +46,7 @@ impl Extra {
         }
     }
 
-    /// Makes a field blank.
+    /// Makes a field blank, and returns its previous value.
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         self.position(name).ok().map(|index| self.0.remove(index).1)
     }

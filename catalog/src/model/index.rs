@@ -7,8 +7,9 @@ use super::{Extra, IndexConstraintType, ObjectRef, OptionState, Path, SqlExpress
 
 /// An index (`IndexInfo`).
 ///
-/// In 2.2, `table_name` reads as [`ObjectRef::table`] in the index's schema, `index_type` as the
-/// algorithm, and each of `expressions` as a key holding [`SqlExpression::scalar`].
+/// When wire 2.2 is decoded, `table_name` becomes an [`ObjectRef::table`] in the index's schema,
+/// `index_type` becomes the algorithm, and each of `expressions` becomes a key with a
+/// [`SqlExpression::scalar`].
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Index {
@@ -22,9 +23,9 @@ pub struct Index {
     pub tags: TextMap,
     /// What is indexed, and how.
     pub definition: IndexDefinition,
-    /// Its options, from 3.0.
+    /// Its options, in wire 3.0 and later.
     pub options: OptionState,
-    /// Its options as texts, in 2.2 only.
+    /// Its options as strings, in wire 2.2 only.
     pub legacy_options: TextMap,
     /// Further contract fields.
     pub extra: Extra,
@@ -44,7 +45,7 @@ pub struct IndexDefinition {
     pub options: RecordBatch,
     /// The kind of constraint that it enforces.
     pub constraint_type: IndexConstraintType,
-    /// The record of that constraint.
+    /// A reference to the record of the constraint that it enforces.
     pub associated_constraint: Option<ObjectRef>,
     /// Further contract fields.
     pub extra: Extra,
@@ -64,7 +65,7 @@ impl Default for IndexDefinition {
     }
 }
 
-/// One key of an index (`IndexKey`): exactly one of a column and an expression.
+/// One key of an index (`IndexKey`): either a column or an expression, never both.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct IndexKey {

@@ -1,6 +1,6 @@
-//! Field metadata keys and other fixed texts of the wire.
+//! Field metadata keys and other fixed strings of the wire.
 
-/// Marks the row-id column, whatever its value.
+/// Marks the row-id column. The key's value is ignored.
 pub const ROW_ID: &str = "is_row_id";
 /// A column's comment.
 pub const COMMENT: &str = "comment";
@@ -8,13 +8,13 @@ pub const COMMENT: &str = "comment";
 pub const TAGS: &str = "tags";
 /// A column's default: base64 of a `SqlExpression` record.
 pub const DEFAULT: &str = "vgi.column.default.v1";
-/// A column's default as raw SQL, the form of 2.2.
+/// A column's default as raw SQL, as wire 2.2 stores it.
 pub const LEGACY_DEFAULT: &str = "default";
 /// A generated column's expression: base64 of a `SqlExpression` record.
 pub const GENERATED: &str = "vgi.column.generated.v1";
 /// How a column is generated; always `virtual`.
 pub const GENERATION: &str = "vgi.column.generation.v1";
-/// A generated column's expression as raw SQL, the form of 2.2.
+/// A generated column's expression as raw SQL, as wire 2.2 stores it.
 pub const LEGACY_GENERATED: &str = "generated_expression";
 /// Names a logical type, such as `tuple`.
 pub const LOGICAL_TYPE: &str = "vgi.logical_type.v1";

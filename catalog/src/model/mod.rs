@@ -25,10 +25,11 @@ pub use table::{BindResult, OptionState, SortKey, Statistics, Table, TableFuncti
 
 use crate::Counts;
 
-/// Raw names, outermost first. A dot inside a name is just a character.
+/// The unquoted names that lead to a schema or a field, outermost first. A dot inside a name is not
+/// a separator.
 pub type Path = Vec<String>;
 
-/// A map of texts, such as an object's tags. The wire allows null values.
+/// A map of strings, such as an object's tags. The wire allows null values.
 pub type TextMap = BTreeMap<String, Option<String>>;
 
 /// A whole snapshot. Objects keep the order of their rows.
@@ -37,7 +38,8 @@ pub type TextMap = BTreeMap<String, Option<String>>;
 pub struct Catalog {
     /// The catalog version; 0 means unknown.
     pub version: i64,
-    /// A token by which readers ask whether the catalog has changed. Without one they cannot ask.
+    /// A token that readers send back to ask whether the catalog has changed. If it is `None`, they
+    /// cannot ask.
     pub etag: Option<String>,
     /// The schemas, each after its parent.
     pub schemas: Vec<Schema>,
@@ -73,16 +75,16 @@ impl Catalog {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Schema {
-    /// Its name, after those of its ancestors.
+    /// The names of its ancestors, followed by its own name.
     pub path: Path,
     /// Its comment.
     pub comment: Option<String>,
     /// Its tags.
     pub tags: TextMap,
-    /// The number of objects of each kind (see [`keys::OBJECT_COUNTS`]). Clients rely only on a
-    /// zero, for which they skip that kind.
+    /// The number of objects of each kind (see [`keys::OBJECT_COUNTS`]). Clients treat the numbers
+    /// as estimates, except that they skip a kind whose number is zero.
     pub estimated_object_count: Option<BTreeMap<String, Option<i64>>>,
-    /// Its options, from 3.0.
+    /// Its options, in wire 3.0 and later.
     pub options: Option<OptionState>,
     /// Further contract fields.
     pub extra: Extra,
@@ -104,9 +106,9 @@ pub struct View {
     pub definition: String,
     /// Comments by output column.
     pub column_comments: TextMap,
-    /// The ordered output names, from 3.0.
+    /// The names of its output columns, in order, in wire 3.0 and later.
     pub aliases: Vec<String>,
-    /// Whether it is a security barrier, from 3.0.
+    /// Whether it is a security barrier, in wire 3.0 and later.
     pub security: ViewSecurity,
     /// Further contract fields.
     pub extra: Extra,
@@ -181,7 +183,7 @@ impl SqlExpression {
     }
 }
 
-/// Settings that change what SQL means. `Default` gives the only context that DuckDB's client
+/// Settings that change what SQL means. `Default` returns the only context that DuckDB's client
 /// accepts.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -22,9 +22,10 @@ pub struct Function {
     pub tags: TextMap,
     /// Its kind.
     pub function_type: FunctionType,
-    /// Its parameters, positional ones first. `None` is zero-length bytes: nothing is declared.
+    /// Its parameters, positional ones first. `None` means that the wire has zero-length bytes,
+    /// which declare nothing.
     pub arguments: Option<Schema>,
-    /// What it returns. `None` is zero-length bytes: nothing is declared.
+    /// What it returns. `None` means that the wire has zero-length bytes, which declare nothing.
     pub output_schema: Option<Schema>,
     /// The defaults of its parameters.
     pub parameter_default_values: ParameterDefaults,
@@ -36,7 +37,7 @@ pub struct Function {
     pub order_dependent: bool,
     /// Whether an aggregate's result depends on duplicates in its input.
     pub distinct_dependent: bool,
-    /// Who may call it, from 3.3.
+    /// Who may call it, in wire 3.3 and later.
     pub visibility: Visibility,
     /// `stability`, `examples`, the pushdown flags and every other contract field.
     pub extra: Extra,
@@ -51,11 +52,12 @@ pub enum ParameterDefaults {
     Null,
     /// Zero-length bytes.
     Empty,
-    /// One row of only the defaulted parameters, in signature order.
+    /// One row, with a column for each parameter that has a default, in signature order.
     Values(RecordBatch),
 }
 
-/// A family of macro overloads (`MacroInfo`). A macro of 2.2 is a family of one.
+/// A macro with all its overloads (`MacroInfo`), also called a family. In wire 2.2 a macro has
+/// exactly one overload.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Macro {
@@ -71,7 +73,7 @@ pub struct Macro {
     pub macro_type: MacroType,
     /// Its overloads, in order.
     pub overloads: Vec<MacroOverload>,
-    /// The description of its parameters, in 2.2 only.
+    /// The description of its parameters, in wire 2.2 only.
     pub arguments_schema: Option<Schema>,
     /// Further contract fields.
     pub extra: Extra,
@@ -114,15 +116,16 @@ impl MacroOverload {
     }
 }
 
-/// A parameter of a macro overload. 2.2 has only its name and default value.
+/// A parameter of a macro overload. Wire 2.2 stores only its name and default value.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct MacroParameter {
     /// Its name.
     pub name: String,
-    /// One nullable field named as the parameter. `None` is untyped.
+    /// Its type, as one nullable field with the parameter's name. `None` means that it is untyped.
     pub declared_type: Option<Schema>,
-    /// One row of one field named as the parameter. `None` is required.
+    /// Its default, as one row of one field with the parameter's name. `None` means that the
+    /// parameter is required.
     pub default_value: Option<RecordBatch>,
     /// A default given as an expression. It is valid only in create requests, never in a snapshot.
     pub default_expression: Option<SqlExpression>,

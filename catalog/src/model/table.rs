@@ -26,14 +26,14 @@ pub struct Table {
     /// Its columns. Comments, defaults and generated expressions are field metadata (see
     /// [`super::keys`]).
     pub columns: Schema,
-    /// Its constraint records, from 3.0.
+    /// Its constraint records, in wire 3.0 and later.
     pub constraints: Vec<Constraint>,
-    /// Its constraint lists, in 2.2 only.
+    /// Its constraint lists, in wire 2.2 only.
     pub legacy_constraints: LegacyConstraints,
-    /// An opaque token that changes with the definition, from 3.0.
+    /// An opaque token that changes with the definition, in wire 3.0 and later.
     pub definition_revision: Option<Vec<u8>>,
-    /// For `insert`, `update` and `delete`, where supported, the richest result: `count`, `rows` or
-    /// `changes`.
+    /// Maps each supported write (`insert`, `update` or `delete`) to the most detailed result that
+    /// it can return: `count`, `rows` or `changes`.
     pub write_result_modes: TextMap,
     /// Whether the worker answers requests for column statistics.
     pub supports_column_statistics: bool,
@@ -45,22 +45,22 @@ pub struct Table {
     pub update_function: Option<TableFunction>,
     /// The function that deletes rows.
     pub delete_function: Option<TableFunction>,
-    /// About how many rows it has.
+    /// Its estimated number of rows.
     pub cardinality_estimate: Option<i64>,
-    /// At most how many rows it has.
+    /// An upper bound on its number of rows.
     pub cardinality_max: Option<i64>,
     /// Statistics that are included so that the client need not ask for them.
     pub column_statistics: Option<Statistics>,
     /// The result of binding its scan, included so that the client need not ask for it.
     pub bind_result: Option<BindResult>,
-    /// Groups of columns. A query must filter on at least one column of each group. The dotted
-    /// texts of 2.2 are split at each dot.
+    /// Groups of columns. A query must filter on at least one column of each group. Wire 2.2 stores
+    /// each path as a dotted string, which decoding splits at every dot.
     pub required_filters: Vec<Vec<Path>>,
-    /// Its options, from 3.0.
+    /// Its options, in wire 3.0 and later.
     pub options: Option<OptionState>,
-    /// Its partitioning and order, from 3.0.
+    /// Its partitioning and order, in wire 3.0 and later.
     pub layout: Option<TableLayout>,
-    /// When its scan is planned, from 3.2.
+    /// When its scan is planned, in wire 3.2 and later.
     pub scan_planning: ScanPlanning,
     /// Further contract fields.
     pub extra: Extra,
@@ -102,8 +102,8 @@ impl Default for Table {
 pub struct TableFunction {
     /// The function's name.
     pub function_name: String,
-    /// One row: `arg_0`, `arg_1` and so on are positional, other columns are named. `None` without
-    /// arguments.
+    /// The arguments as one row. The columns `arg_0`, `arg_1` and so on are positional arguments,
+    /// and the others are named. `None` if there are no arguments.
     pub arguments: Option<RecordBatch>,
     /// DuckDB extensions to load first.
     pub required_extensions: Vec<String>,
@@ -145,7 +145,7 @@ impl From<Schema> for BindResult {
     }
 }
 
-/// The options of a schema, table or index (`OptionState`). `Default` has none.
+/// The options of a schema, table or index (`OptionState`). The default value has no options.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct OptionState {

@@ -35,7 +35,8 @@ pub fn check_create_table(
 
 /// Refuses NOT NULL, logical-type and generated columns, for a catalog that enforces nothing.
 ///
-/// A map's keys, a list's items and the row id may be non-nullable: that declares no constraint.
+/// A map's keys, a list's items and the row id may be non-nullable, because there it does not
+/// declare a constraint.
 pub fn check_unenforced_columns(columns: &Schema) -> Result<(), ProfileError> {
     columns
         .fields()

@@ -23,8 +23,8 @@ use crate::encode::{Row, Writer};
 use crate::model::{Extra, Value};
 use crate::{Invalid, Wire};
 
-/// Profile names in their four lists (`CatalogCapabilities`): an offer, an implementation or a
-/// selection.
+/// Profile names in their four lists (`CatalogCapabilities`). The same type describes what a client
+/// offers, what a worker implements, and what the two have selected.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Capabilities {
@@ -32,7 +32,7 @@ pub struct Capabilities {
     pub read: Vec<String>,
     /// What can be created, altered and dropped.
     pub ddl: Vec<String>,
-    /// What holds when rows are written.
+    /// What is guaranteed when rows are written.
     pub write: Vec<String>,
     /// What can be done inside a transaction.
     pub transaction: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Capabilities {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProfileError {
-    /// The bytes are no `CatalogCapabilities` record.
+    /// The bytes are not a `CatalogCapabilities` record.
     #[error("unreadable capabilities: {0}")]
     Unreadable(#[from] Invalid),
     /// A name is not of the form `vgi.some.thing.v1`.
@@ -136,8 +136,8 @@ impl Capabilities {
         self.lists().into_iter().flatten().map(String::as_str)
     }
 
-    /// Those of the given profiles, such as a descriptor's `required_profiles`, that this selection
-    /// lacks.
+    /// Returns the `required` profiles, such as a descriptor's `required_profiles`, that this
+    /// selection lacks.
     pub fn missing<'a, S: AsRef<str>>(&self, required: &'a [S]) -> Vec<&'a str> {
         required.iter().map(S::as_ref).filter(|profile| !self.contains(profile)).collect()
     }
@@ -164,8 +164,8 @@ impl Capabilities {
         Ok(())
     }
 
-    /// Selects, as a worker that implements these profiles, those that are also offered and whose
-    /// prerequisites are selected. The lists are sorted.
+    /// Makes a worker's selection, where `self` is what the worker implements. A profile is
+    /// selected if it is also offered and its prerequisites are selected. The lists are sorted.
     pub fn select(&self, offer: &Self, supports_transactions: bool) -> Self {
         let mut selected = self.clone();
         for (list, offered) in selected.lists_mut().into_iter().zip(offer.lists()) {
@@ -184,8 +184,8 @@ impl Capabilities {
         }
     }
 
-    /// [`select`](Self::select) for an offer as it arrives in `ClientCapabilities.catalog`. Null or
-    /// empty selects nothing.
+    /// Like [`select`](Self::select), for the encoded offer in `ClientCapabilities.catalog`. A null
+    /// or empty offer selects nothing.
     pub fn negotiate(
         &self,
         offer: Option<&[u8]>,
@@ -212,7 +212,7 @@ impl Capabilities {
         }
     }
 
-    /// The `CatalogCapabilities` record, which is the same in every wire of `vgi.v3`.
+    /// Encodes the `CatalogCapabilities` record, which is the same in every wire of `vgi.v3`.
     pub fn encode(&self) -> Vec<u8> {
         let row = LISTS
             .into_iter()
@@ -223,8 +223,8 @@ impl Capabilities {
             .expect("four lists of text fit the contract")
     }
 
-    /// Reads and [validates](Self::validate) a record. Zero-length bytes, which some SDKs write for
-    /// none, hold no profile.
+    /// Decodes and [validates](Self::validate) a record. Zero-length bytes mean no profiles,
+    /// because some SDKs write an empty set that way.
     pub fn decode(bytes: &[u8]) -> Result<Self, ProfileError> {
         let mut capabilities = Self::default();
         if !bytes.is_empty() {
@@ -256,7 +256,8 @@ fn texts(record: &Extra, name: &str) -> Vec<String> {
         .collect()
 }
 
-/// The missing prerequisite of a profile for which the client refuses a selection, if there is one.
+/// Returns the missing prerequisite of `profile` that would make the client refuse this selection,
+/// if there is one.
 fn unmet_need_of_client(
     profile: &str,
     selected: &Capabilities,
@@ -268,9 +269,9 @@ fn unmet_need_of_client(
     known(profile)?.needs.filter(|need| !selected.contains(need))
 }
 
-/// The missing prerequisite for which a worker does not select a profile. This is stricter than the
-/// client, which accepts `constraint.create` and `constraint.mutate` without `constraint.enforce`
-/// but then uses neither.
+/// Returns the missing prerequisite that stops a worker from selecting `profile`, if there is one.
+/// A worker is stricter than the client, which accepts `constraint.create` and `constraint.mutate`
+/// without `constraint.enforce` but then uses neither.
 fn unmet_need(
     profile: &str,
     selected: &Capabilities,

@@ -1,4 +1,4 @@
-//! The profiles that this release knows, each with its list and what it needs.
+//! The profiles that this release knows, each with its list and its prerequisite.
 
 /// The four lists, in the order of the record.
 #[derive(Clone, Copy)]
@@ -9,7 +9,7 @@ pub(super) enum List {
     Transaction,
 }
 
-pub(super) struct Known {
+pub(super) struct KnownProfile {
     name: &'static str,
     pub(super) list: List,
     pub(super) needs: Option<&'static str>,
@@ -22,7 +22,7 @@ macro_rules! profiles {
             pub const $constant: &str = $name;
         )*
 
-        const KNOWN: &[Known] = &[$(Known { name: $name, list: List::$list, needs: profiles!(@ $($need)?) }),*];
+        const KNOWN: &[KnownProfile] = &[$(KnownProfile { name: $name, list: List::$list, needs: profiles!(@ $($need)?) }),*];
     };
     (@) => { None };
     (@ $need:ident) => { Some($need) };
@@ -65,11 +65,11 @@ profiles! {
     Transaction TRANSACTION_DDL = "vgi.transaction.ddl.v1";
 }
 
-pub(super) fn known(profile: &str) -> Option<&'static Known> {
+pub(super) fn known(profile: &str) -> Option<&'static KnownProfile> {
     KNOWN.iter().find(|known| known.name == profile)
 }
 
-/// Lower-case words joined by dots, then `.v` and a positive number.
+/// Whether a name consists of lower-case words joined by dots, then `.v` and a positive number.
 pub(super) fn is_well_formed(profile: &str) -> bool {
     let Some((words, version)) = profile.rsplit_once(".v") else { return false };
     let is_word = |word: &str| {

@@ -1,4 +1,5 @@
-//! The bodies for pulling a catalog from a live worker: attach, ask for the contents, detach.
+//! The request bodies for pulling a catalog from a live worker: attach, ask for the contents,
+//! detach.
 //!
 //! Each is sent as `POST {prefix}/{protocol}/{method}` with the type [`CONTENT_TYPE`].
 
@@ -11,8 +12,8 @@ use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
 use arrow_schema::Metadata;
 
 pub use crate::builder::Literal;
-use crate::constant::Typed;
-use crate::encode::{Encoded, Row, Writer, stream};
+use crate::constant::TypedValue;
+use crate::encode::{EncodeResult, Row, Writer, stream};
 use crate::ipc::Reader;
 use crate::model::{Extra, Value};
 use crate::profiles::{Capabilities, ProfileError};
@@ -37,7 +38,8 @@ pub struct AttachResult {
     pub attach_opaque_data: Vec<u8>,
     /// Whether the worker answers [`CONTENTS`].
     pub supports_catalog_contents: bool,
-    /// The catalog version at attach. If the contents give another version, publish under that one.
+    /// The catalog version at attach. If the contents have another version, publish under the
+    /// version of the contents.
     pub catalog_version: i64,
     /// Whether the worker says that the catalog never changes during this attachment.
     pub catalog_version_frozen: bool,
@@ -90,9 +92,10 @@ pub fn attach_request_pinned(
     spec: Option<&str>,
 ) -> Vec<u8> {
     let writer = Writer::new(wire);
-    let record = || -> Encoded<Vec<u8>> {
-        let options =
-            Typed::row(options.iter().map(|(name, value)| Typed::from(value.clone()).named(name)));
+    let record = || -> EncodeResult<Vec<u8>> {
+        let options = TypedValue::row(
+            options.iter().map(|(name, value)| TypedValue::from(value.clone()).named(name)),
+        );
         let client = Row::new().with("engine", "pubgate").with("catalog", offer.encode());
         let client =
             (!wire.is_legacy()).then(|| writer.record("ClientCapabilities", client)).transpose()?;
@@ -212,7 +215,7 @@ fn integer(record: &Extra, name: &str) -> i64 {
     if let Some(Value::Int(value)) = record.get(name) { *value } else { 0 }
 }
 
-/// Reads a contract record, and gives its fields that are not blank.
+/// Decodes a contract record, and returns its fields that are not blank.
 pub(crate) fn read_record(bytes: &[u8], name: &'static str, wire: Wire) -> Result<Extra, Invalid> {
     Reader::new(wire)
         .record(bytes, name, |_, row| Ok(row.rest()))

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::{Finding, Severity};
 
-/// The most diagnostics of one cause that are rendered in full, and the most of one code.
+/// How many diagnostics are rendered in full for each cause and, below, for each code.
 const SHOWN_PER_CAUSE: usize = 5;
 const SHOWN_PER_CODE: usize = 25;
 /// The most positions that a summary lists.
@@ -21,18 +21,18 @@ pub struct Diagnostic {
     /// Whether it stops the build.
     #[serde(serialize_with = "as_text")]
     pub severity: Severity,
-    /// If the source is a folder, the path within it of the file at fault.
+    /// If the source is a folder, the faulty file's path relative to that folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// The line, from 1. It is 0 for a folder or a Parquet file.
+    /// The line, counted from 1. It is 0 for a folder or a Parquet file.
     pub line: usize,
-    /// The column, in characters, from 1. It is 0 where the line is.
+    /// The column in characters, counted from 1. It is 0 if `line` is 0.
     pub column: usize,
     /// A rule's code, or one of those that `docs/descriptions.md` and `docs/sources.md` list.
     pub code: &'static str,
     /// The cause.
     pub message: String,
-    /// The finding, where a rule is broken.
+    /// The finding, if the diagnostic is about a broken rule.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
     /// The faulty line in three parts: the text before the fault, the fault, and the text after it.
@@ -90,16 +90,17 @@ impl Diagnostic {
         text + "\n"
     }
 
-    /// What diagnostics of one cause share. A warning or a finding names its object, so only its
-    /// code counts.
+    /// The key that groups diagnostics by cause: the code and the message. The message of a warning
+    /// or a finding differs for each object, so those are grouped by code alone.
     fn cause(&self) -> (&str, &str) {
         let names_its_object = self.severity == Severity::Warning || self.finding.is_some();
         (self.code, if names_its_object { "" } else { &self.message })
     }
 }
 
-/// A text for each diagnostic. The first few of each cause are [rendered](Diagnostic::render), the
-/// next becomes a summary of the rest, and the rest are empty.
+/// Returns one string for each diagnostic. The first few of each cause are
+/// [rendered](Diagnostic::render) in full. For the remaining ones of each code, the first string is
+/// a summary of them all, and the other strings are empty.
 pub fn render_each(diagnostics: &[Diagnostic], path: &str) -> Vec<String> {
     let (mut by_cause, mut by_code) = (HashMap::new(), HashMap::new());
     let mut summarized = HashMap::<_, Vec<usize>>::new();
@@ -140,7 +141,7 @@ fn width(text: &str) -> usize {
     unicode_width::UnicodeWidthStr::width(text)
 }
 
-/// One line: `3:7: error[code]: message`, after the file if there is one.
+/// One line, such as `3:7: error[code]: message`, prefixed with the file if there is one.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { severity, file, line, column, code, message, .. } = self;
@@ -155,8 +156,8 @@ impl fmt::Display for Diagnostic {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct DescriptionError {
-    /// At least one error, with any warnings, in the source's order. A description gives at most
-    /// 100 of each, and other sources 100,000.
+    /// At least one error, and any warnings, in source order. There are at most 100 errors and 100
+    /// warnings for a description, and 100,000 of each for other sources.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -166,7 +167,7 @@ impl DescriptionError {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
-    /// The diagnostics as [`render_each`] gives them, with blank lines between.
+    /// Renders the diagnostics with [`render_each`], separated by blank lines.
     pub fn render(&self, path: &str) -> String {
         let mut texts = render_each(&self.diagnostics, path);
         texts.retain(|text| !text.is_empty());

@@ -1,11 +1,11 @@
-//! A catalog whose tables come from data files, which have no lines to point at.
+//! A catalog whose tables come from data files, so its diagnostics have no line numbers.
 
 use super::{Built, DescriptionError, Files, Place, Places, Report, finish};
 use crate::builder::{CatalogBuilder, Table};
 use crate::{Severity, Wire};
 
-/// Collects tables and diagnostics. Each names a file by its path within the source, which is empty
-/// for the source itself.
+/// Collects tables and diagnostics. Each one names its file by a path relative to the source. An
+/// empty path means the source itself.
 #[doc(hidden)]
 pub struct Draft {
     tables: Vec<Table>,
@@ -23,7 +23,7 @@ impl Default for Draft {
 }
 
 impl Draft {
-    /// Adds the table that a file or folder holds.
+    /// Adds a table that was read from the given file or folder.
     pub fn table(&mut self, file: &str, table: Table) {
         let (schema, name) = table.path();
         self.places.add(Place::object("table", schema, name, self.files.add_data(file)));
@@ -35,7 +35,7 @@ impl Draft {
         self.report.add(severity, code, self.files.add_data(file), message, None);
     }
 
-    /// Builds the catalog. One without tables is an error.
+    /// Builds the catalog. It is an error if there are no tables.
     pub fn build(self, wire: Option<Wire>) -> Result<Built, DescriptionError> {
         if self.tables.is_empty() && !self.report.has_errors() {
             let cause =

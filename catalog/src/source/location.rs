@@ -2,7 +2,7 @@
 
 use crate::builder::Call;
 
-/// A folder as readers reach it: a URL or an absolute path. The default leaves paths relative.
+/// The URL or absolute path at which readers find a folder. The default leaves paths relative.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Location(String);
 
@@ -25,7 +25,7 @@ impl Location {
         self.0.starts_with("http://") || self.0.starts_with("https://")
     }
 
-    /// A glob within the folder, as readers write it.
+    /// Returns the full glob that readers use for `pattern` within the folder.
     pub fn glob(&self, pattern: &str) -> String {
         match self.is_http() {
             true => format!("{}{pattern}", self.0),
@@ -36,7 +36,7 @@ impl Location {
         }
     }
 
-    /// A file within the folder, as readers write it.
+    /// Returns the escaped URL or path that readers use for a file within the folder.
     pub fn file(&self, path: &str) -> String {
         if !self.is_http() {
             return self.glob(&escape_glob(path));
@@ -49,11 +49,11 @@ impl Location {
     }
 }
 
-/// The same glob, written so that Polars too can expand it in a store.
+/// Rewrites a glob so that Polars, as well as DuckDB, can expand it in an object store.
 ///
-/// There Polars reads a bracket as a regular expression does. It also percent-encodes the folders
-/// before the first wildcard and then finds nothing, unless a bracket around one letter makes the
-/// wildcards start earlier.
+/// In a store, Polars parses brackets as in a regular expression. It also percent-encodes the
+/// folders before the first wildcard, and then finds nothing if that changed a name. Putting
+/// brackets around one letter avoids this, because the first wildcard then comes earlier.
 fn for_store(glob: &str) -> String {
     let mut glob = glob.replace("[[]", r"[\[]");
     let letter = || {
@@ -78,8 +78,8 @@ pub fn escape_glob(text: &str) -> String {
 }
 
 impl Call {
-    /// A `read_parquet` that both clients read alike. Unless it is told, DuckDB takes each
-    /// `name=value` folder in the path for a column, and vgi-polars does not.
+    /// A `read_parquet` call that returns the same columns in DuckDB and vgi-polars. By default
+    /// DuckDB turns each `name=value` folder in the path into a column, and vgi-polars does not.
     #[doc(hidden)]
     pub fn read_parquet(path: &str, is_partitioned: bool) -> Self {
         let call = Self::new("read_parquet").argument(path);

@@ -36,13 +36,13 @@ pub struct Built {
     pub bytes: Vec<u8>,
     /// Its wire.
     pub wire: Wire,
-    /// Its version: the file's, or else 1.
+    /// The catalog version that the source declares, or else 1.
     pub catalog_version: i64,
     /// What was changed or left out, and what DuckDB's client may refuse, in the source's order.
     pub warnings: Vec<Diagnostic>,
     /// The findings of [`check_scans`], in the source's order.
     pub scan_warnings: Vec<Diagnostic>,
-    /// Places further findings about this catalog in its source.
+    /// Finds the source position of any later finding about this catalog.
     pub locator: Locator,
 }
 
@@ -51,7 +51,7 @@ pub struct Built {
 pub struct Locator(Arc<(Files, Places)>);
 
 impl Locator {
-    /// Gives each finding the position of what it names, and puts them in the source's order.
+    /// Converts findings to diagnostics with source positions, sorted in source order.
     pub fn locate(&self, findings: &[Finding]) -> Vec<Diagnostic> {
         let ((files, places), report) = (&*self.0, Report::new(usize::MAX));
         for finding in findings {
@@ -67,7 +67,7 @@ impl std::fmt::Debug for Locator {
     }
 }
 
-/// Builds the catalog, and adds the findings of the rules to what reading the source reported.
+/// Builds the catalog, and adds the rules' findings to the diagnostics already in `report`.
 pub(crate) fn finish(
     catalog: CatalogBuilder,
     wire: Wire,
@@ -101,7 +101,7 @@ pub(crate) fn finish(
     }
 }
 
-/// The text without a byte order mark, and with LF for CRLF.
+/// Removes any byte order mark, and replaces CRLF with LF.
 pub(crate) fn normalized(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }

@@ -7,7 +7,7 @@ use crate::{Finding, Rule};
 
 pub(crate) struct Places {
     objects: Vec<Place>,
-    /// Where a finding about the whole catalog points.
+    /// The position reported for a finding about the whole catalog.
     catalog: Span,
     /// A table was skipped because it has no name. Findings about a missing table are then hidden,
     /// because they may refer to that one.
@@ -35,8 +35,8 @@ pub(crate) enum Part {
     Member(String),
     /// A column's `generated` value.
     Expression(String),
-    /// The value that findings of this rule are about. That of `SqlSyntax` is the object's SQL, and
-    /// also serves the later rules.
+    /// The value that findings of this rule are about. `Subject(SqlSyntax)` marks the object's SQL,
+    /// and is also the fallback for the rules that follow `SqlSyntax` in `Rule`.
     Subject(Rule),
 }
 
@@ -93,7 +93,8 @@ impl Places {
         self.objects.push(place);
     }
 
-    /// Where a finding points, or `None` if it only follows from a fault that is already reported.
+    /// Returns a finding's position, or `None` if the finding is only a consequence of a fault that
+    /// is already reported.
     pub(crate) fn of(&self, finding: &Finding) -> Option<Span> {
         if self.has_nameless_table
             && matches!(finding.rule, Rule::ForeignKeyTarget | Rule::IndexTarget)
@@ -105,7 +106,8 @@ impl Places {
             .objects
             .iter()
             .filter(|it| finding.schema.as_ref() == Some(&it.schema) && it.name == name);
-        // Objects of different kinds may share a name, and a message begins with its object's kind.
+        // Objects of different kinds may share a name, so prefer the one whose kind begins the
+        // finding's message.
         let repeats = matches!(finding.rule, Rule::DuplicateName | Rule::DuplicateSchema);
         let place = candidates.enumerate().min_by_key(|(order, place)| {
             (

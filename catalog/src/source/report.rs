@@ -1,4 +1,4 @@
-//! Collects faults by their position, and gives each its file, line and column.
+//! Collects faults by byte position, and resolves each position to a file, line and column.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -9,30 +9,32 @@ use crate::{Finding, Severity};
 /// A range of positions in [`Files`].
 pub(crate) type Span = Range<usize>;
 
-/// The most errors about SQL or a folder, and the most warnings.
+/// The most errors, and separately the most warnings, that a report stores. It is also the number
+/// reported for a SQL or folder source.
 const MAX_DIAGNOSTICS: usize = 100_000;
 /// The most characters of a line that are shown before a fault, and the most from the fault
 /// onwards.
 const EXCERPT_CHARS: usize = 100;
 const MESSAGE_CHARS: usize = 1000;
 
-/// The files of one source, laid end to end, so that one number is a position in any of them.
+/// The files of one source, concatenated so that one offset identifies both a file and a position
+/// in it.
 #[derive(Default)]
 pub(crate) struct Files {
-    /// The texts. A line break follows each, and is all that a data file has here.
+    /// The files' contents, each followed by a line break. A data file adds only the line break.
     text: String,
     files: Vec<File>,
 }
 
 struct File {
-    /// Its path within the source; empty if it is the source.
+    /// The file's path relative to the source. Empty if the file is the source itself.
     name: String,
     start: usize,
     has_lines: bool,
 }
 
 impl Files {
-    /// Adds a text file, and gives its positions.
+    /// Adds a text file, and returns its span.
     pub(crate) fn add(&mut self, name: &str, text: &str) -> Span {
         let start = self.text.len();
         self.files.push(File { name: name.to_owned(), start, has_lines: true });
@@ -40,7 +42,7 @@ impl Files {
         start..start + text.len()
     }
 
-    /// Adds a file that has no lines, and gives its position.
+    /// Adds a data file, which has no lines, and returns an empty span that identifies it.
     pub(crate) fn add_data(&mut self, name: &str) -> Span {
         let start = self.text.len();
         self.files.push(File { name: name.to_owned(), start, has_lines: false });
@@ -48,7 +50,7 @@ impl Files {
         start..start
     }
 
-    /// The text that positions index.
+    /// The concatenated text, which spans index into.
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
@@ -58,7 +60,7 @@ pub(crate) struct Report {
     faults: RefCell<Vec<(Span, Diagnostic)>>,
     /// The numbers of warnings and of errors.
     counts: [Cell<usize>; 2],
-    /// The most of each that `locate` gives.
+    /// The most warnings, and separately the most errors, that `locate` returns.
     limit: usize,
 }
 
@@ -106,7 +108,7 @@ impl Report {
         }
     }
 
-    /// Puts the faults in the source's order and gives each its file, line, column and excerpt.
+    /// Sorts the faults in source order, and fills in each one's file, line, column and excerpt.
     pub(crate) fn locate(self, files: &Files) -> Vec<Diagnostic> {
         let mut faults = self.faults.into_inner();
         faults.sort_by_key(|(span, _)| span.start);
@@ -116,7 +118,7 @@ impl Report {
             *count += 1;
             *count <= self.limit
         });
-        // Counting goes on from the last fault, so the text is read once.
+        // Line and column counting resumes at the previous fault, so the text is scanned once.
         let (text, mut counted, mut line, mut column) = (files.text(), 0, 1, 1);
         let locate = |(span, mut diagnostic): (Span, Diagnostic)| {
             let start = text.floor_char_boundary(span.start);

@@ -1,7 +1,7 @@
 //! DuckDB's type names, to and from Arrow.
 //!
-//! For any field that [`sql_field`] makes, [`sql_type_name`] gives a name that parses to the same
-//! field.
+//! For any field that [`sql_field`] returns, [`sql_type_name`] returns a name that parses to the
+//! same field.
 
 mod name;
 mod parse;
@@ -67,9 +67,9 @@ struct Extension {
     spellings: &'static [&'static str],
     storage: DataType,
     name: &'static str,
-    /// The `type_name` that tells apart the types under `arrow.opaque`.
+    /// The `type_name` that distinguishes the types that share the extension name `arrow.opaque`.
     opaque: Option<&'static str>,
-    /// The metadata of any other type.
+    /// The extension metadata, used only if `opaque` is `None`.
     metadata: &'static str,
 }
 

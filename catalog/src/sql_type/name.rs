@@ -72,8 +72,7 @@ fn members<'a>(fields: impl Iterator<Item = &'a FieldRef>) -> String {
     fields.map(member).collect::<Vec<_>>().join(", ")
 }
 
-/// The name itself where it is one bare word that SQL does not reserve, and otherwise in double
-/// quotes.
+/// Quotes a name for SQL, unless it is a single word that is not reserved.
 pub(crate) fn sql_identifier(name: &str) -> Cow<'_, str> {
     let starts_a_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
     if starts_a_word
@@ -86,7 +85,7 @@ pub(crate) fn sql_identifier(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// Names joined by dots, each as [`sql_identifier`] gives it.
+/// Joins names with dots, quoting each with [`sql_identifier`].
 pub(crate) fn sql_path(path: &[String]) -> String {
     path.iter().map(|name| sql_identifier(name)).collect::<Vec<_>>().join(".")
 }

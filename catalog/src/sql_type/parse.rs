@@ -16,10 +16,11 @@ use crate::tokens::{Lexeme, Tokens};
 /// of them.
 const MAX_DEPTH: usize = 24;
 
-/// A long name counts as several fields, so that a type's number of fields bounds its size.
+/// Each time a name grows by this many bytes it counts as one more field, so that the limit on a
+/// type's fields also limits its size.
 const NAME_BYTES_PER_FIELD: usize = 256;
 
-/// The words that may follow the first in a type's name.
+/// The words that may follow the first word of a type's name.
 const LATER_WORDS: &[&str] =
     &["PRECISION", "CHARACTER", "VARYING", "WITH", "WITHOUT", "TIME", "ZONE"];
 /// The words that may follow INTERVAL, and that DuckDB ignores.
@@ -30,13 +31,13 @@ const INTERVAL_WORDS: &[&str] = &["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SEC
 #[error("{0}")]
 pub struct SqlTypeError(String);
 
-type Parsed<T> = Result<T, SqlTypeError>;
+type ParseResult<T> = Result<T, SqlTypeError>;
 
-fn refuse<T>(message: impl Into<String>) -> Parsed<T> {
+fn refuse<T>(message: impl Into<String>) -> ParseResult<T> {
     Err(SqlTypeError(message.into()))
 }
 
-/// A part of a type that Arrow has no place for.
+/// A change that was made to a type because Arrow cannot express the original.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Substitution {
     /// An ENUM became VARCHAR.
@@ -52,7 +53,7 @@ pub(crate) struct ColumnType {
     pub(crate) substitutions: BTreeSet<Substitution>,
     /// The number of fields in it, at all depths.
     pub(crate) fields: usize,
-    /// The number of levels beneath it.
+    /// The number of nesting levels below the top-level field.
     height: usize,
 }
 
@@ -90,8 +91,8 @@ pub fn sql_field(name: &str, sql_type: &str) -> Result<Field, SqlTypeError> {
     }
 }
 
-/// Reads the type at the start of `tokens`, and says how many of them it takes. An error comes with
-/// the bytes of the token at fault.
+/// Parses the type at the start of `tokens`, and returns it with the number of tokens consumed. An
+/// error includes the span of the faulty token.
 pub(crate) fn column_type(
     tokens: &[Lexeme],
     name: &str,
@@ -114,18 +115,18 @@ pub(crate) fn column_type(
 struct Parser<'a> {
     tokens: &'a [Lexeme],
     at: usize,
-    /// The token that an error is about.
+    /// The index of the token at which an error is reported.
     blamed: usize,
     user_types: UserTypes<'a>,
     substitutions: BTreeSet<Substitution>,
     fields: usize,
 }
 
-/// A field, and how many levels lie beneath it.
-type Nested = (Field, usize);
+/// A field, and the number of nesting levels below it.
+type FieldWithHeight = (Field, usize);
 
 impl<'a> Parser<'a> {
-    fn field(&mut self, name: &str, depth: usize) -> Parsed<Nested> {
+    fn field(&mut self, name: &str, depth: usize) -> ParseResult<FieldWithHeight> {
         self.fields += name.len() / NAME_BYTES_PER_FIELD;
         self.count(depth)?;
         let (mut field, mut height) = self.element(depth)?;
@@ -152,8 +153,8 @@ impl<'a> Parser<'a> {
         Ok((field.with_name(name), height))
     }
 
-    /// A type without its trailing brackets.
-    fn element(&mut self, depth: usize) -> Parsed<Nested> {
+    /// Parses a type without its array suffixes, such as `[]`.
+    fn element(&mut self, depth: usize) -> ParseResult<FieldWithHeight> {
         self.blamed = self.at;
         let mut path = vec![self.name("a type, such as INTEGER or VARCHAR")?];
         while self.take(&Token::Period) {
@@ -203,7 +204,7 @@ impl<'a> Parser<'a> {
         Ok((field, height + 1))
     }
 
-    fn members(&mut self, depth: usize, are_named: bool) -> Parsed<(Vec<Field>, usize)> {
+    fn members(&mut self, depth: usize, are_named: bool) -> ParseResult<(Vec<Field>, usize)> {
         let (mut members, mut seen, mut height) = (Vec::new(), HashSet::new(), 0);
         loop {
             self.blamed = self.at;
@@ -223,7 +224,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn scalar(&mut self, mut name: String) -> Parsed<Field> {
+    fn scalar(&mut self, mut name: String) -> ParseResult<Field> {
         if name == "ENUM" || name == "GEOMETRY" && self.peek() == Some(&Token::LParen) {
             self.strings()?;
             let is_enum = name == "ENUM";
@@ -249,8 +250,8 @@ impl<'a> Parser<'a> {
         scalar(&name, &arguments).or_else(refuse)
     }
 
-    /// Passes over strings in parentheses.
-    fn strings(&mut self) -> Parsed<()> {
+    /// Skips a list of strings in parentheses.
+    fn strings(&mut self) -> ParseResult<()> {
         self.expect(&Token::LParen)?;
         while self.tokens.get(self.at).and_then(Lexeme::string).is_some() {
             self.at += 1;
@@ -261,8 +262,8 @@ impl<'a> Parser<'a> {
         self.expect(&Token::RParen)
     }
 
-    /// Counts a field at this depth.
-    fn count(&mut self, depth: usize) -> Parsed<()> {
+    /// Counts a field at this depth, and returns an error if the type is now too deep or too large.
+    fn count(&mut self, depth: usize) -> ParseResult<()> {
         self.fields += 1;
         if depth > MAX_DEPTH {
             refuse(format!("the type nests more than {MAX_DEPTH} levels deep"))
@@ -284,7 +285,7 @@ impl<'a> Parser<'a> {
         self.tokens.get(self.at).map(|lexeme| &lexeme.token)
     }
 
-    fn name(&mut self, wanted: &str) -> Parsed<&'a str> {
+    fn name(&mut self, wanted: &str) -> ParseResult<&'a str> {
         let name = self.tokens.get(self.at).and_then(Lexeme::name).filter(|it| !it.is_empty());
         let Some(name) = name else { return self.expected(wanted) };
         self.at += 1;
@@ -298,7 +299,7 @@ impl<'a> Parser<'a> {
         Some(word)
     }
 
-    fn number(&mut self) -> Parsed<Option<i32>> {
+    fn number(&mut self) -> ParseResult<Option<i32>> {
         let Some(Token::Number(digits, _)) = self.peek() else { return Ok(None) };
         let Ok(number) = digits.parse() else { return self.expected("a whole number") };
         self.at += 1;
@@ -311,11 +312,11 @@ impl<'a> Parser<'a> {
         is_next
     }
 
-    fn expect(&mut self, token: &Token) -> Parsed<()> {
+    fn expect(&mut self, token: &Token) -> ParseResult<()> {
         if self.take(token) { Ok(()) } else { self.expected(&format!("`{token}`")) }
     }
 
-    fn expected<T>(&mut self, wanted: &str) -> Parsed<T> {
+    fn expected<T>(&mut self, wanted: &str) -> ParseResult<T> {
         self.blamed = self.at;
         match self.peek() {
             Some(token) => refuse(format!("expected {wanted}, found `{token}`")),
@@ -324,6 +325,6 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn not_null<T>() -> Parsed<T> {
+fn not_null<T>() -> ParseResult<T> {
     refuse("NOT NULL is not part of a type: declare a `not_null` constraint")
 }

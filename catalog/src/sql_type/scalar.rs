@@ -1,4 +1,4 @@
-//! The types that have no members, by their name and arguments.
+//! Resolves non-nested SQL types from their name and arguments.
 
 use arrow_schema::{DataType, Field, TimeUnit};
 
@@ -11,7 +11,7 @@ pub(super) fn unnamed(data_type: DataType) -> Field {
     Field::new_list_field(data_type, true)
 }
 
-/// `name` is in upper case, with single spaces.
+/// Resolves a type to a field. `name` must be in upper case, with single spaces between words.
 pub(super) fn scalar(name: &str, arguments: &[i32]) -> Result<Field, String> {
     let in_utc = |unit| unnamed(DataType::Timestamp(unit, Some("UTC".into())));
     let field = match name {

@@ -1,14 +1,15 @@
-//! Translates a table's columns. An `Err` is the reason for leaving the table out: a column is never
-//! dropped or turned from generated to stored, because that would change what queries return.
+//! Translates a table's columns. An `Err` is the reason for leaving the table out: a column is
+//! never dropped or turned from generated to stored, because that would change what queries return.
 //!
-//! A schema that needs no change keeps its allocation, by which the caller knows to copy its bytes.
+//! A schema that needs no change keeps its allocation. The caller compares pointers to detect this,
+//! and then copies the schema's encoded bytes.
 
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Metadata};
 use foldhash::HashSet;
 
-use super::{Notes, Part, Target};
+use super::{LostParts, Part, Target};
 use crate::Wire;
 use crate::builder::{expression_metadata, required_paths, rewrite_nullability};
 use crate::encode::Writer;
@@ -19,12 +20,14 @@ use crate::report::{Dotted, Quoted};
 use crate::rules::PartRules;
 use crate::rules::columns::{Columns, children, is_ordinary_struct, is_row_id};
 
-/// The most bytes of expression records that one table gains, which keeps its schema within limits.
+/// The most bytes of expression records that an upgrade adds to one table, so that the table's
+/// Arrow schema stays within limits.
 const EXPRESSION_BYTES: usize = 6 * MIB;
-/// More than an expression record takes in base64, apart from its SQL and schema path.
+/// An upper bound on the size of an expression record in base64, excluding its SQL and schema path.
 const EXPRESSION_OVERHEAD: usize = 2048;
 
-/// Refuses a tuple or a variant that the client would take for a plain struct.
+/// Returns an error if a column contains a tuple or a variant that the client would misread as a
+/// plain struct.
 pub(super) fn check_logical_types(table: &Table, target: Target) -> Result<(), String> {
     for (key, value, what, profile) in [
         (keys::LOGICAL_TYPE, "tuple", "tuple", TYPE_TUPLE),
@@ -46,7 +49,7 @@ pub(super) fn check_logical_types(table: &Table, target: Target) -> Result<(), S
 pub(super) fn downgrade(
     table: &mut Table,
     rules: &mut PartRules,
-    notes: &mut Notes,
+    lost_parts: &mut LostParts,
 ) -> Result<(), String> {
     let has_record = |field: &Field| field.metadata().keys().any(|key| is_record_key(key));
     let schema = table.schema_path.clone();
@@ -55,7 +58,8 @@ pub(super) fn downgrade(
         let mut raw_sql = |record: String| {
             let expression = rules.expression(&record)?;
             let plain = SqlExpression::scalar(&schema, &expression.sql);
-            // A default may name any schema, which matters only to the functions that it calls.
+            // Ignore the expression's schema. A default may name any schema, which affects only how
+            // its function calls resolve.
             (SqlExpression { schema_path: schema.clone(), ..expression } == plain)
                 .then_some(plain.sql)
         };
@@ -69,7 +73,7 @@ pub(super) fn downgrade(
             Some(None) => {
                 metadata.remove(keys::LEGACY_DEFAULT);
                 let reason = "has a dialect or settings that vgi.v2 cannot express";
-                notes.add(Part::Default, format_args!("the default of {name} {reason}"));
+                lost_parts.add(Part::Default, format_args!("the default of {name} {reason}"));
             }
             None => {}
         }
@@ -81,7 +85,7 @@ pub(super) fn downgrade(
 pub(super) fn upgrade(
     table: &mut Table,
     rules: &mut PartRules,
-    notes: &mut Notes,
+    lost_parts: &mut LostParts,
 ) -> Result<(), String> {
     let is_checked = |key: &String| {
         is_record_key(key)
@@ -107,7 +111,7 @@ pub(super) fn upgrade(
                 _ if is_record_key(key) => "has no meaning in vgi.v2",
                 _ => return true,
             };
-            notes.add(Part::ColumnMetadata, format_args!("{} of {name} {fault}", Quoted(key)));
+            lost_parts.add(Part::ColumnMetadata, format_args!("{} of {name} {fault}", Quoted(key)));
             false
         });
         let generated = metadata.remove(keys::LEGACY_GENERATED);
@@ -126,14 +130,15 @@ pub(super) fn upgrade(
             match converted {
                 Ok(record) => drop(metadata.insert(keys::DEFAULT, record)),
                 Err(fault) => {
-                    notes.add(Part::Default, format_args!("the default of {name} {fault}"))
+                    lost_parts.add(Part::Default, format_args!("the default of {name} {fault}"))
                 }
             }
         }
         Ok(())
     })?;
     if any_generated {
-        // The rules need generated columns to be nullable. The constraints restore the other flags.
+        // The rules require generated columns to be nullable, so check a copy with nullability
+        // reset. The table's own flags are set later, from its constraints.
         let mut nullable = table.clone();
         set_nullability(&mut nullable);
         let refusal =
@@ -143,8 +148,8 @@ pub(super) fn upgrade(
     Ok(())
 }
 
-/// Gives each required filter the exact spelling of its column, once in its group. `vgi.v2` only warns
-/// of the contrary.
+/// Corrects the case of each required filter's column, and removes duplicates within each group.
+/// `vgi.v2` only warns about these faults, but `vgi.v3` refuses them.
 pub(super) fn upgrade_required_filters(table: &mut Table) -> Result<(), String> {
     if table.required_filters.is_empty() {
         return Ok(());
@@ -168,7 +173,8 @@ pub(super) fn upgrade_required_filters(table: &mut Table) -> Result<(), String> 
     Ok(())
 }
 
-/// Makes fields non-nullable exactly where the table's records say so, as `vgi.v3` requires.
+/// Makes a field non-nullable if and only if a NOT NULL or PRIMARY KEY record names it, as `vgi.v3`
+/// requires.
 pub(super) fn set_nullability(table: &mut Table) {
     let required = required_paths(&table.constraints);
     let named: HashSet<_> = required.iter().filter_map(|path| path.first()).collect();
@@ -217,10 +223,10 @@ fn any_within(field: &Field, test: &impl Fn(&Field) -> bool) -> bool {
     test(field) || children(field.data_type()).into_iter().any(|child| any_within(child, test))
 }
 
-/// Is given a field, whether it is nested, and a copy of its metadata to change.
+/// A callback that takes a field, whether the field is nested, and a copy of its metadata to edit.
 type Edit<'a> = dyn FnMut(&Field, bool, &mut Metadata) -> Result<(), String> + 'a;
 
-/// Edits the metadata of each field, at any depth, that `wanted` picks.
+/// Edits the metadata of each field, at any depth, for which `wanted` returns true.
 fn edit_metadata(
     table: &mut Table,
     wanted: &impl Fn(&Field) -> bool,

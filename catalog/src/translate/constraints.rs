@@ -1,11 +1,11 @@
-//! Translates a table's constraints. They only describe its rows, so one that the client cannot hold
-//! is left out and the table stays.
+//! Translates a table's constraints. Constraints only describe the rows, so one that the client
+//! does not support is left out and the table is kept.
 
 use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Notes, Part, Translator, columns};
+use super::{LostParts, Part, Translator, columns};
 use crate::builder::{IdNumbering, derived_id, required_paths};
 use crate::ipc::Result;
 use crate::limits::{LIST_ITEMS, RECORD_BYTES};
@@ -17,21 +17,25 @@ use crate::profiles::{CONSTRAINT_RECORDS_READ, SCALAR_EXPRESSION};
 use crate::report::{Dotted, Quoted};
 use crate::rules::columns::Columns;
 
-/// More than the record of any constraint takes, apart from the names and SQL in it.
+/// An upper bound on the encoded size of a constraint record, excluding its names and SQL.
 const RECORD_OVERHEAD: usize = 7000;
 
 impl Translator<'_> {
-    /// Drops the records that the client cannot hold, and gives their ids. For `vgi.v2`, converts the
-    /// rest to its lists.
+    /// Drops the constraint records that the client does not support, and returns their ids. For a
+    /// `vgi.v2` client, converts the remaining records to constraint lists.
     pub(super) fn filter_constraints(
         &mut self,
         table: &mut Table,
-        notes: &mut Notes,
+        lost_parts: &mut LostParts,
     ) -> Result<Vec<String>> {
         let target = self.target;
         let records = std::mem::take(&mut table.constraints);
         if !target.downgrades() && !target.has(CONSTRAINT_RECORDS_READ) {
-            notes.add_many(Part::Constraint, records.len(), target.needs(CONSTRAINT_RECORDS_READ));
+            lost_parts.add_many(
+                Part::Constraint,
+                records.len(),
+                target.needs(CONSTRAINT_RECORDS_READ),
+            );
             columns::set_nullability(table);
             return Ok(records.into_iter().map(|record| record.reference.name).collect());
         }
@@ -40,13 +44,13 @@ impl Translator<'_> {
             match self.check_record(&record.definition)? {
                 Ok(()) => table.constraints.push(record),
                 Err(cause) => {
-                    note(notes, &record.definition, cause);
+                    record_loss(lost_parts, &record.definition, cause);
                     lost.push(record.reference.name);
                 }
             }
         }
         if target.downgrades() {
-            table.legacy_constraints = lists(table, notes);
+            table.legacy_constraints = lists(table, lost_parts);
             table.constraints.clear();
         }
         Ok(lost)
@@ -56,7 +60,7 @@ impl Translator<'_> {
     pub(super) fn upgrade_constraints(
         &mut self,
         table: &mut Table,
-        notes: &mut Notes,
+        lost_parts: &mut LostParts,
     ) -> Result<()> {
         let mut records = table.legacy_records();
         table.legacy_constraints = LegacyConstraints::default();
@@ -70,12 +74,16 @@ impl Translator<'_> {
 
         let target = self.target;
         if !target.has(CONSTRAINT_RECORDS_READ) {
-            notes.add_many(Part::Constraint, records.len(), target.needs(CONSTRAINT_RECORDS_READ));
+            lost_parts.add_many(
+                Part::Constraint,
+                records.len(),
+                target.needs(CONSTRAINT_RECORDS_READ),
+            );
         } else if table.schema_path.len() != 1 {
             let reason = "vgi.v3 allows none in a nested schema";
-            notes.add_many(Part::Constraint, records.len(), reason);
+            lost_parts.add_many(Part::Constraint, records.len(), reason);
         } else {
-            self.add_records(table, records, notes)?;
+            self.add_records(table, records, lost_parts)?;
         }
         columns::set_nullability(table);
         Ok(())
@@ -86,9 +94,10 @@ impl Translator<'_> {
         &mut self,
         table: &mut Table,
         mut records: Vec<Constraint>,
-        notes: &mut Notes,
+        lost_parts: &mut LostParts,
     ) -> Result<()> {
-        // Keys go first, so that their ids, and whether they fit the limits, depend on no other table.
+        // Primary and unique keys go first, so that their ids, and whether they fit the limits, do
+        // not depend on any other table.
         records.sort_by_key(|record| match record.definition.kind {
             ConstraintKind::PrimaryKey => 0,
             ConstraintKind::Unique => 1,
@@ -121,13 +130,14 @@ impl Translator<'_> {
                     bytes += size;
                     table.constraints.push(record);
                 }
-                Err(cause) => note(notes, &record.definition, cause),
+                Err(cause) => record_loss(lost_parts, &record.definition, cause),
             }
         }
         Ok(())
     }
 
-    /// Refuses a CHECK without its profile, and a foreign key to a table that is left out.
+    /// Returns an inner `Err` with the reason to drop a constraint: it is a CHECK and the client
+    /// lacks the expression profile, or it is a foreign key to a table that is left out.
     fn check_record(&mut self, definition: &ConstraintDefinition) -> Result<Result<(), String>> {
         let target = self.target;
         let reads_checks = target.to.is_legacy() || target.has(SCALAR_EXPRESSION);
@@ -137,13 +147,14 @@ impl Translator<'_> {
         let Some(key) = &definition.foreign_key else { return Ok(Ok(())) };
         let ObjectRef { schema_path, name, .. } = &key.referenced_table;
         Ok(match self.find_table(schema_path, name)? {
-            Some(facts) if !facts.is_left_out => Ok(()),
+            Some(summary) if !summary.is_left_out => Ok(()),
             _ => Err(format!("the table {} is left out", Quoted(name))),
         })
     }
 
-    /// Finds the key that a foreign key of `vgi.v2` refers to, and gives all names their exact
-    /// spelling.
+    /// Links a `vgi.v2` foreign key to the primary or unique key that it refers to, and corrects
+    /// the case of its table and column names. The inner `Err` is the reason to drop the foreign
+    /// key.
     fn resolve_foreign_key(
         &mut self,
         table: &Table,
@@ -190,8 +201,8 @@ impl Translator<'_> {
     }
 }
 
-/// The lists of `vgi.v2` for a table's records.
-fn lists(table: &Table, notes: &mut Notes) -> LegacyConstraints {
+/// Converts a table's constraint records to the lists of `vgi.v2`.
+fn lists(table: &Table, lost_parts: &mut LostParts) -> LegacyConstraints {
     let names = table.columns.fields().iter().map(|field| field.name().as_str());
     let positions: HashMap<&str, i32> = names.zip(0..).collect();
     let mut lists = LegacyConstraints::default();
@@ -201,7 +212,7 @@ fn lists(table: &Table, notes: &mut Notes) -> LegacyConstraints {
             _ => None,
         };
         let Some(columns) = definition.column_paths.iter().map(position).collect() else {
-            note(notes, definition, "vgi.v2 cannot constrain a field of a struct");
+            record_loss(lost_parts, definition, "vgi.v2 cannot constrain a field of a struct");
             continue;
         };
         match definition.kind {
@@ -221,12 +232,13 @@ fn lists(table: &Table, notes: &mut Notes) -> LegacyConstraints {
             });
             if [key.on_update, key.on_delete] != [ForeignKeyAction::NoAction; 2] {
                 let key = described(definition);
-                notes.add(Part::ForeignKeyAction, format_args!("vgi.v2 has no RESTRICT for {key}"));
+                lost_parts
+                    .add(Part::ForeignKeyAction, format_args!("vgi.v2 has no RESTRICT for {key}"));
             }
         }
         if let Some(name) = &definition.declared_name {
             let name = Quoted(name);
-            notes
+            lost_parts
                 .add(Part::ConstraintName, format_args!("vgi.v2 has no field for the name {name}"));
         }
     }
@@ -240,7 +252,7 @@ fn size_bound(record: &Constraint) -> usize {
     let paths =
         definition.column_paths.iter().chain(key.iter().flat_map(|it| &it.referenced_column_paths));
     let references = [Some(&record.reference), record.referenced_constraint.as_ref()];
-    // The schema, and the names in a reference, are repeated in other nested records.
+    // A reference's schema path and names count twice, because other nested records repeat them.
     let references = references.into_iter().flatten().flat_map(|reference| {
         reference.schema_path.iter().chain([&reference.name]).chain(&reference.owner_table)
     });
@@ -250,11 +262,15 @@ fn size_bound(record: &Constraint) -> usize {
         + definition.check_expression.as_ref().map_or(0, |check| check.sql.len())
 }
 
-fn note(notes: &mut Notes, definition: &ConstraintDefinition, cause: impl fmt::Display) {
-    notes.add(Part::Constraint, format_args!("{} ({cause})", described(definition)));
+fn record_loss(
+    lost_parts: &mut LostParts,
+    definition: &ConstraintDefinition,
+    cause: impl fmt::Display,
+) {
+    lost_parts.add(Part::Constraint, format_args!("{} ({cause})", described(definition)));
 }
 
-/// Such as `FOREIGN KEY on customer_id`.
+/// Describes a constraint for a message, such as `FOREIGN KEY on customer_id`.
 fn described(definition: &ConstraintDefinition) -> impl fmt::Display {
     fmt::from_fn(|f| {
         f.write_str(&definition.kind.as_str().replace('_', " "))?;

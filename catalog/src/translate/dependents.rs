@@ -1,31 +1,33 @@
-//! Leaves out the views and macros that use an object that is left out, directly or not.
+//! Leaves out the views and macros that depend, directly or indirectly, on an object that is left
+//! out.
 //!
-//! Kept, they would fail, or worse: a call of a missing macro can resolve to a built-in function of the
-//! same name. SQL is only tokenized. A name counts as a use where a table can stand in a FROM clause,
-//! or before a parenthesis, unless the text shows that it means an object in another schema.
+//! If they were kept they would fail or, worse, a call to a missing macro could resolve to a
+//! built-in function of the same name. SQL is only tokenized, not parsed. A name counts as a
+//! dependency if it is in a table position of a FROM clause or before a parenthesis, unless it
+//! resolves to an object in another schema.
 
 use foldhash::{HashMap, HashSet};
 use sqlparser::tokenizer::Token;
 
 use super::objects::shadows_native_function;
 use super::source::Name;
-use super::{Notes, ObjectId, ObjectKind, Outcome, Translator};
+use super::{LostParts, ObjectId, ObjectKind, Outcome, Translator};
 use crate::decode::Decode;
 use crate::ipc::Result;
 use crate::model::{Function, Macro, Schema, Table, View};
 use crate::plan::sql::{tokens, word};
 use crate::report::Dotted;
 
-/// Words after which a table's name can stand.
+/// Keywords that a table's name can follow.
 const BEFORE_TABLE: [&str; 8] =
     ["from", "join", "table", "pivot", "unpivot", "describe", "summarize", "show"];
 /// Words that end a FROM clause.
 const AFTER_TABLES: [&str; 8] =
     ["select", "where", "group", "having", "qualify", "window", "order", "limit"];
 
-/// A name in lower case, as SQL uses it.
+/// A table or function that SQL refers to, with its names in lower case.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Use {
+struct Dependency {
     /// Calls and tables have separate namespaces.
     is_call: bool,
     /// The last component of the schema's path, if it is known.
@@ -33,7 +35,7 @@ struct Use {
     name: String,
 }
 
-impl Use {
+impl Dependency {
     fn of(object: &Name) -> Self {
         Self {
             is_call: matches!(object.kind, ObjectKind::Function | ObjectKind::Macro),
@@ -45,14 +47,14 @@ impl Use {
 
 impl Translator<'_> {
     pub(super) fn leave_out_dependents(&mut self) -> Result<()> {
-        let notes = &mut Notes::default();
+        let lost_parts = &mut LostParts::default();
         for id in self.source.ids(View::CATEGORY) {
-            if let Outcome::LeftOut(reason) = self.view(id.1, notes)? {
+            if let Outcome::LeftOut(reason) = self.view(id.1, lost_parts)? {
                 self.left_out.insert(id, reason);
             }
         }
         for id in self.source.ids(Macro::CATEGORY) {
-            if let Outcome::LeftOut(reason) = self.macro_family(id.1, notes)? {
+            if let Outcome::LeftOut(reason) = self.macro_family(id.1, lost_parts)? {
                 self.left_out.insert(id, reason);
             }
         }
@@ -64,8 +66,8 @@ impl Translator<'_> {
 
         let mut users = self.users()?;
         while let Some(object) = missing.pop() {
-            let used = Use::of(&object);
-            let anywhere = Use { schema: None, ..used.clone() };
+            let used = Dependency::of(&object);
+            let anywhere = Dependency { schema: None, ..used.clone() };
             let path: Vec<_> = object.schema.iter().chain([&object.name]).collect();
             for user in [used, anywhere].iter().filter_map(|used| users.remove(used)).flatten() {
                 self.left_out.entry(user).or_insert_with(|| {
@@ -78,9 +80,10 @@ impl Translator<'_> {
     }
 
     /// The views and macros that use each name.
-    fn users(&mut self) -> Result<HashMap<Use, Vec<ObjectId>>> {
-        let uses_of = |category| self.source.ids(category).map(|id| Use::of(&self.source.name(id)));
-        let known = Known {
+    fn users(&mut self) -> Result<HashMap<Dependency, Vec<ObjectId>>> {
+        let uses_of =
+            |category| self.source.ids(category).map(|id| Dependency::of(&self.source.name(id)));
+        let catalog_names = CatalogNames {
             schemas: uses_of(Schema::CATEGORY).filter_map(|it| it.schema).collect(),
             objects: [Table::CATEGORY, View::CATEGORY, Function::CATEGORY, Macro::CATEGORY]
                 .into_iter()
@@ -95,8 +98,8 @@ impl Translator<'_> {
                 let overloads = self.source.get::<Macro>(id.1, &[])?.overloads;
                 overloads.into_iter().map(|overload| overload.definition).collect()
             };
-            let own_schema = Use::of(&self.source.name(id)).schema;
-            let uses = texts.iter().flat_map(|sql| known.uses_in(sql, &own_schema));
+            let own_schema = Dependency::of(&self.source.name(id)).schema;
+            let uses = texts.iter().flat_map(|sql| catalog_names.uses_in(sql, &own_schema));
             for used in uses.collect::<HashSet<_>>() {
                 users.entry(used).or_default().push(id);
             }
@@ -105,17 +108,18 @@ impl Translator<'_> {
     }
 }
 
-/// The names that the catalog has before anything is left out.
-struct Known {
+/// The catalog's schemas and objects before anything is left out.
+struct CatalogNames {
     schemas: HashSet<String>,
-    objects: HashSet<Use>,
+    objects: HashSet<Dependency>,
 }
 
-impl Known {
-    fn uses_in(&self, sql: &str, own_schema: &Option<String>) -> Vec<Use> {
+impl CatalogNames {
+    fn uses_in(&self, sql: &str, own_schema: &Option<String>) -> Vec<Dependency> {
         let tokens = tokens(sql).unwrap_or_default();
         let mut uses = Vec::new();
-        // Whether the text is in a FROM clause, here and outside each open bracket.
+        // Whether the current token is in a FROM clause, and a stack of that flag for each
+        // enclosing bracket.
         let (mut in_from, mut outer) = (false, Vec::new());
         let (mut expects_table, mut qualifier) = (false, None);
         for (position, token) in tokens.iter().enumerate() {
@@ -148,18 +152,19 @@ impl Known {
         uses
     }
 
-    /// An unqualified name means the user's own schema if that has such an object, and otherwise any.
+    /// Resolves a name. An unqualified name refers to `own_schema` if that schema has such an
+    /// object, and otherwise may refer to any schema.
     fn resolve(
         &self,
         is_call: bool,
         qualifier: Option<String>,
         name: String,
         own_schema: &Option<String>,
-    ) -> Use {
-        let own = Use { is_call, schema: own_schema.clone(), name };
+    ) -> Dependency {
+        let own = Dependency { is_call, schema: own_schema.clone(), name };
         match qualifier {
             None if self.objects.contains(&own) => own,
-            _ => Use { schema: qualifier.filter(|it| self.schemas.contains(it)), ..own },
+            _ => Dependency { schema: qualifier.filter(|it| self.schemas.contains(it)), ..own },
         }
     }
 }

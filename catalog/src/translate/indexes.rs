@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::tables::Facts;
-use super::{Notes, Outcome, Part, Target, Translator};
+use super::tables::TableSummary;
+use super::{LostParts, Outcome, Part, Target, Translator};
 use crate::ipc::Result;
 use crate::limits::LIST_ITEMS;
 use crate::model::{
@@ -16,7 +16,11 @@ use crate::rules::PartRules;
 use crate::sql_type::sql_identifier;
 
 impl Translator<'_> {
-    pub(super) fn index(&mut self, position: usize, notes: &mut Notes) -> Result<Outcome<Index>> {
+    pub(super) fn index(
+        &mut self,
+        position: usize,
+        lost_parts: &mut LostParts,
+    ) -> Result<Outcome<Index>> {
         let target = self.target;
         if target.stays_legacy() {
             return Ok(Outcome::Unchanged);
@@ -30,11 +34,11 @@ impl Translator<'_> {
             return Ok(Outcome::LeftOut(format!("its table {} is left out", Quoted(name))));
         };
         let outcome = if target.downgrades() {
-            downgrade(index, notes).map(Outcome::changed)
+            downgrade(index, lost_parts).map(Outcome::changed)
         } else {
             check_constraint(&index.definition, table, target).and_then(|()| {
                 match target.upgrades() {
-                    true => upgrade(index, table, notes).map(Outcome::changed),
+                    true => upgrade(index, table, lost_parts).map(Outcome::changed),
                     false => Ok(Outcome::Unchanged),
                 }
             })
@@ -43,7 +47,11 @@ impl Translator<'_> {
     }
 }
 
-fn check_constraint(index: &IndexDefinition, table: &Facts, target: Target) -> Result<(), String> {
+fn check_constraint(
+    index: &IndexDefinition,
+    table: &TableSummary,
+    target: Target,
+) -> Result<(), String> {
     if index.constraint_type != IndexConstraintType::None && !target.has(CONSTRAINT_RECORDS_READ) {
         return Err(format!("it is unique, which {}", target.lacking(CONSTRAINT_RECORDS_READ)));
     }
@@ -55,10 +63,11 @@ fn check_constraint(index: &IndexDefinition, table: &Facts, target: Target) -> R
     }
 }
 
-/// `vgi.v2` has every key as raw SQL.
-fn downgrade(mut index: Index, notes: &mut Notes) -> Result<Index, String> {
+/// Converts an index to `vgi.v2`, which stores every key as raw SQL. An `Err` is the reason for
+/// leaving the index out.
+fn downgrade(mut index: Index, lost_parts: &mut LostParts) -> Result<Index, String> {
     if index.definition.associated_constraint.is_some() {
-        notes.add(Part::AssociatedConstraint, "vgi.v2 has no field for this");
+        lost_parts.add(Part::AssociatedConstraint, "vgi.v2 has no field for this");
     }
     let IndexDefinition { table, algorithm, keys, options, constraint_type, .. } = index.definition;
     let schema = &index.schema_path;
@@ -76,7 +85,7 @@ fn downgrade(mut index: Index, notes: &mut Notes) -> Result<Index, String> {
     };
     let keys = keys.into_iter().map(key).collect::<Result<_, _>>()?;
     if options.num_columns() + index.options.values.num_columns() > 0 {
-        notes.add(Part::Options, "vgi.v2 has no typed options");
+        lost_parts.add(Part::Options, "vgi.v2 has no typed options");
     }
     index.options = OptionState::default();
     index.definition =
@@ -84,8 +93,13 @@ fn downgrade(mut index: Index, notes: &mut Notes) -> Result<Index, String> {
     Ok(index)
 }
 
-/// Makes only the indexes that DuckDB's client accepts, since no other client reads any.
-fn upgrade(mut index: Index, table: &Facts, notes: &mut Notes) -> Result<Index, String> {
+/// Converts an index to `vgi.v3`. An index that DuckDB's client would refuse is an `Err`, and is
+/// left out, because no other client reads indexes.
+fn upgrade(
+    mut index: Index,
+    table: &TableSummary,
+    lost_parts: &mut LostParts,
+) -> Result<Index, String> {
     let definition = &mut index.definition;
     if definition.constraint_type == IndexConstraintType::Primary {
         return Err("it is a PRIMARY index, which DuckDB's client refuses in vgi.v3".into());
@@ -114,7 +128,7 @@ fn upgrade(mut index: Index, table: &Facts, notes: &mut Notes) -> Result<Index, 
     }
     definition.table.name.clone_from(&table.name);
     if !std::mem::take(&mut index.legacy_options).is_empty() {
-        notes.add(Part::Options, "DuckDB's client takes none in vgi.v3");
+        lost_parts.add(Part::Options, "DuckDB's client takes none in vgi.v3");
     }
     Ok(index)
 }

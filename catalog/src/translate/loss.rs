@@ -1,5 +1,5 @@
-//! What a translation leaves out. An object has at most one loss for each kind of part, so the list
-//! stays proportional to the catalog.
+//! What a translation leaves out. An object has at most one loss for each kind of part, so the
+//! number of losses stays proportional to the catalog's size.
 
 use std::fmt;
 
@@ -120,9 +120,9 @@ impl fmt::Display for Loss {
 
 /// The parts that one object has lost so far, each with its count and reasons.
 #[derive(Default)]
-pub(super) struct Notes(Vec<(Part, u64, String)>);
+pub(super) struct LostParts(Vec<(Part, u64, String)>);
 
-impl Notes {
+impl LostParts {
     pub(super) fn add(&mut self, part: Part, reason: impl fmt::Display) {
         self.add_many(part, 1, reason);
     }

@@ -1,9 +1,9 @@
 //! Translates a valid catalog for a client of another wire, or one that lacks some profiles.
 //!
-//! The result passes every rule of the client's wire and needs no profile that the client lacks.
-//! A part that only describes data, such as a constraint, is left out if the client cannot hold it.
-//! An object whose meaning or protection would change is left out whole, and so is whatever depends
-//! on it. Each omission is a [`Loss`].
+//! The result passes every rule of the client's wire and needs no profile that the client lacks. A
+//! part that only describes data, such as a constraint, is left out if the client does not support
+//! it. An object whose meaning or security would change is left out entirely, and so is whatever
+//! depends on it. Each omission is a [`Loss`].
 //!
 //! ```
 //! use pubgate_catalog::builder::{CatalogBuilder, View};
@@ -42,7 +42,7 @@ use crate::ipc::{Reader, Result};
 use crate::profiles::Capabilities;
 use crate::rules::PartRules;
 use crate::{Catalog, Invalid, Wire};
-use loss::Notes;
+use loss::LostParts;
 use output::Output;
 use source::Source;
 use tables::Tables;
@@ -62,14 +62,15 @@ pub struct Rendering {
 }
 
 /// Translates an envelope that passes the rules of `from`, for a client of `to` that has selected
-/// `profiles`. The result has the given version, and the same arguments always give the same bytes.
+/// `profiles`. The result has the given version, and the same arguments always produce the same
+/// bytes.
 ///
 /// One object is decoded at a time. Rows, and whole categories, that need no change are copied.
 ///
 /// # Errors
-/// `limit_exceeded` if the result would have more than `max_bytes`. A constraint takes a few bytes in
-/// `vgi.v2` and several kilobytes in `vgi.v3`, so the result can be much larger than the envelope.
-/// Any other finding means that the envelope is not valid.
+/// `limit_exceeded` if the result would have more than `max_bytes`. A constraint takes a few bytes
+/// in `vgi.v2` and several kilobytes in `vgi.v3`, so the result can be much larger than the
+/// envelope. Any other finding means that the envelope is not valid.
 #[doc(hidden)]
 pub fn render(
     envelope: &[u8],
@@ -85,7 +86,8 @@ pub fn render(
         let mut output = Output::new(&categories, target, max_bytes);
         let mut reader = Box::new(Reader::new(from));
         if target.downgrades() {
-            // These hold constraint ids, which `vgi.v2` lacks, and are a third of the nested records.
+            // Skip these fields. They carry constraint ids, which `vgi.v2` lacks, and they make up
+            // a third of the nested records.
             reader.unused = &["ref", "referenced_constraint"];
         }
         let source = Source::Envelope(&categories, reader);
@@ -96,8 +98,8 @@ pub fn render(
     render().map_err(|fault| fault.into_invalid("catalog"))
 }
 
-/// What a client of `to` does not get of a valid catalog that was written for `from`, even if it
-/// offers every profile.
+/// Lists what is left out when a valid catalog of wire `from` is translated for a client of `to`
+/// that offers every profile.
 pub fn losses(catalog: &Catalog, from: Wire, to: Wire) -> Vec<Loss> {
     losses_with(catalog, from, to, &read_profiles())
 }
@@ -109,7 +111,7 @@ pub fn losses_with(catalog: &Catalog, from: Wire, to: Wire, profiles: &Capabilit
         .expect("only decoding and encoding can fail, and neither happens here")
 }
 
-/// What becomes of one object.
+/// The result of translating one object.
 enum Outcome<T> {
     /// Its row is copied, field by field. A field that the source's wire lacks is blank.
     Unchanged,
@@ -128,10 +130,10 @@ impl<T> Outcome<T> {
 /// An object's category and its position in that category.
 type ObjectId = (usize, usize);
 
-/// Decides the outcome of the object at a position, and notes the parts that it loses.
-type Translate<'a, T> = fn(&mut Translator<'a>, usize, &mut Notes) -> Result<Outcome<T>>;
+/// Translates the object at a position, and records the parts that it loses.
+type Translate<'a, T> = fn(&mut Translator<'a>, usize, &mut LostParts) -> Result<Outcome<T>>;
 
-/// One translation. [`render`] and [`losses`] both run it, so they always agree.
+/// The state of one translation. [`render`] and [`losses`] both use it, so they always agree.
 struct Translator<'a> {
     source: Source<'a>,
     target: Target<'a>,
@@ -156,7 +158,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Each step needs to know what the earlier ones left out.
+    /// Translates every category. The order matters, because each step depends on what the earlier
+    /// ones left out.
     fn run(mut self, mut output: Option<&mut Output>) -> Result<Vec<Loss>> {
         self.category(&mut output, Self::table)?;
         self.category(&mut output, Self::function)?;
@@ -177,18 +180,18 @@ impl<'a> Translator<'a> {
     ) -> Result<()> {
         for position in 0..self.source.len(T::CATEGORY) {
             let id = (T::CATEGORY, position);
-            let mut notes = Notes::default();
+            let mut lost_parts = LostParts::default();
             let outcome = match self.left_out.get(&id) {
                 Some(reason) => Outcome::LeftOut(reason.clone()),
-                None => translate(self, position, &mut notes)?,
+                None => translate(self, position, &mut lost_parts)?,
             };
             if let Outcome::LeftOut(reason) = &outcome {
-                notes = Notes::default();
-                notes.add(Part::Whole, reason);
+                lost_parts = LostParts::default();
+                lost_parts.add(Part::Whole, reason);
                 self.left_out.insert(id, reason.clone());
             }
-            if !notes.is_empty() {
-                self.losses.extend(notes.into_losses(self.source.name(id)));
+            if !lost_parts.is_empty() {
+                self.losses.extend(lost_parts.into_losses(self.source.name(id)));
             }
             if let Some(output) = output {
                 output.put(position, outcome)?;
@@ -205,8 +208,9 @@ mod tests {
     use crate::Wire;
     use crate::contract::CATEGORIES;
 
-    /// Unchanged rows are copied by field name, which would silently drop a field that a new
-    /// contract adds. Decide what its absence means for older clients, then list it here.
+    /// Unchanged rows are copied by field name, so a field that a new contract adds would be
+    /// dropped silently for older clients. When this test fails, decide how to translate the new
+    /// field for them, and then list it here.
     #[test]
     fn every_field_that_only_some_wires_have_is_translated() {
         let mut partial = BTreeSet::new();

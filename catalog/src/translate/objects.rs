@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sqlparser::tokenizer::Token;
 
 use super::source::Name;
-use super::{Notes, Outcome, Part, Translator};
+use super::{LostParts, Outcome, Part, Translator};
 use crate::builder::{describe_legacy_parameters, function_class};
 use crate::contract::CATEGORIES;
 use crate::decode::Decode;
@@ -19,11 +19,15 @@ use crate::rules::PartRules;
 use crate::scans::is_native_function;
 use crate::sql_type::sql_identifier;
 
-/// For each schema that lost objects, how many remain of each kind that it lost.
+/// For each schema that lost objects, the number of remaining objects of each affected kind.
 pub(super) type Counts = HashMap<Path, HashMap<&'static str, i64>>;
 
 impl Translator<'_> {
-    pub(super) fn function(&mut self, position: usize, _: &mut Notes) -> Result<Outcome<Function>> {
+    pub(super) fn function(
+        &mut self,
+        position: usize,
+        _: &mut LostParts,
+    ) -> Result<Outcome<Function>> {
         let name = self.source.name((Function::CATEGORY, position));
         if shadows_native_function(&name) {
             let reason = "clients would call it on the server instead of DuckDB's own function";
@@ -42,7 +46,7 @@ impl Translator<'_> {
         Ok(Outcome::Unchanged)
     }
 
-    pub(super) fn view(&mut self, position: usize, _: &mut Notes) -> Result<Outcome<View>> {
+    pub(super) fn view(&mut self, position: usize, _: &mut LostParts) -> Result<Outcome<View>> {
         let target = self.target;
         if target.from.is_legacy() {
             return Ok(Outcome::Unchanged);
@@ -61,7 +65,7 @@ impl Translator<'_> {
     pub(super) fn macro_family(
         &mut self,
         position: usize,
-        _: &mut Notes,
+        _: &mut LostParts,
     ) -> Result<Outcome<Macro>> {
         let convert = match (self.target.upgrades(), self.target.downgrades()) {
             (true, _) => upgrade_macro,
@@ -72,8 +76,9 @@ impl Translator<'_> {
         Ok(converted.map_or_else(Outcome::LeftOut, Outcome::changed))
     }
 
-    /// Counts exactly, for the kinds that lost objects. A schema's own numbers are estimates, so
-    /// subtracting from them could give a zero, for which clients would skip the remaining objects.
+    /// Counts the remaining objects of each kind that lost some. Subtracting from a schema's own
+    /// counts would be wrong: they are estimates, so the result could be zero, and clients would
+    /// then skip the remaining objects.
     pub(super) fn count_remaining_objects(&mut self) {
         for &id in self.left_out.keys() {
             let name = self.source.name(id);
@@ -94,23 +99,28 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn schema(&mut self, position: usize, notes: &mut Notes) -> Result<Outcome<Schema>> {
+    pub(super) fn schema(
+        &mut self,
+        position: usize,
+        lost_parts: &mut LostParts,
+    ) -> Result<Outcome<Schema>> {
         let mut schema: Schema = self.source.get(position, &[])?;
         if schema.options.take_if(|_| !self.target.has(SCHEMA_OPTIONS_READ)).is_some() {
-            notes.add(Part::Options, self.target.needs(SCHEMA_OPTIONS_READ));
+            lost_parts.add(Part::Options, self.target.needs(SCHEMA_OPTIONS_READ));
         }
         let remaining = self.counts.get(&schema.path);
         for (kind, count) in schema.estimated_object_count.iter_mut().flatten() {
             *count =
                 remaining.and_then(|remaining| remaining.get(kind.as_str()).copied()).or(*count);
         }
-        let is_unchanged = remaining.is_none() && notes.is_empty();
+        let is_unchanged = remaining.is_none() && lost_parts.is_empty();
         Ok(if is_unchanged { Outcome::Unchanged } else { Outcome::changed(schema) })
     }
 }
 
-/// Whether this is a listed table function with the name of one of DuckDB's own. Clients look in the
-/// catalog first, so they would send its calls to a server that has no functions.
+/// Whether this is a table function with the same name as one of DuckDB's built-in functions.
+/// Clients look in the catalog first, so they would send its calls to a server that runs no
+/// functions.
 pub(super) fn shadows_native_function(name: &Name) -> bool {
     count_key(name) == "table_function" && is_native_function(&name.name)
 }
@@ -120,12 +130,13 @@ fn count_key(name: &Name) -> &'static str {
     name.function_type.map_or(name.kind.as_str(), |kind| function_class(kind).0)
 }
 
-/// `vgi.v2` has no field for aliases, so an outer query gives the columns their names.
+/// Wraps a view in an outer query that names its columns, because `vgi.v2` has no field for
+/// aliases.
 fn inline_aliases(mut view: View) -> Result<View, String> {
     let query = view.definition.trim_end_matches(|c: char| c.is_whitespace() || c == ';');
     let aliases: Vec<_> = view.aliases.iter().map(|alias| sql_identifier(alias)).collect();
     let (name, aliases) = (sql_identifier(&view.name), aliases.join(", "));
-    // The line break ends a comment at the end of the query.
+    // The line break stops a trailing `--` comment in the query from hiding the parenthesis.
     view.definition = format!("SELECT * FROM ({query}\n) AS {name}({aliases})");
     view.aliases.clear();
     match tokens(&view.definition).is_some_and(|tokens| tokens.contains(&Token::SemiColon)) {
@@ -149,8 +160,8 @@ fn downgrade_macro(mut family: Macro) -> Result<Macro, String> {
     Ok(family)
 }
 
-/// The types in `arguments_schema` are those of the defaults, and do not constrain arguments, so only
-/// its documentation is kept.
+/// Converts a macro to `vgi.v3`. Only the documentation in `arguments_schema` is kept, because its
+/// types describe the defaults and do not constrain the arguments.
 fn upgrade_macro(mut family: Macro) -> Result<Macro, String> {
     let described = family.arguments_schema.take().map(|schema| schema.fields).unwrap_or_default();
     let documentation: HashMap<_, _> = described

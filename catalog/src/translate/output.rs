@@ -1,5 +1,5 @@
-//! Writes a translation's envelope. It holds the streams written so far and one small batch, and a
-//! category in which nothing changes is copied without being written again.
+//! Writes a translation's envelope. The only output kept in memory is the encoded streams and one
+//! small batch of rows. A category in which nothing changes is copied as bytes, not re-encoded.
 
 use twox_hash::XxHash3_128;
 
@@ -14,7 +14,7 @@ use crate::ipc::{Fault, Result};
 use crate::limits::MIB;
 use crate::model::Value;
 
-/// A batch is written once its rows hold this many bytes, so that they are still in the CPU's cache.
+/// A batch is encoded once its rows reach this size, while they are still in the CPU's cache.
 const BATCH_BYTES: usize = MIB / 2;
 /// About how many times larger tables are in `vgi.v3` than in `vgi.v2`.
 const UPGRADE_GROWTH: usize = 5;
@@ -23,15 +23,16 @@ pub(super) struct Output<'a> {
     source: &'a [Option<Category<'a>>; 6],
     writer: Writer,
     max_bytes: usize,
-    /// The capacity to give the tables' stream, which becomes the envelope. Growing it would copy
-    /// it, whereas capacity that is never written takes no memory.
+    /// The capacity to reserve for the tables' stream, whose allocation is reused for the envelope.
+    /// It is generous because growing the buffer would copy it, whereas capacity that is never
+    /// written uses no physical memory.
     tables_capacity: usize,
     streams: [Option<Vec<u8>>; 6],
-    /// The current category, from its first row that differs from the source's.
-    rewritten: Option<Rewritten>,
+    /// The current category's new stream. It is `None` until a row differs from the source.
+    rewritten: Option<RewrittenCategory>,
 }
 
-struct Rewritten {
+struct RewrittenCategory {
     record: &'static Record,
     stream: RecordStream,
     batch: Vec<Cells>,
@@ -57,7 +58,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Takes the outcome of each object of a category in turn.
+    /// Writes the outcome of one object. Call it for each object of a category, in order.
     pub(super) fn put<T: Decode + Object>(
         &mut self,
         position: usize,
@@ -75,7 +76,7 @@ impl<'a> Output<'a> {
                 RecordStream::new(record, self.writer.alignment, self.capacity(T::CATEGORY));
             let batch = Vec::new();
             self.rewritten =
-                Some(Rewritten { record, stream, batch, batch_bytes: 0, has_rows: false });
+                Some(RewrittenCategory { record, stream, batch, batch_bytes: 0, has_rows: false });
             (0..position).try_for_each(|earlier| self.put::<T>(earlier, Outcome::Unchanged))?;
         }
         let written = self.written();
@@ -113,10 +114,11 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// The envelope and its etag.
+    /// Returns the envelope and its etag.
     ///
-    /// The digest only has to tell contents apart, not resist forgery: the version in the etag changes
-    /// with every apply. XXH3 is used because SHA-256 would be a third of the time of a rendering.
+    /// The etag's digest need not resist forgery, because the etag also includes the version, which
+    /// changes with every apply. XXH3 is used because SHA-256 would take a third of a rendering's
+    /// time.
     pub(super) fn finish(self, version: i64) -> Result<(Vec<u8>, String)> {
         let digests = self.streams.iter().map(|it| it.as_deref().map_or(0, XxHash3_128::oneshot));
         let digests: Vec<_> = digests.flat_map(u128::to_le_bytes).collect();
@@ -141,7 +143,7 @@ impl<'a> Output<'a> {
     }
 }
 
-impl Rewritten {
+impl RewrittenCategory {
     fn push(&mut self, row: Cells) -> Result<()> {
         self.batch_bytes += row.iter().map(size).sum::<usize>();
         self.batch.push(row);

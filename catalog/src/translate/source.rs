@@ -16,7 +16,7 @@ pub(super) enum Source<'a> {
     Model(&'a Catalog),
 }
 
-/// What identifies an object. Reading it decodes no nested record.
+/// An object's kind and name, which can be read without decoding any nested record.
 pub(super) struct Name {
     pub(super) kind: ObjectKind,
     pub(super) schema: Path,
@@ -44,12 +44,13 @@ impl Source<'_> {
         (0..self.len(category)).map(move |position| (category, position))
     }
 
-    /// An object. The caller must not rely on the `unused` fields, which may be left undecoded.
+    /// Returns the object at `position`. The caller must not rely on the `unused` fields, which may
+    /// be left undecoded.
     pub(super) fn get<T: Decode + Clone>(&mut self, position: usize, unused: &[&str]) -> Result<T> {
         match self {
             Self::Envelope(categories, reader) => {
                 let category = categories[T::CATEGORY].as_ref().expect("the category has rows");
-                // An object may be decoded twice, which must not count twice against the limits.
+                // Reset the budget, so that an object that is decoded twice does not count twice.
                 reader.budget = Budget::default();
                 T::decode(reader, category.rows.get(position).without(unused))
             }

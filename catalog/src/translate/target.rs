@@ -1,12 +1,12 @@
-//! What the client of a translation can hold: its wire, and the profiles that it has selected.
+//! What the client of a translation supports: its wire, and the profiles that it has selected.
 
 use std::fmt;
 
 use crate::Wire;
 use crate::profiles::{self, Capabilities};
 
-/// The profiles that change a translation. Positions are the bits of [`profiles_to_bits`], which
-/// clients hold in their handles, so only append.
+/// The profiles that affect a translation. Only append to this list: each position is a bit of
+/// [`profiles_to_bits`], and those bits are stored in the handles that clients keep.
 const READ_PROFILES: [&str; 9] = [
     profiles::CONSTRAINT_RECORDS_READ,
     profiles::SCALAR_EXPRESSION,
@@ -19,7 +19,8 @@ const READ_PROFILES: [&str; 9] = [
     profiles::TYPE_VARIANT_PARQUET,
 ];
 
-/// Every profile that a catalog's contents can need, which is what a host of catalogs implements.
+/// Every profile that a catalog's contents can need. A server that hosts catalogs implements all of
+/// them.
 #[doc(hidden)]
 pub fn read_profiles() -> Capabilities {
     profiles_from_bits(u16::MAX)
@@ -72,7 +73,8 @@ impl Target<'_> {
         self.to.contract().record(record).is_some_and(|record| record.field(field).is_some())
     }
 
-    /// Why the client cannot hold what needs `profile`, as a phrase that follows "which".
+    /// Says why the client does not support a feature that needs `profile`, as a phrase that
+    /// follows "which".
     pub(super) fn lacking(self, profile: &str) -> impl fmt::Display {
         let to = self.to;
         fmt::from_fn(move |f| match to.is_legacy() {
@@ -81,7 +83,7 @@ impl Target<'_> {
         })
     }
 
-    /// Why the client does not get a part that needs `profile`, as a whole clause.
+    /// Says why the client does not get a part that needs `profile`, as a whole clause.
     pub(super) fn needs(self, profile: &str) -> impl fmt::Display {
         let to = self.to;
         fmt::from_fn(move |f| match to.is_legacy() {

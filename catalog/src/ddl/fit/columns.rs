@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use arrow_schema::{DataType, Field, Fields};
 
-use super::{FIELD_BYTES, Fit, HeldBy, place};
+use super::{FIELD_BYTES, Fitter, SupportedBy, place};
 use crate::ddl::expressions::Sql;
 use crate::ddl::objects::{Column, Object, Table};
 use crate::limits::FIELDS;
@@ -17,7 +17,7 @@ use crate::{Rule, builder, sql_field, sql_type_name};
 /// About how many bytes a default or generated expression takes in `vgi.v3`.
 const EXPRESSION_BYTES: usize = 1500;
 
-/// The types that DuckDB writes to Parquet in a way that readers notice.
+/// The types that change when DuckDB writes them to Parquet, each with how it is stored.
 const CHANGED_IN_PARQUET: [(&str, &str); 8] = [
     ("HUGEINT", "as DOUBLE, which loses digits"),
     ("UHUGEINT", "as DOUBLE, which loses digits"),
@@ -29,7 +29,7 @@ const CHANGED_IN_PARQUET: [(&str, &str); 8] = [
     ("VARIANT", "in a form that keeps Polars from reading the file"),
 ];
 
-impl Fit<'_> {
+impl Fitter<'_> {
     pub(super) fn table(&mut self, object: &Object, table: &Table) -> Option<builder::Table> {
         let declared = table.columns.iter().filter_map(|column| column.declared.as_ref());
         let size: usize = declared.map(|declared| declared.fields).sum();
@@ -70,7 +70,8 @@ impl Fit<'_> {
         Some(built)
     }
 
-    /// `types` has a field for each column whose type is declared or has been worked out.
+    /// Converts one column, or returns `None` if it is left out or has no type. `types` has a field
+    /// for each column whose type is declared or has been inferred.
     fn column(
         &mut self,
         object: &Object,
@@ -115,7 +116,7 @@ impl Fit<'_> {
         if let Some(sql) = &column.default {
             if sql.uses_sequence {
                 let done = "its default draws from a sequence, and is left out";
-                self.warn("sequence", &sql.span, &about, done, HeldBy::None);
+                self.warn("sequence", &sql.span, &about, done, SupportedBy::None);
             } else if let Some(lost) = self.lost_call(&sql.text) {
                 let message =
                     format!("{about}: its default is left out, along with the macro {lost}");
@@ -138,7 +139,7 @@ impl Fit<'_> {
             (Err(cause), _) => cause,
             (Ok(_), None) => "its type is not BOOLEAN, TINYINT to BIGINT, or VARCHAR".to_owned(),
             (Ok(result), Some(declared)) => {
-                // DuckDB casts the result implicitly, and its client does not.
+                // DuckDB casts the result implicitly, but its VGI client does not, so add a cast.
                 let text = self.expression(sql, &about);
                 return Some(built.generated(match result == declared {
                     true => text.to_owned(),
@@ -148,7 +149,7 @@ impl Fit<'_> {
         };
         let done =
             format_args!("its expression is left out ({cause}), so it is an ordinary column");
-        self.warn("generated_column", &sql.span, &about, done, HeldBy::V2);
+        self.warn("generated_column", &sql.span, &about, done, SupportedBy::V2);
         Some(built)
     }
 
@@ -189,7 +190,7 @@ impl Fit<'_> {
         let substitutions = column.declared.iter().flat_map(|declared| &declared.substitutions);
         self.warn_of_substitutions(substitutions, span, &about);
         for (done, span) in &column.settings {
-            self.warn("column_setting", span, &about, done, HeldBy::None);
+            self.warn("column_setting", span, &about, done, SupportedBy::None);
         }
         if is_in_parquet && let Some((name, how)) = changed_in_parquet(field) {
             let message = format!("{about}: its Parquet file holds {name} {how}");
@@ -198,7 +199,8 @@ impl Fit<'_> {
     }
 }
 
-/// The type of a column that a generated expression may use or fill.
+/// Returns a column's type if `vgi.v3` allows it as an operand or the result of a generated
+/// expression.
 fn plain_type(field: &Field) -> Option<Type> {
     Type::of(field.data_type()).filter(|_| !is_extension(field))
 }

@@ -1,11 +1,12 @@
-//! A table's constraints. One that is merely wrong is kept, so that the rules report it.
+//! Fits a table's constraints to the wire. A constraint that the wire cannot express is left out,
+//! but one with an author's mistake is kept, so that the rules report the mistake.
 
 use std::fmt;
 
 use arrow_schema::Fields;
 use foldhash::HashSet;
 
-use super::{Fit, HeldBy};
+use super::{Fitter, SupportedBy};
 use crate::builder;
 use crate::ddl::cursor::Name;
 use crate::ddl::objects::{Body, Constraint, Kind, Object, Reference, Table};
@@ -19,7 +20,7 @@ use crate::tokens::Tokens;
 /// About how many bytes a constraint record takes, apart from its names.
 const RECORD_BYTES: usize = 4000;
 
-/// The names as the table spells them. One that it lacks stays as it is.
+/// Returns the column names with the table's own spelling. An unknown name is unchanged.
 fn spelled(table: &Table, names: &[Name]) -> Vec<String> {
     let spell = |name: &Name| match table.position(&name.text) {
         Some(position) => table.columns[position].name.text.clone(),
@@ -28,7 +29,7 @@ fn spelled(table: &Table, names: &[Name]) -> Vec<String> {
     names.iter().map(spell).collect()
 }
 
-impl Fit<'_> {
+impl Fitter<'_> {
     /// Adds the constraints to `built`. `fields` are the columns that are kept.
     pub(super) fn constraints(
         &mut self,
@@ -41,7 +42,7 @@ impl Fit<'_> {
         let columns = Columns::index(fields);
         let mut constraints = without_repeats(table);
         if constraints.len() > LIST_ITEMS && !self.is_legacy {
-            // Other tables may refer to the keys, so those must be among the ones that fit.
+            // Sort keys first, so that they stay within the limit: other tables may refer to them.
             constraints.sort_by_key(|it| {
                 !matches!(it.kind, ConstraintKind::PrimaryKey | ConstraintKind::Unique)
             });
@@ -57,12 +58,13 @@ impl Fit<'_> {
                     spelled(table, &constraint.columns).join(", ")
                 ),
             });
-            if let Some((cause, held_by)) = self.refusal(object, table, &columns, constraint, kept)
+            if let Some((cause, supported_by)) =
+                self.refusal(object, table, &columns, constraint, kept)
             {
                 let is_check = constraint.kind == ConstraintKind::Check;
                 let code = if is_check { "check_left_out" } else { "constraint_left_out" };
                 let done = format_args!("it is left out ({cause})");
-                self.warn(code, &constraint.span, &about, done, held_by);
+                self.warn(code, &constraint.span, &about, done, supported_by);
             } else if let Some(fitted) = self.constraint(object, table, constraint, &about) {
                 kept += 1;
                 place.mark(
@@ -78,7 +80,8 @@ impl Fit<'_> {
         built
     }
 
-    /// Why a constraint cannot be kept beside `kept` others.
+    /// Returns why a constraint must be left out and which wires support it, or `None` if it can be
+    /// kept. `kept` is the number of constraints kept so far.
     fn refusal(
         &mut self,
         object: &Object,
@@ -86,7 +89,7 @@ impl Fit<'_> {
         columns: &Columns,
         constraint: &Constraint,
         kept: usize,
-    ) -> Option<(String, HeldBy)> {
+    ) -> Option<(String, SupportedBy)> {
         let is_lost = |name: &str| table.position(name).is_some() && columns.named(name).is_none();
         let mentions_lost = |sql: &str| {
             table.scan.is_some()
@@ -96,13 +99,13 @@ impl Fit<'_> {
         if constraint.columns.iter().any(|it| is_lost(&it.text))
             || condition.is_some_and(mentions_lost)
         {
-            return Some(("it names a column that is left out".into(), HeldBy::None));
+            return Some(("it names a column that is left out".into(), SupportedBy::None));
         }
         if constraint.condition.as_ref().is_some_and(|sql| sql.uses_sequence) {
-            return Some(("it uses a sequence".into(), HeldBy::None));
+            return Some(("it uses a sequence".into(), SupportedBy::None));
         }
         if let Some(lost) = condition.and_then(|sql| self.lost_call(sql)) {
-            return Some((format!("it calls {lost}, which is left out"), HeldBy::None));
+            return Some((format!("it calls {lost}, which is left out"), SupportedBy::None));
         }
         let target = constraint.reference.as_ref().and_then(|it| self.target(object, it));
         let cause = match condition {
@@ -114,7 +117,7 @@ impl Fit<'_> {
                 .filter(|target| target.schema != object.schema)
                 .map(|_| "it refers to another schema".into()),
         };
-        cause.map(|cause| (cause, HeldBy::V2))
+        cause.map(|cause| (cause, SupportedBy::V2))
     }
 
     fn check_refusal(&mut self, object: &Object, columns: &Columns, sql: &str) -> Option<String> {
@@ -143,7 +146,8 @@ impl Fit<'_> {
         self.rules.constraint(&table, columns, &record).err()
     }
 
-    /// `None` for a foreign key to a table that was skipped.
+    /// Converts a constraint for the builder. Returns `None` for a foreign key whose table was
+    /// skipped or does not exist.
     fn constraint(
         &mut self,
         object: &Object,
@@ -165,7 +169,7 @@ impl Fit<'_> {
         Some(match &constraint.name {
             Some(name) if self.is_legacy => {
                 let done = format_args!("its name {} is left out", Quoted(&name.text));
-                self.warn("constraint_name", &name.span, about, done, HeldBy::V3);
+                self.warn("constraint_name", &name.span, about, done, SupportedBy::V3);
                 fitted
             }
             Some(name) => fitted.named(&name.text),
@@ -173,7 +177,8 @@ impl Fit<'_> {
         })
     }
 
-    /// A table without a schema is looked for in the referring table's schema first.
+    /// Finds the table that a foreign key refers to. An unqualified name is looked up in the
+    /// referring table's schema first.
     fn target(&self, from: &Object, reference: &Reference) -> Option<&Object> {
         let (database, name) = (self.database, &reference.table);
         let beside = || database.find_in(Kind::TableOrView, &from.schema, &name.name.text);
@@ -210,25 +215,25 @@ impl Fit<'_> {
         }
         self.bytes += bytes;
         let [on_update, on_delete] = [0, 1].map(|event| {
-            let held_by = match reference.actions[event] {
-                ForeignKeyAction::Restrict if self.is_legacy => HeldBy::V3,
+            let supported_by = match reference.actions[event] {
+                ForeignKeyAction::Restrict if self.is_legacy => SupportedBy::V3,
                 action @ (ForeignKeyAction::NoAction | ForeignKeyAction::Restrict) => {
                     return action;
                 }
-                _ => HeldBy::None,
+                _ => SupportedBy::None,
             };
             let action = reference.actions[event].as_str().replace('_', " ");
             let done =
                 format_args!("ON {} {action} becomes NO ACTION", ["UPDATE", "DELETE"][event]);
-            self.warn("action_left_out", &constraint.span, &about, done, held_by);
+            self.warn("action_left_out", &constraint.span, &about, done, supported_by);
             ForeignKeyAction::NoAction
         });
         Some(to.on_update(on_update).on_delete(on_delete))
     }
 }
 
-/// The constraints without each unnamed NOT NULL that the primary key or an earlier one implies.
-/// DuckDB's export drops those too.
+/// Returns the constraints, except each unnamed NOT NULL that the primary key or an earlier NOT
+/// NULL already implies. DuckDB's export drops those too.
 fn without_repeats(table: &Table) -> Vec<&Constraint> {
     let keys = table.constraints.iter().filter(|it| it.kind == ConstraintKind::PrimaryKey);
     let mut required: HashSet<_> =

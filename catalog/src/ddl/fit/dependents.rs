@@ -1,12 +1,13 @@
-//! What uses something that is left out. A view or macro that surely does is left out too, because
-//! DuckDB could neither run it nor create it. One that only seems to is kept, with a warning.
+//! Handles objects that depend on something that is left out. A view or macro that certainly
+//! depends on it is left out too, because DuckDB could neither create nor run it. One that only
+//! mentions its name is kept, with a warning.
 
 use std::fmt::Display;
 
 use foldhash::HashSet;
 use sqlparser::tokenizer::Token;
 
-use super::{Fit, HeldBy};
+use super::{Fitter, SupportedBy};
 use crate::ddl::expressions::Sql;
 use crate::ddl::objects::{Body, Object, Table};
 use crate::order::{self, Node};
@@ -22,7 +23,8 @@ fn bodies(object: &Object) -> Vec<&Sql> {
     }
 }
 
-/// The generated columns of a table that has a file, which lacks them.
+/// The columns that are left out: the generated columns of a table with a scan, because the table's
+/// file does not contain them.
 fn lost_columns(table: &Table) -> impl Iterator<Item = &str> {
     let lost = table.columns.iter().filter(|it| it.generated.is_some() && table.scan.is_some());
     lost.map(|column| column.name.text.as_str())
@@ -35,8 +37,9 @@ fn table(object: &Object) -> Option<&Table> {
     }
 }
 
-impl Fit<'_> {
-    /// Given the objects and which of them are left out, marks the views and macros that follow.
+impl Fitter<'_> {
+    /// Sets `is_lost` for each view and macro that depends on something that is left out. `is_lost`
+    /// has one flag for each of the `objects`.
     pub(super) fn lose_dependents(&mut self, objects: &[&Object], is_lost: &mut [bool]) {
         let loses_a_part = |object: &&Object| {
             bodies(object).iter().any(|sql| sql.uses_sequence)
@@ -80,9 +83,15 @@ impl Fit<'_> {
         object: &Object,
         span: &Span,
         cause: impl Display,
-        held_by: HeldBy,
+        supported_by: SupportedBy,
     ) -> Option<T> {
-        self.warn(code(object), span, object, format_args!("it is left out ({cause})"), held_by);
+        self.warn(
+            code(object),
+            span,
+            object,
+            format_args!("it is left out ({cause})"),
+            supported_by,
+        );
         self.note_loss(object);
         None
     }
@@ -93,7 +102,7 @@ impl Fit<'_> {
         }
     }
 
-    /// The name of a macro that is left out and that an expression of a table calls.
+    /// If a table's expression calls a macro that is left out, returns that macro's quoted name.
     pub(super) fn lost_call(&self, sql: &str) -> Option<String> {
         if self.lost_macros.is_empty() {
             return None;
@@ -106,7 +115,8 @@ impl Fit<'_> {
             .map(|it| Quoted(it).to_string())
     }
 
-    /// Warns of a view or macro that seems to use something that is left out. Only names are compared.
+    /// Warns if a view or macro mentions the name of something that is left out. Only names are
+    /// compared, so the match may be a coincidence.
     pub(super) fn check_dependencies(&self, object: &Object) {
         for sql in bodies(object) {
             if let Some(lost) = self.lost_name(&sql.text) {
@@ -144,8 +154,8 @@ fn code(object: &Object) -> &'static str {
     }
 }
 
-/// A column that is left out, if a name in this SQL can mean nothing else. `used` are the objects
-/// that the SQL uses.
+/// Describes a left-out column that `sql` certainly uses, or returns `None` if every matching name
+/// could mean something else. `used` are the objects that the SQL depends on.
 fn used_column(sql: &str, used: &[&Object]) -> Option<String> {
     let tables: Vec<_> = used.iter().filter_map(|object| table(object)).collect();
     let has_view = used.iter().any(|object| matches!(object.body, Body::View(_)));

@@ -1,5 +1,5 @@
-//! Fits a database to a wire. Each thing that is changed or left out gets a warning, which says what
-//! was done and which wire could hold it.
+//! Fits a database to a wire, by changing or leaving out what the wire cannot express. Each change
+//! gets a warning that says what was done and which wire supports the original.
 
 mod columns;
 mod constraints;
@@ -22,20 +22,20 @@ use crate::sql::Grammars;
 use crate::sql_type::Substitution;
 use crate::sql_type_name;
 
-/// The most bytes that a catalog may be expected to take. One Arrow cell can hold no more.
+/// The limit on a catalog's estimated size, which is the most that one Arrow cell can store.
 const MAX_BYTES: usize = 2 << 30;
 /// About how many bytes a field takes in an envelope.
 const FIELD_BYTES: usize = 128;
 
-/// The wires that can hold something which the chosen one cannot.
+/// Which wires support a feature that the chosen wire does not.
 #[derive(Clone, Copy)]
-enum HeldBy {
+enum SupportedBy {
     None,
     V2,
     V3,
 }
 
-impl Display for HeldBy {
+impl Display for SupportedBy {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::None => "no wire can hold it",
@@ -45,19 +45,20 @@ impl Display for HeldBy {
     }
 }
 
-struct Fit<'a> {
+struct Fitter<'a> {
     database: &'a Database,
     is_legacy: bool,
     report: &'a Report,
     rules: PartRules,
     grammars: Grammars,
     places: Places,
-    /// About how large the envelope will be. A short script can describe a very large one.
+    /// The envelope's estimated size so far. A short script can describe a very large envelope.
     bytes: usize,
-    /// In lower case: the macros and views that are left out, and the columns of each table that are.
+    /// The macros and views that are left out and, below, the columns that are left out of each
+    /// table. All names are in lower case.
     lost_objects: HashSet<String>,
     lost_columns: HashMap<String, HashSet<String>>,
-    /// In lower case: the names under which no macro is left.
+    /// The lower-case names of the macros that are left out, except names that a kept macro shares.
     lost_macros: HashSet<String>,
 }
 
@@ -66,7 +67,7 @@ pub(super) fn catalog(
     wire: Wire,
     report: &Report,
 ) -> (CatalogBuilder, Places) {
-    let mut fit = Fit {
+    let mut fitter = Fitter {
         database,
         is_legacy: wire.is_legacy(),
         report,
@@ -78,9 +79,9 @@ pub(super) fn catalog(
         lost_columns: HashMap::default(),
         lost_macros: HashSet::default(),
     };
-    let catalog = fit.schemas();
-    let Some((mut catalog, mut kept)) = fit.views_and_macros(catalog) else {
-        return (CatalogBuilder::new(1), fit.places);
+    let catalog = fitter.schemas();
+    let Some((mut catalog, mut kept)) = fitter.views_and_macros(catalog) else {
+        return (CatalogBuilder::new(1), fitter.places);
     };
     for object in database.objects() {
         macro_rules! keep {
@@ -92,30 +93,31 @@ pub(super) fn catalog(
             };
         }
         match &object.body {
-            Body::Table(table) => keep!(fit.table(object, table), CatalogBuilder::table),
+            Body::Table(table) => keep!(fitter.table(object, table), CatalogBuilder::table),
             Body::View(_) | Body::Macro(..) => {}
-            Body::Index(index) => keep!(fit.index(object, index), CatalogBuilder::index),
-            Body::Type(_) | Body::Sequence | Body::Trigger => fit.leave_out(object),
+            Body::Index(index) => keep!(fitter.index(object, index), CatalogBuilder::index),
+            Body::Type(_) | Body::Sequence | Body::Trigger => fitter.leave_out(object),
         }
-        if fit.is_too_large(object) {
-            return (CatalogBuilder::new(1), fit.places);
+        if fitter.is_too_large(object) {
+            return (CatalogBuilder::new(1), fitter.places);
         }
     }
-    kept.iter().for_each(|object| fit.check_dependencies(object));
+    kept.iter().for_each(|object| fitter.check_dependencies(object));
     if kept.is_empty() && !report.has_errors() {
         report.error("empty_source", 0..0, "it creates no table, view or macro");
     }
-    (catalog, fit.places)
+    (catalog, fitter.places)
 }
 
-/// A view or a macro that the wire can hold.
+/// A view or a macro that the wire can express.
 enum Routine {
     View(builder::View),
     Macro(builder::Macro),
 }
 
-impl<'a> Fit<'a> {
-    /// Adds the views and macros that are kept, and lists them. It gives `None` if they are too large.
+impl<'a> Fitter<'a> {
+    /// Adds the views and macros that are kept, and returns the catalog with a list of them.
+    /// Returns `None` if they make the catalog too large.
     fn views_and_macros(
         &mut self,
         mut catalog: CatalogBuilder,
@@ -154,7 +156,8 @@ impl<'a> Fit<'a> {
         Some((catalog, kept))
     }
 
-    /// Reports an error if the catalog has grown too large with this object.
+    /// Returns whether the catalog has exceeded the size limit, and if so reports an error at
+    /// `object`.
     fn is_too_large(&self, object: &Object) -> bool {
         if self.bytes > MAX_BYTES {
             let advice =
@@ -190,7 +193,7 @@ impl<'a> Fit<'a> {
             }
             other => (other.noun(), "it is left out".into()),
         };
-        self.warn(code, &object.name.span, object, done, HeldBy::None);
+        self.warn(code, &object.name.span, object, done, SupportedBy::None);
     }
 
     fn warn(
@@ -199,12 +202,12 @@ impl<'a> Fit<'a> {
         span: &Span,
         about: impl Display,
         done: impl Display,
-        held_by: HeldBy,
+        held_by: SupportedBy,
     ) {
         self.report.warning(code, span.clone(), &format!("{about}: {done}; {held_by}"));
     }
 
-    /// Warns of the parts of a type that Arrow has no place for.
+    /// Warns about the parts of a type that Arrow cannot express.
     fn warn_of_substitutions<'s>(
         &self,
         substitutions: impl IntoIterator<Item = &'s Substitution>,
@@ -218,15 +221,16 @@ impl<'a> Fit<'a> {
                     ("column_setting", "its coordinate system is left out")
                 }
             };
-            self.warn(code, span, &about, done, HeldBy::None);
+            self.warn(code, span, &about, done, SupportedBy::None);
         }
     }
 
-    /// The text of an expression or query that is kept.
+    /// Returns the text of an expression or query that is kept. Adds it to the size estimate, and
+    /// warns if a cast to a user type was rewritten.
     fn text<'s>(&mut self, sql: &'s Sql, about: impl Display) -> &'s str {
         if let Some((span, name)) = &sql.recast {
             let done = format_args!("a cast to a user type becomes one to {name:.200}");
-            self.warn("user_type", span, about, done, HeldBy::None);
+            self.warn("user_type", span, about, done, SupportedBy::None);
         }
         self.bytes += sql.text.len();
         &sql.text

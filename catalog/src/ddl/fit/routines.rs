@@ -1,6 +1,7 @@
-//! Views, macros and indexes. A macro or view that would mean something else is left out whole.
+//! Fits views, macros and indexes to the wire. A macro or view whose meaning would change is left
+//! out entirely.
 
-use super::{Fit, HeldBy, place};
+use super::{Fitter, SupportedBy, place};
 use crate::builder;
 use crate::ddl::objects::{Body, Index, Key, Kind, Object, Overload, Parameter, View};
 use crate::model::{MacroType, ViewSecurity};
@@ -8,11 +9,11 @@ use crate::report::Quoted;
 use crate::source::Part;
 use crate::sql_type::sql_identifier;
 
-impl Fit<'_> {
+impl Fitter<'_> {
     pub(super) fn view(&mut self, object: &Object, view: &View) -> Option<builder::View> {
         let span = &object.name.span;
         if view.is_barrier && self.is_legacy {
-            return self.lose(object, span, "it is a secure view", HeldBy::V3);
+            return self.lose(object, span, "it is a secure view", SupportedBy::V3);
         }
         let (mut query, mut aliases) =
             (self.text(&view.query, object).to_owned(), view.aliases.clone());
@@ -22,7 +23,7 @@ impl Fit<'_> {
             query = format!("SELECT * FROM ({query}) AS {name}({})", names.join(", "));
             aliases.clear();
             let done = "its list of column names becomes an outer query";
-            self.warn("view_aliases", span, object, done, HeldBy::V3);
+            self.warn("view_aliases", span, object, done, SupportedBy::V3);
         }
         self.places.add(place(object));
         let built = builder::View::new(&object.name.text, query).in_schema(object.schema.clone());
@@ -46,19 +47,19 @@ impl Fit<'_> {
             let quoted = Quoted(&name.text);
             if let Some(Err(span)) = default {
                 let cause = format_args!("the default of {quoted} is not a plain constant");
-                return self.lose(object, span, cause, HeldBy::None);
+                return self.lose(object, span, cause, SupportedBy::None);
             }
             if declared.is_some() && self.is_legacy {
                 return self.lose(
                     object,
                     &name.span,
                     format_args!("{quoted} has a type"),
-                    HeldBy::V3,
+                    SupportedBy::V3,
                 );
             }
         }
         if overloads.len() > 1 && self.is_legacy {
-            return self.lose(object, &object.name.span, "it has overloads", HeldBy::V3);
+            return self.lose(object, &object.name.span, "it has overloads", SupportedBy::V3);
         }
         let mut family = builder::Macro::new(&object.name.text, kind)
             .in_schema(object.schema.clone())
@@ -104,13 +105,13 @@ impl Fit<'_> {
                     object,
                     &sql.span,
                     format_args!("a key calls {lost}"),
-                    HeldBy::None,
+                    SupportedBy::None,
                 );
             }
             built = match key {
                 Key::Expression(sql) if self.is_legacy => built.expression(self.text(sql, object)),
                 Key::Expression(sql) => {
-                    return self.lose(object, &sql.span, "a key is an expression", HeldBy::V2);
+                    return self.lose(object, &sql.span, "a key is an expression", SupportedBy::V2);
                 }
                 Key::Column(name) => {
                     let column = table.and_then(|it| Some(&it.columns[it.position(&name.text)?]));

@@ -1,4 +1,5 @@
-//! Writes DuckDB statements. What would not run is left out, along with whatever surely uses it.
+//! Writes DuckDB statements. An object that DuckDB could not create is left out, and so is every
+//! object that certainly depends on it.
 
 mod routines;
 mod tables;
@@ -17,7 +18,7 @@ use text::{name, path, qualified, string};
 /// The extensions that DuckDB loads by itself when a scan needs them.
 const AUTOLOADED: [&str; 7] = ["aws", "azure", "delta", "httpfs", "iceberg", "json", "parquet"];
 
-/// What a table becomes.
+/// Whether tables are exported as empty tables or as views over their scans.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tables {
     Empty,
@@ -35,9 +36,9 @@ enum Object<'a> {
 struct Script<'a> {
     tables: Tables,
     out: Exported,
-    /// By schema and name in lower case.
+    /// The tables created so far, by schema and lower-case name.
     created: HashMap<(&'a [String], String), &'a Table>,
-    /// In lower case.
+    /// The lower-case names of the catalog's functions, which only its worker can run.
     worker_functions: HashSet<String>,
     extensions: HashSet<String>,
 }
@@ -134,7 +135,8 @@ impl<'a> Object<'a> {
 }
 
 impl<'a> Script<'a> {
-    /// Adds a statement, unless it holds a NUL, at which DuckDB would stop reading.
+    /// Adds a statement. Returns `false` and adds nothing if it contains a NUL, because DuckDB
+    /// would stop reading there.
     fn add(&mut self, statement: String) -> bool {
         let is_readable = !statement.contains('\0');
         if is_readable {
@@ -158,7 +160,8 @@ impl<'a> Script<'a> {
         !is_native_function(name) && self.worker_functions.contains(&name.to_ascii_lowercase())
     }
 
-    /// A name with other characters could be a path or a URL, and is never installed.
+    /// Installs and loads an extension, once. A name with anything but letters, digits and
+    /// underscores is skipped, because it could be a path or a URL.
     fn load(&mut self, extension: &str) {
         let is_name = extension.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if is_name && !AUTOLOADED.contains(&extension) && self.extensions.insert(extension.into()) {
@@ -166,7 +169,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// The views can be created again, to bring them up to date.
+    /// The views export uses `CREATE OR REPLACE`, so that running it again updates the views.
     fn create_or_replace(&self) -> &'static str {
         if self.tables == Tables::AsViews { "CREATE OR REPLACE" } else { "CREATE" }
     }

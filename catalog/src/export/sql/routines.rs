@@ -53,7 +53,8 @@ impl Script<'_> {
         Ok(format!("{} MACRO {name}{}", self.create_or_replace(), overloads.join(",\n    ")))
     }
 
-    /// The index of a constraint comes with that constraint.
+    /// Writes `CREATE INDEX`. An index that enforces a constraint is skipped, because DuckDB
+    /// creates it with the constraint.
     pub(super) fn create_index(&mut self, index: &Index) -> Result<(), String> {
         let definition = &index.definition;
         let table = self.created_table(&definition.table.schema_path, &definition.table.name);

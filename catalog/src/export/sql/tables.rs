@@ -17,7 +17,7 @@ use crate::sql_type_name;
 pub(super) const DEFAULT: [&str; 2] = [keys::DEFAULT, keys::LEGACY_DEFAULT];
 pub(super) const GENERATED: [&str; 2] = [keys::GENERATED, keys::LEGACY_GENERATED];
 
-/// The columns that `SELECT *` gives.
+/// The columns that `SELECT *` returns, which excludes the row id.
 pub(super) fn columns(table: &Table) -> impl Iterator<Item = &Field> {
     table.columns.fields().iter().map(AsRef::as_ref).filter(|field| !is_row_id(field))
 }
@@ -31,7 +31,8 @@ impl<'a> Script<'a> {
         let index = Columns::index(table.columns.fields());
         let mut definitions: Vec<_> =
             constraints(table).into_iter().map(|it| it.definition).collect();
-        // A foreign key to its own table has to follow the key that it refers to.
+        // Foreign keys go last, because a self-referencing one must follow the key that it refers
+        // to.
         definitions.sort_by_key(|definition| definition.kind == ConstraintKind::ForeignKey);
         let in_key = definitions.iter().filter(|it| it.kind == ConstraintKind::PrimaryKey);
         let in_key: HashSet<_> = in_key.flat_map(|key| &key.column_paths).flatten().collect();
@@ -134,7 +135,8 @@ impl<'a> Script<'a> {
         Ok(sql)
     }
 
-    /// Each column is cast, because a file may hold it as another type.
+    /// Writes a table as a view over its scan. Each column is cast, because a file may store it as
+    /// another type.
     pub(super) fn create_view_of(&mut self, table: &Table) -> Result<String, String> {
         let scan = table.scan_function.as_ref().ok_or("it has no scan")?;
         if self.is_worker_function(&scan.function_name) {
@@ -161,7 +163,8 @@ impl<'a> Script<'a> {
     }
 }
 
-/// The columns of a constraint or an index, if DuckDB can constrain them.
+/// Resolves the columns of a constraint or an index. Returns an error if DuckDB cannot constrain
+/// one of them.
 pub(super) fn key_fields<'a>(
     columns: &Columns<'a>,
     paths: &[Path],
@@ -191,7 +194,8 @@ fn call(table: &Table, scan: &TableFunction) -> Result<String, String> {
     arguments.sort_by_key(|(position, _)| *position);
     let mut arguments: Vec<_> = arguments.into_iter().map(|(_, sql)| sql).collect();
     if scan.function_name == "read_csv" && arguments.len() == 1 {
-        // A scan cannot give these, because vgi-polars refuses them. Without them DuckDB would guess.
+        // A scan cannot include these arguments, because vgi-polars refuses them. Add them here, or
+        // DuckDB would guess the header and the column types.
         let stored = columns(table).filter(|field| !is_generated(field));
         let types = stored.map(|it| format!("{}: {}", string(it.name()), string(&sql_type(it))));
         arguments.push(format!(

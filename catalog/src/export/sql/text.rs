@@ -1,5 +1,5 @@
-//! Names, values and a catalog's own SQL as parts of a statement. None of them can end the statement
-//! or start another.
+//! Formats names, values and a catalog's own SQL as parts of a statement. No input can end the
+//! statement or start another.
 
 use arrow_array::Array;
 use arrow_schema::{DataType, Field};
@@ -34,7 +34,7 @@ pub(super) fn string(text: &str) -> String {
         return format!("'{}'", text.replace('\'', "''"));
     }
     let escape = |c: char| match c {
-        // A NUL stays, so that its statement is left out: DuckDB has no escape for it.
+        // DuckDB has no escape for NUL. Keep it, so that `Script::add` rejects the statement.
         '\0' => c.to_string(),
         _ if needs_escape(c) || matches!(c, '\\' | '\'') => format!("\\x{:02x}", u32::from(c)),
         _ => c.to_string(),
@@ -46,8 +46,8 @@ pub(super) fn sql_type(field: &Field) -> String {
     if field.data_type().is_null() { name("NULL") } else { sql_type_name(field) }
 }
 
-/// An expression or a query without the comments and semicolons around it. It is refused unless it
-/// is one piece of SQL with its brackets and quotes closed.
+/// Strips the comments around an expression or a query, and its trailing semicolons. Returns an
+/// error unless the rest is one piece of SQL with its brackets and quotes closed.
 pub(super) fn fragment(sql: &str) -> Result<&str, String> {
     let refusal = || "its SQL is not one whole expression or query".to_owned();
     let tokens = Tokens::all(sql).map_err(|_| refusal())?;
@@ -55,7 +55,7 @@ pub(super) fn fragment(sql: &str) -> Result<&str, String> {
     let mut depth = 0;
     let is_inside = |lexeme: &Lexeme| {
         depth += lexeme.nesting();
-        // The tokenizer reads an escape in `x'…'`, where DuckDB would end the string.
+        // In `x'…'` the tokenizer treats `\'` as an escape, but DuckDB ends the string there.
         let is_misread = matches!(lexeme.token, Token::HexStringLiteral(_))
             && sql[lexeme.span.clone()].contains('\\');
         depth >= 0 && lexeme.token != Token::SemiColon && !is_misread
@@ -64,7 +64,7 @@ pub(super) fn fragment(sql: &str) -> Result<&str, String> {
     is_whole.then(|| &sql[tokens[0].span.start..tokens[end].span.end]).ok_or_else(refusal)
 }
 
-/// The first value of an array, as SQL that has the same type.
+/// Formats the first value of an array as a SQL expression of the same type.
 pub(crate) fn value(field: &Field, array: &dyn Array) -> Result<String, String> {
     let written = Constant::read(array, 0).and_then(|value| literal(field, &value));
     written.ok_or_else(|| format!("a value of type {} cannot be written", sql_type_name(field)))

@@ -4,10 +4,10 @@ use std::fmt::{self, Display};
 
 use crate::model::TextMap;
 
-/// The longest line on which an array of tables is written whole.
+/// The longest line on which an array is written. A longer array gets a line for each item.
 const LINE_CHARS: usize = 100;
 
-/// A value, already in TOML.
+/// A value that is already formatted as TOML.
 #[derive(Clone)]
 pub(super) enum Inline {
     Text(String),
@@ -23,12 +23,12 @@ impl Inline {
         Self::Text(value.to_string())
     }
 
-    /// What a description has in place of null.
+    /// An empty table, which descriptions use for null.
     pub(super) fn null() -> Self {
         Keys::default().into()
     }
 
-    /// A word of the wire's, in lower case.
+    /// A value of a wire enumeration, in lower case.
     pub(super) fn word(word: impl Display) -> Self {
         word.to_string().to_ascii_lowercase().as_str().into()
     }
@@ -37,7 +37,7 @@ impl Inline {
         Self::Array(items.into_iter().map(Into::into).collect())
     }
 
-    /// One name alone, and several as an array.
+    /// A string if the path has one name, and otherwise an array.
     pub(super) fn path(path: &[String]) -> Self {
         match path {
             [name] => name.into(),
@@ -48,7 +48,7 @@ impl Inline {
 
 /// A string on one line, with every control character escaped.
 fn quoted(text: &str) -> String {
-    // JSON's escapes are all TOML's too, and TOML needs one more.
+    // Every JSON escape is valid in TOML. TOML also requires DEL to be escaped.
     serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f")
 }
 
@@ -109,7 +109,7 @@ impl Keys {
         self.maybe(key, is_set.then(|| Inline::bare(true)))
     }
 
-    /// Adds a word unless it is the default.
+    /// Adds an enumeration's value unless it is the default.
     pub(super) fn word<T: Display + Default + PartialEq>(self, key: &str, word: T) -> Self {
         self.maybe(key, (word != T::default()).then(|| Inline::word(word)))
     }

@@ -68,7 +68,7 @@ fn index(index: &Index, table: Option<&Table>, is_legacy: bool) -> Keys {
         let Some(sql) = expression.as_ref().map(|expression| &expression.sql) else {
             return Inline::path(column_path.as_deref().unwrap_or_default());
         };
-        // `vgi.v2` spells a column as an expression.
+        // `vgi.v2` stores a column key as an expression, so convert it back to a column name.
         match Tokens::all(sql).as_deref() {
             Ok([only])
                 if is_legacy

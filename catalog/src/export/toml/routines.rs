@@ -22,7 +22,8 @@ pub(super) fn function(function: &Function) -> Keys {
         Value::Text(word) => Some((key, Inline::word(word))),
         _ => None,
     });
-    // The key `examples` has no place for an expected output, and `attributes` has.
+    // The `examples` key cannot express an expected output. If any example has one, all the
+    // examples are written under `attributes`.
     let is_plain = |example: &Value| matches!(example, Value::Struct(it) if it.contains(&("expected_output", Value::Null)));
     let has_plain_examples =
         matches!(extra.get("examples"), Some(Value::List(all)) if all.iter().all(is_plain));
@@ -45,7 +46,7 @@ fn fields(schema: &Option<Schema>) -> impl Iterator<Item = &Field> {
     schema.iter().flat_map(|schema| schema.fields().iter().map(AsRef::as_ref))
 }
 
-/// Removes a key of a field's metadata if it has this value.
+/// Removes a key from a field's metadata if it has this value, and returns whether it did.
 fn take(field: &mut Field, key: &str, value: &str) -> bool {
     field.metadata().get(key).is_some_and(|found| found == value)
         && field.metadata_mut().remove(key).is_some()
@@ -77,7 +78,8 @@ fn argument(field: &Field, default: Option<&ArrayRef>) -> Keys {
     keys.and(flags).table("arrow", arrow)
 }
 
-/// A parameter's default: a plain one as a literal, in which text is SQL, and any other with its type.
+/// Formats a parameter's default. If `is_plain`, a simple value is written as a literal, with text
+/// in SQL quotes. Any other value is written with its type.
 fn literal(field: &Field, array: &ArrayRef, is_plain: bool) -> Option<Inline> {
     Some(match Constant::read(array, 0)? {
         Constant::Null if is_plain => "NULL".into(),
@@ -107,7 +109,8 @@ fn output(function: &Function) -> Keys {
 }
 
 pub(super) fn family(family: &Macro) -> Keys {
-    // In `vgi.v2` the parameters' documentation is in a schema, which the builder derives.
+    // `vgi.v2` keeps the parameters' documentation in `arguments_schema`. The builder can derive
+    // that schema, so `signature` is written only if the derived one would differ.
     let mut derived = Macro { arguments_schema: None, ..family.clone() };
     let described = family.arguments_schema.as_ref();
     for parameter in derived.overloads.iter_mut().flat_map(|overload| &mut overload.parameters) {

@@ -57,7 +57,8 @@ fn column(table: &Table, field: &Field, flags: Keys, is_legacy: bool) -> Keys {
     if generated.is_some() {
         rest.metadata_mut().remove(keys::GENERATION);
     }
-    // The key `default` refuses SQL that looks like a mistake, and `metadata` takes any.
+    // The `default` key refuses SQL that looks like a mistake, and any default on a generated
+    // column. Such a default is written under `metadata`, which accepts anything.
     let (default, unusual) = match default {
         Some(sql) if generated.is_some() || default_fault(&sql).is_some() => (None, Some(sql)),
         default => (default, None),
@@ -76,7 +77,9 @@ fn column(table: &Table, field: &Field, flags: Keys, is_legacy: bool) -> Keys {
         .table("arrow", arrow)
 }
 
-/// Moves an expression out of a field's metadata, if its SQL is all that there is to it.
+/// Removes a default or generated expression from a field's metadata, and returns its SQL. Returns
+/// `None` and leaves the metadata unchanged if the SQL alone would lose information: the field has
+/// both `spellings`, or the expression has a non-default dialect, schema or context.
 fn take_expression(table: &Table, field: &mut Field, spellings: [&str; 2]) -> Option<String> {
     let found = expression(field, &table.schema_path, spellings)?;
     let has_both = spellings.iter().all(|key| field.metadata().contains_key(key));
@@ -87,7 +90,8 @@ fn take_expression(table: &Table, field: &mut Field, spellings: [&str; 2]) -> Op
     Some(found.sql)
 }
 
-/// The constraints that a key of their column can declare, by column, and the others.
+/// Splits a table's constraints in two. The map has those that can be written as a key of one
+/// column, such as `not_null = true`, by column name. The list has the rest, for `constraints`.
 fn constraint_keys(table: &Table) -> (HashMap<String, Keys>, Vec<Keys>) {
     let (mut flags, mut flagged) = (HashMap::<String, Keys>::default(), HashSet::default());
     let mut others = Vec::new();
@@ -165,7 +169,8 @@ fn statistics(table: &Table, Statistics { rows, metadata }: &Statistics) -> Keys
         .table("statistics_metadata", metadata.iter().collect())
 }
 
-/// The value in an array of one row, looking through unions and dictionaries. `None` for a null.
+/// Unwraps any unions and dictionaries around the value in a one-row array. Returns `None` for a
+/// null.
 fn plain(cell: ArrayRef) -> Option<ArrayRef> {
     if cell.logical_null_count() > 0 {
         None

@@ -1,4 +1,4 @@
-//! Fields and values. Each is written in the shortest form that reads back as it is.
+//! Fields and values. Each is written in the shortest form that parses back unchanged.
 
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, Field, UnionMode};
@@ -29,7 +29,8 @@ pub(super) fn take_documentation(field: &mut Field) -> Keys {
     Keys::default().maybe("comment", comment.as_ref()).texts("tags", &tags.unwrap_or_default())
 }
 
-/// The key `type` if a SQL type gives this field, and the keys of `arrow` for all the rest.
+/// Returns two sets of keys: `type`, if a SQL type matches this field, and the contents of the
+/// `arrow` table for everything that the SQL type does not cover.
 pub(super) fn field_type(mut field: Field) -> (Keys, Keys) {
     let name = sql_type_name(&field);
     let named = sql_field("", &name).ok().filter(|named| {
@@ -70,7 +71,8 @@ fn arrow_type(data_type: &DataType) -> Keys {
     Keys::default().with("type", &name).array("fields", children(data_type).into_iter().map(field))
 }
 
-/// The value in a row, with its type unless that is `implied` or, without one, the natural type.
+/// Formats the value at `row`. Its type is written too, unless a parser would infer it: from
+/// `implied` if that is given, and otherwise from the value itself.
 pub(super) fn value(
     field: &Field,
     array: &dyn Array,
@@ -86,7 +88,7 @@ pub(super) fn value(
     if is_plain && !looks_cast { constant(&value) } else { cast(field, &value) }
 }
 
-/// `{ value, as }`.
+/// Formats a value with an explicit type, as `{ value, as }`.
 pub(super) fn cast(field: &Field, value: &Constant) -> Inline {
     let field = field.clone().with_nullable(true);
     let as_type: Inline = match field_type(field.clone()) {

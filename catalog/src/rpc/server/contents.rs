@@ -8,10 +8,11 @@ use crate::decode::{Category, Decode};
 use crate::ipc::{Cell, Row};
 use crate::model::Schema;
 
-/// The rows of the six categories, and their index. A row is known by its position in its category.
+/// The rows of the six categories, and an index over them. A row is identified by its position in
+/// its category.
 pub(super) struct Contents<'a> {
     categories: [Option<Category<'a>>; 6],
-    /// The rows in each category of each schema, which is given by its own row.
+    /// The rows of each category in each schema. The key is the category and the schema's own row.
     by_schema: HashMap<(usize, u32), Vec<u32>>,
     /// The last row with each [name hash](Contents::hash).
     by_name: HashMap<u64, u32>,
@@ -73,8 +74,8 @@ impl<'a> Contents<'a> {
             .collect()
     }
 
-    /// Hashes names in lower case, as a Python worker compares them. The low bits are the category, so
-    /// that a collision never leads into another category.
+    /// Hashes names in lower case, because a Python worker compares them that way. The low three
+    /// bits are the category, so that rows of different categories never collide.
     fn hash(&self, category: usize, schema: Option<u32>, names: &[&str]) -> u64 {
         self.hasher.hash_one((schema, lower_case(names))) << 3 | category as u64
     }
@@ -92,8 +93,9 @@ impl<'a> Contents<'a> {
         self.closest(category, Some(self.find_schema(path)?), &[name])
     }
 
-    /// The row with exactly these names, or else with these names in another ASCII case, or else in
-    /// any other case. `É` and `é` are different names to DuckDB, and the same to Python.
+    /// Finds the best match for `wanted`: an exact match, then one that ignores ASCII case, then
+    /// one that ignores Unicode case. `É` and `é` are different names to DuckDB, and the same to
+    /// Python.
     fn closest(&self, category: usize, schema: Option<u32>, wanted: &[&str]) -> Option<u32> {
         let last = self.by_name.get(&self.hash(category, schema, wanted)).copied();
         let candidates = std::iter::successors(last, |row| self.same_hash[category][*row as usize]);

@@ -35,9 +35,9 @@ impl Error {
         not_found = 200 "NOT_FOUND";
         /// An argument is well formed, but its value is not acceptable.
         invalid_argument = 200 "INVALID_ARGUMENT";
-        /// The catalog cannot do this, as for a write.
+        /// The catalog does not allow the call, such as a write.
         failed_precondition = 200 "FAILED_PRECONDITION";
-        /// The server does not do this, as for a function call.
+        /// The server does not implement the call, such as a function call.
         unimplemented = 200 "UNIMPLEMENTED";
         /// The call may succeed later.
         unavailable = 200 "UNAVAILABLE";
@@ -113,7 +113,8 @@ impl Error {
         Self::unimplemented(message).with_status(404).with_kind("method_not_implemented")
     }
 
-    /// Clients look for the server's version after `Server: `.
+    /// The error for an unsupported protocol version. Clients parse the server's version from the
+    /// text after `Server: `, so the message must keep that form.
     pub(super) fn version_mismatch(protocol: &str, sent: Option<&str>) -> Self {
         let served = Wire::all().rev().filter(|wire| wire.protocol() == protocol);
         let served: Vec<_> = served.map(|wire| format!("{}.0", wire.revision())).collect();

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{Error, Request, request};
 use crate::Wire;
 
-/// A method that some wire of its protocol has.
+/// A method that exists in at least one wire of its protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Method {
     protocol: &'static str,
@@ -48,8 +48,8 @@ static METHODS: LazyLock<HashMap<&str, HashMap<&str, Method>>> = LazyLock::new(|
 });
 
 impl Method {
-    /// The method of a POST to `{base}/{protocol}/{path}`. A row stream's path, such as `init/exchange`,
-    /// belongs to the method that it starts with.
+    /// Looks up the method of a POST to `{base}/{protocol}/{path}`. The path of a row stream, such
+    /// as `init/exchange`, resolves to the method in its first segment.
     ///
     /// # Errors
     /// 404 for an unknown protocol or method.
@@ -62,7 +62,8 @@ impl Method {
         method.copied().ok_or_else(|| Error::unknown_method(path, protocol))
     }
 
-    /// Its name, such as `catalog_contents`. There are about eighty, so it can label a metric.
+    /// Its name, such as `catalog_contents`. There are only about eighty names, so this is safe to
+    /// use as a metric label.
     pub fn name(self) -> &'static str {
         self.name
     }
@@ -72,7 +73,7 @@ impl Method {
         self.kind
     }
 
-    /// The answer to every call of a method that is not served, and `None` for one that is.
+    /// Returns the error for every call of this method if it is not served, or `None` if it is.
     pub fn refusal(self) -> Option<Error> {
         match self.kind {
             MethodKind::Read => None,
@@ -89,8 +90,8 @@ impl Method {
     /// Reads an uncompressed request body, in time proportional to its size.
     ///
     /// # Errors
-    /// The [refusal](Self::refusal), if there is one. Otherwise 400 for a malformed body or a version
-    /// that is not served, and 404 if the client's own wire lacks the method.
+    /// The [refusal](Self::refusal), if there is one. Otherwise 400 for a malformed body or a
+    /// version that is not served, and 404 if the client's own wire lacks the method.
     pub fn decode(self, body: &[u8]) -> Result<Request, Error> {
         self.refusal().map_or_else(|| request::decode(self.protocol, self.name, body), Err)
     }

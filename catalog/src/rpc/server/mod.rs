@@ -1,8 +1,9 @@
 //! The server half of VGI's RPC for a read-only catalog, without any I/O.
 //!
-//! [`Method::find`] names a path's method, and [`Method::decode`] reads its body into a [`Request`].
-//! The functions here, [`Snapshot::answer`] and [`crate::reply`] write the reply bodies. Every failure
-//! is an [`Error`], which is itself a reply. No input causes a panic.
+//! [`Method::find`] looks up the method for a path, and [`Method::decode`] parses the body into a
+//! [`Request`]. The functions here, [`Snapshot::answer`] and [`crate::reply`] write the reply
+//! bodies. Every failure is an [`Error`], which can itself be encoded as a reply. No input causes a
+//! panic.
 
 mod contents;
 mod error;

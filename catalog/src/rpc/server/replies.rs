@@ -1,4 +1,5 @@
-//! The reply bodies that need no snapshot, each with exactly the result schema of the client's wire.
+//! The reply bodies that need no snapshot, each with exactly the result schema of the client's
+//! wire.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Metadata, Schema};
 
 use crate::Wire;
-use crate::encode::{Encoded, IntoValue, Row, Writer, stream};
+use crate::encode::{EncodeResult, IntoValue, Row, Writer, stream};
 use crate::model::Value;
 use crate::profiles::Capabilities;
 
@@ -30,7 +31,7 @@ pub struct Release {
     pub summary: String,
 }
 
-/// What an attach has established.
+/// The values that the reply to `catalog_attach` sends to the client.
 #[derive(Clone, Copy)]
 pub struct Attachment<'a> {
     /// The handle that the client sends with later calls.
@@ -41,7 +42,7 @@ pub struct Attachment<'a> {
     pub frozen: bool,
     /// See [`Snapshot::default_schema`](super::Snapshot::default_schema).
     pub default_schema: &'a str,
-    /// The pin that the client asked for.
+    /// The data version that the client pinned, if any.
     pub resolved_data_version: Option<&'a str>,
     /// The profiles that the server implements. Not sent in `vgi.v2`.
     pub implemented: &'a Capabilities,
@@ -67,8 +68,8 @@ pub fn catalogs_reply(wire: Wire, catalogs: &[CatalogInfo]) -> Vec<u8> {
 
 /// The reply to `catalog_attach`, for a read-only catalog without transactions or time travel.
 ///
-/// `tags` and `attach_catalogs` are always empty. Through them a server can make DuckDB's client send
-/// its token elsewhere or attach other databases.
+/// `tags` and `attach_catalogs` are always empty, because those fields can make DuckDB's client
+/// send its token elsewhere or attach other databases.
 pub fn attach_reply(wire: Wire, attachment: Attachment<'_>) -> Vec<u8> {
     let profiles = |profiles: &Capabilities| (!wire.is_legacy()).then(|| profiles.encode());
     let row = Row::new()
@@ -111,14 +112,14 @@ pub fn empty_reply() -> &'static [u8] {
 /// A reply whose result is a list of records.
 pub(super) fn items_reply(
     wire: Wire,
-    items: impl Iterator<Item = Encoded<Vec<u8>>>,
-) -> Encoded<Vec<u8>> {
-    let items = items.map(|item| item.map(Value::Bytes)).collect::<Encoded<Vec<_>>>()?;
+    items: impl Iterator<Item = EncodeResult<Vec<u8>>>,
+) -> EncodeResult<Vec<u8>> {
+    let items = items.map(|item| item.map(Value::Bytes)).collect::<EncodeResult<Vec<_>>>()?;
     result(wire, "Items", Row::new().with("items", items))
 }
 
 /// A reply whose result is the named record.
-pub(super) fn result(wire: Wire, record: &str, row: Row) -> Encoded<Vec<u8>> {
+pub(super) fn result(wire: Wire, record: &str, row: Row) -> EncodeResult<Vec<u8>> {
     let writer = Writer::new(wire);
     writer.record("Envelope", Row::new().with("result", writer.record(record, row)?))
 }

@@ -14,7 +14,8 @@ use crate::model::{FunctionType, MacroType, Path};
 use crate::profiles::Capabilities;
 use crate::report::Quoted;
 
-/// The most messages after a request's schema: its batch, and dictionaries for its one enumeration.
+/// The most IPC messages that may follow a request's schema. A request needs one batch, and
+/// dictionaries for at most one enumeration.
 const MAX_FRAMES: usize = 4;
 
 /// A decoded call.
@@ -49,9 +50,10 @@ pub enum Call {
     Detach,
     /// [`version_reply`](super::version_reply).
     Version,
-    /// An envelope, [`pointer`](crate::reply::pointer) or [`not_modified`](crate::reply::not_modified).
+    /// An envelope, [`pointer`](crate::reply::pointer) or
+    /// [`not_modified`](crate::reply::not_modified).
     Contents {
-        /// The etag of the contents that the client holds.
+        /// The etag of the contents that the client has cached.
         if_none_match: Option<String>,
     },
     /// [`transaction_begin_reply`](super::transaction_begin_reply).
@@ -70,12 +72,13 @@ pub enum Call {
 pub struct Attach {
     /// The catalog's name.
     pub name: String,
-    /// Which version of the data the client wants. An empty text reads as `None`.
+    /// Which version of the data the client wants. An empty string is decoded as `None`.
     pub data_version_spec: Option<String>,
     /// The profiles that the client offers; none in `vgi.v2`.
     pub offer: Capabilities,
-    /// The SHA-256 of the options, both version specs and the client's capabilities. Options can hold
-    /// secrets, which could be guessed from this, so hash it with a key before storing or logging it.
+    /// The SHA-256 of the options, both version specs and the client's capabilities. Options can
+    /// contain secrets that could be guessed from the digest, so hash the digest with a key before
+    /// storing or logging it.
     pub options_digest: [u8; 32],
 }
 
@@ -135,7 +138,8 @@ impl From<Fault> for Error {
 }
 
 pub(super) fn decode(protocol: &str, method: &str, body: &[u8]) -> Result<Request, Error> {
-    // The batch names the wire, and the wire decides what the schema before the batch must be.
+    // The expected schema depends on the wire, which only the batch's metadata names. So find the
+    // batch first, and check the schema afterwards.
     let (_, mut stream) = Frames::open(body)?;
     let mut frames = Vec::with_capacity(2);
     while let Some(frame) = stream.next()? {
@@ -169,7 +173,7 @@ pub(super) fn decode(protocol: &str, method: &str, body: &[u8]) -> Result<Reques
     Ok(Request { wire, handle, call: call(&mut reader, method, row)? })
 }
 
-/// Checks the batch's metadata against the path, and gives the client's wire.
+/// Checks the batch's metadata against the path, and returns the client's wire.
 fn read_metadata(message: Message, protocol: &str, method: &str) -> Result<Wire, Error> {
     let value = |wanted| metadata_of(message).find(|(key, _)| *key == wanted).map(|(_, it)| it);
     for (key, expected, is_required) in [
@@ -217,7 +221,7 @@ fn call(reader: &mut Reader, method: &str, mut row: Row<'_>) -> Result<Call, Err
 fn query(method: &str, mut row: Row<'_>) -> Option<Query> {
     let path = row.take("path").present().unwrap_or_else(|| row.take("schema_path")).strings();
     let name = row.take("name").string();
-    // Such as `SCALAR` of `SCALAR_FUNCTION`.
+    // The first word of the type, such as `SCALAR` in `SCALAR_FUNCTION`.
     let kind = row.take("type").text().split('_').next().unwrap_or_default();
     Some(match method {
         _ if !row.take("at_unit").is_null() => Query::TimeTravel,
@@ -272,8 +276,8 @@ fn attach(reader: &mut Reader, request: Cell<'_>) -> Result<Attach, Error> {
     Ok(Attach { offer, ..attach })
 }
 
-/// The `catalog` field of `ClientCapabilities`. The other fields are not compared with the contract,
-/// so that a client that describes more of itself can still attach.
+/// Returns the `catalog` field of `ClientCapabilities`. The other fields are not checked against
+/// the contract, so that a client that sends additional fields can still attach.
 fn encoded_offer(reader: &mut Reader, capabilities: Cell<'_>) -> ipc::Result<Vec<u8>> {
     let Some(cell) = capabilities.non_empty().filter(|_| !reader.wire.is_legacy()) else {
         return Ok(Vec::new());

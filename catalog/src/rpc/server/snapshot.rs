@@ -1,7 +1,7 @@
 //! Answers the per-schema and per-object calls from an envelope's bytes.
 //!
-//! The rows stay in the envelope, and an index finds them. So a call about one object takes the same
-//! time in any catalog, and a listing takes time proportional to its reply.
+//! The rows stay in the envelope, and an index finds them. So a call about one object takes the
+//! same time in any catalog, and a listing takes time proportional to its reply.
 
 use std::fmt;
 
@@ -19,7 +19,7 @@ use crate::report::Dotted;
 use crate::{Header, Invalid, Wire};
 
 self_cell!(
-    struct Indexed {
+    struct IndexedEnvelope {
         owner: Box<dyn AsRef<[u8]> + Send + Sync>,
         #[covariant]
         dependent: Contents,
@@ -30,18 +30,18 @@ self_cell!(
 pub struct Snapshot {
     wire: Wire,
     header: Header,
-    indexed: Indexed,
+    indexed: IndexedEnvelope,
 }
 
 impl Snapshot {
-    /// Indexes an uncompressed envelope of `wire`, which it keeps without copying. Nested records are
-    /// not opened, so this is much quicker than [`crate::check`].
+    /// Indexes an uncompressed envelope of `wire`, and keeps it without copying. Nested records are
+    /// not decoded, so this is much quicker than [`crate::check`].
     pub fn new(
         envelope: impl AsRef<[u8]> + Send + Sync + 'static,
         wire: Wire,
     ) -> Result<Self, Invalid> {
         let header = Header::read(envelope.as_ref())?;
-        let indexed = Indexed::try_new(Box::new(envelope), |envelope| {
+        let indexed = IndexedEnvelope::try_new(Box::new(envelope), |envelope| {
             decode::categories((**envelope).as_ref(), wire).map(Contents::new)
         });
         Ok(Self { wire, header, indexed: indexed.map_err(|fault| fault.into_invalid("envelope"))? })
@@ -74,8 +74,8 @@ impl Snapshot {
 
     /// The reply to a query from a client of this snapshot's wire.
     ///
-    /// Names match ignoring case, and the closest spelling wins. A missing schema or object gives an
-    /// empty list, except that asking for a missing table's scan is an error.
+    /// Names are matched ignoring case, and the closest spelling wins. A missing schema or object
+    /// returns an empty list, except that asking for a missing table's scan is an error.
     pub fn answer(&self, query: &Query) -> Result<Vec<u8>, Error> {
         let contents = self.contents();
         let all = |category, path| self.items(category, contents.in_schema(category, path));
@@ -122,7 +122,8 @@ impl Snapshot {
         self.indexed.borrow_dependent()
     }
 
-    /// Each row becomes a record of its own, with only the dictionary entries that it uses.
+    /// Encodes a list reply. Each row becomes a separate record, with only the dictionary entries
+    /// that it uses.
     fn items(
         &self,
         category: usize,
@@ -156,7 +157,7 @@ impl Snapshot {
         })
     }
 
-    /// The scan as the only branch of its table.
+    /// Encodes a `ScanBranchesResult` reply whose only branch is the given scan.
     fn scan_branches(&self, scan: Cell<'_>) -> Result<Vec<u8>, Error> {
         let copied =
             Reader::new(self.wire).record(scan.bytes(), "ScanFunctionResult", |_, mut scan| {
@@ -188,7 +189,8 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-/// Copied values always fit their own contract, so only a reply's size can be inexpressible.
+/// Values copied from an envelope always fit its contract, so encoding a reply can fail only
+/// because the reply is too large.
 impl From<Inexpressible> for Error {
     fn from(Inexpressible(what): Inexpressible) -> Self {
         Self::resource_exhausted(format_args!("a reply cannot hold {what}; use catalog_contents"))
