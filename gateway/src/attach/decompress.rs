@@ -12,7 +12,8 @@ use zstd::zstd_safe::{self, DCtx};
 pub(crate) const MAX_CALL_BYTES: usize = 1 << 20;
 
 thread_local! {
-    /// Python compresses even the smallest call, and a new context costs more than answering it.
+    /// Reused between calls. The Python client compresses even the smallest call, and creating a
+    /// context costs more than answering such a call.
     static ZSTD: RefCell<DCtx<'static>> = RefCell::new(DCtx::create());
 }
 
@@ -24,8 +25,9 @@ pub(crate) fn decompress(encoding: Encoding, sent: Bytes) -> Result<Bytes, RpcEr
             plain
                 .reserve_exact(declared.map_or(0, |size| size.min(MAX_CALL_BYTES as u64) as usize));
             if ZSTD.with_borrow_mut(|context| context.decompress(&mut plain, &sent)).is_err() {
-                // The size was not declared, or there are several frames. Only a stream tells then
-                // whether the body is damaged or too large.
+                // One-shot decoding fails if the size is undeclared or there are several frames.
+                // The streaming decoder handles both, and tells a damaged body from one that is too
+                // large.
                 plain =
                     inflate(zstd::Decoder::with_buffer(&sent[..]).map_err(RpcError::internal)?)?;
             }

@@ -40,7 +40,8 @@ impl<T: Into<Bytes>> From<T> for Reply {
 }
 
 impl Reply {
-    /// Checks `body` against the client's limit, and compresses it if that pays. This blocks.
+    /// Checks `body` against the client's size limit, and compresses it if it is large enough and
+    /// the client accepts zstd. This blocks.
     pub(super) fn encode(body: Vec<u8>, accepts: Accepts) -> Result<Self, RpcError> {
         accepts.require_room(body.len())?;
         let compressed = (accepts.zstd && body.len() >= COMPRESS_FROM)
@@ -62,7 +63,7 @@ impl Accepts {
     }
 }
 
-/// A published envelope, held in memory in each form in which it is sent.
+/// A published envelope, cached in every form that may be sent: plain, zstd and `not_modified`.
 pub(super) struct Contents {
     pub(super) target: Target,
     pub(super) envelope: Bytes,
@@ -146,7 +147,8 @@ impl Delivery {
         contents.inline(accepts)
     }
 
-    /// The reply to `catalog_contents`, if it is `not_modified` or a pointer.
+    /// Answers `catalog_contents` with `not_modified` or a pointer. Returns `None` if the contents
+    /// must be sent inline.
     pub(super) fn by_reference(
         &self,
         published: &CachedDescriptor,

@@ -11,7 +11,8 @@ const PREFIX: &str = "pubgate.1";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Handle {
     pub(super) selection: Selection,
-    /// The version at attach. A replica that knows only an earlier one rereads the store.
+    /// The catalog version when the client attached. A replica that knows only an earlier version
+    /// rereads the store.
     pub(super) least_version: u64,
 }
 
@@ -34,7 +35,7 @@ pub(super) struct Pin {
 }
 
 impl Handle {
-    /// One field a line. The scope comes last, because it may hold line breaks itself.
+    /// Encodes one field per line. The scope comes last, because it may contain line breaks.
     pub(super) fn encode(&self) -> Vec<u8> {
         let Selection { scope: ScopeId { namespace, scope }, wire, profiles, pin } =
             &self.selection;

@@ -15,7 +15,7 @@ use pubgate_catalog::{Wire, reply};
 
 use super::delivery::{Accepts, Delivery, Reply};
 use super::handle::{Handle, Pin, Selection};
-use super::renderings::{Rendered, Rendering, Renderings};
+use super::renderings::{CachedRendering, Rendering, Renderings};
 use super::rpc_error;
 use crate::auth::Principal;
 use crate::config::Action;
@@ -34,7 +34,7 @@ pub(crate) struct HostedCatalogs {
 }
 
 /// The rendering that answers one call.
-struct Resolved {
+struct ResolvedRendering {
     rendering: Arc<Rendering>,
     version: u64,
     is_store_up: bool,
@@ -107,7 +107,7 @@ impl HostedCatalogs {
         let selected = implemented.select(&attach.offer, false);
         let selection = Selection { scope: id, wire, profiles: profiles_to_bits(&selected), pin };
         let mut handle = Handle { selection, least_version: 0 };
-        let Resolved { rendering, version, .. } = self.resolve(&handle).await?;
+        let ResolvedRendering { rendering, version, .. } = self.resolve(&handle).await?;
         handle.least_version = version;
         let attachment = Attachment {
             handle: &handle.encode(),
@@ -142,19 +142,21 @@ impl HostedCatalogs {
         if_none_match: Option<String>,
         accepts: Accepts,
     ) -> Result<Reply, RpcError> {
-        // An etag begins with its version, so it shows when another replica was ahead of this one.
-        let held = if_none_match
+        // An etag begins with its catalog version, which shows whether the client has already seen
+        // a newer version on another replica.
+        let client_etag = if_none_match
             .as_deref()
             .and_then(|etag| Some((etag, etag.split_once('-')?.0.parse::<u64>().ok()?)));
         let attached_at = handle.least_version;
-        handle.least_version = attached_at.max(held.map_or(0, |(_, version)| version));
-        match (self.resolve(&handle).await, held) {
-            (Ok(Resolved { rendering, is_store_up, .. }), _) => {
+        handle.least_version = attached_at.max(client_etag.map_or(0, |(_, version)| version));
+        match (self.resolve(&handle).await, client_etag) {
+            (Ok(ResolvedRendering { rendering, is_store_up, .. }), _) => {
                 self.delivery
                     .deliver(&rendering.contents, if_none_match.as_deref(), accepts, is_store_up)
                     .await
             }
-            // The store is down, and the client already holds something newer than this replica does.
+            // The store is down, and the client already holds something newer than this replica
+            // does.
             (Err(error), Some((etag, version))) if error == behind() && version >= attached_at => {
                 Ok(reply::not_modified(version.cast_signed(), etag).into())
             }
@@ -168,7 +170,7 @@ impl HostedCatalogs {
         query: Query,
         accepts: Accepts,
     ) -> Result<Reply, RpcError> {
-        let Resolved { rendering, .. } = self.resolve(handle).await?;
+        let ResolvedRendering { rendering, .. } = self.resolve(handle).await?;
         let is_listing = matches!(
             query,
             Query::Schemas
@@ -189,7 +191,7 @@ impl HostedCatalogs {
     async fn resolve(
         &self,
         Handle { selection, least_version }: &Handle,
-    ) -> Result<Resolved, RpcError> {
+    ) -> Result<ResolvedRendering, RpcError> {
         let is_recent = |histories: &ScopeHistories| {
             selection.pin.is_some() || histories.version() >= *least_version
         };
@@ -204,16 +206,16 @@ impl HostedCatalogs {
         let (entry, version) =
             selected(&histories, selection).ok_or_else(|| gone(&histories, selection))?;
         match self.renderings.get(selection, entry, version).await {
-            Ok(rendering) => Ok(Resolved { rendering, version, is_store_up }),
-            // The new entry cannot be rendered just now, so the previous rendering stays in service
-            // unless its bytes have left the history.
+            Ok(rendering) => Ok(ResolvedRendering { rendering, version, is_store_up }),
+            // The new entry cannot be rendered right now. Serve the previous rendering instead, as
+            // long as its source envelope is still in the history.
             Err(error) if error.is_transient() => match self.renderings.latest(selection) {
-                Some(Rendered { version, source, result: Ok(rendering) })
+                Some(CachedRendering { version, source, result: Ok(rendering) })
                     if histories.entries().any(|(_, entry)| entry.contents.sha256 == source) =>
                 {
                     let is_recent = version >= *least_version;
                     is_recent
-                        .then_some(Resolved { rendering, version, is_store_up: false })
+                        .then_some(ResolvedRendering { rendering, version, is_store_up: false })
                         .ok_or_else(behind)
                 }
                 _ => Err(rpc_error(error)),
@@ -243,7 +245,8 @@ fn authorize(
     if may_read(caller, id) { Ok(handle) } else { Err(no_catalog(&id.namespace, scope)) }
 }
 
-/// The selected entry, and the version to show it under. A pinned entry's version is its sequence.
+/// The selected entry, and the catalog version to report to the client. A pinned entry's version is
+/// its sequence number.
 fn selected<'a>(
     histories: &'a ScopeHistories,
     selection: &Selection,
@@ -256,8 +259,9 @@ fn selected<'a>(
     }
 }
 
-/// `@3` is an entry of the hosted wire's history. Any other text is a revision, in any wire, which
-/// may be shortened as the command line shows a digest.
+/// Resolves a `data_version_spec`. `@3` names an entry of the hosted wire's history. Any other text
+/// names a revision in any wire. A revision that is a digest may be given by its first 12 or more
+/// digits, as the command line prints it.
 fn find_pin(histories: &ScopeHistories, spec: &str) -> Option<Pin> {
     let sequence = spec.strip_prefix('@').and_then(|number| number.parse::<u64>().ok());
     let (wire, entry) =
@@ -292,7 +296,7 @@ fn no_catalog(name: &str, scope: &str) -> RpcError {
     ))
 }
 
-/// Why a selection has no entry.
+/// The error for a selection that has no entry in the history.
 fn gone(histories: &ScopeHistories, Selection { scope, pin, .. }: &Selection) -> RpcError {
     match pin {
         _ if histories.version() == 0 => no_catalog(&scope.namespace, &scope.scope),

@@ -1,4 +1,5 @@
-//! Answers the calls of VGI clients that attach to a hosted catalog, or to a worker through the proxy.
+//! Answers the calls of VGI clients that attach to a hosted catalog, or to a worker through the
+//! proxy.
 //!
 //! Any replica answers any call, and every call is authorized by its own credentials, so a handle
 //! grants nothing at the gateway.
@@ -19,7 +20,7 @@ pub(crate) use self::proxy::{Answer, ProxiedWorker, ProxyServices};
 pub(crate) use self::renderings::Renderings;
 use crate::error::Error;
 
-/// The protocol's form of a service error.
+/// Converts a service error to a VGI RPC error.
 pub(crate) fn rpc_error(error: Error) -> RpcError {
     match error {
         Error::InvalidRequest(_) => RpcError::invalid_argument(error),

@@ -37,7 +37,7 @@ const LEASE_WAIT: Duration = Duration::from_secs(5);
 const ENTRY_BYTES: u64 = 4 << 10;
 
 /// A published rendering and its bytes.
-type Obtained = Found<(Arc<CachedDescriptor>, Arc<Envelope>)>;
+type FoundRendering = Found<(Arc<CachedDescriptor>, Arc<Envelope>)>;
 
 /// A rendering in memory.
 pub(super) struct Rendering {
@@ -45,10 +45,11 @@ pub(super) struct Rendering {
     pub(super) snapshot: Snapshot,
 }
 
-/// What a selection was last rendered from, and the result. A failure is kept only if it would
-/// repeat, so that a catalog which cannot be rendered is not tried on every call.
+/// The latest rendering of a selection, with the version and source that it was made from. An error
+/// is cached only if a retry would fail too, so that an unrenderable catalog is not tried again on
+/// every call.
 #[derive(Clone)]
-pub(super) struct Rendered {
+pub(super) struct CachedRendering {
     pub(super) version: u64,
     /// The digest of the entry's envelope.
     pub(super) source: String,
@@ -66,7 +67,7 @@ pub(crate) struct Renderings {
     publications: Arc<Publications>,
     leases: Arc<Leases>,
     histories: Arc<Histories>,
-    cached: Mutex<LruCache<Selection, Rendered>>,
+    cached: Mutex<LruCache<Selection, CachedRendering>>,
     loads: SingleFlight<String, Arc<Rendering>>,
 }
 
@@ -98,7 +99,7 @@ impl Renderings {
     }
 
     /// The newest rendering that this replica has served for `selection`.
-    pub(super) fn latest(&self, selection: &Selection) -> Option<Rendered> {
+    pub(super) fn latest(&self, selection: &Selection) -> Option<CachedRendering> {
         self.cached.lock().get(selection).cloned()
     }
 
@@ -128,15 +129,19 @@ impl Renderings {
         {
             self.insert(
                 selection,
-                Rendered { version, source: entry.contents.sha256.clone(), result: result.clone() },
+                CachedRendering {
+                    version,
+                    source: entry.contents.sha256.clone(),
+                    result: result.clone(),
+                },
             );
         }
         result
     }
 
     /// Caches `rendered`, and evicts the least recently used others until all fit.
-    fn insert(&self, selection: &Selection, rendered: Rendered) {
-        let memory = |rendered: &Rendered| {
+    fn insert(&self, selection: &Selection, rendered: CachedRendering) {
+        let memory = |rendered: &CachedRendering| {
             ENTRY_BYTES
                 + rendered
                     .result
@@ -161,8 +166,8 @@ impl Renderings {
         let obtained = match self.obtain(&target, &source, profiles).await {
             // The damaged rendering has been retired, so a second try makes a new one.
             Ok(Found::Damaged) => self.obtain(&target, &source, profiles).await,
-            // The collector locks an expired record while it deletes it. Readers need not wait for
-            // that, because any other key does as well.
+            // The collector locks an expired record while it deletes it. A rendering can be
+            // published under any key, so use a new key instead of making readers wait.
             Err(Error::Busy { .. }) => {
                 let mut identity = target.identity.clone();
                 identity.revision += &self.runtime.now().format(" %FT%R").to_string();
@@ -184,7 +189,7 @@ impl Renderings {
         target: &Target,
         source: &StoredCatalog,
         profiles: u16,
-    ) -> Result<Obtained, Error> {
+    ) -> Result<FoundRendering, Error> {
         let lease = match self.leases.acquire(target, LEASE_WAIT).await? {
             LeaseOutcome::Published(published) => return self.download(published).await,
             LeaseOutcome::Build(lease) => Some(lease.lease),
@@ -197,7 +202,7 @@ impl Renderings {
         made
     }
 
-    async fn download(&self, published: Arc<CachedDescriptor>) -> Result<Obtained, Error> {
+    async fn download(&self, published: Arc<CachedDescriptor>) -> Result<FoundRendering, Error> {
         let generation @ Generation { object, contents, .. } = published.generation();
         let fetched = self.objects.fetch(object, contents).await?;
         match fetched {
@@ -212,9 +217,10 @@ impl Renderings {
         target: &Target,
         source: &StoredCatalog,
         profiles: u16,
-    ) -> Result<Obtained, Error> {
-        // The source's own reservation is exchanged for one that also covers the result. Holding
-        // both at once could exceed the gateway's share of the budget, and then never succeed.
+    ) -> Result<FoundRendering, Error> {
+        // Release the source's memory reservation, and take a new one that also covers the result.
+        // Holding both could exceed the gateway's share of the budget, and so could never be
+        // granted.
         let bytes = self.histories.envelope(source).await?.bytes().clone();
         let reservation = self.intake.reserve(BudgetOwner::Gateway, 2 * bytes.len() as u64).await?;
 
@@ -266,7 +272,8 @@ fn render(
     Ok(rendering?.bytes.into())
 }
 
-/// An attachment's identity, so that the rendering is retained and collected as attachments are.
+/// The target under which a rendering is published. It has the form of an attachment's identity, so
+/// that renderings are retained and collected like attachments.
 fn rendering_target(
     selection: &Selection,
     source: &StoredCatalog,

@@ -1,8 +1,9 @@
-//! Remembers what each handle of a proxied worker was attached to, so that any replica can answer it.
+//! Remembers what each handle of a proxied worker was attached to, so that any replica can answer
+//! it.
 //!
-//! A worker has a fixed number of records, each with a fixed number of places, so no caller can make
-//! the store grow. Nothing is cached, because a worker that restarts may give an old handle a new
-//! meaning. A forgotten handle costs only speed: its calls are forwarded.
+//! Each worker has a fixed number of records, each with a fixed number of slots, so no caller can
+//! make the store grow. Nothing is cached, because a worker that restarts may reuse a handle for a
+//! different attachment. If a handle is forgotten, its calls are forwarded, which is only slower.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -17,25 +18,25 @@ use crate::runtime::Runtime;
 use crate::store::{ATTEMPTS, Sweep};
 
 /// The most attachments in one record.
-const PLACES: usize = 16;
+const MAX_SLOTS: usize = 16;
 const WRITE_LOCKS: usize = 64;
 
-/// One worker's records.
+/// The layout of one worker's records: a hash table of fixed size, with one record per bucket.
 #[derive(Clone)]
 pub(crate) struct Table {
     worker: String,
     buckets: usize,
-    places: usize,
+    slots: usize,
 }
 
 impl Table {
     /// A table for at most `capacity` attachments, which must not be zero.
     pub(crate) fn new(worker: &str, capacity: usize) -> Self {
-        let buckets = capacity.div_ceil(PLACES);
-        Self { worker: worker.to_owned(), buckets, places: capacity / buckets }
+        let buckets = capacity.div_ceil(MAX_SLOTS);
+        Self { worker: worker.to_owned(), buckets, slots: capacity / buckets }
     }
 
-    /// `handle` is a digest in hex.
+    /// The number and the store key of the bucket for `handle`, which is a digest in hex.
     fn bucket(&self, handle: &str) -> (usize, Key) {
         let number = handle.get(..8).and_then(|digits| usize::from_str_radix(digits, 16).ok());
         let number = number.unwrap_or_default() % self.buckets;
@@ -68,28 +69,30 @@ impl Attachments {
         Ok(all.find(|it| it.handle == handle && now < it.expires_at).cloned())
     }
 
-    /// Records `new` in place of any earlier meaning of its handle.
+    /// Records `new`, replacing any earlier attachment with the same handle.
     pub(crate) async fn record(&self, table: &Table, new: Attachment) -> Result<(), Error> {
         let (number, name) = table.bucket(&new.handle);
         let _writing = self.writing[number % WRITE_LOCKS].lock().await;
         let mut record = self.repository.read::<AttachmentRecord>(&name).await?;
         for _ in 0..ATTEMPTS {
             let now = self.runtime.now();
-            let held = match record.as_ref().map(|record| &record.body) {
+            let existing = match record.as_ref().map(|record| &record.body) {
                 Some(AttachmentRecord::Reaping { until }) if now < *until => {
                     return Err(Error::busy("the collector is removing an expired record"));
                 }
                 body => body.map_or(&[][..], AttachmentRecord::attachments),
             };
-            // Some workers give every attach the same handle, which need not be written each time.
+            // Some workers return the same handle for every attach. Skip the write while the
+            // recorded attachment is the same and has over half of its lifetime left.
             let halfway = now + (new.expires_at - now) / 2;
             let is_same =
                 |it: &Attachment| (&it.handle, &it.request) == (&new.handle, &new.request);
-            if held.iter().any(|it| is_same(it) && it.expires_at > halfway) {
+            if existing.iter().any(|it| is_same(it) && it.expires_at > halfway) {
                 return Ok(());
             }
-            let others = held.iter().filter(|it| it.handle != new.handle && now < it.expires_at);
-            let attachments = with_room(others.cloned().collect(), new.clone(), table.places);
+            let others =
+                existing.iter().filter(|it| it.handle != new.handle && now < it.expires_at);
+            let attachments = with_room(others.cloned().collect(), new.clone(), table.slots);
             let body = AttachmentRecord::Live { attachments };
             match self.repository.commit(&name, record.as_ref(), body).await? {
                 Commit::Lost(current) => record = current,
@@ -115,14 +118,15 @@ impl Attachments {
     }
 }
 
-/// Adds `new` to `held`, which is oldest first. The caller who holds the most places gives up their
-/// oldest, so one caller's flood does not displace the others.
-fn with_room(mut held: Vec<Attachment>, new: Attachment, places: usize) -> Vec<Attachment> {
-    held.push(new);
-    while held.len() > places {
-        let share = |at: usize| held.iter().filter(|it| it.caller == held[at].caller).count();
-        let oldest = (0..held.len()).max_by_key(|&at| (share(at), Reverse(at)));
-        held.remove(oldest.unwrap_or_default());
+/// Appends `new` to `existing`, which is sorted oldest first. If the record is full, evicts the
+/// oldest attachment of the caller who has the most, so that one caller cannot displace all others.
+fn with_room(mut existing: Vec<Attachment>, new: Attachment, slots: usize) -> Vec<Attachment> {
+    existing.push(new);
+    while existing.len() > slots {
+        let share =
+            |at: usize| existing.iter().filter(|it| it.caller == existing[at].caller).count();
+        let oldest = (0..existing.len()).max_by_key(|&at| (share(at), Reverse(at)));
+        existing.remove(oldest.unwrap_or_default());
     }
-    held
+    existing
 }

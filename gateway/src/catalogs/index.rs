@@ -29,13 +29,14 @@ pub(crate) struct Item {
     pub(crate) schema: usize,
     pub(crate) name: String,
     folded_name: String,
-    /// The names of its columns and their fields in lower case, one a line.
+    /// The lower-case names of its columns and their nested fields, one per line.
     folded_columns: String,
 }
 
 pub(crate) struct IndexedCatalog {
     pub(crate) catalog: Catalog,
-    /// Its warnings. If a rule has become stricter since it was published, those errors come first.
+    /// The catalog's warnings. If it breaks a rule that became stricter after it was published,
+    /// those errors come first.
     pub(crate) findings: Vec<Finding>,
     /// In order of schema, name and category.
     items: Vec<Item>,
@@ -43,7 +44,8 @@ pub(crate) struct IndexedCatalog {
     folded_schemas: Vec<String>,
 }
 
-/// Words that must each be part of an object's name, its schema's or a column's, in any case.
+/// A case-insensitive search. Each word must occur in an object's name, its schema's name or one of
+/// its columns' names.
 pub(crate) struct Search {
     terms: Vec<String>,
 }
@@ -74,7 +76,7 @@ impl Search {
         self.terms.iter().all(|term| texts.iter().any(|text| text.contains(term)))
     }
 
-    /// Whether the search is one word of six or more characters with which `digest` begins.
+    /// Whether the search is a single word of six or more characters that is a prefix of `digest`.
     pub(crate) fn is_start_of(&self, digest: &str) -> bool {
         matches!(&self.terms[..], [term] if term.len() >= 6 && digest.starts_with(term))
     }
@@ -155,7 +157,8 @@ impl IndexedCatalog {
         }
     }
 
-    /// The index of the schema with this path. An exact spelling is preferred to one in another case.
+    /// The index of the schema with this path. An exact spelling is preferred to one in another
+    /// case.
     pub(crate) fn schema_at(&self, path: &[String]) -> Option<usize> {
         self.schemas.get(path).copied().or_else(|| {
             let folded = fold(&path.join("\n"));
@@ -180,7 +183,8 @@ impl IndexedCatalog {
         start..items.partition_point(|item| item.folded_name <= name)
     }
 
-    /// The matching objects: exact names, then parts of names, then those found by a column.
+    /// The matching objects, ranked: exact name matches, then partial name matches, then matches on
+    /// a column.
     pub(crate) fn find(&self, search: &Search, schema: Option<usize>) -> Vec<&Item> {
         let mut by_rank: [Vec<&Item>; 4] = Default::default();
         for item in schema.map_or(&self.items[..], |schema| self.in_schema(schema)) {
@@ -207,7 +211,7 @@ impl IndexedCatalog {
         columns
     }
 
-    /// The findings about the objects that have this one's schema and name.
+    /// The findings about any object with the same schema and name as `item`.
     pub(crate) fn findings_about(&self, item: &Item) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |finding| {
             finding.object.as_ref() == Some(&item.name)

@@ -1,8 +1,8 @@
 //! Decoded catalogs, for the console.
 //!
-//! Catalogs are decoded one at a time, and concurrent callers share the result. The cache holds
-//! catalogs whose envelopes total at most `limits.raw_bytes`, or a single one, and drops each that
-//! has been idle for ten minutes.
+//! Catalogs are decoded one at a time, and concurrent callers share the result. The envelopes of
+//! the cached catalogs total at most `limits.raw_bytes`, unless only one catalog is cached. A
+//! catalog is evicted after ten idle minutes.
 
 mod index;
 
@@ -24,7 +24,7 @@ use crate::runtime::{Runtime, SingleFlight};
 const MAX_CATALOGS: usize = 4;
 const IDLE: Duration = Duration::from_secs(600);
 /// How long a catalog waits for others to be decoded before its caller gets 429.
-const PATIENCE: Duration = Duration::from_secs(30);
+const DECODE_WAIT: Duration = Duration::from_secs(30);
 
 /// A namespace, and an envelope's digest and wire.
 type CatalogId = (String, String, Wire);
@@ -34,12 +34,12 @@ pub(crate) struct CatalogCache {
     max_raw_bytes: u64,
     runtime: Arc<Runtime>,
     histories: Arc<Histories>,
-    cached: Mutex<LruCache<CatalogId, Cached>>,
+    cached: Mutex<LruCache<CatalogId, CacheEntry>>,
     loads: SingleFlight<CatalogId, Arc<IndexedCatalog>>,
     decoding: Semaphore,
 }
 
-struct Cached {
+struct CacheEntry {
     catalog: Arc<IndexedCatalog>,
     raw_size: u64,
     used_at: Instant,
@@ -88,7 +88,7 @@ impl CatalogCache {
         stored: StoredCatalog,
         id: CatalogId,
     ) -> Result<Arc<IndexedCatalog>, Error> {
-        let permit = tokio::time::timeout(PATIENCE, self.decoding.acquire()).await;
+        let permit = tokio::time::timeout(DECODE_WAIT, self.decoding.acquire()).await;
         let _permit = permit.map_err(|_| Error::busy("other catalogs are being opened"))?;
         if let Some(catalog) = self.get(&id) {
             return Ok(catalog);
@@ -101,15 +101,16 @@ impl CatalogCache {
             IndexedCatalog::read(envelope.bytes(), stored.target.wire)
         };
         let catalog = Arc::new(self.runtime.compute(decode).await??);
-        let entry = Cached { catalog: catalog.clone(), raw_size, used_at: Instant::now() };
+        let entry = CacheEntry { catalog: catalog.clone(), raw_size, used_at: Instant::now() };
         self.cached.lock().put(id.clone(), entry);
         self.runtime.in_background(self.clone().drop_when_idle(id, Arc::downgrade(&catalog)));
         Ok(catalog)
     }
 
-    /// Removes the least recently used catalogs until one of `raw_size` fits. They are returned
-    /// because dropping a large catalog is slow.
-    fn evict_for(&self, raw_size: u64) -> Vec<Cached> {
+    /// Evicts the least recently used catalogs until one of `raw_size` fits. Returns the evicted
+    /// ones so that the caller can drop them on the compute pool, because dropping a large catalog
+    /// is slow.
+    fn evict_for(&self, raw_size: u64) -> Vec<CacheEntry> {
         let room = self.max_raw_bytes.saturating_sub(raw_size);
         let (mut cached, mut evicted) = (self.cached.lock(), Vec::new());
         while cached.len() >= MAX_CATALOGS
@@ -121,7 +122,7 @@ impl CatalogCache {
     }
 
     async fn drop_when_idle(self: Arc<Self>, id: CatalogId, catalog: Weak<IndexedCatalog>) {
-        let is_ours = |entry: &&Cached| Arc::as_ptr(&entry.catalog) == catalog.as_ptr();
+        let is_ours = |entry: &&CacheEntry| Arc::as_ptr(&entry.catalog) == catalog.as_ptr();
         loop {
             let used_at = self.cached.lock().peek(&id).filter(is_ours).map(|entry| entry.used_at);
             let Some(used_at) = used_at else { return };

@@ -15,9 +15,9 @@ pub(super) struct Allow {
     /// repeated
     #[arg(long = "allow", value_name = "ID,...", value_delimiter = ',', value_parser = trimmed)]
     ids: Vec<String>,
-    /// Accept the ids and codes in this file, one a line, with comments after #; may be repeated
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = listed)]
-    allow_file: Vec<Listed>,
+    /// Accept the ids and codes in this file, one per line, with comments after #; may be repeated
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, value_parser = read_allow_file)]
+    allow_file: Vec<AllowFile>,
     /// Accept every step and warning. In a pipeline use --allow-file, which can be reviewed
     #[arg(long)]
     allow_all: bool,
@@ -25,7 +25,7 @@ pub(super) struct Allow {
 
 /// The ids in one file.
 #[derive(Clone)]
-struct Listed {
+struct AllowFile {
     path: String,
     ids: Vec<String>,
 }
@@ -34,12 +34,13 @@ fn trimmed(id: &str) -> Result<String, std::convert::Infallible> {
     Ok(id.trim().to_owned())
 }
 
-/// An id holds no `#`, comma or space, because those are percent-encoded in it.
-fn listed(path: &str) -> std::io::Result<Listed> {
+/// Reads an `--allow-file`. Splitting at `#`, commas and spaces is safe, because ids percent-encode
+/// those characters.
+fn read_allow_file(path: &str) -> std::io::Result<AllowFile> {
     let text = crate::text::file::read(Path::new(path))?;
     let lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
     let ids = lines.flat_map(|line| line.split(',')).flat_map(str::split_whitespace);
-    Ok(Listed { path: path.to_owned(), ids: ids.map(str::to_owned).collect() })
+    Ok(AllowFile { path: path.to_owned(), ids: ids.map(str::to_owned).collect() })
 }
 
 impl Allow {
@@ -47,7 +48,7 @@ impl Allow {
         self.ids.iter().chain(self.allow_file.iter().flat_map(|file| &file.ids))
     }
 
-    /// The ids to apply `plan` with.
+    /// The step ids to allow when applying `plan`.
     pub(super) fn steps(&self, plan: &Plan) -> Vec<String> {
         match self.allow_all {
             true => plan.blocked(&[]).map(|step| step.id.clone()).collect(),
@@ -60,8 +61,8 @@ impl Allow {
         self.allow_all || self.given().any(|id| id == code)
     }
 
-    /// Says on stderr which ids name neither a step nor a rule. A misspelt one allows nothing, and
-    /// one that is left in a file would allow the same edit again.
+    /// Warns about ids that name neither a step nor a rule. A misspelt id allows nothing, and an
+    /// old id that stays in a file would allow the same edit again in a later plan.
     pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {
         let steps = plan.steps.iter().flat_map(|step| step.ids()).map(String::as_str);
         let known: HashSet<_> = steps.chain(Rule::ALL.iter().map(|rule| rule.code())).collect();
@@ -70,7 +71,7 @@ impl Allow {
             for id in self.ids.iter().filter(is_unused) {
                 text.line(format_args!("warning: --allow {id} names no step of this plan"));
             }
-            for Listed { path, ids } in &self.allow_file {
+            for AllowFile { path, ids } in &self.allow_file {
                 for id in ids.iter().filter(is_unused) {
                     text.line(format_args!("warning: {id}, in {path}, names no step of this plan"));
                 }

@@ -1,5 +1,5 @@
-//! What `pubgate serve` prints once it is ready: its addresses, and a command to try for each catalog
-//! that it warmed.
+//! What `pubgate serve` prints once it is ready: its addresses, and a command to try for each
+//! catalog that it warmed.
 
 use pubgate_openapi::Identity;
 use serde::Serialize;
@@ -14,24 +14,24 @@ use crate::server::Gateway;
 use crate::text::attach::Instructions;
 
 #[derive(Serialize)]
-struct Published<'a> {
+struct PublishedCatalog<'a> {
     identity: &'a Identity,
-    /// Downloads, verifies and shows it.
+    /// The shell command that downloads, verifies and shows the catalog.
     command: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hosted: Option<Hosted>,
+    hosted: Option<HostedCatalog>,
 }
 
 #[derive(Serialize)]
-struct Hosted {
+struct HostedCatalog {
     sequence: u64,
     attach: Instructions,
-    /// Attaches it with vgi-polars, and shows some rows.
+    /// The shell command that attaches the catalog with vgi-polars, and shows some rows.
     command: String,
 }
 
 #[derive(Serialize)]
-struct Blocked<'a> {
+struct BlockedCatalog<'a> {
     identity: &'a Identity,
     blockers: &'a [String],
 }
@@ -56,15 +56,15 @@ pub(super) fn announce(
                     (&identity.namespace, identity.scope.as_deref().unwrap_or_default());
                 let attach = Instructions::new(&url, namespace, scope, sample.as_ref());
                 let command = polars_command(cx, config, namespace, scope, &attach);
-                Some(Hosted { sequence: *sequence, attach, command })
+                Some(HostedCatalog { sequence: *sequence, attach, command })
             }
             Some(Deployment::Blocked(blockers)) => {
-                blocked.push(Blocked { identity, blockers });
+                blocked.push(BlockedCatalog { identity, blockers });
                 continue;
             }
         };
         let command = fetch_command(cx, config, &url, identity);
-        published.push(Published { identity, command, hosted });
+        published.push(PublishedCatalog { identity, command, hosted });
     }
 
     let result = json!({"public_url": public, "internal_url": internal, "warmed": published, "blocked": blocked});
@@ -87,11 +87,11 @@ pub(super) fn announce(
     })
 }
 
-impl Published<'_> {
+impl PublishedCatalog<'_> {
     fn describe(&self, needs: &str, text: &mut Text) {
         let namespace = &self.identity.namespace;
         text.line("");
-        let Some(Hosted { attach, command, .. }) = &self.hosted else {
+        let Some(HostedCatalog { attach, command, .. }) = &self.hosted else {
             text.line(format_args!(
                 "{namespace} is published. To download, verify and show it{needs}:"
             ));
@@ -110,7 +110,7 @@ impl Published<'_> {
     }
 }
 
-impl Blocked<'_> {
+impl BlockedCatalog<'_> {
     fn describe(&self, text: &mut Text) {
         const SHOWN: usize = 20;
         text.line("");

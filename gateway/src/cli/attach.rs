@@ -14,7 +14,7 @@ pub(super) fn describe(attach: &Instructions, text: &mut Text) {
     text.block(&attach.polars);
 }
 
-/// How to attach the catalog in `source`, which is not hosted yet.
+/// Prints how to deploy and attach the catalog in `source`, which is not hosted yet.
 pub(super) fn describe_deployment(source: &str, text: &mut Text) {
     text.line("");
     text.line("To attach it, host it on a gateway:");

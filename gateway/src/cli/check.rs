@@ -13,7 +13,7 @@ use super::Context;
 use super::allow::Allow;
 use super::connect::ca_roots;
 use super::findings::{Message, Refusal};
-use super::format::{Format, Level, Notes};
+use super::format::{Format, Level, PullRequestReport};
 use super::losses::Losses;
 use super::source::{self, SourceArgs};
 use super::worker::{self, WorkerArgs};
@@ -40,7 +40,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Refused<'a> {
+struct RefusedCatalog<'a> {
     valid: bool,
     #[serde(flatten)]
     refusal: &'a Refusal,
@@ -52,12 +52,13 @@ impl Args {
         // For this command the findings are the result, so they go to stdout.
         self.read(cx).await.and_then(|(name, file)| self.check(cx, &name, &file)).or_else(|error| {
             let refusal: Refusal = error.downcast()?;
-            cx.out.result(&Refused { valid: false, refusal: &refusal }, |text| {
-                match self.format {
+            cx.out.result(
+                &RefusedCatalog { valid: false, refusal: &refusal },
+                |text| match self.format {
                     Format::Text => refusal.describe(text),
-                    format => refusal.notes().describe("check", format, text),
-                }
-            })?;
+                    format => refusal.to_report().describe("check", format, text),
+                },
+            )?;
             Ok(ExitCode::FAILURE)
         })
     }
@@ -75,7 +76,7 @@ impl Args {
         self.source.deny_warnings && !self.allow.accepts(warning.code())
     }
 
-    fn notes(&self, warnings: &[Message], stops: &[&str]) -> Notes {
+    fn to_report(&self, warnings: &[Message], stops: &[&str]) -> PullRequestReport {
         let level = |it: &Message| if self.is_denied(it) { Level::Error } else { Level::Warning };
         let summary = match warnings.len() {
             0 => "The catalog is valid.".to_owned(),
@@ -84,7 +85,7 @@ impl Args {
         let remedy = "`pubgate deploy` refuses it. Correct it, or add this to the file that \
                       `--allow-file` names:";
         let codes: Vec<_> = stops.iter().map(|code| (*code).to_owned()).collect();
-        Notes {
+        PullRequestReport {
             summary,
             notes: warnings.iter().map(|it| it.note(level(it))).collect(),
             remedy: (!codes.is_empty()).then_some((remedy, codes)),
@@ -114,7 +115,7 @@ impl Args {
         losses.add_to(&mut result)?;
         cx.out.result(&result, |text| {
             if self.format != Format::Text {
-                return self.notes(&warnings, &stops).describe("check", self.format, text);
+                return self.to_report(&warnings, &stops).describe("check", self.format, text);
             }
             Message::describe_all(&warnings, text);
             losses.describe(text);

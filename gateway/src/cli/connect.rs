@@ -50,7 +50,7 @@ impl Connect {
         Ok(self.builder(cx, &url, &[Action::Publish, Action::Apply])?.build()?)
     }
 
-    /// The public listener, as readers on other machines are likeliest to reach it.
+    /// The public listener's URL to show to readers, who may be on other machines.
     pub(super) fn readers_url(&self, cx: &Context) -> anyhow::Result<Url> {
         let config = cx.config()?;
         Ok(self.public_url(cx)?.or(config.urls.base.clone()).unwrap_or(public_url(config)))
@@ -62,8 +62,8 @@ impl Connect {
         Ok(self.builder(cx, &url, &[Action::Admin])?.build_admin()?)
     }
 
-    /// Whether the internal listener's address is known. It is not if only a remote public URL was
-    /// given, because the settings then describe some other gateway.
+    /// Whether the internal listener's address is known. It is unknown if only a remote public URL
+    /// was given, because the local settings then describe a different gateway.
     pub(super) fn knows_internal_listener(&self, cx: &Context) -> anyhow::Result<bool> {
         let own = public_url(cx.config()?);
         Ok(self.internal_url(cx)?.is_some() || self.public_url(cx)?.is_none_or(|url| url == own))
@@ -125,7 +125,7 @@ impl Connect {
     }
 }
 
-/// The URL in a flag or, failing that, in a variable.
+/// Parses the URL from the flag's `value` or, if there is none, from the environment variable.
 pub(super) fn given_url(
     cx: &Context,
     value: Option<&str>,

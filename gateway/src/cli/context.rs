@@ -1,4 +1,4 @@
-//! What every command is given: the settings, and somewhere to put its result.
+//! The context that every command runs in: the settings, and the output for its result.
 
 use std::cell::OnceCell;
 
@@ -34,7 +34,7 @@ impl Context {
         }
     }
 
-    /// A variable's value. An empty one counts as unset.
+    /// An environment variable's value. An empty one counts as unset.
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
         self.sources.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }

@@ -17,18 +17,20 @@ use crate::text::{counted, size};
 
 /// Copy a store to another, to move it or back it up
 ///
-/// It talks to the two stores, and needs no gateway. Everything is verified, and nothing is deleted.
-/// Run it again to resume, or to bring the copy up to date.
+/// It talks to the two stores, and needs no gateway. Everything is verified, and nothing is
+/// deleted. Run it again to resume, or to bring the copy up to date.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate copy ./pubgate-data/store s3://catalogs/pubgate
   pubgate copy production.toml ./backup")]
 pub(super) struct Args {
-    /// A store (./dir, or an s3://, r2:// or gs:// URL), or a .toml file whose [store] section names one
+    /// A store (./dir, or an s3://, r2:// or gs:// URL), or a .toml file whose [store] section
+    /// names one
     from: String,
     /// The same, for the destination
     to: String,
-    /// Also replace the destination's records that are newer than the source's, or unrelated to them
+    /// Also replace the destination's records that are newer than the source's, or unrelated to
+    /// them
     #[arg(long)]
     overwrite: bool,
 }
@@ -69,7 +71,7 @@ impl Args {
     async fn open_source(&self, settings: &StoreSettings) -> anyhow::Result<Repository> {
         let is_empty = || format!("{} holds no pubgate store", self.from);
         let folder = url::Url::parse(&settings.url).ok().filter(|url| url.scheme() == "file");
-        // Opening a directory would make a store of it.
+        // Check a directory before opening it, because opening would initialize a store in it.
         let folder = folder.and_then(|url| url.to_file_path().ok());
         ensure!(folder.is_none_or(|folder| folder.join(paths::RECORDS).is_dir()), is_empty());
         let store = open(settings).context("FROM")?;
@@ -81,8 +83,8 @@ impl Args {
     }
 }
 
-/// A URL takes its endpoint and credentials from this command's settings. A file has its own, which no
-/// `PUBGATE_STORE__` variable overrides.
+/// The store settings for one argument. A URL uses the endpoint and credentials in this command's
+/// settings. A `.toml` file supplies its own, and `PUBGATE_STORE__` variables do not override them.
 fn settings(cx: &Context, name: &'static str, given: &str) -> anyhow::Result<StoreSettings> {
     let mut sources = cx.sources.clone();
     if Path::new(given).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))

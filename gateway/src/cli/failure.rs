@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Context;
 use super::findings::Refusal;
 
-/// A mistake in the arguments that the parser cannot see by itself.
+/// A usage error that clap cannot detect. The exit status is 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct Usage(pub(super) String);
@@ -47,7 +47,7 @@ pub(super) fn report(cx: &Context, error: &anyhow::Error) -> ExitCode {
     if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 
-/// The gateway's code for a failed call.
+/// The gateway's error code, if `error` is from a call that the gateway refused.
 pub(super) fn code_of(error: &anyhow::Error) -> Option<&Code> {
     Some(&error.downcast_ref::<pubgate_client::Error>()?.problem()?.code)
 }

@@ -22,9 +22,10 @@ use crate::text::size;
 
 /// Download a published catalog, verify it, and show or save it
 ///
-/// With --scope alone, this is the scope's hosted catalog if it has one. That, or a publication named
-/// by --revision, --version and --scope (or --attachment), needs only a token with the read action.
-/// Otherwise the newest match is looked up on the internal listener, which needs an admin token.
+/// With --scope alone, this is the scope's hosted catalog if it has one. That, or a publication
+/// named by --revision, --version and --scope (or --attachment), needs only a token with the read
+/// action. Otherwise the newest match is looked up on the internal listener, which needs an admin
+/// token.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate fetch shop --scope public

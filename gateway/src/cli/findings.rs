@@ -7,7 +7,7 @@ use pubgate_catalog::{Finding, Invalid, Rule, Severity};
 use pubgate_openapi as api;
 use serde::Serialize;
 
-use super::format::{Level, Note, Notes, Position};
+use super::format::{Level, Note, Position, PullRequestReport};
 use super::output::Text;
 use crate::sources::{LoadError, Warning};
 use crate::text::counted;
@@ -137,7 +137,7 @@ impl Refusal {
         }
     }
 
-    /// The refusal of a valid catalog, for the warnings whose codes are in `stopped_by`.
+    /// Refuses to deploy a valid catalog, because of the warnings whose codes are in `stopped_by`.
     pub(super) fn of_deployment(
         name: &str,
         warnings: Vec<Message>,
@@ -146,12 +146,13 @@ impl Refusal {
         Self { name: name.into(), findings: Vec::new(), warnings, stopped_by: stopped_by.into() }
     }
 
-    /// The refusal of a valid catalog, for `--deny-warnings`.
+    /// Refuses a valid catalog because it has warnings and `--deny-warnings` was given.
     pub(super) fn of_denied(name: &str, warnings: Vec<Message>) -> Self {
         Self::of_deployment(name, warnings, &[])
     }
 
-    /// A refusal if the file was read but is invalid, and otherwise a plain error.
+    /// Converts a load error to a `Refusal` if the source was read but is invalid, and otherwise to
+    /// a plain error.
     pub(super) fn of_load(path: &Path, error: LoadError) -> anyhow::Error {
         let name = path.display().to_string();
         match error {
@@ -169,7 +170,8 @@ impl Refusal {
         }
     }
 
-    /// A refusal if the gateway gave findings, and otherwise the error as it is.
+    /// Converts a failed call to a `Refusal` if the gateway returned findings, and otherwise
+    /// returns the error unchanged.
     pub(super) fn of_call(name: &str, error: pubgate_client::Error) -> anyhow::Error {
         let message = |finding| Message::reported(name, Severity::Error, finding);
         let findings: Vec<_> = error.findings().iter().map(message).collect();
@@ -185,12 +187,12 @@ impl Refusal {
         text.line(format_args!("error: {self}"));
     }
 
-    pub(super) fn notes(&self) -> Notes {
+    pub(super) fn to_report(&self) -> PullRequestReport {
         let level = if self.findings.is_empty() { Level::Error } else { Level::Warning };
         let errors = self.findings.iter().map(|message| message.note(Level::Error));
         let notes = errors.chain(self.warnings.iter().map(|message| message.note(level)));
         let summary = format!("The source {}.", self.verdict());
-        Notes { summary, notes: notes.collect(), remedy: None }
+        PullRequestReport { summary, notes: notes.collect(), remedy: None }
     }
 
     fn verdict(&self) -> String {

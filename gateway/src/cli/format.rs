@@ -1,8 +1,8 @@
 //! Results for a pull request: a comment in Markdown, or annotations for GitHub Actions.
 //!
-//! A catalog's text stays text in both. In Markdown it stands only inside fenced blocks, where
-//! nothing is a link, a mention or markup. In an annotation it is escaped, so it cannot end the
-//! command or start another.
+//! Text from a catalog is never interpreted in either format. In Markdown it appears only inside
+//! fenced blocks, where links, mentions and markup have no effect. In an annotation it is escaped,
+//! so it cannot end the workflow command or start another.
 
 use std::fmt::Write;
 
@@ -12,9 +12,10 @@ use super::Context;
 use super::failure::Usage;
 use super::output::Text;
 
-/// GitHub refuses a comment of more than 65,536 characters, and `check` and `plan` may share one.
+/// The size limit of one command's Markdown. GitHub refuses a comment of more than 65,536
+/// characters, and the output of `check` and `plan` may share one comment.
 const COMMENT_BYTES: usize = 30_000;
-/// A fenced block scrolls sideways, so its prose is wrapped.
+/// Text is wrapped at this width, because GitHub does not wrap lines in a fenced block.
 const WRAP_CHARS: usize = 100;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -58,21 +59,22 @@ pub(super) struct Note {
     pub(super) level: Level,
     pub(super) title: String,
     pub(super) position: Option<Position>,
-    /// Each line, after its mark in a diff: `-`, `+` or a space.
+    /// Each line's diff marker (`-`, `+` or a space) and its text.
     pub(super) lines: Vec<(char, String)>,
 }
 
-/// Everything that a command has to say.
-pub(super) struct Notes {
-    /// One sentence that holds no text of a catalog or a user.
+/// The result of `check` or `plan`, to be printed as Markdown or as annotations.
+pub(super) struct PullRequestReport {
+    /// A short summary. It is printed unescaped, so it must contain no text from a catalog or a
+    /// user.
     pub(super) summary: String,
     pub(super) notes: Vec<Note>,
-    /// A sentence like `summary`, and the lines to copy.
+    /// An instruction, which is unescaped like `summary`, and the lines for the user to copy.
     pub(super) remedy: Option<(&'static str, Vec<String>)>,
 }
 
-impl Notes {
-    /// Writes them in a format other than `Text`, the gravest first.
+impl PullRequestReport {
+    /// Writes the report as annotations or as Markdown, with the most severe notes first.
     pub(super) fn describe(mut self, command: &str, format: Format, text: &mut Text) {
         self.notes.sort_by_key(|note| note.level);
         if format == Format::Github {
@@ -142,7 +144,8 @@ fn block(Note { title, position, lines, .. }: &Note) -> Vec<String> {
     block
 }
 
-/// Takes the bytes of `lines`, as they are printed, from `room`.
+/// Subtracts the printed size of `lines`, fence included, from `room`. Returns false and leaves
+/// `room` unchanged if they do not fit.
 fn fits(room: &mut usize, lines: &[impl AsRef<str>]) -> bool {
     let printed = |c| if crate::text::is_hazardous(c) { 6 } else { char::len_utf8(c) };
     let bytes = lines.iter().map(|line| 1 + line.as_ref().chars().map(printed).sum::<usize>());

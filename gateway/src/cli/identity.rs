@@ -35,7 +35,8 @@ pub(super) fn namespace(text: &str) -> Result<String, pubgate_openapi::InvalidId
     pubgate_openapi::validate_namespace(text).map(|()| text.into())
 }
 
-/// The parts of an identity after its namespace. Each command says which it needs.
+/// The flags for an identity's fields other than its namespace. Each command checks for those that
+/// it requires.
 #[derive(clap::Args)]
 #[group(id = "identity")]
 #[command(next_help_heading = "Identity")]
@@ -88,7 +89,7 @@ impl IdentityArgs {
         self.scope.is_some() || self.attachment.is_some()
     }
 
-    /// The scope, unless another flag is given too.
+    /// Returns the scope if `--scope` is the only identity flag that was given.
     pub(super) fn scope_alone(&self) -> Option<&str> {
         let Self { scope, attachment: _, revision, version, wire, profiles } = self;
         let is_alone =
@@ -112,7 +113,8 @@ impl IdentityArgs {
         }
     }
 
-    /// The identity with these defaults for whatever flags were left out.
+    /// Builds an identity from the flags, using the arguments as defaults for those that were left
+    /// out.
     pub(super) fn complete(
         &self,
         namespace: &str,

@@ -50,7 +50,7 @@ pub(super) struct Args {
 }
 
 #[derive(Serialize)]
-struct Retired {
+struct InvalidateResult {
     key: String,
     manifest_id: String,
     invalidated: bool,
@@ -76,15 +76,15 @@ impl Args {
                 (admin.invalidate(namespace, &key, &manifest_id).await?, None)
             };
             count(1);
-            anyhow::Ok(Retired { key, manifest_id, invalidated, withdrawn })
+            anyhow::Ok(InvalidateResult { key, manifest_id, invalidated, withdrawn })
         };
-        // Withdrawals from one history would only race with each other.
+        // Withdraw one at a time, because concurrent writes to one history would conflict.
         let concurrency = if self.withdraw { 1 } else { CONCURRENT_CALLS };
         let results: Vec<_> =
             stream::iter(generations).map(retire).buffered(concurrency).try_collect().await?;
         drop(activity);
         cx.out.result(&json!({"results": results}), |text| {
-            for Retired { key, manifest_id, invalidated, withdrawn } in &results {
+            for InvalidateResult { key, manifest_id, invalidated, withdrawn } in &results {
                 let outcome = if *invalidated { "Invalidated" } else { "No longer live:" };
                 let withdrawn = withdrawn
                     .map(|count| format!("; withdrew {}", counted(count, "history entry")));
@@ -95,7 +95,7 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// The key and the generation of each match.
+    /// The key and the `manifest_id` of each matching publication.
     async fn find(
         &self,
         cx: &Context,

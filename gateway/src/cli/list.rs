@@ -40,7 +40,8 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Asks the internal listener or, without its address or `admin`, the public one.
+    /// Lists through the internal listener. Falls back to the public one if the internal address is
+    /// unknown or the token lacks `admin`.
     async fn find(&self, cx: &Context) -> anyhow::Result<Vec<Publication>> {
         let namespace = self.namespace.get();
         if self.connect.knows_internal_listener(cx)? {

@@ -1,5 +1,5 @@
-//! What the readers of each wire will not get of a hosted catalog. The text gives a few examples of
-//! each kind of loss, and the JSON has them all.
+//! Reports the parts of a hosted catalog that are lost when it is rendered for each wire. The text
+//! output shows a few examples of each kind of loss, and the JSON lists them all.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use super::output::Text;
 
-/// How many objects of one kind that are left out whole are named in the text.
+/// The most omitted objects that the text output names for each kind of loss.
 const NAMED_OBJECTS: usize = 5;
 
 pub(super) struct Losses {
-    /// For clients that offer every profile.
+    /// The losses for clients that offer every profile.
     losses: Vec<WireLoss>,
-    /// What DuckDB's extension loses besides, because it offers fewer profiles.
+    /// The additional losses for DuckDB's extension, which offers fewer profiles.
     duckdb_losses: Vec<Loss>,
 }
 
@@ -53,7 +53,7 @@ impl Losses {
         Ok(())
     }
 
-    /// Prints a paragraph for each group of wires that lose the same.
+    /// Prints a paragraph for each group of wires that have the same losses.
     pub(super) fn describe(&self, text: &mut Text) {
         let wires: Vec<_> = self.losses.chunk_by(|one, next| one.wire == next.wire).collect();
         let lose_the_same = |one: &&[WireLoss], next: &&[WireLoss]| {
@@ -72,7 +72,7 @@ impl Losses {
     }
 }
 
-/// What is lost, without the reason, which names the wire.
+/// A key for comparing losses across wires. It omits the reason, because the reason names the wire.
 fn subject(loss: &Loss) -> impl Eq + std::hash::Hash + use<> {
     (loss.kind, loss.schema.clone(), loss.object.clone(), loss.part, loss.count)
 }

@@ -34,7 +34,7 @@ impl Output {
         self.bytes(text.0.as_bytes())
     }
 
-    /// Writes to stdout exactly these bytes.
+    /// Writes `bytes` to stdout without escaping them.
     pub(super) fn bytes(&self, bytes: &[u8]) -> anyhow::Result<()> {
         let mut stdout = io::stdout().lock();
         match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
@@ -51,7 +51,7 @@ impl Output {
     }
 }
 
-/// Lines that are safe to show.
+/// A buffer of output lines, with control characters escaped.
 #[derive(Default)]
 pub(super) struct Text(String);
 
@@ -91,7 +91,7 @@ impl Text {
     }
 }
 
-/// Shows on stderr that work is under way, if that is a terminal. It vanishes when dropped.
+/// A spinner or progress bar on stderr, shown only on a terminal. It is cleared when dropped.
 pub(super) struct Activity(ProgressBar);
 
 impl Activity {
@@ -105,7 +105,7 @@ impl Activity {
         Self(bar)
     }
 
-    /// A bar for `total` things to do.
+    /// A progress bar for `total` items.
     pub(super) fn counting(message: &'static str, total: usize) -> Self {
         let activity = Self::new(message);
         activity.0.set_length(total as u64);
@@ -117,7 +117,7 @@ impl Activity {
         self.0.set_position(done as u64);
     }
 
-    /// A client that shows the progress of its transfers here, as a bar.
+    /// Returns a copy of `client` that reports its transfers to this progress bar.
     pub(super) fn watch(&self, client: &Client) -> Client {
         let bar = self.0.clone();
         client.with_progress(move |Progress { done, total, .. }| {
@@ -131,19 +131,20 @@ impl Activity {
         })
     }
 
-    /// An admin client that shows here how many items its pages have held.
+    /// Returns a copy of `admin` that adds the items of each page it receives to this spinner's
+    /// count.
     pub(super) fn count_pages(&self, admin: &Admin) -> Admin {
         admin.with_progress(self.counter())
     }
 
-    /// A function that adds to the number of finished items that is shown.
+    /// Returns a function that adds to the count of finished items beside the spinner.
     pub(super) fn counter(&self) -> impl Fn(u64) + Send + Sync + use<> {
         let bar = self.0.clone();
         bar.set_style(style("{spinner} {msg}: {human_pos} ({elapsed})"));
         move |count| bar.inc(count)
     }
 
-    /// Shows this while `work` runs.
+    /// Shows the spinner until `work` finishes.
     pub(super) async fn during<T>(self, work: impl Future<Output = T>) -> T {
         work.await
     }

@@ -79,9 +79,9 @@ pub(super) fn without_url(descriptor: &Descriptor) -> anyhow::Result<Value> {
     Ok(json.into())
 }
 
-/// Prints the outcome of publishing `name`. If the identity already holds another envelope the
-/// command fails, because readers will not get what was sent. `located` has the warnings with their
-/// line numbers, if the catalog was built from a source.
+/// Prints the outcome of publishing `name`. The command fails if a different envelope is already
+/// published under the identity, because readers will not get the one that was sent. `located` has
+/// the warnings with their line numbers, if the catalog was built from a source.
 pub(super) fn report(
     cx: &Context,
     name: &str,

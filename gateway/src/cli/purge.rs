@@ -16,8 +16,8 @@ use crate::text::{counted, size};
 
 /// Remove a namespace, with its histories, publications and objects
 ///
-/// This cannot be undone, and it breaks the URLs that were handed out. Stop the namespace's publishers
-/// first. If the command is interrupted, run it again.
+/// This cannot be undone, and it breaks the URLs that were handed out. Stop the namespace's
+/// publishers first. If the command is interrupted, run it again.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]

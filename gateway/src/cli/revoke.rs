@@ -22,13 +22,13 @@ pub(super) struct Args {
     /// One token's id: its jti claim, which `pubgate token --json` prints
     #[arg(long)]
     id: Option<String>,
-    /// A subject. The tokens that it is given after this still work
+    /// Revoke all of this subject's tokens. Tokens that are issued later still work
     #[arg(long)]
     subject: Option<String>,
     /// The tokens' issuer [default: pubgate]
     #[arg(long, requires = "which")]
     issuer: Option<String>,
-    /// Take the revocation back
+    /// Undo the revocation
     #[arg(long, requires = "which")]
     undo: bool,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! Saves an envelope. A file is replaced whole or left as it was.
+//! Saves an envelope. A regular file is replaced atomically.
 
 use std::borrow::Cow;
 use std::fs;
@@ -62,7 +62,7 @@ fn compressed<'a>(path: &Path, envelope: &'a [u8]) -> io::Result<Cow<'a, [u8]>> 
     }
 }
 
-/// Replaces a file whole, or leaves it as it was.
+/// Replaces a regular file atomically, by writing a temporary file and renaming it.
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // Write directly to a link, a pipe or a device, because a rename would replace it.
     let existing = fs::symlink_metadata(path).ok();

@@ -18,9 +18,9 @@ use crate::text::counted;
 
 /// Run the gateway
 ///
-/// Settings come from flags, then from PUBGATE_SECTION__KEY variables, then from --config. With none,
-/// it listens on loopback and keeps its store and a generated secret in pubgate-data/.
-/// SIGINT or SIGTERM lets the requests under way finish; a second signal does not wait.
+/// Settings come from flags, then from PUBGATE_SECTION__KEY variables, then from --config. With
+/// none, it listens on loopback and keeps its store and a generated secret in pubgate-data/. SIGINT
+/// or SIGTERM lets the requests under way finish; a second signal does not wait.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The store: ./dir, file:///dir, memory://, or s3://, r2:// or gs:// with bucket/prefix
@@ -41,7 +41,7 @@ impl Args {
     pub(super) fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let config = self.config(cx)?;
         let _telemetry = telemetry::init(&config)?;
-        // The runtime starts a worker for each CPU that the affinity mask and the cgroup allow.
+        // Tokio starts a thread for each CPU that the affinity mask and the cgroup allow.
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
         let outcome = if self.check {
             runtime.block_on(check(cx, &config))

@@ -25,8 +25,8 @@ pub(super) fn fetch_command(
     command(cx, config, &["fetch", &identity.namespace], flags)
 }
 
-/// The command that attaches a hosted catalog with vgi-polars, when run in this directory. Unless the
-/// gateway has no secret, the command signs its own token.
+/// The command that attaches a hosted catalog with vgi-polars, when run in this directory. The
+/// command signs its own token, unless the gateway has only external issuers and no secret.
 pub(super) fn polars_command(
     cx: &Context,
     config: &Config,
@@ -75,14 +75,14 @@ fn program() -> String {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let found =
         std::env::split_paths(&search).find_map(|folder| folder.join(&name).canonicalize().ok());
-    // Cargo adds to PATH for the programs that it runs, which a shell's own PATH does not have.
+    // `cargo run` extends PATH, so a match under Cargo may not be on the PATH of the user's shell.
     if this.is_some() && found == this && std::env::var_os("CARGO").is_none() {
         return "pubgate".into();
     }
     std::env::args_os().next().map_or(name, |started| started.to_string_lossy().into_owned())
 }
 
-/// `text` as one word of a POSIX shell, with nothing in it that a terminal would act on.
+/// Quotes `text` as one word for a POSIX shell, escaping any control characters.
 pub(super) fn quoted(text: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:,@+".contains(&byte);
     if !text.is_empty() && text.bytes().all(is_plain) {

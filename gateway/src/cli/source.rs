@@ -11,7 +11,7 @@ use super::failure::Usage;
 use super::findings::{Message, Refusal};
 use super::output::Activity;
 use crate::config::{as_url, parse_location, without_secrets};
-use crate::sources::{self, CatalogFile, Reading, Review};
+use crate::sources::{self, CatalogFile, LoadSettings, Review};
 
 /// The help for an argument that names a source.
 pub(super) const HELP: &str = "A description (.toml), SQL (.sql), an EXPORT DATABASE folder, a folder \
@@ -29,8 +29,8 @@ pub(super) struct SourceArgs {
 }
 
 impl SourceArgs {
-    /// Reads a source. If it is not a valid catalog, or has warnings that are denied, the error is a
-    /// [`Refusal`].
+    /// Reads a source. If it is not a valid catalog, or has warnings that are denied, the error is
+    /// a [`Refusal`].
     pub(super) fn load(
         &self,
         cx: &Context,
@@ -49,7 +49,8 @@ impl SourceArgs {
         source: &Path,
         wire: Option<Wire>,
     ) -> anyhow::Result<CatalogFile> {
-        // These are checked here because the parser's error would quote a secret in the value.
+        // These arguments are validated here instead of by clap, whose error would print the value
+        // and any secret in it.
         let location = self.location.as_deref().map(|text| parse_location(text, Path::new("")));
         let location =
             location.transpose().map_err(|fault| Usage(format!("--location {fault}")))?;
@@ -60,13 +61,13 @@ impl SourceArgs {
         let progress = |done, total| {
             activity.get_or_init(|| Activity::counting("Reading footers", total)).advance_to(done);
         };
-        let reading = Reading {
+        let settings = LoadSettings {
             config: cx.config()?,
             wire,
             location: location.as_deref(),
             progress: &progress,
         };
-        sources::load(source, &reading).map_err(|error| Refusal::of_load(source, error))
+        sources::load(source, &settings).map_err(|error| Refusal::of_load(source, error))
     }
 
     pub(super) fn allowing_warnings(&self) -> Self {
@@ -85,7 +86,7 @@ impl SourceArgs {
     }
 }
 
-/// Prints what the build of a source changed or left out.
+/// Prints and returns the warnings from building a source, such as what was changed or left out.
 pub(super) fn warn(cx: &Context, name: &str, file: &CatalogFile) -> Vec<Message> {
     let warnings = Message::of_diagnostics(name, file.diagnostics.as_deref().unwrap_or_default());
     cx.out.stderr(|text| Message::describe_all(&warnings, text));

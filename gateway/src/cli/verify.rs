@@ -17,7 +17,8 @@ use crate::text::{counted, short};
 pub(super) struct Args {
     #[command(flatten)]
     namespace: Namespace,
-    /// Mend what needs no guess, and retire damaged publications so that they are built again
+    /// Repair damage that has only one possible fix, and retire damaged publications so that they
+    /// are built again
     #[arg(long)]
     repair: bool,
     #[command(flatten)]

@@ -16,13 +16,13 @@ use crate::text::short;
 
 /// Have a replica verify and cache publications, or pull from a worker
 ///
-/// Warms a whole namespace, one identity in it, or a --source. Fails if anything is missing or could
-/// not be warmed.
+/// Warms a whole namespace, one identity in it, or a --source. Fails if anything is missing or
+/// could not be warmed.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
     namespace: Namespace,
-    /// Pull from this entry of the gateway's [workers], and publish what it gives
+    /// Pull the catalog from this entry of the gateway's [workers], and publish it
     #[arg(long, value_name = "NAME", conflicts_with_all = ["which_namespace", "identity"])]
     source: Option<String>,
     #[command(flatten)]

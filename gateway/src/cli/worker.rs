@@ -13,7 +13,7 @@ use super::output::Activity;
 use crate::config::parse_http_url;
 use crate::sources::CatalogFile;
 
-/// How messages name what was pulled.
+/// The name that messages use for a catalog that was pulled from a worker.
 pub(super) const NAME: &str = "the worker's catalog";
 
 #[derive(clap::Args)]

@@ -1,5 +1,6 @@
-//! Signing in. A browser sends a Basic password with every request to this listener, even one that
-//! another site triggers. So only the console's pages accept one, because they change nothing.
+//! Authenticates the console's viewers. A browser sends its Basic password with every request to
+//! this listener, even one that another site triggers. Basic authentication is therefore accepted
+//! only by the console's pages, which change nothing.
 
 use std::sync::Arc;
 
@@ -20,7 +21,8 @@ use crate::http::Caller;
 use crate::http::Query;
 use crate::http::{App, Refusal};
 
-/// What a token may see: all of a namespace on which it has `admin`, and otherwise what it may read.
+/// What a token may see: all of a namespace on which it has `admin`, and otherwise what it may
+/// read.
 pub(super) struct Viewer(Caller);
 
 impl Viewer {
@@ -126,8 +128,9 @@ pub(super) struct Switch {
     from: Option<String>,
 }
 
-/// Handles **Change token**. A browser prompts for a password only after a 401. So this notes a hash
-/// of the current credentials in the URL, and answers 401 until the browser sends different ones.
+/// Handles **Change token**. A browser prompts for a password only after a 401. So this notes a
+/// hash of the current credentials in the URL, and answers 401 until the browser sends different
+/// ones.
 pub(super) async fn switch(
     headers: HeaderMap,
     Query(Switch { from }): Query<Switch>,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::access::NamespaceRequest;
 use super::links::{self, Href, Reference};
 use super::page::{self, Frame, Link, Pager, RelativeTime, Tab};
-use super::revision::{Notice, Opened};
+use super::revision::{Notice, RevisionContext};
 use crate::catalogs::{Category, Item, Search};
 use crate::format::Generation;
 use crate::http::Query;
@@ -43,7 +43,7 @@ struct Page {
     about: About,
     browse: Href,
     params: Params,
-    /// The schema that the list is narrowed to, with a link to the list of all schemas' objects.
+    /// The schema that the list is filtered by, with a link that removes the filter.
     within: Option<Link>,
     tabs: Vec<Tab>,
     rows: Vec<Row>,
@@ -51,7 +51,7 @@ struct Page {
     pager: Pager,
 }
 
-/// The facts about the revision that head the page.
+/// The facts about the revision that are shown at the top of the page.
 struct About {
     identity: Identity,
     sequence: Option<u64>,
@@ -85,13 +85,13 @@ pub(super) async fn show(
     request: NamespaceRequest,
     Query(params): Query<Params>,
 ) -> Result<Html<String>, Refusal> {
-    let opened = request.open().await?;
-    Ok(request.app.runtime.compute(move || page::render(&Page::new(&opened, params))).await?)
+    let context = request.open().await?;
+    Ok(request.app.runtime.compute(move || page::render(&Page::new(&context, params))).await?)
 }
 
 impl Page {
-    fn new(opened: &Opened, mut params: Params) -> Self {
-        let Opened { indexed, links, .. } = opened;
+    fn new(context: &RevisionContext, mut params: Params) -> Self {
+        let RevisionContext { indexed, links, .. } = context;
         let all_schemas = &indexed.catalog.schemas;
         params.schema = params.schema.filter(|&schema| schema < all_schemas.len());
         let within = params.schema.map(|schema| &all_schemas[schema].path);
@@ -133,20 +133,20 @@ impl Page {
         let pager = Pager::new(total, PAGE, params.page, &list(open));
         let (mut rows, mut notices) = (Vec::new(), Vec::new());
         match open {
-            "warning" => notices.extend(pager.of(&findings).iter().map(|one| notice(opened, one))),
+            "warning" => notices.extend(pager.of(&findings).iter().map(|one| notice(context, one))),
             "schema" => {
-                rows.extend(pager.of(&schemas).iter().map(|&at| Row::of_schema(opened, at)))
+                rows.extend(pager.of(&schemas).iter().map(|&at| Row::of_schema(context, at)))
             }
             _ => {
                 items.retain(|item| open.is_empty() || item.category.noun() == open);
                 rows.extend(
-                    pager.of(&items).iter().map(|item| Row::of_item(opened, item, &search)),
+                    pager.of(&items).iter().map(|item| Row::of_item(context, item, &search)),
                 );
             }
         }
         Self {
-            frame: opened.frame.clone(),
-            about: About::new(opened),
+            frame: context.frame.clone(),
+            about: About::new(context),
             browse: links.browse(),
             within: within.map(|path| Link { text: sql::path(path), href: searched.clone() }),
             tabs: tabs.collect(),
@@ -158,14 +158,14 @@ impl Page {
     }
 }
 
-fn notice(opened: &Opened, finding: &Finding) -> Notice {
+fn notice(context: &RevisionContext, finding: &Finding) -> Notice {
     let place = finding.schema.as_ref().zip(finding.object.as_ref());
-    let href = place.map(|(schema, name)| opened.links.object(schema, name));
+    let href = place.map(|(schema, name)| context.links.object(schema, name));
     Notice { finding: finding.clone(), href }
 }
 
 impl About {
-    fn new(Opened { revision, indexed, frame, .. }: &Opened) -> Self {
+    fn new(RevisionContext { revision, indexed, frame, .. }: &RevisionContext) -> Self {
         let (identity, generation) = (&revision.target.identity, &revision.generation);
         let Identity { namespace, scope, wire, .. } = identity;
         Self {
@@ -190,7 +190,7 @@ impl About {
 }
 
 impl Row {
-    fn of_schema(Opened { indexed, links, .. }: &Opened, at: usize) -> Self {
+    fn of_schema(RevisionContext { indexed, links, .. }: &RevisionContext, at: usize) -> Self {
         let schema = &indexed.catalog.schemas[at];
         Self {
             kind: "schema",
@@ -202,7 +202,11 @@ impl Row {
         }
     }
 
-    fn of_item(Opened { indexed, links, .. }: &Opened, item: &Item, search: &Search) -> Self {
+    fn of_item(
+        RevisionContext { indexed, links, .. }: &RevisionContext,
+        item: &Item,
+        search: &Search,
+    ) -> Self {
         let (catalog, row) = (&indexed.catalog, item.row);
         let (shape, comment) = match item.category {
             Category::Table => {

@@ -26,11 +26,11 @@ struct Page {
     id: HistoryId,
     plans: Href,
     is_withdrawn: bool,
-    entries: Vec<Applied>,
+    entries: Vec<EntryRow>,
 }
 
 /// One entry of a history.
-pub(super) struct Applied {
+pub(super) struct EntryRow {
     pub(super) entry: HistoryEntry,
     pub(super) revision: String,
     pub(super) browse: Href,
@@ -44,7 +44,7 @@ pub(super) struct Applied {
     rollback: Option<Href>,
 }
 
-impl Applied {
+impl EntryRow {
     pub(super) fn new(frame: &Frame, history: &History, position: usize) -> Self {
         let entry = &history.entries[position];
         let (namespace, reference) = (&entry.identity.namespace, Reference::from(entry));
@@ -74,7 +74,7 @@ pub(super) async fn show(
     viewer.require(&namespace, Some(&scope))?;
     let id = HistoryId::new(&namespace, &scope, &wire)?;
     let history = app.histories.read(&id).await?.shown();
-    let entries = (0..history.entries.len()).map(|at| Applied::new(&frame, &history, at));
+    let entries = (0..history.entries.len()).map(|at| EntryRow::new(&frame, &history, at));
     Ok(page::render(&Page {
         entries: entries.collect(),
         is_withdrawn: history.current.is_none() && history.sequence > 0,

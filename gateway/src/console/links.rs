@@ -100,8 +100,8 @@ impl CatalogLinks {
         Href::new(&self.0)
     }
 
-    /// The page of the catalog objects with this name. The query has one `schema` field for each part
-    /// of the schema's path.
+    /// The page of the catalog objects with this name. The query has one `schema` field for each
+    /// part of the schema's path.
     pub(super) fn object(&self, schema: &[String], name: &str) -> Href {
         let page = Href(format!("{}/object", self.0));
         schema.iter().fold(page, |href, part| href.with("schema", part)).with("name", name)

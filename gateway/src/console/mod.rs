@@ -1,10 +1,10 @@
-//! Read-only pages for operators and teams. The server renders all of each page, which has no script and loads
-//! nothing from other hosts.
+//! Read-only pages for operators and teams. The server renders all of each page, which has no
+//! script and loads nothing from other hosts.
 //!
-//! A page shows only what its token may read or administer, and checks the namespace before it calls
-//! the store. Callers' text is escaped by the templates and percent-encoded by [`links`]. If that
-//! ever failed, the Content-Security-Policy would still stop anything from running or loading. No
-//! page holds a signed URL.
+//! A page shows only what its token may read or administer, and checks the namespace before it
+//! calls the store. Callers' text is escaped by the templates and percent-encoded by [`links`]. If
+//! that ever failed, the Content-Security-Policy would still stop anything from running or loading.
+//! No page holds a signed URL.
 
 mod access;
 mod catalog;

@@ -6,7 +6,7 @@ use pubgate_openapi::{History, Publication, PublicationState};
 use serde::Deserialize;
 
 use super::access::NamespaceRequest;
-use super::history::Applied;
+use super::history::EntryRow;
 use super::links::{self, CatalogLinks, Href, Reference};
 use super::page::{self, Frame, RelativeTime};
 use crate::catalogs::Search;
@@ -51,14 +51,14 @@ struct HistoryRow {
     wire: String,
     history: Href,
     entries: String,
-    current: Option<Applied>,
+    current: Option<EntryRow>,
     /// How to attach the current entry, if it is its scope's hosted catalog.
     attach: Option<Instructions>,
 }
 
 struct Row {
     revision: String,
-    /// `None` for a publication that has ended, since it has no contents to show.
+    /// `None` for an expired or retired publication, which has no contents to show.
     href: Option<Href>,
     is_current: bool,
     audience: String,
@@ -126,7 +126,7 @@ impl HistoryRow {
             wire: id.wire.to_string(),
             history: links::history(&id.namespace, &id.scope, id.wire),
             entries: page::counted(history.entries.len(), "entry"),
-            current: current.map(|_| Applied::new(frame, history, 0)),
+            current: current.map(|_| EntryRow::new(frame, history, 0)),
             attach,
         }
     }

@@ -59,7 +59,8 @@ pub(super) async fn show(
 }
 
 impl Row {
-    /// Makes two listings, and reads no record. The counts cover every scope, so only `admin` gets them.
+    /// Counts a namespace's records with two store listings, without reading any record. The counts
+    /// cover every scope, so they are shown only to a viewer with `admin`.
     async fn read(
         SignedIn { app, viewer }: &SignedIn,
         frame: &Frame,

@@ -12,7 +12,7 @@ use pubgate_openapi::Code;
 use super::access::NamespaceRequest;
 use super::links::{CatalogLinks, Href};
 use super::page::{self, Frame, Link, Pager};
-use super::revision::{Notice, Opened};
+use super::revision::{Notice, RevisionContext};
 use super::table::TableView;
 use crate::catalogs::{Category, Item};
 use crate::http::Query;
@@ -64,16 +64,16 @@ pub(super) async fn show(
     request: NamespaceRequest,
     Query(fields): Query<Vec<(String, String)>>,
 ) -> Result<Html<String>, Refusal> {
-    let opened = request.open().await?;
-    let make = move || Page::new(&opened, &fields).map(|page| page::render(&page));
+    let context = request.open().await?;
+    let make = move || Page::new(&context, &fields).map(|page| page::render(&page));
     request.app.runtime.compute(make).await?.ok_or_else(|| {
         Refusal::new(Code::NotPublished, "this revision has no object of that schema and name")
     })
 }
 
 impl Page {
-    fn new(opened: &Opened, query: &[(String, String)]) -> Option<Self> {
-        let Opened { indexed, links, .. } = opened;
+    fn new(context: &RevisionContext, query: &[(String, String)]) -> Option<Self> {
+        let RevisionContext { indexed, links, .. } = context;
         let values = |field: &'static str| {
             query.iter().filter(move |(name, _)| name == field).map(|(_, value)| value.clone())
         };
@@ -97,11 +97,11 @@ impl Page {
             is_selected: item.name == first.name,
         });
         let pager = Pager::new(items.len(), PAGE, page_number, &here);
-        let section = |item: &&Item| Section::new(opened, item, page_number);
+        let section = |item: &&Item| Section::new(context, item, page_number);
         let notice = |finding| Notice { finding, href: None };
         let name = sql::name(&first.name);
         Some(Self {
-            frame: opened.frame.clone().enter(&page::clipped(&name, 64), here),
+            frame: context.frame.clone().enter(&page::clipped(&name, 64), here),
             browse: links.browse(),
             schema: Link { text: sql::path(path), href: links.browse().with("schema", schema) },
             in_schema: page::counted(siblings.len(), "object"),
@@ -115,18 +115,18 @@ impl Page {
 }
 
 impl Section {
-    fn new(opened: &Opened, item: &Item, page: Option<usize>) -> Self {
-        let catalog = &opened.indexed.catalog;
+    fn new(context: &RevisionContext, item: &Item, page: Option<usize>) -> Self {
+        let catalog = &context.indexed.catalog;
         let section = match item.category {
             Category::Table => {
                 let table = &catalog.tables[item.row];
-                let view = TableView::new(opened, table, page);
+                let view = TableView::new(context, table, page);
                 Self { table: Some(view), ..Self::noted(&table.comment, &table.tags) }
             }
             Category::View => Self::view(&catalog.views[item.row]),
             Category::Function => Self::function(&catalog.functions[item.row]),
             Category::Macro => Self::family(&catalog.macros[item.row]),
-            Category::Index => Self::index(&catalog.indexes[item.row], &opened.links),
+            Category::Index => Self::index(&catalog.indexes[item.row], &context.links),
         };
         Self { kind: item.category.noun(), ..section }
     }

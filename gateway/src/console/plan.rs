@@ -142,7 +142,7 @@ fn described(identity: &Identity) -> String {
 }
 
 impl Page {
-    /// Adds `revision` to the form's menu unless it is there, and returns its reference.
+    /// Adds `revision` to the form's menu if it is missing, and returns its reference.
     fn offer(&mut self, revision: &StoredCatalog) -> String {
         let reference = Reference::from(revision).to_string();
         let mut offered = self.groups.iter().flat_map(|group| &group.choices);

@@ -7,8 +7,8 @@ use axum::response::Response;
 
 use super::links::HOME;
 
-/// Rewrites the reply to a request for `path`. A caller's text cannot match, because the templates
-/// escape its quotes.
+/// Rewrites the links in the reply to a request for `path`. The search for `href="` cannot match
+/// user-supplied text, because the templates escape quotes.
 pub(super) async fn rewrite(path: &str, response: &mut Response) {
     let home = "../".repeat(path.matches('/').count().saturating_sub(1)) + &HOME[1..];
     let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());

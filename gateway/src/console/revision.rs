@@ -1,4 +1,4 @@
-//! Finds the revision that a URL names, and opens its decoded catalog.
+//! Finds the revision that a URL names, and loads its decoded catalog.
 
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use crate::catalogs::IndexedCatalog;
 use crate::history::StoredCatalog;
 use crate::http::Refusal;
 
-/// The revision that a page is about.
-pub(super) struct Opened {
+/// The revision that a page shows, with its decoded catalog.
+pub(super) struct RevisionContext {
     pub(super) revision: StoredCatalog,
     pub(super) indexed: Arc<IndexedCatalog>,
     pub(super) links: CatalogLinks,
@@ -43,13 +43,13 @@ impl NamespaceRequest {
         })
     }
 
-    /// Opens the revision that the path names.
-    pub(super) async fn open(&self) -> Result<Opened, Refusal> {
+    /// Finds and decodes the revision that the path names.
+    pub(super) async fn open(&self) -> Result<RevisionContext, Refusal> {
         let revision = self.find(&self.revision).await?;
         let indexed = self.app.catalogs.open(&revision).await?;
         let links = CatalogLinks::of(&revision);
         let frame = self.frame.clone().enter(&label(&revision), links.browse());
-        Ok(Opened { revision, indexed, links, frame })
+        Ok(RevisionContext { revision, indexed, links, frame })
     }
 }
 

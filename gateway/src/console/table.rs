@@ -9,7 +9,7 @@ use pubgate_catalog::model::{ConstraintKind, IndexConstraintType, ObjectRef, Pat
 
 use super::links::Href;
 use super::page::{self, Link, Pager};
-use super::revision::Opened;
+use super::revision::RevisionContext;
 use crate::text::sql::{self, Column};
 
 /// The most columns on one page.
@@ -25,7 +25,7 @@ pub(super) struct TableView {
     pager: Pager,
     constraints: Vec<ConstraintRow>,
     /// Each list's heading, its tables or indexes, and the number that were left out.
-    related: Vec<(&'static str, Vec<Related>, usize)>,
+    related: Vec<(&'static str, Vec<RelatedRow>, usize)>,
 }
 
 impl askama::filters::HtmlSafe for TableView {}
@@ -45,7 +45,7 @@ struct ConstraintRow {
     name: String,
 }
 
-struct Related {
+struct RelatedRow {
     link: Link,
     detail: String,
 }
@@ -61,12 +61,12 @@ struct Constraint<'a> {
 }
 
 impl TableView {
-    pub(super) fn new(opened: &Opened, table: &Table, page: Option<usize>) -> Self {
-        let here = opened.links.object(&table.schema_path, &table.name);
+    pub(super) fn new(context: &RevisionContext, table: &Table, page: Option<usize>) -> Self {
+        let here = context.links.object(&table.schema_path, &table.name);
         let link = |schema: &Path, name: &str| {
             let prefix = (*schema != table.schema_path).then(|| sql::path(schema) + ".");
             let text = prefix.unwrap_or_default() + &sql::name(name);
-            Link { text, href: opened.links.object(schema, name) }
+            Link { text, href: context.links.object(schema, name) }
         };
         let constraints = constraints_of(table);
         let (columns, pager) = columns(table, &constraints, &link, page, &here);
@@ -82,13 +82,13 @@ impl TableView {
             name: constraint.name.unwrap_or_default().to_owned(),
         });
 
-        let catalog = &opened.indexed.catalog;
+        let catalog = &context.indexed.catalog;
         let is_this = |schema: &Path, name: &str| {
             name.eq_ignore_ascii_case(&table.name) && *schema == table.schema_path
         };
         let referrers = catalog.tables.iter().flat_map(|other| {
             let keys = foreign_keys_to(other, is_this);
-            keys.map(move |(own, theirs)| Related {
+            keys.map(move |(own, theirs)| RelatedRow {
                 link: link(&other.schema_path, &other.name),
                 detail: format!("{} → {}", sql::paths(&own), sql::paths(&theirs)),
             })
@@ -101,7 +101,7 @@ impl TableView {
                 let is_unique = index.definition.constraint_type != IndexConstraintType::None;
                 let prefix = if is_unique { "UNIQUE " } else { "" };
                 let detail = format!("{prefix}{}", sql::index(&index.definition));
-                Related { link: link(&index.schema_path, &index.name), detail }
+                RelatedRow { link: link(&index.schema_path, &index.name), detail }
             });
         Self {
             facts: facts(table),
@@ -115,8 +115,8 @@ impl TableView {
 
 fn first_of(
     heading: &'static str,
-    mut all: impl Iterator<Item = Related>,
-) -> (&'static str, Vec<Related>, usize) {
+    mut all: impl Iterator<Item = RelatedRow>,
+) -> (&'static str, Vec<RelatedRow>, usize) {
     (heading, all.by_ref().take(RELATED).collect(), all.count())
 }
 
@@ -138,7 +138,7 @@ fn facts(table: &Table) -> Vec<(&'static str, String)> {
     known.filter(|(_, value)| !value.is_empty()).collect()
 }
 
-/// One page of the columns, each followed by the fields of its struct.
+/// One page of the table's columns. A struct column is followed by its fields.
 fn columns(
     table: &Table,
     constraints: &[Constraint<'_>],

@@ -1,5 +1,5 @@
-//! The OpenAPI document, which is generated from the routers' own definitions, and a Swagger UI that
-//! loads nothing from other hosts.
+//! The OpenAPI document, which is generated from the routers' own definitions, and a Swagger UI
+//! that loads nothing from other hosts.
 
 use std::sync::{Arc, LazyLock};
 
@@ -66,7 +66,8 @@ pub(super) fn routes() -> Router<Arc<App>> {
     Router::new().route("/openapi.json", get(json)).merge(pages.route_layer(map_response(relative)))
 }
 
-/// The UI redirects `/docs` to `/docs/`, which would leave the prefix of a proxy in front.
+/// Makes Swagger UI's redirect from `/docs` to `/docs/` relative. An absolute redirect would lose
+/// the path prefix of a reverse proxy.
 async fn relative(mut response: Response) -> Response {
     if let Some(location) = response.headers_mut().get_mut(LOCATION) {
         *location = HeaderValue::from_static("docs/");
@@ -74,7 +75,8 @@ async fn relative(mut response: Response) -> Response {
     response
 }
 
-/// Adds the request headers of every operation that can answer 304 for a descriptor.
+/// Documents `If-None-Match` and `Cache-Control` on an operation that can answer 304 for a
+/// descriptor.
 fn add_revalidation(operation: &mut Value) {
     if operation["responses"].get("304").is_none() || operation["tags"][0] == "objects" {
         return;

@@ -118,8 +118,8 @@ pub(crate) fn internal(app: &Arc<App>, pages: Router<Arc<App>>) -> Router {
     finish(routes.merge(document::routes()).merge(pages), unknown, app)
 }
 
-/// Signed objects alone, for the gateway's own read-back. `base` is the path that a proxy in front
-/// would strip.
+/// The routes for the gateway's own read-back, which serve only signed objects. `base` is the path
+/// prefix that a reverse proxy would strip.
 pub(crate) fn objects_only(app: &Arc<App>, base: &str) -> Router {
     let routes = match base.trim_end_matches('/') {
         "" => objects::routes(),

@@ -127,9 +127,9 @@ async fn answer(
     if method == Method::HEAD {
         return head(app, name).await;
     }
-    // An object has no date, so only its own strong tag keeps a range.
+    // Objects have no `Last-Modified` date, so `If-Range` matches only the object's strong ETag.
     let keeps_range = headers.get(IF_RANGE).is_none_or(|held| held == entity_tag(name).as_str());
-    get(app, name, Wanted::parse(headers).filter(|_| keeps_range)).await
+    get(app, name, ByteRange::parse(headers).filter(|_| keeps_range)).await
 }
 
 fn entity_tag(name: &SignedName) -> String {
@@ -141,11 +141,15 @@ async fn head(app: &App, name: &SignedName) -> Result<Response, Refusal> {
     Ok(stored(name, size, Body::empty()))
 }
 
-async fn get(app: &App, name: &SignedName, wanted: Option<Wanted>) -> Result<Response, Refusal> {
-    let range = match wanted {
+async fn get(
+    app: &App,
+    name: &SignedName,
+    requested: Option<ByteRange>,
+) -> Result<Response, Refusal> {
+    let range = match requested {
         None => None,
-        Some(Wanted::Span(range)) => Some(range),
-        Some(Wanted::Last(bytes)) => {
+        Some(ByteRange::Span(range)) => Some(range),
+        Some(ByteRange::Last(bytes)) => {
             let size = app.objects.size(name).await?.ok_or_else(missing)?;
             Some(size.saturating_sub(bytes)..size)
         }
@@ -179,12 +183,12 @@ fn missing() -> Refusal {
 
 /// One byte range. Any other `Range` is ignored, as HTTP allows. The `headers` crate is not used,
 /// because it drops a suffix range that is longer than the object.
-enum Wanted {
+enum ByteRange {
     Span(Range<u64>),
     Last(u64),
 }
 
-impl Wanted {
+impl ByteRange {
     fn parse(headers: &HeaderMap) -> Option<Self> {
         let range = headers.get(RANGE)?.to_str().ok()?.strip_prefix("bytes=")?;
         match range.trim().split_once('-')? {

@@ -167,7 +167,8 @@ fn method_label(method: &Method) -> &'static str {
     known.into_iter().find(|name| *name == method.as_str()).unwrap_or("other")
 }
 
-/// Interns a route's pattern or a status. Callers cannot invent either, so the leak is bounded.
+/// Interns a route pattern or a status code. Both come from fixed sets, so the leaked memory is
+/// bounded.
 fn label(text: &str) -> &'static str {
     static LABELS: RwLock<Vec<&'static str>> = RwLock::new(Vec::new());
     let find = |labels: &[&'static str]| labels.iter().copied().find(|label| *label == text);

@@ -24,7 +24,7 @@ use crate::config::Action;
 use crate::format::{HistoryId, ScopeId, Target};
 use crate::history::ApplyCommand;
 
-/// Room to allow about 250,000 steps by id.
+/// The size limit of an apply's body. It fits the ids of about 250,000 allowed steps.
 const MAX_APPLY_MIB: usize = 16;
 
 #[derive(Deserialize, IntoParams)]
@@ -216,7 +216,7 @@ async fn describe(
     })
 }
 
-/// The JSON body, which is read only for a caller who has `action` on the namespace.
+/// Checks that the caller has `action` on the namespace, and only then reads the JSON body.
 async fn body<T: DeserializeOwned, const MAX_MIB: usize>(
     caller: &Caller,
     action: Action,

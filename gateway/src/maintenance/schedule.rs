@@ -16,7 +16,7 @@ use super::{Deployment, Maintenance};
 use crate::config::{Config, Warm, WarmFile, as_url};
 use crate::error::Error;
 use crate::runtime::Compute;
-use crate::sources::{self, CatalogFile, LoadError, Reading};
+use crate::sources::{self, CatalogFile, LoadError, LoadSettings};
 
 const WARM_INTERVAL: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -195,7 +195,7 @@ async fn load(config: &Config, entry: &WarmFile) -> anyhow::Result<CatalogFile> 
         let (wire, location) = (owned.wire, owned.location.as_deref());
         sources::load(
             &owned.file,
-            &Reading { config: &config, wire, location, progress: &|_, _| () },
+            &LoadSettings { config: &config, wire, location, progress: &|_, _| () },
         )
     };
     let loaded = Compute::Pool.run(read).await?;

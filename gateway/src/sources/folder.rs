@@ -1,4 +1,4 @@
-//! A folder on disk or in a store, which both list and read alike. Every call blocks.
+//! One interface to list and read a folder, whether it is on disk or in a store. Every call blocks.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -41,7 +41,8 @@ impl Folder {
         if self.store.is_some() { 32 } else { 8 }
     }
 
-    /// Every file at any depth. On disk, a hidden folder at the top is listed as `NAME/`, unopened.
+    /// Lists the files recursively. On disk, a hidden top-level folder is listed as `NAME/`,
+    /// without its contents.
     pub(super) fn list(&self) -> Result<Listing, LoadError> {
         let mut files = Listing::new();
         match &self.store {
@@ -63,7 +64,8 @@ impl Folder {
         Ok(files)
     }
 
-    /// `within` is empty or ends in `/`. Links are followed, as the clients follow them.
+    /// Adds the files below `within`, which is empty or ends in `/`. Symbolic links are followed,
+    /// because DuckDB and Polars follow them.
     fn walk(&self, within: &str, files: &mut Listing, seen: &mut usize) -> Result<(), LoadError> {
         if within.matches('/').count() > MAX_DEPTH {
             return Err(LoadError::Unsuitable(format!(
@@ -79,7 +81,7 @@ impl Folder {
             }
             let (is_folder, size) = match fs::metadata(entry.path()) {
                 Ok(found) => (found.is_dir(), found.len()),
-                // A link to nothing counts as an empty file.
+                // A broken symbolic link counts as an empty file.
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => (false, 0),
                 Err(cause) => return Err(about(&name)(cause).into()),
             };
@@ -94,7 +96,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Exactly these bytes of a file.
+    /// Reads `range` of a file. Fails if the file has fewer bytes.
     pub(super) fn read(&self, file: &str, range: Range<u64>) -> Result<Bytes, LoadError> {
         let length = (range.end - range.start) as usize;
         let from_disk = || {
@@ -119,7 +121,7 @@ impl Folder {
     }
 }
 
-/// Whether writers of data mean a name to be passed over, as with `_SUCCESS` and `.part-0.crc`.
+/// Whether a name is by convention not data, such as `_SUCCESS` or `.part-0.crc`.
 pub(super) fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
 }

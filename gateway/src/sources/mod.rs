@@ -1,5 +1,5 @@
 //! Reads a catalog from a source: an envelope, a description, SQL, an `EXPORT DATABASE` folder or a
-//! folder of Parquet files. All but an envelope go through the one builder.
+//! folder of Parquet files. Every source except an envelope is built by the same `CatalogBuilder`.
 
 mod folder;
 mod parquet;
@@ -22,27 +22,28 @@ use crate::text::file::decode;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-/// An uncompressed envelope. The serving rules have been applied only if it was built here.
+/// An uncompressed envelope. It has been checked against the rules only if it was built from a
+/// source, not if it was read as an envelope.
 #[derive(Clone)]
 pub(crate) struct CatalogFile {
     pub(crate) bytes: Bytes,
     pub(crate) wire: Wire,
     pub(crate) version: i64,
-    /// The warnings of its build, with their places; `None` for an envelope.
+    /// The build's warnings, with their source positions. `None` for an envelope.
     pub(crate) diagnostics: Option<Vec<Diagnostic>>,
-    /// Places further findings in its source; `None` for an envelope.
+    /// Maps later findings to source positions. `None` for an envelope.
     pub(crate) locator: Option<Locator>,
 }
 
 /// How to read a source.
-pub(crate) struct Reading<'a> {
-    /// Gives the size limit, and the credentials for a folder in a store.
+pub(crate) struct LoadSettings<'a> {
+    /// Supplies the size limit, and the credentials for a folder in a store.
     pub(crate) config: &'a Config,
-    /// By default, the source's own.
+    /// The wire to use. Defaults to the source's own.
     pub(crate) wire: Option<Wire>,
     /// Where readers find the data files. By default, where the source is.
     pub(crate) location: Option<&'a str>,
-    /// Is told how many Parquet footers have been read, and of how many.
+    /// Called with the number of Parquet footers read so far, and the total.
     pub(crate) progress: &'a (dyn Fn(usize, usize) + Sync),
 }
 
@@ -53,7 +54,7 @@ pub(crate) enum LoadError {
     Unreadable(#[from] io::Error),
     #[error("it is larger than limits.raw_bytes ({})", bytesize::ByteSize(*.0))]
     TooLarge(u64),
-    /// It is of a kind that is no source.
+    /// The input cannot be used as a source. The message says why.
     #[error("{0}")]
     Unsuitable(String),
     #[error("{0}")]
@@ -68,17 +69,18 @@ pub(crate) enum LoadError {
 
 /// Reads the catalog at `source`, a path or a store's URL. No more than `limits.raw_bytes` of any
 /// file are read or inflated. This call blocks.
-pub(crate) fn load(source: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
+pub(crate) fn load(source: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadError> {
     let file = match as_url(source).is_some() || source.is_dir() {
-        // A store is read through a runtime, which cannot be started on the thread of another.
+        // Reading a store needs its own Tokio runtime, which cannot run on another runtime's
+        // thread.
         true => std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(8 << 20);
-            let loaded = thread.spawn_scoped(scope, || load_folder(source, reading))?.join();
+            let loaded = thread.spawn_scoped(scope, || load_folder(source, settings))?.join();
             loaded.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?,
-        false => load_file(source, reading)?,
+        false => load_file(source, settings)?,
     };
-    match reading.config.limits.raw_bytes {
+    match settings.config.limits.raw_bytes {
         limit if file.bytes.len() as u64 > limit => Err(LoadError::Unsuitable(format!(
             "its catalog takes {}, which is more than limits.raw_bytes ({})",
             crate::text::size(file.bytes.len()),
@@ -88,8 +90,8 @@ pub(crate) fn load(source: &Path, reading: &Reading) -> Result<CatalogFile, Load
     }
 }
 
-impl Reading<'_> {
-    /// The options of a build whose files are in `folder`, unless a location was given.
+impl LoadSettings<'_> {
+    /// The build options. The data files' location defaults to `folder`.
     fn options(&self, folder: &Path) -> io::Result<Options> {
         let mut options = Options::default();
         options.wire = self.wire;
@@ -101,14 +103,14 @@ impl Reading<'_> {
     }
 }
 
-fn load_folder(source: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
-    let folder = Folder::open(source, reading.config)?;
-    let (files, options) = (folder.list()?, reading.options(source)?);
+fn load_folder(source: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadError> {
+    let folder = Folder::open(source, settings.config)?;
+    let (files, options) = (folder.list()?, settings.options(source)?);
     let (Some(&schema), Some(&load)) = (files.get("schema.sql"), files.get("load.sql")) else {
-        return parquet::build(&folder, &files, &options, reading).map(CatalogFile::from);
+        return parquet::build(&folder, &files, &options, settings).map(CatalogFile::from);
     };
     let script = |name: &str, size: u64| {
-        let limit = reading.config.limits.raw_bytes;
+        let limit = settings.config.limits.raw_bytes;
         if size > limit {
             return Err(LoadError::TooLarge(limit));
         }
@@ -120,7 +122,7 @@ fn load_folder(source: &Path, reading: &Reading) -> Result<CatalogFile, LoadErro
     Ok(ddl::build_export(&schema, &load, |name| files.contains_key(name), &options)?.into())
 }
 
-/// Refuses a file that holds data, and says how to get a catalog from it.
+/// Refuses a DuckDB database or a single Parquet file, and says how to get a catalog from it.
 fn refuse_data(path: &Path, head: &[u8]) -> Result<(), LoadError> {
     let remedy = if head.get(8..12) == Some(b"DUCK") && head.contains(&0) {
         let path = path.display().to_string();
@@ -138,8 +140,8 @@ fn refuse_data(path: &Path, head: &[u8]) -> Result<(), LoadError> {
     Err(LoadError::Unsuitable(remedy))
 }
 
-fn load_file(path: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
-    let (wire, max_bytes) = (reading.wire, reading.config.limits.raw_bytes);
+fn load_file(path: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadError> {
+    let (wire, max_bytes) = (settings.wire, settings.config.limits.raw_bytes);
     let file = std::fs::File::open(path)?;
     let (size, mut head) = (file.metadata()?.len(), Vec::new());
     (&file).take(16).read_to_end(&mut head)?;
@@ -149,7 +151,7 @@ fn load_file(path: &Path, reading: &Reading) -> Result<CatalogFile, LoadError> {
     if is("toml") || is("sql") {
         let build = if is("toml") { description::build_with } else { ddl::build };
         let folder = path.parent().filter(|folder| *folder != Path::new(""));
-        let options = reading.options(folder.unwrap_or(Path::new(".")))?;
+        let options = settings.options(folder.unwrap_or(Path::new(".")))?;
         return Ok(build(decode(&bytes)?, &options)?.into());
     }
     let bytes = if bytes.starts_with(&ZSTD_MAGIC) {

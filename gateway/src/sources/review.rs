@@ -17,14 +17,14 @@ pub(crate) struct Review {
     rules: BTreeSet<Rule>,
 }
 
-/// A warning, with its place if the catalog was built from text.
+/// A warning, with its source position if the catalog was built from a source.
 pub(crate) enum Warning {
     Located(Diagnostic),
     Plain(Finding),
 }
 
 impl Review {
-    /// Applies every rule, those that publishing leaves out included. This call blocks.
+    /// Checks every rule, including those that publishing skips. This call blocks.
     pub(crate) fn of(file: &CatalogFile) -> Result<Self, Invalid> {
         let summary = pubgate_catalog::check(&file.bytes, file.wire)?;
         let catalog = pubgate_catalog::decode(&file.bytes, file.wire)?;

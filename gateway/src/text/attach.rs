@@ -1,5 +1,5 @@
-//! Tells readers how to attach a hosted catalog. Every name is quoted for its language, and no text
-//! holds a token.
+//! Generates the DuckDB and Python snippets that attach a hosted catalog. Every name is quoted for
+//! the snippet's language, and no snippet contains a token.
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
@@ -24,7 +24,7 @@ pub(crate) struct Instructions {
     pub(crate) polars: String,
 }
 
-/// A table that shows that an attachment works, because clients can read its rows.
+/// A table whose rows clients can read, for use in an example query.
 #[derive(Clone)]
 pub(crate) struct SampleTable {
     schema: String,
@@ -55,7 +55,7 @@ impl Instructions {
     ) -> Self {
         let base = base.trim_end_matches('/');
         let location = format!("{base}/vgi/{}", utf8_percent_encode(scope, SEGMENT));
-        // DuckDB takes the default alias from the name as it would from a file's, up to the first dot.
+        // DuckDB's default alias is the name up to its first dot, as if it were a file name.
         let alias =
             if namespace.contains('.') { format!(" AS \"{namespace}\"") } else { String::new() };
         let duckdb = format!(

@@ -11,8 +11,8 @@ pub(crate) fn is_hazardous(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Shortens a caller's text for an error or a log: to 400 characters, and without any word that is
-/// long enough to be a token or a signed URL.
+/// Makes a caller's text safe to quote in an error or a log. Truncates it to 400 characters, and
+/// elides any word that is long enough to be a token or a signed URL.
 pub(crate) fn echo(text: &str) -> String {
     let words = text.split(' ').take(400).map(|word| if word.len() > 80 { "…" } else { word });
     format!("{:.400}", words.collect::<Vec<_>>().join(" "))

@@ -167,7 +167,8 @@ fn default_clause(default: Option<&ArrayRef>) -> String {
     default.map(clause).unwrap_or_default()
 }
 
-/// The first value, if it is of a type that literals usually have.
+/// The array's first value as a SQL literal. `None` if the array is empty or its type is not one of
+/// the common ones.
 fn literal(value: &ArrayRef) -> Option<String> {
     Some(match value.data_type() {
         _ if value.is_empty() => return None,

@@ -1,8 +1,8 @@
 //! Forwards callers' requests to one worker.
 //!
-//! A request reaches only the configured URL or a path below it, and the worker's OAuth metadata. It
-//! is sent once, with no credential of the gateway's own. No redirect is followed, no cookie is kept
-//! and no body is decoded. Dropping a call, or its reply, closes the connection to the worker.
+//! A request reaches only the configured URL or a path below it, and the worker's OAuth metadata.
+//! It is sent once, with no credential of the gateway's own. No redirect is followed, no cookie is
+//! kept and no body is decoded. Dropping a call, or its reply, closes the connection to the worker.
 
 use std::error::Error as _;
 use std::fmt::Display;
@@ -27,18 +27,19 @@ use crate::config::{self, Config};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-/// Shorter than most servers keep an idle connection, so that none is closed while it is being reused.
+/// How long an idle connection is pooled. This is shorter than most servers' keep-alive timeout, so
+/// that the worker does not close a connection just as it is reused.
 const POOL_IDLE: Duration = Duration::from_millis(1500);
 
 /// Owns the connections to one proxied worker.
 pub(crate) struct Upstream {
     name: String,
     pub(super) url: Url,
-    /// The longest that the worker or the caller may be silent.
+    /// The idle timeout: the longest that the worker or the caller may send nothing.
     pub(crate) timeout: Duration,
     strip_headers: Vec<String>,
     http: reqwest::Client,
-    /// From the worker's latest reply.
+    /// The capability headers of the latest reply that had them.
     capabilities: Mutex<HeaderMap>,
 }
 
@@ -51,12 +52,12 @@ pub(crate) struct Call {
 }
 
 /// A worker's reply.
-pub(crate) struct Relayed {
+pub(crate) struct WorkerReply {
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Payload,
-    /// What is held until the body has been sent, such as reservations of memory.
-    pub(crate) held: Vec<Box<dyn Send>>,
+    /// Guards, such as memory reservations, that are dropped once the body has been sent.
+    pub(crate) guards: Vec<Box<dyn Send>>,
 }
 
 impl Upstream {
@@ -94,7 +95,7 @@ impl Upstream {
         })
     }
 
-    /// The call to `path`, which is still percent-encoded, below the worker's URL.
+    /// Builds the call to `path` below the worker's URL. `path` is still percent-encoded.
     pub(crate) fn call(&self, head: &Parts, path: &str) -> Result<Call, RpcError> {
         if matches!(head.method, Method::CONNECT | Method::TRACE) {
             return Err(
@@ -111,7 +112,8 @@ impl Upstream {
         Ok(call)
     }
 
-    /// The call for the worker's OAuth metadata, which RFC 9728 puts outside its prefix.
+    /// Builds the call for the worker's OAuth metadata, which RFC 9728 puts outside the worker's
+    /// path prefix.
     pub(crate) fn metadata_call(&self, head: &Parts) -> Call {
         self.call_at(head, &format!("{METADATA_PATH}{}", self.prefix()))
     }
@@ -128,13 +130,14 @@ impl Upstream {
         self.url.path().trim_end_matches('/')
     }
 
-    /// A caller's body, under this worker's time limit.
+    /// Wraps a caller's request body, applying this worker's timeout.
     pub(crate) fn payload(&self, body: Body) -> Payload {
         Payload::of_request(body, self.timeout)
     }
 
-    /// Sends a call, and waits for the reply's headers until nothing has moved for the time limit.
-    pub(crate) async fn send(&self, call: &Call, body: Payload) -> Result<Relayed, RpcError> {
+    /// Sends a call, and waits for the reply's headers. The timeout restarts whenever a chunk of
+    /// the request body is sent.
+    pub(crate) async fn send(&self, call: &Call, body: Payload) -> Result<WorkerReply, RpcError> {
         let moved_at = Arc::new(Mutex::new(Instant::now()));
         let mover = moved_at.clone();
         let body = body.into_request(move || *mover.lock() = Instant::now());
@@ -154,11 +157,12 @@ impl Upstream {
         }
         let cut = self.failure("ended its reply early");
         let chunks = response.bytes_stream().map_err(move |_| cut.clone());
-        let body = Payload::arriving(chunks, self.timeout, self.too_slow());
-        Ok(Relayed { status, headers, body, held: Vec::new() })
+        let body = Payload::streaming(chunks, self.timeout, self.too_slow());
+        Ok(WorkerReply { status, headers, body, guards: Vec::new() })
     }
 
-    /// Gives a reply that the gateway wrote the headers from which clients learn what the worker supports.
+    /// Adds the worker's capability headers to a reply that the gateway generated, unless the reply
+    /// has them already. Clients learn from these headers what the worker supports.
     pub(crate) fn add_capabilities(&self, headers: &mut HeaderMap) {
         if !headers.contains_key(SUPPORT) {
             headers.extend(self.capabilities.lock().clone());
@@ -166,7 +170,7 @@ impl Upstream {
         }
     }
 
-    /// The error for a worker that did `what`. It names the worker, and never its address.
+    /// A 502 error that says "the worker NAME `what`". It never reveals the worker's address.
     pub(crate) fn failure(&self, what: impl Display) -> RpcError {
         let name = &self.name;
         let message =
@@ -189,8 +193,8 @@ impl Upstream {
     }
 }
 
-/// Whether no server could read `segment` as a step up or as several segments, even one that decodes
-/// it twice or ignores what follows a `;`.
+/// Whether `segment` is safe to forward: no server could read it as `..` or as several segments,
+/// even a server that percent-decodes twice or ignores what follows a `;`.
 fn is_plain_segment(segment: &str) -> bool {
     percent_decode_str(segment).decode_utf8().is_ok_and(|text| {
         let name = text.split(';').next().unwrap_or_default();
@@ -200,7 +204,8 @@ fn is_plain_segment(segment: &str) -> bool {
 }
 
 impl Call {
-    /// A call to another method of the same protocol, by the same caller, with an uncompressed body.
+    /// A call to another method of the same protocol, by the same caller, with an uncompressed
+    /// body.
     pub(crate) fn to_method(&self, method: &str) -> Self {
         let mut call = self.clone();
         call.url.path_segments_mut().expect("an HTTP URL has a path").pop().push(method);
@@ -215,7 +220,7 @@ impl Call {
     }
 }
 
-impl Relayed {
+impl WorkerReply {
     /// Whether a VGI client could make sense of this as the reply to a call.
     pub(crate) fn is_rpc_reply(&self) -> bool {
         let media_type = self.headers.get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
@@ -225,13 +230,14 @@ impl Relayed {
             || (self.status.is_client_error() && self.headers.contains_key(SUPPORT))
     }
 
-    /// The headers that still hold if the gateway replaces the body, such as cookies and capabilities.
+    /// The headers that remain valid if the gateway replaces the body, such as cookies and
+    /// capabilities.
     pub(crate) fn headers_without_body(&self) -> HeaderMap {
         headers::without_body(&self.headers)
     }
 
     pub(crate) fn into_response(self) -> Response {
-        let mut response = Response::new(self.body.into_reply(self.held));
+        let mut response = Response::new(self.body.into_reply(self.guards));
         (*response.status_mut(), *response.headers_mut()) = (self.status, self.headers);
         response
     }

@@ -1,12 +1,14 @@
 //! Which headers pass between a caller and a worker.
 //!
-//! Headers that claim an identity on a proxy's authority never reach the worker. Any other header that
-//! reaches it counts as a credential, unless it is known to say nothing about the caller.
+//! Headers in which a trusted proxy asserts the caller's identity never reach the worker. Every
+//! header that does reach the worker is treated as a credential, unless it is known not to identify
+//! the caller.
 
 use axum::http::header::{CONNECTION, TRANSFER_ENCODING};
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 
-/// In each list, a final `*` matches any ending.
+/// Headers that apply to one connection only. In this list and the others, a final `*` matches any
+/// suffix.
 const HOP_BY_HOP: &[&str] = &[
     "connection",
     "expect",
@@ -19,7 +21,7 @@ const HOP_BY_HOP: &[&str] = &[
     "upgrade",
 ];
 
-/// What proxies, load balancers and meshes tell a server that trusts them.
+/// Headers that proxies, load balancers and service meshes set for a server that trusts them.
 const SET_BY_PROXIES: &[&str] = &[
     "cf-*",
     "client-cert*",
@@ -83,7 +85,8 @@ const NOT_CREDENTIALS: &[&str] = &[
     "x-vgi-accept-encoding",
 ];
 
-/// What a worker says about itself on every reply. None of it depends on the caller.
+/// Headers in which a worker advertises its capabilities on every reply. They do not depend on the
+/// caller.
 const CAPABILITIES: &[&str] = &[
     "vgi-externalization-enabled",
     "vgi-max-*",
@@ -93,11 +96,12 @@ const CAPABILITIES: &[&str] = &[
     "vgi-upload-url-support",
 ];
 
-/// Clients demand this of every reply.
+/// VGI clients require this header on every reply.
 pub(super) const SUPPORT: HeaderName =
     HeaderName::from_static("vgi-accept-max-response-bytes-support");
 
-/// WSGI and CGI read `_` as `-`, so the patterns do too.
+/// Whether `name` matches any pattern. A `-` in a pattern also matches `_`, because WSGI and CGI
+/// servers treat the two alike.
 fn matches(name: &HeaderName, patterns: &[impl AsRef<str>]) -> bool {
     let name = name.as_str().as_bytes();
     patterns.iter().any(|pattern| {
@@ -115,11 +119,11 @@ fn keep(headers: &HeaderMap, is_kept: impl Fn(&HeaderName) -> bool) -> HeaderMap
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-/// The headers that are not about one connection.
+/// `headers` without the hop-by-hop ones, including those that `Connection` names.
 pub(super) fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let lists = headers.get_all(CONNECTION).into_iter().filter_map(|list| list.to_str().ok());
     let mut named = Vec::from_iter(lists.flat_map(|list| list.split(',')).map(str::trim));
-    // A length beside a transfer coding was not the body's.
+    // `Transfer-Encoding` overrides `Content-Length`, so a length that came with it is dropped.
     named.extend(headers.contains_key(TRANSFER_ENCODING).then_some("content-length"));
     keep(headers, |name| {
         !matches(name, HOP_BY_HOP) && !named.iter().any(|it| it.eq_ignore_ascii_case(name.as_str()))
@@ -144,7 +148,7 @@ pub(super) fn capabilities(headers: &HeaderMap) -> HeaderMap {
     keep(headers, |name| matches(name, CAPABILITIES))
 }
 
-/// The headers of a worker's reply that still hold when the gateway replaces its body.
+/// The headers of a worker's reply that remain valid when the gateway replaces the body.
 pub(super) fn without_body(headers: &HeaderMap) -> HeaderMap {
     const ABOUT_BODY: &[&str] = &[
         "cache-control",

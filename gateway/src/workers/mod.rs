@@ -15,7 +15,7 @@ use pubgate_client::fetch::Fetcher;
 use pubgate_client::pull::{Literal, Worker};
 use serde_json::Value;
 
-pub(crate) use self::forward::{Call, Relayed, Upstream};
+pub(crate) use self::forward::{Call, Upstream, WorkerReply};
 pub(crate) use self::payload::Payload;
 pub(crate) use self::public_url::{METADATA_PATH, PublicUrl};
 use crate::config::{self, Config};
@@ -46,8 +46,8 @@ impl Workers {
         Ok(&self.connection(name)?.settings)
     }
 
-    /// Attaches to the worker called `name` with its configured token. Returns the scope and the wire
-    /// to publish in, and the envelope.
+    /// Attaches to the worker called `name` with its configured token. Returns the scope and the
+    /// wire to publish in, and the envelope.
     pub(crate) async fn pull(&self, name: &str) -> Result<(String, Wire, Bytes), Error> {
         let Connection { settings, worker, fetcher } = self.connection(name)?;
         let (Some(worker), Some((_, scope, wire))) = (worker, settings.pull()) else {

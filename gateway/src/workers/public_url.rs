@@ -1,5 +1,5 @@
-//! Rewrites the places where a worker names its own address: redirects, cookies and OAuth discovery.
-//! A client that follows them stays with the gateway. Other addresses pass unchanged.
+//! Rewrites the places where a worker names its own address: redirects, cookies and OAuth
+//! discovery. A client that follows them stays with the gateway. Other addresses pass unchanged.
 
 use axum::http::header::{Entry, LOCATION, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
@@ -8,7 +8,8 @@ use url::{Position, Url};
 
 use super::Upstream;
 
-/// Where RFC 9728 puts a resource's metadata. The resource's own path follows it.
+/// The path of OAuth protected resource metadata (RFC 9728). The resource's own path is appended to
+/// it.
 pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
 /// The address at which one caller reaches a worker through the gateway.
@@ -34,7 +35,8 @@ impl<'a> PublicUrl<'a> {
         rewrite(headers, WWW_AUTHENTICATE, |challenge| self.challenge(challenge));
     }
 
-    /// The worker's metadata, with the gateway as its resource. `None` if it is not a JSON object.
+    /// Rewrites the worker's OAuth metadata so that its URLs point to the gateway. Returns `None`
+    /// unless the document is a JSON object with a `resource` string.
     pub(crate) fn rewrite_metadata(&self, document: &[u8]) -> Option<Vec<u8>> {
         let mut fields: Map<String, Value> = serde_json::from_slice(document).ok()?;
         let resource = fields.get("resource")?.as_str()?.trim_end_matches('/').to_owned();
@@ -53,7 +55,7 @@ impl<'a> PublicUrl<'a> {
         self.moved(&self.upstream.url.join(location).ok().filter(|_| !is_relative)?)
     }
 
-    /// The public form of a URL below the worker's own.
+    /// The gateway's URL for `url`, or `None` if `url` is not below the worker's own URL.
     fn moved(&self, url: &Url) -> Option<String> {
         let rest = below(&url[Position::BeforePath..], self.upstream.prefix())?;
         (url.origin() == self.upstream.url.origin()).then(|| self.base() + rest)
@@ -89,7 +91,7 @@ impl<'a> PublicUrl<'a> {
     }
 }
 
-/// What follows `prefix` in `text`, if `prefix` ends where a path segment does.
+/// Strips `prefix` from `text`. Returns `None` unless the prefix ends at a path segment's boundary.
 fn below<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     text.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
 }

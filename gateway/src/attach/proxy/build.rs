@@ -1,7 +1,8 @@
 //! Has the worker build its catalog for one caller, and publishes the reply as a snapshot.
 //!
-//! The lease is renewed while the worker builds, and released unless the snapshot was published under
-//! it, even if the caller leaves. If publishing fails, the caller gets the worker's own reply.
+//! The lease is renewed while the worker builds. Unless publishing the snapshot ends the lease, it
+//! is released, even if the caller disconnects. If publishing fails, the caller gets the worker's
+//! own reply.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -11,31 +12,33 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use pubgate_catalog::{Header, Wire, reply, rpc};
 
-use super::contents::{Load, Served, Unserved};
+use super::contents::{Load, NoSnapshot, SnapshotReply};
+use super::decode::{DecodedReply, reason};
 use super::identity::Series;
-use super::notes::Note;
-use super::open::{Opened, reason};
+use super::notes::SnapshotNote;
 use super::{ProxiedWorker, ProxyServices};
 use crate::attach::Reply;
 use crate::error::Error;
 use crate::format::Target;
 use crate::intake::BudgetOwner;
-use crate::workers::Relayed;
+use crate::workers::WorkerReply;
 
-/// Begins the etag that the gateway gives to contents that have none.
+/// The prefix of the etags that the gateway generates for contents that have none.
 pub(super) const OWN_ETAG: &str = "pubgate-";
 const RENEW_INTERVAL: Duration = Duration::from_secs(10);
-/// How long calls are forwarded after a reply that cannot be published, unless `max_age` is shorter.
+/// How long calls are forwarded after a reply that cannot be published, unless `max_age` is
+/// shorter.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
-/// A result up to this size is wrapped at once, and outside the budget.
+/// A result up to this size is wrapped in an envelope on the calling task, without reserving from
+/// the memory budget.
 const SMALL: usize = 16 << 10;
 
 /// A worker's contents, and the reply that they came in.
-pub(super) struct Built {
-    /// It has an etag.
+pub(super) struct FetchedContents {
+    /// Always has an etag: the worker's, or a generated one.
     envelope: Bytes,
     pub(super) header: Header,
-    pub(super) reply: Box<Relayed>,
+    pub(super) reply: Box<WorkerReply>,
 }
 
 /// Releases a lease when it is dropped, unless `id` has been taken.
@@ -61,25 +64,25 @@ impl ProxiedWorker {
         series: &Series,
         target: Target,
         lease: String,
-    ) -> Result<Served, Unserved> {
+    ) -> Result<SnapshotReply, NoSnapshot> {
         let mut guard = LeaseGuard {
             services: self.services.clone(),
             target: target.clone(),
             id: Some(lease.clone()),
         };
         let building = async {
-            let built = self.fetch(load, series, None).await?;
-            let has_leased_version = built.header.catalog_version == target.identity.version;
-            Ok::<_, Unserved>((
-                self.publish(load, series, &target, built).await?,
+            let fetched = self.fetch(load, series, None).await?;
+            let has_leased_version = fetched.header.catalog_version == target.identity.version;
+            Ok::<_, NoSnapshot>((
+                self.publish(load, series, &target, fetched).await?,
                 has_leased_version,
             ))
         };
         let (served, has_leased_version) = tokio::select! {
-            built = building => built?,
+            outcome = building => outcome?,
             never = self.keep_renewing(&target, &lease) => match never {},
         };
-        // The commit has ended the lease.
+        // A commit under the leased key ends the lease, so the guard need not release it.
         guard.id.take_if(|_| has_leased_version);
         Ok(served)
     }
@@ -91,22 +94,22 @@ impl ProxiedWorker {
         }
     }
 
-    /// Asks the worker for its contents, as the caller.
+    /// Calls the worker's `catalog_contents` with the caller's credentials.
     pub(super) async fn fetch(
         &self,
         load: &mut Load<'_>,
         series: &Series,
         if_none_match: Option<&str>,
-    ) -> Result<Built, Unserved> {
+    ) -> Result<FetchedContents, NoSnapshot> {
         let request = rpc::contents_request(load.wire, &load.handle, if_none_match);
-        let (opened, reply) = self.ask(load, rpc::CONTENTS, request).await?;
-        match opened {
-            Opened::Result(cell) => match self.wrap(cell, load.wire).await {
-                Ok((envelope, header)) => Ok(Built { envelope, header, reply }),
+        let (decoded, reply) = self.ask(load, rpc::CONTENTS, request).await?;
+        match decoded {
+            DecodedReply::Result(cell) => match self.wrap(cell, load.wire).await {
+                Ok((envelope, header)) => Ok(FetchedContents { envelope, header, reply }),
                 Err(error) => Err(self.give_up(series, &error, reply)),
             },
-            Opened::Refused | Opened::Unimplemented => Err(Unserved::Refused(reply)),
-            Opened::Unusable(reason) => Err(self.fall_back(series, reason, reply)),
+            DecodedReply::Refused | DecodedReply::Unimplemented => Err(NoSnapshot::Refused(reply)),
+            DecodedReply::Unusable(reason) => Err(self.fall_back(series, reason, reply)),
         }
     }
 
@@ -119,16 +122,17 @@ impl ProxiedWorker {
         self.services.runtime.compute(move || envelope(&cell, wire)).await?
     }
 
-    /// Publishes `built` under the version inside it, which may not be that of `expected`.
+    /// Publishes `fetched` under the catalog version in its envelope, which may differ from the
+    /// version of `expected`.
     pub(super) async fn publish(
         &self,
         load: &mut Load<'_>,
         series: &Series,
         expected: &Target,
-        built: Built,
-    ) -> Result<Served, Unserved> {
+        fetched: FetchedContents,
+    ) -> Result<SnapshotReply, NoSnapshot> {
         let ProxyServices { intake, publications, delivery, .. } = &*self.services;
-        let Built { envelope, header, reply } = built;
+        let FetchedContents { envelope, header, reply } = fetched;
         let (if_none_match, accepts) = (load.if_none_match.as_deref(), load.accepts);
         let publishing = async {
             let target = series.target(header.catalog_version)?;
@@ -136,7 +140,7 @@ impl ProxiedWorker {
             let outcome = publications.publish(&target, envelope.clone()).await?;
             if target.key != expected.key {
                 let first = series.target(series.reported())?;
-                self.notes.add(&first.key, Note::Version(header.catalog_version));
+                self.notes.add(&first.key, SnapshotNote::Version(header.catalog_version));
             }
             if outcome.diverged {
                 return Ok(None);
@@ -150,15 +154,21 @@ impl ProxiedWorker {
         };
         match publishing.await {
             Ok(Some(Ok(served))) => Ok((Ok(served), "build")),
-            // The worker's own reply is within the client's limit, and an etag can take it past that.
-            Ok(Some(Err(_))) => Err(Unserved::Relay("too_large", reply)),
-            Ok(None) => Err(Unserved::Relay("busy", reply)),
+            // Adding an etag can push the contents over the client's size limit, which the worker's
+            // own reply respects.
+            Ok(Some(Err(_))) => Err(NoSnapshot::Relay("too_large", reply)),
+            Ok(None) => Err(NoSnapshot::Relay("busy", reply)),
             Err(error) => Err(self.give_up(series, &error, reply)),
         }
     }
 
     /// Relays contents that could not be published because of `error`.
-    pub(super) fn give_up(&self, series: &Series, error: &Error, reply: Box<Relayed>) -> Unserved {
+    pub(super) fn give_up(
+        &self,
+        series: &Series,
+        error: &Error,
+        reply: Box<WorkerReply>,
+    ) -> NoSnapshot {
         // A finding may quote the catalog, which is private, so only its rule is logged.
         let cause = match error {
             Error::InvalidCatalog(findings) => {
@@ -170,23 +180,31 @@ impl ProxiedWorker {
         self.fall_back(series, reason(error), reply)
     }
 
-    /// Relays `reply`, and tells this replica's waiters to go to the worker themselves. If the cause
-    /// will repeat, later callers do so too for a while.
-    fn fall_back(&self, series: &Series, reason: &'static str, reply: Box<Relayed>) -> Unserved {
+    /// Relays `reply`, and tells the calls that wait for this build on this replica to forward
+    /// their own requests. If the failure is not transient, later calls are forwarded too for a
+    /// while.
+    fn fall_back(
+        &self,
+        series: &Series,
+        reason: &'static str,
+        reply: Box<WorkerReply>,
+    ) -> NoSnapshot {
         let lasts = match reason {
             "store" | "busy" => Duration::ZERO,
             _ => RETRY_AFTER.min(self.max_age),
         };
         if let Ok(first) = series.target(series.reported()) {
-            self.notes
-                .add(&first.key, Note::Unpublishable(reason, self.services.runtime.now() + lasts));
+            self.notes.add(
+                &first.key,
+                SnapshotNote::Unpublishable(reason, self.services.runtime.now() + lasts),
+            );
         }
-        Unserved::Relay(reason, reply)
+        NoSnapshot::Relay(reason, reply)
     }
 }
 
-/// The envelope around a `result` cell. Contents without an etag get one from their digest, so that a
-/// client can revalidate them, and an unchanged rebuild keeps it.
+/// Wraps a `result` cell in an envelope. Contents without an etag get one made from their digest,
+/// so that a client can revalidate them, and rebuilding unchanged contents produces the same etag.
 fn envelope(cell: &[u8], wire: Wire) -> Result<(Bytes, Header), Error> {
     let mut envelope = reply::envelope(cell);
     let mut header = Header::read(&envelope)?;

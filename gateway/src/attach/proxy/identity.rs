@@ -1,5 +1,5 @@
-//! Names attachments and snapshots by digests under the gateway's key, so nothing that is stored or
-//! logged lets anyone test a guess at a credential, a handle or an attach option.
+//! Names attachments and snapshots by HMACs under the gateway's secret key. Nothing that is stored
+//! or logged can therefore be used to check a guessed credential, handle or attach option.
 
 use aws_lc_rs::hmac;
 use chrono::{DateTime, Utc};
@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::format::{Attachment, Target};
 use crate::workers::Call;
 
-/// The issuer of private snapshots. No token of the gateway's own has it.
+/// The issuer in the identities of private snapshots. No token that the gateway signs uses it.
 const ISSUER: &str = "pubgate.proxy";
 const DEFAULT_REVISION: &str = "proxied";
 
@@ -23,9 +23,9 @@ pub(super) struct Identities {
     worker: String,
     namespace: String,
     revision: String,
-    /// If the entry is `shared`.
+    /// The scope of the snapshots. `None` unless the worker's `[workers]` entry is `shared`.
     scope: Option<String>,
-    /// The one catalog that is shared, if the entry names it.
+    /// If set, only the catalog of this name is shared. The worker's other catalogs stay private.
     catalog: Option<String>,
 }
 
@@ -43,7 +43,7 @@ impl Identities {
         }
     }
 
-    /// Hashes each part after its length, and gives 32 hex digits.
+    /// The HMAC of `kind` and `parts`, each prefixed by its length, truncated to 32 hex digits.
     fn digest<'a>(&self, kind: &'a str, parts: impl IntoIterator<Item = &'a [u8]>) -> String {
         let mut context = hmac::Context::with_key(&self.key);
         for part in [kind.as_bytes()].into_iter().chain(parts) {
@@ -99,8 +99,9 @@ impl Identities {
         }
     }
 
-    /// The snapshots that `call` may be sent while `catalog_version` answers `reported`. They depend on
-    /// the credentials of this call, and not on those that attached.
+    /// Identifies the snapshots that may answer `call` while the worker's `catalog_version` returns
+    /// `reported`. Private snapshots are keyed by this call's credentials, not by those that were
+    /// used to attach.
     pub(super) fn series(
         &self,
         call: &Call,
@@ -125,7 +126,8 @@ impl Identities {
     }
 }
 
-/// The identity of a snapshot, but for the version inside its contents.
+/// A snapshot's identity before its catalog version is known. The version inside the contents may
+/// differ from the one that the worker reports.
 pub(super) struct Series(Identity);
 
 impl Series {

@@ -1,5 +1,5 @@
-//! The snapshots that this replica holds in memory to send inline, up to `attach.cache_bytes`. They are
-//! found by digest, so only a caller who was given a snapshot's descriptor can reach its bytes.
+//! Caches the snapshots that this replica sends inline, up to `attach.cache_bytes`. The cache is
+//! keyed by digest, so a snapshot's bytes can be reached only through its descriptor.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ const ENTRY_BYTES: u64 = 8 << 10;
 pub(super) struct InlineContents {
     capacity: u64,
     services: Arc<ProxyServices>,
-    /// The entries, and the memory that they take.
+    /// The entries by digest, and their total size in bytes.
     cached: Mutex<(LruCache<String, Arc<Contents>>, u64)>,
     downloads: SingleFlight<String, Option<Arc<Contents>>>,
 }
@@ -59,7 +59,7 @@ impl InlineContents {
         flight.result().await
     }
 
-    /// Keeps `envelope`, which must be the bytes of `published`.
+    /// Caches `envelope`, which must be the bytes of `published`.
     pub(super) async fn insert(
         &self,
         published: &CachedDescriptor,

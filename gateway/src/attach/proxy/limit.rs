@@ -1,5 +1,6 @@
-//! Bounds how many different snapshots this replica builds for one worker. Callers choose their
-//! credentials and options, and so could otherwise make any number of records.
+//! Limits how many different snapshots this replica builds for one worker. A snapshot's key depends
+//! on credentials and options that the caller chooses, so without a limit a caller could create any
+//! number of records.
 
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::runtime::is_within;
 
-/// The period over which `max_snapshots` counts.
+/// The sliding window within which at most `max_snapshots` different keys are built.
 const PERIOD: Duration = Duration::from_hours(1);
 
 pub(super) struct BuildLimit {
@@ -23,7 +24,7 @@ impl BuildLimit {
         Self { max_snapshots, admitted: Mutex::new(LruCache::unbounded()) }
     }
 
-    /// Whether `key` may be built.
+    /// Returns whether `key` may be built now and, if so, counts it against the limit.
     pub(super) fn admit(&self, key: &str, now: DateTime<Utc>) -> bool {
         let mut admitted = self.admitted.lock();
         while admitted.peek_lru().is_some_and(|(_, at)| !is_within(PERIOD, *at, now)) {

@@ -1,17 +1,18 @@
-//! Stands in front of a worker. Only `catalog_attach` and `catalog_contents` are opened, and every
-//! other call streams through.
+//! A reverse proxy for a worker. It decodes only `catalog_attach` and `catalog_contents` calls, and
+//! streams every other call through.
 //!
 //! The worker authorizes every call. A snapshot is sent only after the worker has accepted that
-//! call's credentials and handle, and only if it was built for the same attach request and, unless
-//! the entry is `shared`, the same credentials. Whatever the proxy cannot do is left to the worker.
+//! call's credentials and handle. The snapshot must have been built for the same attach request
+//! and, unless the `[workers]` entry is `shared`, the same credentials. Any call that the proxy
+//! cannot answer is forwarded to the worker.
 
 mod build;
 mod contents;
+mod decode;
 mod identity;
 mod inline;
 mod limit;
 mod notes;
-mod open;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -26,11 +27,11 @@ use pubgate_catalog::rpc::server::{
 };
 use tokio::time::timeout;
 
+use self::decode::{DecodedReply, encoding};
 use self::identity::Identities;
 use self::inline::InlineContents;
 use self::limit::BuildLimit;
-use self::notes::Notes;
-use self::open::{Opened, encoding};
+use self::notes::SnapshotNotes;
 use super::{Accepts, Delivery, Reply, decompress};
 use crate::attachments::{Attachments, Table};
 use crate::config::{self, Config};
@@ -40,10 +41,11 @@ use crate::objects::Objects;
 use crate::publications::Publications;
 use crate::runtime::Runtime;
 use crate::telemetry::Metrics;
-use crate::workers::{Call, Payload, Relayed, Upstream};
+use crate::workers::{Call, Payload, Upstream, WorkerReply};
 
-/// The largest request that is opened. It is held before the worker has authorized it.
-const OPENED_BYTES: u64 = 256 << 10;
+/// The largest request that the proxy buffers and decodes. It is small because the worker has not
+/// yet authorized the caller.
+const MAX_DECODED_BYTES: u64 = 256 << 10;
 /// How long a caller waits for the record of an attachment to be read or written.
 const RECORD_WAIT: Duration = Duration::from_secs(3);
 
@@ -68,21 +70,21 @@ pub(crate) struct ProxiedWorker {
     retention: Duration,
     table: Table,
     identities: Identities,
-    notes: Notes,
+    notes: SnapshotNotes,
     build_limit: BuildLimit,
     inline: Arc<InlineContents>,
     services: Arc<ProxyServices>,
 }
 
-/// What a caller is sent.
+/// The proxy's response to a caller.
 pub(crate) enum Answer {
-    Worker(Box<Relayed>),
+    Worker(Box<WorkerReply>),
     /// The gateway's own body, with the headers of the worker's replies to this caller.
     Gateway(Result<Reply, RpcError>, HeaderMap),
 }
 
-impl From<Relayed> for Answer {
-    fn from(reply: Relayed) -> Self {
+impl From<WorkerReply> for Answer {
+    fn from(reply: WorkerReply) -> Self {
         Self::Worker(Box::new(reply))
     }
 }
@@ -117,7 +119,7 @@ impl ProxiedWorker {
                 retention: config.retention.attachment,
                 table: Table::new(name, settings.max_attachments),
                 identities: Identities::new(key, name, entry, settings.shared),
-                notes: Notes::new(),
+                notes: SnapshotNotes::new(),
                 build_limit: BuildLimit::new(settings.max_snapshots),
                 inline: inline.clone(),
                 services: services.clone(),
@@ -127,8 +129,8 @@ impl ProxiedWorker {
         Ok(workers)
     }
 
-    /// Answers a call to a method of a VGI protocol. `method` is `None` for one that the gateway does
-    /// not know, or that it must not open.
+    /// Answers a call to a method of a VGI protocol. `method` is `None` if the gateway does not
+    /// know the method or must not decode the call. Such a call is forwarded as it is.
     pub(crate) async fn answer(
         &self,
         call: &Call,
@@ -138,7 +140,7 @@ impl ProxiedWorker {
     ) -> Answer {
         let answer = match method {
             Some(method) if [rpc::ATTACH, rpc::CONTENTS].contains(&method.name()) => {
-                Box::pin(self.open_and_answer(call, method, body, accepts)).await
+                Box::pin(self.decode_and_answer(call, method, body, accepts)).await
             }
             _ => self.forward(call, method, body).await,
         };
@@ -155,7 +157,7 @@ impl ProxiedWorker {
         self.count_failure(answer)
     }
 
-    /// Forwards a request that is not a VGI call, such as the probe.
+    /// Forwards a request that is not a VGI call, such as a client's capability probe.
     pub(crate) async fn relay(&self, call: &Call, body: Payload) -> Answer {
         self.count_failure(
             self.upstream.send(call, body).await.map_or_else(Answer::from, Answer::from),
@@ -179,7 +181,8 @@ impl ProxiedWorker {
         body: Payload,
     ) -> Result<Answer, RpcError> {
         let reply = self.upstream.send(call, body).await?;
-        // The methods that end in `_get` write rows, and leave the catalog as it is.
+        // Write methods whose names end in `_get` are for writing rows, and do not change the
+        // catalog.
         let alters =
             |method: Method| method.kind() == MethodKind::Write && !method.name().ends_with("_get");
         if method.is_some_and(alters)
@@ -191,7 +194,7 @@ impl ProxiedWorker {
         Ok(reply.into())
     }
 
-    async fn open_and_answer(
+    async fn decode_and_answer(
         &self,
         call: &Call,
         method: Method,
@@ -199,7 +202,7 @@ impl ProxiedWorker {
         accepts: Accepts,
     ) -> Result<Answer, RpcError> {
         let request = body
-            .gather(OPENED_BYTES)
+            .gather(MAX_DECODED_BYTES)
             .await?
             .and_then(|sent| method.decode(&decompress(encoding(&call.headers)?, sent).ok()?).ok());
         match request {
@@ -226,7 +229,8 @@ impl ProxiedWorker {
         }
     }
 
-    /// Relays an attach. The reply waits for its record, because the next call may reach another replica.
+    /// Forwards an attach, and records the attachment. The reply waits for the record to be
+    /// written, because the client's next call may reach another replica.
     async fn attach(
         &self,
         call: &Call,
@@ -235,7 +239,9 @@ impl ProxiedWorker {
         body: Payload,
     ) -> Result<Answer, RpcError> {
         let mut reply = self.upstream.send(call, body).await?;
-        let Opened::Result(cell) = self.open(&mut reply).await? else { return Ok(reply.into()) };
+        let DecodedReply::Result(cell) = self.decode(&mut reply).await? else {
+            return Ok(reply.into());
+        };
         let Ok(result) = rpc::attach_result(&cell, wire) else { return Ok(reply.into()) };
         if result.supports_catalog_contents {
             let ProxyServices { runtime, attachments, .. } = &*self.services;
@@ -244,7 +250,8 @@ impl ProxiedWorker {
             let (attachments, table, worker) =
                 (attachments.clone(), self.table.clone(), self.name.clone());
             let recording = runtime.detached(async move {
-                // The limit also bounds how many attachments can be waiting for a failing store.
+                // The timeout also bounds how many of these tasks pile up while the store is
+                // failing.
                 let cause =
                     match timeout(4 * RECORD_WAIT, attachments.record(&table, attachment)).await {
                         Ok(Ok(())) => return Ok(()),

@@ -67,8 +67,8 @@ struct Object {
 }
 
 impl Outline {
-    /// With `matching`, only the objects whose names contain it. The counts always cover the whole
-    /// catalog.
+    /// Outlines a catalog. With `matching`, it lists only the objects whose names contain that
+    /// text. The counts always cover the whole catalog.
     pub(super) fn of(
         name: &str,
         file: &CatalogFile,
@@ -89,7 +89,8 @@ impl Outline {
     }
 }
 
-/// Schemas in order of first mention. An invalid catalog may put objects in one that it never lists.
+/// Schemas in order of first mention. An invalid catalog may have objects in a schema that it does
+/// not list.
 #[derive(Default)]
 struct Schemas<'a> {
     positions: HashMap<&'a [String], usize>,

@@ -7,16 +7,16 @@ use pubgate_client::ErrorKind;
 use pubgate_openapi::{HistoryEntry, Identity, Plan};
 
 use super::change::{Change, Outcome};
-use super::find::{Finder, Found};
+use super::find::{Finder, FoundCatalog};
 use super::steps;
 use crate::cli::Context;
 use crate::cli::output::Activity;
 
 /// Make a published revision current, or roll back to an older one
 ///
-/// It plans against the hosted catalog, and applies that plan unless a tightening or breaking step is
-/// not allowed (exit 3) or someone else applied meanwhile (exit 1). In those two cases nothing is
-/// written.
+/// It plans against the hosted catalog, and applies that plan unless a tightening or breaking step
+/// is not allowed (exit 3) or someone else applied meanwhile (exit 1). In those two cases nothing
+/// is written.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pubgate apply shop.toml -n shop --scope public
@@ -63,12 +63,18 @@ impl Args {
     }
 }
 
-async fn plan(finder: &Finder<'_>, found: &Found, identity: &Identity) -> anyhow::Result<Plan> {
+async fn plan(
+    finder: &Finder<'_>,
+    found: &FoundCatalog,
+    identity: &Identity,
+) -> anyhow::Result<Plan> {
     let planned = match found {
-        Found::Entry(entry) => finder.client.plan_rollback(entry).await,
-        Found::File { .. } | Found::Published(_) => finder.client.plan(identity).await,
+        FoundCatalog::Entry(entry) => finder.client.plan_rollback(entry).await,
+        FoundCatalog::File { .. } | FoundCatalog::Published(_) => {
+            finder.client.plan(identity).await
+        }
     };
-    let Found::File { name, file } = found else { return Ok(planned?) };
+    let FoundCatalog::File { name, file } = found else { return Ok(planned?) };
     if planned.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotPublished) {
         bail!(
             "{name} is not published as {identity}; run `pubgate publish` with the same flags first"

@@ -38,12 +38,12 @@ pub(super) struct Change {
     pub(super) connect: Connect,
 }
 
-/// The entry that is now in force.
+/// The result of a successful `apply` or `deploy`: the entry that is now current.
 #[derive(Serialize)]
 pub(super) struct Outcome {
     #[serde(flatten)]
     pub(super) entry: HistoryEntry,
-    /// False if it was in force already.
+    /// False if the entry was already current, so nothing was applied.
     pub(super) applied: bool,
     #[serde(rename = "steps", serialize_with = "only_steps")]
     pub(super) plan: Plan,
@@ -51,11 +51,11 @@ pub(super) struct Outcome {
 
 /// A blocked or stale plan.
 #[derive(Serialize)]
-pub(super) struct Refused {
+pub(super) struct RefusedPlan {
     applied: bool,
     error: String,
     code: Code,
-    /// `None` if the gateway was not asked.
+    /// `None` if the refusal was predicted locally, without calling the gateway.
     #[serde(skip_serializing_if = "Option::is_none")]
     request_id: Option<String>,
     blockers: Vec<Blocker>,
@@ -64,18 +64,20 @@ pub(super) struct Refused {
 impl Change {
     pub(super) fn finder<'a>(&'a self, cx: &'a Context) -> anyhow::Result<Finder<'a>> {
         let scope = self.identity.scope.as_deref();
-        Ok(Finder::new(cx, &self.connect, &self.namespace, scope)?.reading(&self.source))
+        Ok(Finder::new(cx, &self.connect, &self.namespace, scope)?.with_source_args(&self.source))
     }
 
-    /// `plan` with the digest and the sequence number that the flags give, if they do.
+    /// Overrides the plan's digest and expected sequence with `--sha256` and `--expected-sequence`,
+    /// where those were given.
     pub(super) fn bind(&self, mut plan: Plan) -> Plan {
         plan.sha256 = self.sha256.clone().or(plan.sha256);
         plan.expected_sequence = self.expected_sequence.or(plan.expected_sequence);
         plan
     }
 
-    /// The refusal that the gateway would give, if `plan` is the one that it would make.
-    pub(super) fn foresee_refusal(&self, plan: &Plan) -> Option<Refused> {
+    /// Predicts whether the gateway would refuse `plan` as stale or blocked, assuming that it
+    /// computes the same plan.
+    pub(super) fn foresee_refusal(&self, plan: &Plan) -> Option<RefusedPlan> {
         let (sha256, allow) = (self.sha256.as_deref(), &self.allow.steps(plan));
         let error = Error::of_plan(plan, self.expected_sequence, sha256, allow)?;
         let (code, blockers) = match &error {
@@ -83,17 +85,24 @@ impl Change {
             Error::PlanBlocked(blockers) => (Code::PlanBlocked, blockers.to_vec()),
             _ => return None,
         };
-        Some(Refused { applied: false, error: error.to_string(), code, request_id: None, blockers })
+        Some(RefusedPlan {
+            applied: false,
+            error: error.to_string(),
+            code,
+            request_id: None,
+            blockers,
+        })
     }
 
-    /// Applies `plan`. `scope` is the state just before.
+    /// Applies `plan`. `scope` must have been read just before. The inner error is the gateway's
+    /// refusal of a stale or blocked plan.
     pub(super) async fn apply(
         &self,
         finder: &Finder<'_>,
         scope: &Scope,
         identity: &Identity,
         plan: Plan,
-    ) -> anyhow::Result<Result<Outcome, Refused>> {
+    ) -> anyhow::Result<Result<Outcome, RefusedPlan>> {
         let allow = self.allow.steps(&plan);
         let applying = finder.client.apply(identity, &plan, &allow);
         let entry = match Activity::new("Applying").during(applying).await {
@@ -115,8 +124,8 @@ impl Change {
 }
 
 impl Outcome {
-    /// The outcome if `plan` leads to the entry that is in force. Nothing is applied then, so that a
-    /// repeated command does not push older entries out of the history.
+    /// Returns an outcome if the target of `plan` is already the current entry. The caller then
+    /// skips the apply, so that repeating a command does not push older entries out of the history.
     pub(super) fn already_in_force(
         scope: &Scope,
         identity: &Identity,
@@ -130,13 +139,13 @@ impl Outcome {
     }
 }
 
-impl From<Problem> for Refused {
+impl From<Problem> for RefusedPlan {
     fn from(Problem { code, detail, request_id, blockers, .. }: Problem) -> Self {
         Self { applied: false, error: detail, code, request_id: Some(request_id), blockers }
     }
 }
 
-impl Refused {
+impl RefusedPlan {
     /// Prints the blockers, or `json` with `--json`, and returns the exit status.
     pub(super) fn report(&self, cx: &Context, json: &impl Serialize) -> anyhow::Result<ExitCode> {
         cx.out.result(json, |text| {

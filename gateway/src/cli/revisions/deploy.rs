@@ -1,7 +1,7 @@
 //! `pubgate deploy`
 //!
-//! The plan is made here first, so a blocked or stale deployment publishes nothing. The gateway plans
-//! again when it applies, and has the last word.
+//! The command plans locally first, so a blocked or stale deployment publishes nothing. The gateway
+//! plans again when it applies, and its plan is the one that decides.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -11,8 +11,8 @@ use pubgate_catalog::translate::{read_profiles, render};
 use pubgate_catalog::{Catalog, Wire};
 use pubgate_openapi::{HistoryEntry, Identity, Plan};
 
-use super::change::{Change, Outcome, Refused};
-use super::find::{Finder, Found};
+use super::change::{Change, Outcome, RefusedPlan};
+use super::find::{Finder, FoundCatalog};
 use super::scope::Scope;
 use super::steps;
 use crate::cli::findings::{Message, Refusal};
@@ -59,8 +59,9 @@ impl Args {
         let warnings = Message::of_warnings(&name, &review.warnings);
         let mut stops = review.stops(&[]);
         stops.retain(|code| !allow.accepts(code));
-        // An entry of the history has been hosted before, so going back to it is never held up.
-        if !stops.is_empty() && !matches!(found, Found::Entry(_)) {
+        // Warnings do not stop a rollback to a history entry, because that entry has been hosted
+        // before. The rollback's plan can still block it.
+        if !stops.is_empty() && !matches!(found, FoundCatalog::Entry(_)) {
             bail!(Refusal::of_deployment(&name, warnings, &stops));
         }
         cx.out.stderr(|text| Message::describe_all(&warnings, text));
@@ -95,9 +96,9 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Unlike `apply`, this takes any path that exists for a source, and looks for a revision in the
-    /// history first.
-    async fn find(&self, finder: &Finder<'_>) -> anyhow::Result<Found> {
+    /// Resolves the argument. Unlike `apply`, `deploy` treats any existing path as a source, and
+    /// looks for a revision in the history first.
+    async fn find(&self, finder: &Finder<'_>) -> anyhow::Result<FoundCatalog> {
         let (source, flags) = (self.source.as_deref(), &self.change.identity);
         match source {
             Some(name) if !name.starts_with('@') && Path::new(name).exists() => {
@@ -111,11 +112,11 @@ impl Args {
         &self,
         cx: &Context,
         finder: &Finder<'_>,
-        found: &Found,
+        found: &FoundCatalog,
         identity: &Identity,
         file: &CatalogFile,
         catalog: &Catalog,
-    ) -> anyhow::Result<Result<Outcome, Refused>> {
+    ) -> anyhow::Result<Result<Outcome, RefusedPlan>> {
         let scope = finder.read_scope().await?;
         let hosted = scope.hosted.as_ref().context(
             "this gateway does not host catalogs; upgrade it, or use `pubgate publish` and `pubgate apply`",
@@ -141,7 +142,7 @@ impl Args {
         if let Some(refused) = self.change.foresee_refusal(&plan) {
             return Ok(Err(refused));
         }
-        if let Found::File { name, .. } = found {
+        if let FoundCatalog::File { name, .. } = found {
             publish(finder, name, identity, file).await?;
         }
         self.change.apply(finder, &scope, identity, bound).await

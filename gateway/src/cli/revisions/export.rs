@@ -29,8 +29,8 @@ use crate::text::{counted, size};
   pubgate export shop.toml --format sql
   pubgate export current -n shop --scope public --format views | duckdb shop.db")]
 pub(in crate::cli) struct Args {
-    /// A file or folder as for `check` or, with --namespace and --scope, `current`, a history entry
-    /// (@3) or a revision
+    /// A file or folder, as for `check`. With --namespace and --scope, it may also be `current`, a
+    /// history entry (@3) or a revision
     #[arg(value_name = "SOURCE", required_unless_present = "revision")]
     catalog: Option<String>,
     /// What to write
@@ -109,7 +109,7 @@ impl Args {
             (Some(namespace), argument) => {
                 let finder =
                     Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
-                let finder = finder.reading(&self.source);
+                let finder = finder.with_source_args(&self.source);
                 let found = finder.find_applied_first(argument, &self.identity).await?;
                 Ok((found.name(), Activity::new("Fetching").during(finder.file(&found)).await?))
             }

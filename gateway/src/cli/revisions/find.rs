@@ -20,8 +20,8 @@ use crate::sources::CatalogFile;
 
 const EXTENSIONS: [&str; 5] = [".toml", ".sql", ".arrow", ".arrow.zst", ".arrow.gz"];
 
-/// What an argument names.
-pub(super) enum Found {
+/// The catalog that a command-line argument resolved to.
+pub(super) enum FoundCatalog {
     File { name: String, file: CatalogFile },
     Published(Identity),
     Entry(Box<HistoryEntry>),
@@ -71,14 +71,14 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// Reads sources with these flags.
-    pub(super) fn reading(self, source: &SourceArgs) -> Self {
+    /// Sets the flags with which source files are read.
+    pub(super) fn with_source_args(self, source: &SourceArgs) -> Self {
         Self { source: source.clone(), ..self }
     }
 
-    pub(super) fn load(&self, name: &str, wire: Option<Wire>) -> anyhow::Result<Found> {
+    pub(super) fn load(&self, name: &str, wire: Option<Wire>) -> anyhow::Result<FoundCatalog> {
         let file = self.source.load(self.cx, Path::new(name), wire)?;
-        Ok(Found::File { name: name.into(), file })
+        Ok(FoundCatalog::File { name: name.into(), file })
     }
 
     /// Resolves `argument` or, if there is none, `--revision`.
@@ -86,7 +86,7 @@ impl<'a> Finder<'a> {
         &self,
         argument: Option<&str>,
         flags: &IdentityArgs,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<FoundCatalog> {
         self.find_with(argument, flags, Prefer::Published).await
     }
 
@@ -95,7 +95,7 @@ impl<'a> Finder<'a> {
         &self,
         argument: Option<&str>,
         flags: &IdentityArgs,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<FoundCatalog> {
         self.find_with(argument, flags, Prefer::Applied).await
     }
 
@@ -104,15 +104,18 @@ impl<'a> Finder<'a> {
         argument: Option<&str>,
         flags: &IdentityArgs,
         prefer: Prefer,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<FoundCatalog> {
         match (argument, flags.revision.as_deref()) {
             (Some(name), _) if is_file(name) => self.load(name, flags.wire),
             (Some(name), Some(_)) if Path::new(name).exists() => self.load(name, flags.wire),
             (Some(_), Some(_)) => bail!(Usage("give a revision or --revision, not both".into())),
-            (Some("current"), None) => self.entry(None, flags.wire).await.map(Found::from),
+            (Some("current"), None) => self.entry(None, flags.wire).await.map(FoundCatalog::from),
             (Some(name), None) => match name.strip_prefix('@').and_then(|n| n.parse().ok()) {
-                Some(sequence) => self.entry(Some(sequence), flags.wire).await.map(Found::from),
-                // A revision stays a revision when a folder of its name appears.
+                Some(sequence) => {
+                    self.entry(Some(sequence), flags.wire).await.map(FoundCatalog::from)
+                }
+                // Try a revision first, so that a file or folder of the same name does not shadow
+                // it.
                 None => match self.revision(name, flags, prefer).await {
                     Err(_) if Path::new(name).exists() => self.load(name, flags.wire),
                     found => found,
@@ -125,14 +128,19 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// The identity under which `pubgate publish` puts a file, given the same flags.
-    pub(super) fn identity(&self, found: &Found, flags: &IdentityArgs) -> Result<Identity, Usage> {
+    /// The identity of `found`. For a file, it is the identity that `pubgate publish` would use
+    /// with the same flags.
+    pub(super) fn identity(
+        &self,
+        found: &FoundCatalog,
+        flags: &IdentityArgs,
+    ) -> Result<Identity, Usage> {
         match found {
-            Found::File { file, .. } => {
+            FoundCatalog::File { file, .. } => {
                 flags.complete(self.namespace, &file.sha256(), file.version, file.wire)
             }
-            Found::Published(identity) => Ok(identity.clone()),
-            Found::Entry(entry) => Ok(entry.identity.clone()),
+            FoundCatalog::Published(identity) => Ok(identity.clone()),
+            FoundCatalog::Entry(entry) => Ok(entry.identity.clone()),
         }
     }
 
@@ -140,7 +148,7 @@ impl<'a> Finder<'a> {
         Scope::read(&self.client, self.namespace, self.scope).await
     }
 
-    /// The entry with this number, or without one, the current entry.
+    /// The entry numbered `sequence`, or the current entry if `sequence` is `None`.
     pub(super) async fn entry(
         &self,
         sequence: Option<u64>,
@@ -158,14 +166,14 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// The one identity, published or in the history, that has this revision. If several wires have
-    /// it, the hosted wire's is meant.
+    /// Finds the single publication or history entry that has this revision. If several wires have
+    /// it, the hosted wire is preferred.
     async fn revision(
         &self,
         revision: &str,
         flags: &IdentityArgs,
         prefer: Prefer,
-    ) -> anyhow::Result<Found> {
+    ) -> anyhow::Result<FoundCatalog> {
         let is_meant =
             |identity: &Identity| names_revision(revision, identity) && flags.matches(identity);
         let scope = self.read_scope().await?;
@@ -181,10 +189,14 @@ impl<'a> Finder<'a> {
             Err(cause) => (Vec::new(), Some(cause)),
         };
         let mut meant: Vec<_> = (published.into_iter().filter(is_meant))
-            .map(|identity| (identity.clone(), Found::Published(identity)))
-            .chain(entries.into_iter().map(|entry| (entry.identity.clone(), Found::from(entry))))
+            .map(|identity| (identity.clone(), FoundCatalog::Published(identity)))
+            .chain(
+                entries
+                    .into_iter()
+                    .map(|entry| (entry.identity.clone(), FoundCatalog::from(entry))),
+            )
             .collect();
-        let is_on_hosted_wire = |(identity, _): &(Identity, Found)| {
+        let is_on_hosted_wire = |(identity, _): &(Identity, FoundCatalog)| {
             scope.hosted_wire().is_some_and(|wire| wire.as_str() == identity.wire)
         };
         if meant.iter().any(is_on_hosted_wire) {
@@ -249,16 +261,16 @@ impl<'a> Finder<'a> {
         Ok(found.into_iter().filter(is_live).map(|publication| publication.identity).collect())
     }
 
-    /// The envelope of what was found.
-    pub(super) async fn file(&self, found: &Found) -> anyhow::Result<CatalogFile> {
+    /// The envelope of `found`, which is downloaded unless it is a local file.
+    pub(super) async fn file(&self, found: &FoundCatalog) -> anyhow::Result<CatalogFile> {
         let gone = |identity: &Identity| format!("{identity} is no longer there");
         let wire = found.wire()?;
         let bytes = match found {
-            Found::File { file, .. } => return Ok(file.clone()),
-            Found::Published(identity) => {
+            FoundCatalog::File { file, .. } => return Ok(file.clone()),
+            FoundCatalog::Published(identity) => {
                 self.client.fetch(identity).await?.with_context(|| gone(identity))?.1
             }
-            Found::Entry(entry) => {
+            FoundCatalog::Entry(entry) => {
                 let HistoryEntry { identity, sequence, .. } = &**entry;
                 let entry = self.client.history_entry(self.namespace, self.scope, wire, *sequence);
                 let entry = entry.await?.with_context(|| gone(identity))?;
@@ -269,8 +281,8 @@ impl<'a> Finder<'a> {
             .map_err(|invalid| Refusal::of_invalid(&found.name(), &invalid))?)
     }
 
-    /// Decodes what was found, without applying the rules.
-    pub(super) async fn catalog(&self, found: &Found) -> anyhow::Result<Catalog> {
+    /// Decodes the catalog of `found`, without checking the rules.
+    pub(super) async fn catalog(&self, found: &FoundCatalog) -> anyhow::Result<Catalog> {
         decode(&found.name(), &self.file(found).await?)
     }
 }
@@ -280,13 +292,13 @@ pub(super) fn decode(name: &str, file: &CatalogFile) -> anyhow::Result<Catalog> 
         .map_err(|invalid| Refusal::of_invalid(name, &invalid))?)
 }
 
-impl From<HistoryEntry> for Found {
+impl From<HistoryEntry> for FoundCatalog {
     fn from(entry: HistoryEntry) -> Self {
         Self::Entry(Box::new(entry))
     }
 }
 
-impl Found {
+impl FoundCatalog {
     pub(super) fn wire(&self) -> anyhow::Result<Wire> {
         Ok(match self {
             Self::File { file, .. } => file.wire,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use pubgate_catalog::Wire;
 use pubgate_openapi::{History, HistoryEntry, is_sha256_hex};
 
-use super::find::{Finder, Found};
+use super::find::{Finder, FoundCatalog};
 use super::scope::Scope;
 use crate::cli::Context;
 use crate::cli::connect::Connect;
@@ -54,7 +54,7 @@ impl Args {
         };
         let destination = Destination::new(cx, path)?;
         let entry = finder.entry(self.entry, self.wire).await?;
-        let found = Found::from(entry.clone());
+        let found = FoundCatalog::from(entry.clone());
         let bytes = Activity::new("Fetching").during(finder.file(&found)).await?.bytes;
         destination.write(cx, &bytes)?;
         if let Destination::File(path) = destination {
@@ -101,7 +101,7 @@ fn describe(history: &History, text: &mut Text) {
     }
 }
 
-/// Says which wire is hosted, if the scope has a history on another than the one shown.
+/// Prints which wire is hosted, if the scope has a history on any wire besides the one shown.
 fn describe_other_wires(scope: &Scope, shown: Option<Wire>, text: &mut Text) {
     let Some(hosted) = scope.hosted_wire() else { return };
     let others = scope.histories.iter().map(|(wire, _)| *wire).filter(|wire| *wire != hosted);

@@ -1,4 +1,5 @@
-//! A plan as notes for a pull request, each at the line of the new source that its step is about.
+//! Converts a plan to a report for a pull request. Each step's note points to the line of the new
+//! source that the step is about.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,14 +8,18 @@ use pubgate_catalog::{Finding, Rule};
 use pubgate_openapi::{Changes, Plan, Step};
 
 use super::steps;
-use crate::cli::format::{Level, Note, Notes, Position};
+use crate::cli::format::{Level, Note, Position, PullRequestReport};
 use crate::text::counted;
 
-/// The most steps that are given a position. Each is a search of the source's objects.
+/// The most steps that get a source position, because each needs a search of the source's objects.
 const MAX_PLACED: usize = 500;
 
 /// `source` is the new catalog's path and its locator, if it was built from text.
-pub(super) fn of(plan: &Plan, allow: &[String], source: Option<(&str, &Locator)>) -> Notes {
+pub(super) fn of(
+    plan: &Plan,
+    allow: &[String],
+    source: Option<(&str, &Locator)>,
+) -> PullRequestReport {
     let blocked: Vec<_> = plan.blocked(allow).map(|step| step.id.clone()).collect();
     let is_blocked: HashSet<_> = blocked.iter().collect();
     let level = |step: &Step| match (is_blocked.contains(&step.id), step.class.is_supported()) {
@@ -42,12 +47,14 @@ pub(super) fn of(plan: &Plan, allow: &[String], source: Option<(&str, &Locator)>
         (_, count) => format!("{steps} Blocked by {}.", counted(count, "step")),
     };
     let remedy = "To accept what is blocked, add this to the file that `--allow-file` names:";
-    Notes { summary, notes, remedy: (!blocked.is_empty()).then_some((remedy, blocked)) }
+    PullRequestReport { summary, notes, remedy: (!blocked.is_empty()).then_some((remedy, blocked)) }
 }
 
-/// The position of each step's object. What is dropped is placed at what held it.
+/// The source position of each step's object, by the step's index. A dropped object gets the
+/// position of its parent.
 fn positions(steps: &[&Step], (path, locator): (&str, &Locator)) -> HashMap<usize, Position> {
-    // A locator places findings, and tells objects of one name apart by a message's first word.
+    // `Locator` accepts only findings, so each step is converted to one. The message's first word
+    // tells the locator the object's kind, and its last word is the step's index.
     let as_finding = |(at, step): (usize, &&Step)| {
         let nouns = ["view", "macro", "function", "index", "table"];
         let named = step.id.split([':', '_']).take(3).find(|word| nouns.contains(word));

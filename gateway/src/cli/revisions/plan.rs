@@ -8,7 +8,7 @@ use pubgate_catalog::Catalog;
 use pubgate_catalog::source::Locator;
 use pubgate_openapi::Plan;
 
-use super::find::{Finder, Found, decode, is_file};
+use super::find::{Finder, FoundCatalog, decode, is_file};
 use super::scope::Scope;
 use super::{notes, steps};
 use crate::cli::Context;
@@ -39,13 +39,16 @@ use crate::sources::CatalogFile;
   pubgate plan --from-worker http://127.0.0.1:8080 --wire vgi.v2/2.2 -n shop --scope public"
 )]
 pub(in crate::cli) struct Args {
-    /// OLD and NEW, or NEW alone; with --from-worker, the worker is NEW. --revision, --version and --profiles describe NEW
+    /// The catalogs to compare: OLD and NEW, or only NEW. With --from-worker, the worker's catalog
+    /// is NEW, so give at most OLD. The flags --revision, --version and --profiles apply only to
+    /// NEW
     #[arg(value_name = "CATALOG", num_args = 0..=2)]
     catalogs: Vec<String>,
     /// The namespace in which to look up revisions
     #[arg(short, long, value_parser = identity::namespace)]
     namespace: Option<String>,
-    /// Fail if the scope has no history, where every step would be safe
+    /// Fail if the scope has no history. Otherwise a mistyped scope is compared with an empty
+    /// catalog, and every step looks safe
     #[arg(long, requires = "namespace")]
     require_history: bool,
     /// How to print the plan
@@ -63,21 +66,21 @@ pub(in crate::cli) struct Args {
     connect: Connect,
 }
 
-/// A plan, and what else there is to say about it.
-struct Planned {
+/// A plan, with the warnings and source positions that are printed with it.
+struct PlanOutput {
     plan: Plan,
     warnings: Vec<String>,
-    /// The new catalog's path and the positions in it, if it was built from a source.
+    /// The new catalog's path and locator, if it was built from a source.
     source: Option<(String, Locator)>,
 }
 
 impl Args {
     pub(in crate::cli) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         self.format.check(cx)?;
-        let Planned { plan, warnings, source } = match self.plan(cx).await {
+        let PlanOutput { plan, warnings, source } = match self.plan(cx).await {
             Err(error) if self.format != Format::Text => {
-                let notes = error.downcast::<Refusal>()?.notes();
-                cx.out.result(&(), |text| notes.describe("plan", self.format, text))?;
+                let report = error.downcast::<Refusal>()?.to_report();
+                cx.out.result(&(), |text| report.describe("plan", self.format, text))?;
                 return Ok(ExitCode::FAILURE);
             }
             planned => planned?,
@@ -101,8 +104,8 @@ impl Args {
         Ok(if is_blocked { super::blocked() } else { ExitCode::SUCCESS })
     }
 
-    async fn plan(&self, cx: &Context) -> anyhow::Result<Planned> {
-        // Where the worker is NEW, no argument is.
+    async fn plan(&self, cx: &Context) -> anyhow::Result<PlanOutput> {
+        // With `--from-worker`, the worker's catalog is NEW, so an argument can only be OLD.
         let (old, new) = match (self.worker.is_given(), self.catalogs.as_slice()) {
             (true, [] | [_]) => (self.catalogs.first(), None),
             (true, _) => bail!(Usage("with --from-worker, give at most one catalog, OLD".into())),
@@ -132,8 +135,8 @@ impl Args {
         Ok((worker::NAME.into(), file))
     }
 
-    /// Prints what the build of the new catalog changed, and gives its positions. A workflow's log is
-    /// read for commands, so no line of the source is printed beside annotations.
+    /// Returns the new catalog's path and locator, and prints its build warnings in the text format
+    /// only. The warnings quote source lines, which GitHub Actions could read as workflow commands.
     fn note_source(
         &self,
         cx: &Context,
@@ -146,7 +149,12 @@ impl Args {
         file.locator.clone().map(|locator| (name.to_owned(), locator))
     }
 
-    async fn offline(&self, cx: &Context, old: &str, new: Option<&str>) -> anyhow::Result<Planned> {
+    async fn offline(
+        &self,
+        cx: &Context,
+        old: &str,
+        new: Option<&str>,
+    ) -> anyhow::Result<PlanOutput> {
         let old_file = self.source.read(cx, Path::new(old), self.identity.wire)?;
         let (new, new_file) = match new {
             Some(new) => (new.into(), self.source.load(cx, Path::new(new), self.identity.wire)?),
@@ -155,7 +163,7 @@ impl Args {
         let source = self.note_source(cx, &new, &new_file);
         check(&new, &new_file)?;
         let plan = pubgate_catalog::plan(&decode(old, &old_file)?, &decode(&new, &new_file)?);
-        Ok(Planned { plan: plan.into(), warnings: Vec::new(), source })
+        Ok(PlanOutput { plan: plan.into(), warnings: Vec::new(), source })
     }
 
     async fn online(
@@ -164,18 +172,18 @@ impl Args {
         namespace: &str,
         old: Option<&str>,
         new: Option<&str>,
-    ) -> anyhow::Result<Planned> {
+    ) -> anyhow::Result<PlanOutput> {
         let finder = Finder::new(cx, &self.connect, namespace, self.identity.scope.as_deref())?;
-        let finder = finder.reading(&self.source);
+        let finder = finder.with_source_args(&self.source);
         let new = match self.worker.is_given() {
-            true => self.pull(cx).await.map(|(name, file)| Found::File { name, file })?,
+            true => self.pull(cx).await.map(|(name, file)| FoundCatalog::File { name, file })?,
             false => finder.find(new, &self.identity).await?,
         };
         let source = match &new {
-            Found::File { name, file } => self.note_source(cx, name, file),
+            FoundCatalog::File { name, file } => self.note_source(cx, name, file),
             _ => None,
         };
-        let finder = finder.reading(&self.source.allowing_warnings());
+        let finder = finder.with_source_args(&self.source.allowing_warnings());
         let old = match old {
             Some(old) => Some(finder.find(Some(old), &self.flags_of_old()).await?),
             None => None,
@@ -191,31 +199,33 @@ impl Args {
             warnings.extend(self.check_revision(&finder, &scope, &new).await?);
         }
         let plan = match (old, new) {
-            (None, Found::Published(new)) => finder.client.plan(&new).await?,
-            (None, Found::Entry(new)) => finder.client.plan_rollback(&new).await?,
-            (Some(Found::Published(old)), Found::Published(new)) => {
+            (None, FoundCatalog::Published(new)) => finder.client.plan(&new).await?,
+            (None, FoundCatalog::Entry(new)) => finder.client.plan_rollback(&new).await?,
+            (Some(FoundCatalog::Published(old)), FoundCatalog::Published(new)) => {
                 finder.client.plan_between(&old, &new).await?
             }
-            (None, Found::File { name, file }) => {
-                let old = scope.baseline(wire).cloned().map(Found::from);
+            (None, FoundCatalog::File { name, file }) => {
+                let old = scope.baseline(wire).cloned().map(FoundCatalog::from);
                 let sha256 = file.sha256();
-                let mut plan = plan_locally(&finder, old, Found::File { name, file }).await?;
+                let mut plan =
+                    plan_locally(&finder, old, FoundCatalog::File { name, file }).await?;
                 (plan.sha256, plan.expected_sequence) = (Some(sha256), Some(scope.sequence(wire)));
                 plan
             }
             (old, new) => plan_locally(&finder, old, new).await?,
         };
-        Ok(Planned { plan, warnings, source })
+        Ok(PlanOutput { plan, warnings, source })
     }
 
-    /// Readers keep what they have cached for as long as a worker's revision and version stay the
-    /// same. This fails if the worker's catalog differs from the one that `--revision` names, and
-    /// gives a warning if it differs from the hosted one of the same version.
+    /// Detects a worker whose catalog changed while its revision or version did not, which would
+    /// leave readers with stale caches. Fails if the catalog differs from the one that `--revision`
+    /// names. Without that flag, returns a warning if it differs from the hosted catalog of the
+    /// same version.
     async fn check_revision(
         &self,
         finder: &Finder<'_>,
         scope: &Scope,
-        pulled: &Found,
+        pulled: &FoundCatalog,
     ) -> anyhow::Result<Option<String>> {
         let identity = finder.identity(pulled, &self.identity)?;
         let is_named = self.identity.revision.is_some();
@@ -224,7 +234,7 @@ impl Args {
             false => identity.version > 0 && entry.identity.version == identity.version,
         });
         let earlier = match is_named && finder.client.descriptor(&identity).await?.is_some() {
-            true => Found::Published(identity.clone()),
+            true => FoundCatalog::Published(identity.clone()),
             false => match entry {
                 Some(entry) => entry.clone().into(),
                 None => return Ok(None),
@@ -258,8 +268,12 @@ impl Args {
 }
 
 /// Plans in this process, so that a file need not be published first.
-async fn plan_locally(finder: &Finder<'_>, old: Option<Found>, new: Found) -> anyhow::Result<Plan> {
-    if let Found::File { name, file } = &new {
+async fn plan_locally(
+    finder: &Finder<'_>,
+    old: Option<FoundCatalog>,
+    new: FoundCatalog,
+) -> anyhow::Result<Plan> {
+    if let FoundCatalog::File { name, file } = &new {
         check(name, file)?;
     }
     let old = match &old {

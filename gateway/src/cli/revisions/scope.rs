@@ -1,7 +1,7 @@
 //! The state of one namespace and scope: each wire's history, and what is hosted.
 //!
-//! A gateway of release 0.1.0 hosts nothing, and plans against each wire's own history. Against such
-//! a gateway, so does every answer here.
+//! A gateway of release 0.1.0 does not host catalogs, and plans against each wire's own history.
+//! With such a gateway, the methods here also use each wire's own history.
 
 use anyhow::bail;
 use futures::future::try_join_all;
@@ -12,9 +12,9 @@ use pubgate_openapi::{Code, History, HistoryEntry, Hosted};
 use crate::cli::failure::Usage;
 
 pub(super) struct Scope {
-    /// How messages name it.
+    /// The scope's name in messages.
     pub(super) name: String,
-    /// Only those in which something has been applied.
+    /// The history of each wire on which something has been applied.
     pub(super) histories: Vec<(Wire, History)>,
     /// `None` if the gateway does not host catalogs.
     pub(super) hosted: Option<Hosted>,
@@ -54,7 +54,7 @@ impl Scope {
         self.histories.iter().find(|(own, _)| *own == wire).map(|(_, history)| history)
     }
 
-    /// The history on `wire` or, without one, on the hosted wire.
+    /// The history on `wire`, which defaults to the hosted wire.
     pub(super) fn history(&self, wire: Option<Wire>) -> anyhow::Result<History> {
         let history = match (wire.or(self.hosted_wire()), self.histories.as_slice()) {
             (Some(wire), _) => self.history_on(wire),
@@ -89,8 +89,9 @@ impl Scope {
         }
     }
 
-    /// A message if a plan on `wire` does not start from that wire's history. Every step from an
-    /// empty catalog is safe, so a mistyped scope would otherwise go unnoticed.
+    /// A message to print if a plan on `wire` starts from an empty catalog or from another wire's
+    /// entry. Every step from an empty catalog is safe, so a mistyped scope would otherwise go
+    /// unnoticed.
     pub(super) fn baseline_notice(&self, wire: Wire) -> Option<String> {
         let Some(HistoryEntry { sequence, identity, .. }) = self.baseline(wire) else {
             let other = self.histories.iter().find(|(_, history)| !history.entries.is_empty());

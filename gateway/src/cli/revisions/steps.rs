@@ -42,7 +42,8 @@ pub(super) fn describe_step(step: &Step, mark: &str, text: &mut Text) {
     }
 }
 
-/// What there is to say about a step, with `-` before its old value and `+` before its new one.
+/// The detail lines of a step, each with a diff marker: `-` for the old value, `+` for the new one
+/// and a space for the rest.
 pub(super) fn details(step: &Step) -> Vec<(char, String)> {
     let mut lines = vec![(' ', step.consequence.clone())];
     lines.extend(step.before.clone().map(|before| ('-', before)));
@@ -68,7 +69,7 @@ pub(super) fn details(step: &Step) -> Vec<(char, String)> {
     lines
 }
 
-/// How to accept the steps with these ids, if there are any.
+/// Prints the `--allow` flags that would accept the `blocked` steps, if there are any.
 pub(super) fn describe_remedy<'a>(blocked: impl Iterator<Item = &'a String>, text: &mut Text) {
     let ids: Vec<_> = blocked.map(String::as_str).collect();
     if !ids.is_empty() {

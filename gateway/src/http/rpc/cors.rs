@@ -14,7 +14,7 @@ use crate::config::Config;
 /// The allowed origins.
 pub(crate) struct Cors(Vec<String>);
 
-/// The CORS headers that one request has earned.
+/// The CORS headers for the reply to one request.
 pub(super) struct CorsHeaders(HeaderMap);
 
 impl Cors {
@@ -47,7 +47,8 @@ impl Cors {
 }
 
 impl CorsHeaders {
-    /// Adds these to a finished reply, and lets the page read the headers that VGI clients use.
+    /// Adds these headers to a finished reply, and exposes to the page's scripts the headers that
+    /// VGI clients read.
     pub(super) fn add_to(mut self, reply: &mut HeaderMap) {
         if self.0.contains_key(ACCESS_CONTROL_ALLOW_ORIGIN) {
             let own = reply.keys().map(|name| name.as_str()).filter(|name| name.contains("vgi-"));

@@ -53,7 +53,8 @@ async fn hosted(
 
 async fn route(app: &Arc<App>, scope: &str, call: &str, request: Request) -> Response {
     match *request.method() {
-        // The probe has no token, so it is answered alike for every scope. OPTIONS is also CORS's.
+        // A client's capability probe has no token, so every scope gets the same answer. This arm
+        // also answers CORS preflight requests.
         HttpMethod::OPTIONS => return Response::default(),
         HttpMethod::GET | HttpMethod::HEAD if call == "health" => return Response::default(),
         HttpMethod::POST => {}

@@ -1,5 +1,5 @@
-//! The routes of proxied workers, under `/workers/{name}`. No gateway token is asked for, because the
-//! worker authenticates its callers.
+//! The routes of proxied workers, under `/workers/{name}`. No gateway token is asked for, because
+//! the worker authenticates its callers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,10 +55,10 @@ pub(super) fn routes() -> Router<Arc<App>> {
 
 async fn proxied(State(app): State<Arc<App>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    // The path stays as it was sent, because the router's decoding would hide an encoded slash.
+    // Use the raw path, because the router's percent-decoding would hide an encoded slash.
     let rest = head.uri.path().strip_prefix("/workers/").unwrap_or_default();
     let (name, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    // A base URL with a final slash makes clients send two.
+    // Collapse leading slashes. A client whose base URL ends in a slash sends two.
     let path = &path[(path.len() - path.trim_start_matches('/').len()).saturating_sub(1)..];
     let Some(worker) = app.proxy.workers.get(name) else { return no_such_worker(&head) };
     let (encodings, gateway) = (Encodings::of(&head.headers), app.proxy.gateway_url(&head));
@@ -72,7 +72,8 @@ async fn proxied(State(app): State<Arc<App>>, request: Request) -> Response {
         Some((protocol, method))
             if head.method == HttpMethod::POST && protocol.starts_with("vgi.") =>
         {
-            // A query could be a credential, so a call that has one is never answered from a snapshot.
+            // A query string could contain a credential, so a call with one is never answered from
+            // a snapshot.
             let method = Method::find(protocol, method).ok().filter(|_| head.uri.query().is_none());
             worker.answer(&call, method, body, encodings.accepts).await
         }
@@ -129,7 +130,8 @@ fn respond(
     response
 }
 
-/// The probe succeeds, because clients show the error of a call but not that of a probe.
+/// The reply for an unknown worker name. The client's `/health` probe still succeeds, because
+/// clients show the error message of a call but not that of a probe.
 fn no_such_worker(head: &Parts) -> Response {
     let advice = "no worker of this name is proxied here; give the client the URL /workers/NAME, where the \
                   gateway's [workers.NAME] has proxy = true";

@@ -23,7 +23,8 @@ const RPC_ERROR: HeaderName = HeaderName::from_static("x-vgi-rpc-error");
 #[derive(Clone, Copy)]
 pub(super) struct Encodings {
     pub(super) accepts: Accepts,
-    /// A client in a browser asks by VGI's own header, because the browser acts on the standard one.
+    /// Whether the client negotiates with VGI's own encoding headers. A client in a browser does,
+    /// because the browser itself handles the standard ones.
     uses_vgi_header: bool,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn error(error: &RpcError) -> Response {
     response
 }
 
-/// The reply to a caller whose token was not accepted, or who is past their rate.
+/// The reply to a caller whose token was not accepted, or who has exceeded their rate limit.
 pub(super) fn refused(refusal: &Refusal) -> Response {
     let detail = &refusal.problem.detail;
     match refusal.problem.code {

@@ -14,21 +14,21 @@ use super::types::{self, Column};
 use crate::sources::LoadError;
 use crate::sources::folder::Folder;
 
-/// The first read takes this much of a file's end, which holds most footers whole.
+/// The first read fetches this many bytes from the end of a file, which covers most footers.
 const FIRST_READ: u64 = 64 << 10;
 const MAX_FOOTER: u64 = 64 << 20;
-/// The footer's length and the magic number, which end a file.
+/// The size of a file's trailer: the footer's length and the magic number.
 const TRAILER: u64 = 8;
 
 pub(super) struct Footer {
-    /// Shared by all files that have the same.
+    /// Files with identical columns share one allocation.
     pub(super) columns: Arc<[Column]>,
     pub(super) rows: i64,
 }
 
 /// Why a file cannot be part of a table.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Unfit {
+pub(super) enum FooterError {
     #[error("it is not a Parquet file, or has been cut short; write it again, or remove it")]
     NotParquet,
     #[error("it is encrypted, and a catalog cannot give readers its key")]
@@ -37,12 +37,13 @@ pub(super) enum Unfit {
     Damaged(String),
 }
 
-/// The footer of each file, in order. It stops at the first failure of the disk or the store.
+/// Reads the footer of each file, in order. An invalid file yields an inner error, whereas a
+/// failure of the disk or the store aborts the whole read.
 pub(super) fn read_all(
     folder: &Folder,
     files: &[(&str, u64)],
     progress: &(dyn Fn(usize, usize) + Sync),
-) -> Result<Vec<Result<Footer, Unfit>>, LoadError> {
+) -> Result<Vec<Result<Footer, FooterError>>, LoadError> {
     let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let known = Mutex::new(HashSet::<Arc<[Column]>>::new());
     let share = |mut footer: Footer| {
@@ -78,25 +79,25 @@ pub(super) fn read_all(
     Ok(footers.into_iter().map(|(_, footer)| footer).collect())
 }
 
-fn read(folder: &Folder, file: &str, size: u64) -> Result<Result<Footer, Unfit>, LoadError> {
+fn read(folder: &Folder, file: &str, size: u64) -> Result<Result<Footer, FooterError>, LoadError> {
     let start = size.saturating_sub(FIRST_READ);
     let end = folder.read(file, start..size)?;
     let (end, length) = match end.split_last_chunk() {
         Some((end, &[a, b, c, d, b'P', b'A', b'R', b'1'])) => {
             (end, u64::from(u32::from_le_bytes([a, b, c, d])))
         }
-        Some((_, [.., b'P', b'A', b'R', b'E'])) => return Ok(Err(Unfit::Encrypted)),
-        _ => return Ok(Err(Unfit::NotParquet)),
+        Some((_, [.., b'P', b'A', b'R', b'E'])) => return Ok(Err(FooterError::Encrypted)),
+        _ => return Ok(Err(FooterError::NotParquet)),
     };
     if length > MAX_FOOTER.min(size - TRAILER) {
         let cause = format!("it claims {length} bytes, which is more than the file or 64 MiB");
-        return Ok(Err(Unfit::Damaged(cause)));
+        return Ok(Err(FooterError::Damaged(cause)));
     }
     let decoded = match end.len().checked_sub(length as usize) {
         Some(unused) => decode(&end[unused..]),
         None => decode(&[&folder.read(file, size - TRAILER - length..start)?[..], end].concat()),
     };
-    Ok(decoded.map_err(Unfit::Damaged))
+    Ok(decoded.map_err(FooterError::Damaged))
 }
 
 fn decode(footer: &[u8]) -> Result<Footer, String> {

@@ -1,5 +1,5 @@
-//! Recognises tables whose log says which of their Parquet files count. Read as loose files, they
-//! would show deleted rows.
+//! Recognises table formats, such as Delta Lake, in which a log says which Parquet files are
+//! current. Reading all the files of such a table would show deleted rows.
 
 use std::path::Path;
 
@@ -32,7 +32,7 @@ impl Format {
     }
 }
 
-/// The format that a path gives away, if it starts at a table's own folder.
+/// The table format that `path` indicates. The path is relative to the table's own folder.
 fn marked_by(path: &str) -> Option<Format> {
     match path.split_once('/') {
         Some(("_delta_log", _)) => Some(DELTA),
@@ -41,24 +41,24 @@ fn marked_by(path: &str) -> Option<Format> {
             (name.contains(".metadata.json") || name == "version-hint.text").then_some(ICEBERG)
         }
         Some(_) => None,
-        // Its files are named `ducklake-UUID.parquet`.
+        // DuckLake names its files `ducklake-UUID.parquet`.
         None => path.strip_prefix("ducklake-").filter(|id| id.len() >= 44).map(|_| DUCKLAKE),
     }
 }
 
-/// The format of the source itself.
+/// The table format, if the source folder is itself such a table.
 pub(super) fn of_source(files: &Listing) -> Option<Format> {
     files.keys().find_map(|path| marked_by(path))
 }
 
-/// The format of any table that lies at any depth among these paths.
+/// The format of the first such table in any subfolder of `paths`.
 pub(super) fn among(paths: &[&str]) -> Option<Format> {
     paths
         .iter()
         .find_map(|path| path.match_indices('/').find_map(|(at, _)| marked_by(&path[at + 1..])))
 }
 
-/// The format of the table that the source is a partition of, or the `data` folder of.
+/// The table format, if the source is a partition or the `data` folder of such a table.
 pub(super) fn around(folder: &Folder, config: &Config) -> Option<Format> {
     let mut table = folder.address.as_str();
     while let Some((parent, name)) = table.rsplit_once('/')
@@ -70,7 +70,7 @@ pub(super) fn around(folder: &Folder, config: &Config) -> Option<Format> {
     if table == folder.address {
         return None;
     }
-    // A reader may be denied what lies outside the source, which is no fault of the source.
+    // Errors are ignored, because the credentials may not cover anything outside the source.
     ["_delta_log", "metadata", ".hoodie"].into_iter().find_map(|log| {
         let files = Folder::open(Path::new(&format!("{table}/{log}")), config).ok()?.list().ok()?;
         files.keys().find_map(|file| marked_by(&format!("{log}/{file}")))

@@ -1,7 +1,7 @@
 //! One glob that matches all the data files of a table and no other file, in DuckDB and in Polars.
 //!
-//! Neither client passes over hidden files by itself, and DuckDB fails on an empty one. The glob is
-//! as wide as it can be, so that it also matches files that are added later.
+//! Neither client skips hidden files, and DuckDB fails on an empty file. The glob is as broad as
+//! possible, so that it also matches files that are added later.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Write};
@@ -16,8 +16,8 @@ use super::partitions::partition;
 #[derive(Default)]
 struct Name {
     prefix: String,
-    /// The characters that it may start with, if not all. A negated class would not do, because in a
-    /// store Polars takes `[!_]` to mean `!` or `_`.
+    /// The allowed first characters, or `None` for any. A negated class cannot be used, because in
+    /// a store Polars reads `[!_]` as `!` or `_`.
     first: Option<BTreeSet<char>>,
     suffix: String,
 }
@@ -31,7 +31,8 @@ struct Glob {
 /// A path within a table's folder: the folders, and the file's name.
 type Split<'a> = (Vec<&'a str>, &'a str);
 
-/// The glob, relative to the source.
+/// The table's glob, relative to the source. Returns `None` after reporting a file that no glob can
+/// exclude.
 pub(super) fn of(table: &Table, draft: &mut Draft) -> Option<String> {
     let root = if table.path.is_empty() { String::new() } else { format!("{}/", table.path) };
     let data: Vec<_> = table.data.iter().map(|path| split(path, &root)).collect();
@@ -94,7 +95,8 @@ impl Glob {
         self.file.matches(file) && self.folders.as_ref().is_none_or(are_matched)
     }
 
-    /// Narrows the glob so that it misses `other`, if that loses none of `data`.
+    /// Narrows the glob to exclude one file while still matching all of `data`. Returns whether
+    /// that was possible.
     fn exclude(&mut self, (folders, file): &Split, data: &[Split]) -> bool {
         let mut levels = self.folders.iter_mut().flatten().zip(folders).enumerate();
         levels.any(|(level, (pattern, name))| {
@@ -114,7 +116,7 @@ impl Name {
         if !self.prefix.is_empty()
             || !needed.iter().all(|it| it.is_alphanumeric())
             || name.starts_with(|it| needed.contains(&it))
-            // DuckDB compares one byte, which several such characters share.
+            // DuckDB compares only the first byte, which non-ASCII characters can share.
             || name.starts_with(|it: char| !it.is_ascii()) && needed.iter().any(|it| !it.is_ascii())
         {
             return false;

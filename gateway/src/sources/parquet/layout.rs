@@ -19,7 +19,7 @@ const OTHER_DATA: [&str; 13] = [
 
 pub(super) struct Table<'a> {
     pub(super) name: &'a str,
-    /// Its file or folder. It is empty if the source is itself one partitioned table.
+    /// The table's file or folder, or empty if the whole source is one partitioned table.
     pub(super) path: &'a str,
     /// The paths of its data files, in order. There is at least one.
     pub(super) data: Vec<&'a str>,

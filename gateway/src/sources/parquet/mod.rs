@@ -17,27 +17,27 @@ use pubgate_catalog::Severity;
 use pubgate_catalog::builder::{self, Call};
 use pubgate_catalog::source::{Built, Draft, Location, Options};
 
-use self::footer::{Footer, Unfit};
+use self::footer::{Footer, FooterError};
 use self::layout::Table;
 use self::types::Column;
 use super::folder::{Folder, Listing};
-use super::{LoadError, Reading};
+use super::{LoadError, LoadSettings};
 
 pub(super) fn build(
     folder: &Folder,
     files: &Listing,
     options: &Options,
-    reading: &Reading,
+    settings: &LoadSettings,
 ) -> Result<Built, LoadError> {
     let mut draft = Draft::default();
-    let around = formats::around(folder, reading.config);
+    let around = formats::around(folder, settings.config);
     if let Some(format) = around.or_else(|| formats::of_source(files)) {
         draft.report(Severity::Error, "table_format", "", &format.refusal());
         return Ok(draft.build(options.wire)?);
     }
     let tables = layout::tables(files, &folder.address, &mut draft);
     let data: Vec<_> = tables.iter().flat_map(|it| &it.data).map(|it| (*it, files[*it])).collect();
-    let mut footers = footer::read_all(folder, &data, reading.progress)?.into_iter();
+    let mut footers = footer::read_all(folder, &data, settings.progress)?.into_iter();
     for table in &tables {
         let read: Vec<_> = footers.by_ref().take(table.data.len()).collect();
         let footers = usable(table, read, &mut draft);
@@ -50,13 +50,14 @@ pub(super) fn build(
     Ok(draft.build(options.wire)?)
 }
 
-/// The footers of a table, if all of them could be read and agree.
+/// Returns a table's footers, or `None` after reporting that some are unreadable or that their
+/// columns differ.
 fn usable(
     table: &Table,
-    read: Vec<Result<Footer, Unfit>>,
+    read: Vec<Result<Footer, FooterError>>,
     draft: &mut Draft,
 ) -> Option<Vec<Footer>> {
-    let is_other = |footer: &Result<_, _>| matches!(footer, Err(Unfit::NotParquet));
+    let is_other = |footer: &Result<_, _>| matches!(footer, Err(FooterError::NotParquet));
     if !table.is_named_parquet && read.iter().all(is_other) {
         layout::warn_of_no_parquet(table.path, draft);
         return None;
@@ -88,7 +89,8 @@ fn usable(
     Some(footers)
 }
 
-/// How two files differ. The order of their columns may, because both clients match them by name.
+/// Describes the first difference between two files' columns. Column order is ignored, because
+/// DuckDB and Polars match columns by name.
 fn disagreement(
     a: (&str, &impl AsRef<[Column]>),
     b: (&str, &impl AsRef<[Column]>),

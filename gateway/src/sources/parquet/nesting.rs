@@ -4,7 +4,7 @@
 //! A footer is a struct in Thrift's compact encoding. Its field 2 lists the schema's elements depth
 //! first, and field 5 of an element is its number of children.
 
-/// A list or a map takes two levels, and a catalog's fields nest 64 deep.
+/// A catalog's fields may nest 64 deep, and each list or map takes two levels in Parquet.
 const MAX_LEVELS: usize = 130;
 const MAX_THRIFT_DEPTH: usize = 32;
 
@@ -31,7 +31,7 @@ impl Thrift<'_> {
             }
             let (count, item) = footer.list()?;
             (kind == LIST && item == STRUCT).then_some(())?;
-            // How many children each open group has yet to get.
+            // The number of children still to be read for each open group.
             let mut open: Vec<i64> = Vec::new();
             for _ in 0..count {
                 let mut children = 0;
@@ -49,7 +49,8 @@ impl Thrift<'_> {
         Some(deepest)
     }
 
-    /// Calls `field` with the id and kind of each field of a struct. It has to consume the value.
+    /// Calls `field` with the id and kind of each field of a struct. `field` must consume the
+    /// value.
     fn fields(&mut self, mut field: impl FnMut(&mut Self, i16, u8) -> Option<()>) -> Option<()> {
         let mut id: i16 = 0;
         loop {

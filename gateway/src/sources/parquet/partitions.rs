@@ -10,7 +10,7 @@ use pubgate_catalog::source::{Draft, Location};
 use super::layout::Table;
 use super::types::Column;
 
-/// The value that both clients read as null.
+/// The partition value that both DuckDB and Polars read as null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// The key and the value in a folder's name, such as `year=2024`.
@@ -21,12 +21,12 @@ pub(super) fn partition(name: &str) -> Option<(&str, &str)> {
 }
 
 fn of_path(path: &str) -> BTreeMap<&str, &str> {
-    // If a key repeats, the outer folder counts.
+    // If a key repeats, the outermost folder's value wins.
     path.rsplit('/').skip(1).filter_map(partition).collect()
 }
 
-/// Adds a table's partitions to the columns of its files, and says whether its scan has to read
-/// them from the path. It gives `None` after reporting an error.
+/// Adds a table's partition keys to `columns`. Returns whether the scan has to read partition
+/// values from the file paths, or `None` after reporting an error.
 pub(super) fn add(
     table: &Table,
     location: &Location,
@@ -44,7 +44,8 @@ pub(super) fn add(
         draft.report(Severity::Error, "columns_disagree", table.path, &message);
         return None;
     }
-    // Polars writes the partitions into the files too, and there they keep their exact types.
+    // Polars also writes the partition columns into the files, where they keep their exact types.
+    // The paths are not needed then.
     if keys.iter().all(|key| columns.iter().any(|column| column.name == *key)) {
         return Some(false);
     }
@@ -79,7 +80,8 @@ pub(super) fn add(
     Some(true)
 }
 
-/// DuckDB looks at the values before it decodes them.
+/// The type that DuckDB infers for a partition column. It infers the type before it percent-decodes
+/// the values.
 fn in_duckdb(values: &BTreeSet<&str>) -> &'static str {
     let sql_type = |value: &str| {
         let digits = value.trim_start_matches('-');

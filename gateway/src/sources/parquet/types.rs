@@ -39,7 +39,7 @@ fn of_field(field: &Type) -> Result<String, &'static str> {
     Ok(of_value(field)? + if is_repeated(field) { "[]" } else { "" })
 }
 
-/// The type of one value of a field, however often the field repeats.
+/// The type of a single value of a field, ignoring whether the field is repeated.
 fn of_value(field: &Type) -> Result<String, &'static str> {
     if field.is_primitive() {
         return Ok(primitive(field));
@@ -54,7 +54,9 @@ fn of_value(field: &Type) -> Result<String, &'static str> {
             }
         }
         (_, ConvertedType::LIST, [item]) if is_repeated(item) => {
-            // Old writers repeat the item itself, and mark a struct of one member by its name.
+            // In the legacy list layout, the repeated field is the element itself. If it is a
+            // struct with one member, only its name distinguishes it from the standard layout's
+            // wrapper.
             let is_old = item.name() == "array" || item.name() == format!("{}_tuple", field.name());
             match item.is_group().then(|| item.get_fields()) {
                 Some([element]) if !is_old => Ok(of_field(element)? + "[]"),
@@ -71,7 +73,8 @@ fn of_value(field: &Type) -> Result<String, &'static str> {
     }
 }
 
-/// The `parquet` crate fills in the converted type wherever the logical type has one.
+/// The SQL type of a primitive field. Most cases match on the converted type, which the `parquet`
+/// crate derives from the logical type wherever there is an equivalent.
 fn primitive(field: &Type) -> String {
     let info = field.get_basic_info();
     let name = match (info.logical_type_ref(), info.converted_type()) {

@@ -1,5 +1,5 @@
-//! Reads a worker's reply within the size limits and the memory budget. The reply can still be relayed
-//! afterwards, exactly as the worker sent it.
+//! Buffers and decodes a worker's reply, within the size limits and the memory budget. The reply
+//! can still be relayed afterwards, exactly as the worker sent it.
 
 use axum::http::header::CONTENT_ENCODING;
 use axum::http::{HeaderMap, StatusCode};
@@ -12,24 +12,25 @@ use super::{ProxiedWorker, ProxyServices};
 use crate::attach::decompress;
 use crate::error::Error;
 use crate::intake::{BudgetOwner, Upload};
-use crate::workers::Relayed;
+use crate::workers::WorkerReply;
 
-/// A reply up to this size is read at once, and outside the budget.
+/// A reply up to this size is decoded on the calling task, without reserving from the memory
+/// budget.
 const SMALL: u64 = 256 << 10;
 
-/// What a reply holds.
-pub(super) enum Opened {
+/// The outcome of decoding a worker's reply.
+pub(super) enum DecodedReply {
     /// The `result` cell.
     Result(Vec<u8>),
     /// The worker lacks the method.
     Unimplemented,
     /// Any other error, whatever its status.
     Refused,
-    /// It is not a result that the gateway can use, for this reason.
+    /// The gateway cannot use the reply. The text is the reason, which labels a metric.
     Unusable(&'static str),
 }
 
-/// The encoding of a body, if it is one that the gateway reads.
+/// A body's content encoding, or `None` if the gateway cannot decode it.
 pub(super) fn encoding(headers: &HeaderMap) -> Option<Encoding> {
     let standard = headers.get_all(CONTENT_ENCODING).into_iter();
     let mut names = standard.chain(headers.get_all("x-vgi-content-encoding"));
@@ -40,7 +41,7 @@ pub(super) fn encoding(headers: &HeaderMap) -> Option<Encoding> {
     }
 }
 
-/// Why a service's failure leaves a call to the worker.
+/// The metric label for a call that falls back to the worker because of `error`.
 pub(super) fn reason(error: &Error) -> &'static str {
     match error {
         Error::InvalidCatalog(_) => "invalid",
@@ -51,34 +52,35 @@ pub(super) fn reason(error: &Error) -> &'static str {
 }
 
 impl ProxiedWorker {
-    /// Fails if the reply does not arrive, or if no client could read it either.
-    pub(super) async fn open(&self, reply: &mut Relayed) -> Result<Opened, RpcError> {
+    /// Buffers and decodes `reply`. Fails if the body does not arrive, or is so malformed that no
+    /// client could read it either.
+    pub(super) async fn decode(&self, reply: &mut WorkerReply) -> Result<DecodedReply, RpcError> {
         match reply.status {
-            StatusCode::NOT_FOUND => return Ok(Opened::Unimplemented),
+            StatusCode::NOT_FOUND => return Ok(DecodedReply::Unimplemented),
             StatusCode::OK if reply.is_rpc_reply() => {}
-            _ => return Ok(Opened::Refused),
+            _ => return Ok(DecodedReply::Refused),
         }
         let Some(encoding) = encoding(&reply.headers) else {
-            return Ok(Opened::Unusable("unreadable"));
+            return Ok(DecodedReply::Unusable("unreadable"));
         };
         let small =
             reply.body.gather(SMALL).await?.and_then(|sent| decompress(encoding, sent).ok());
-        let opened = match small {
+        let decoded = match small {
             Some(plain) => read(&plain),
-            None => match Box::pin(self.open_large(reply, encoding)).await? {
-                Ok(opened) => opened,
+            None => match Box::pin(self.decode_large(reply, encoding)).await? {
+                Ok(decoded) => decoded,
                 Err(Error::InvalidCatalog(_)) => None,
-                Err(error) => Some(Opened::Unusable(reason(&error))),
+                Err(error) => Some(DecodedReply::Unusable(reason(&error))),
             },
         };
-        opened.ok_or_else(|| self.upstream.failure("sent a reply that is not an Arrow stream"))
+        decoded.ok_or_else(|| self.upstream.failure("sent a reply that is not an Arrow stream"))
     }
 
-    async fn open_large(
+    async fn decode_large(
         &self,
-        reply: &mut Relayed,
+        reply: &mut WorkerReply,
         encoding: Encoding,
-    ) -> Result<Result<Option<Opened>, Error>, RpcError> {
+    ) -> Result<Result<Option<DecodedReply>, Error>, RpcError> {
         let ProxyServices { runtime, intake, .. } = &*self.services;
         let owner = BudgetOwner::Subject(format!("workers.{}", self.name).into());
         let mut reserved = SMALL;
@@ -87,11 +89,11 @@ impl ProxiedWorker {
                 break sent;
             }
             if reserved >= self.max_raw_bytes {
-                return Ok(Ok(Some(Opened::Unusable("too_large"))));
+                return Ok(Ok(Some(DecodedReply::Unusable("too_large"))));
             }
             let more = (reserved / 4).max(SMALL).min(self.max_raw_bytes - reserved);
             match intake.reserve(owner.clone(), more).await {
-                Ok(reservation) => reply.held.push(Box::new(reservation)),
+                Ok(reservation) => reply.guards.push(Box::new(reservation)),
                 Err(error) => return Ok(Err(error)),
             }
             reserved += more;
@@ -108,17 +110,18 @@ impl ProxiedWorker {
     }
 }
 
-/// `None` if `body` is not even framed as an Arrow stream. One that is may suit a more lenient client.
-fn read(body: &[u8]) -> Option<Opened> {
+/// Parses a decompressed body. Returns `None` if it lacks the framing of an Arrow stream. A framed
+/// body that fails to parse is only `Unusable`, because a more lenient client may read it.
+fn read(body: &[u8]) -> Option<DecodedReply> {
     const END: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
     Some(match reply::read(body) {
-        Ok(Reply::Result(cell)) => Opened::Result(cell),
+        Ok(Reply::Result(cell)) => DecodedReply::Result(cell),
         Ok(Reply::Error { code: Some(code), .. }) if code == "UNIMPLEMENTED" => {
-            Opened::Unimplemented
+            DecodedReply::Unimplemented
         }
-        Ok(Reply::Error { .. }) => Opened::Refused,
-        Ok(Reply::Pointer { .. }) => Opened::Unusable("pointer"),
+        Ok(Reply::Error { .. }) => DecodedReply::Refused,
+        Ok(Reply::Pointer { .. }) => DecodedReply::Unusable("pointer"),
         Err(_) if !(body.starts_with(&END[..4]) && body.ends_with(&END)) => return None,
-        _ => Opened::Unusable("unreadable"),
+        _ => DecodedReply::Unusable("unreadable"),
     })
 }
