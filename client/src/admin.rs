@@ -32,7 +32,8 @@ impl Admin {
         Self { connection: Arc::new(connection), progress: Arc::new(|_| ()) }
     }
 
-    /// A clone that tells `report` how many more items each page of a listing, a verification or a purge held.
+    /// Returns a clone that calls `report` with the number of items in each page of a listing, a
+    /// verification or a purge.
     #[must_use]
     pub fn with_progress(&self, report: impl Fn(u64) + Send + Sync + 'static) -> Self {
         Self { progress: Arc::new(report), ..self.clone() }
@@ -48,12 +49,13 @@ impl Admin {
         self.warm(make!(WarmRequest { identity: Some(identity.clone()) })).await
     }
 
-    /// Has the gateway pull from a worker named in its config, and publish what it gets.
+    /// Makes the gateway pull a catalog from a worker named in its config, and publish it.
     pub async fn warm_source(&self, source: &str) -> Result<Vec<WarmResult>, Error> {
         self.warm(make!(WarmRequest { source: Some(source.to_owned()) })).await
     }
 
-    /// Copies a publication that an upstream SDK made. The gateway takes `identity` on trust.
+    /// Imports a publication that an upstream SDK made. The gateway cannot verify `identity`, so
+    /// the caller must get it right.
     pub async fn import(
         &self,
         identity: &Identity,
@@ -94,7 +96,7 @@ impl Admin {
         self.pages().all(namespace, false).await
     }
 
-    /// Like [`list`](Self::list), with those that have expired or been retired as well.
+    /// Like [`list`](Self::list), but also returns expired and retired publications.
     pub async fn list_all(&self, namespace: Option<&str>) -> Result<Vec<Publication>, Error> {
         self.pages().all(namespace, true).await
     }
@@ -117,7 +119,8 @@ impl Admin {
         Ok(reply.json::<PublicationPage>()?.publications)
     }
 
-    /// Removes all that a namespace holds, which cannot be undone. A `dry_run` only counts.
+    /// Removes everything in a namespace. This cannot be undone. With `dry_run`, it only counts
+    /// what would be removed.
     pub async fn purge(&self, namespace: &str, dry_run: bool) -> Result<PurgeReport, Error> {
         let (request, mut total) = (
             make!(PurgeRequest { namespace: namespace.to_owned(), dry_run }),
@@ -131,7 +134,7 @@ impl Admin {
         Ok(total)
     }
 
-    /// Adds or removes a revocation, and returns all that are then in force.
+    /// Adds or removes a revocation, and returns the updated list of revocations.
     pub async fn revoke(&self, request: &RevokeRequest) -> Result<Revocations, Error> {
         self.connection.post(&route("revocations"), request).await
     }
@@ -141,7 +144,8 @@ impl Admin {
         self.connection.send(Method::GET, &route("revocations"), |request| request).await?.json()
     }
 
-    /// Runs the collector over the whole store. A `dry_run` only counts.
+    /// Runs the garbage collector over the whole store. With `dry_run`, it only counts what would
+    /// be removed.
     pub async fn gc(&self, dry_run: bool) -> Result<GcReport, Error> {
         let mut total = GcReport::default();
         loop {
@@ -153,8 +157,9 @@ impl Admin {
         }
     }
 
-    /// Reads every live publication, history and lease back. With `repair`, what can be mended is
-    /// mended, and damaged publications are retired, so that workers build them again.
+    /// Verifies every live publication, history and lease by reading it from the store. With
+    /// `repair`, it fixes what it can and retires damaged publications, so that workers rebuild
+    /// them.
     pub async fn verify(
         &self,
         namespace: Option<&str>,

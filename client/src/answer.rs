@@ -29,8 +29,8 @@ pub enum OnFailure {
     /// Fails the call.
     #[default]
     Reject,
-    /// Answers with the contents themselves after an outage or a refusal for size.
-    /// An invalid catalog or a refused token still fails the call.
+    /// Sends the envelope inline if the gateway is unavailable or refuses it as too large. An
+    /// invalid catalog or a refused token still fails the call.
     Inline,
 }
 
@@ -235,7 +235,7 @@ async fn inline(
     Ok(not_modified.unwrap_or(Answer::Inline(envelope)))
 }
 
-/// A lease that a task renews, and releases as soon as this is dropped.
+/// A lease that a background task keeps renewing. Dropping this value releases the lease.
 struct HeldLease {
     lease: Lease,
     in_use: oneshot::Sender<()>,
@@ -267,12 +267,12 @@ impl HeldLease {
     }
 }
 
-/// Losing the lease does not stop the build. The conditional commit keeps racing builders safe, and
-/// the lease only saves work.
+/// Renews `lease` until the gateway no longer grants it. Losing the lease does not stop the build:
+/// the lease only saves work, and the conditional commit keeps racing builders safe.
 async fn renew_until_lost(client: &Client, identity: &Identity, lease: &mut Lease) {
     loop {
-        // If our clock disagrees with the gateway's, the bounds keep renewals neither late nor too
-        // frequent.
+        // The pause is clamped so that renewals are neither late nor too frequent when our clock
+        // disagrees with the gateway's.
         let remaining = (lease.expires_at - Utc::now()).to_std().unwrap_or_default();
         sleep((remaining / 3).clamp(Duration::from_secs(2), Duration::from_secs(10))).await;
         match client.renew(identity, lease).await {

@@ -30,7 +30,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Settings for the listener at `url`, which may have a path when a proxy stands in front.
+    /// Creates a builder for the listener at `url`. The URL may have a path, for a gateway behind a
+    /// reverse proxy.
     pub fn new(url: impl AsRef<str>, token: impl Into<TokenSource>) -> Self {
         Self {
             url: url.as_ref().to_owned(),

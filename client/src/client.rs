@@ -1,6 +1,6 @@
 //! The public listener: reading descriptors and following them.
 //!
-//! A cached descriptor is always revalidated with the gateway, so a withdrawn grant or an
+//! A cached descriptor is always revalidated with the gateway, so a revoked grant or an
 //! invalidation takes effect at once.
 
 use std::fmt;
@@ -65,13 +65,14 @@ impl Client {
         Self { progress: Arc::new(report), ..self.clone() }
     }
 
-    /// The live descriptor, or `None` if nothing is published. An unchanged one costs a 304.
+    /// Returns the live descriptor, or `None` if nothing is published. If the cached descriptor is
+    /// still current, the gateway only sends a 304.
     pub async fn descriptor(&self, identity: &Identity) -> Result<Option<Descriptor>, Error> {
         self.revalidate(identity, false).await
     }
 
-    /// Like [`descriptor`](Self::descriptor), after the gateway has rechecked record and object in
-    /// its store.
+    /// Like [`descriptor`](Self::descriptor), but makes the gateway recheck the record and the
+    /// object in its store first.
     pub async fn descriptor_no_cache(
         &self,
         identity: &Identity,
@@ -120,7 +121,7 @@ impl Client {
         retrying(self.connection.retries, attempt).await
     }
 
-    /// Sends a request about `identity` to its publication, or to the route `below` that.
+    /// Sends a request to the publication route of `identity`, or to its subroute `below`.
     pub(crate) async fn send(
         &self,
         method: Method,

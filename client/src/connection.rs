@@ -20,7 +20,8 @@ use crate::{Error, ErrorKind, TokenSource};
 
 /// The largest reply that is read. Plans are the largest replies.
 const MAX_REPLY_BYTES: usize = 256 << 20;
-/// A longer `Retry-After` is not waited for. The caller gets the error, which carries it.
+/// The longest `Retry-After` that the client waits for. After a longer one it returns the error,
+/// which includes the requested delay.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Connection {
@@ -53,8 +54,8 @@ impl Reply {
 }
 
 impl Connection {
-    /// Sends a request to the path made of `segments`, with retries. `finish` adds the rest to each
-    /// attempt.
+    /// Sends a request to the path made of `segments`, with retries. `finish` adds the query,
+    /// headers and body to each attempt.
     pub(crate) async fn send(
         &self,
         method: Method,
@@ -99,8 +100,8 @@ impl Connection {
         Err(Error::from_reply(&redacted(&self.base), status, retry_after(&headers), body.into()))
     }
 
-    /// Sends a request, and sends it once more if a 401 leads to a different token. The reply's
-    /// body is left unread.
+    /// Sends a request and returns the response with its body unread. After a 401 it looks the
+    /// token up again, and resends once if the token has changed.
     pub(crate) async fn exchange(
         &self,
         method: Method,
@@ -141,7 +142,7 @@ impl Connection {
     }
 }
 
-/// Reads the address of a listener or a worker, which may have a path.
+/// Parses the URL of a listener or a worker. The URL may have a path.
 pub(crate) fn base_url(text: &str) -> Result<Url, Error> {
     let why = match Url::parse(text.trim()) {
         Ok(url) if !matches!(url.scheme(), "http" | "https") => {
@@ -161,7 +162,8 @@ pub(crate) fn base_url(text: &str) -> Result<Url, Error> {
     Err(Error::new(ErrorKind::InvalidRequest, format!("the URL {why}")))
 }
 
-/// Repeats `attempt` through outages, with jittered backoff on top of any `Retry-After`.
+/// Retries `attempt` while it fails as `Unavailable`. Each pause is a jittered backoff plus any
+/// `Retry-After`.
 pub(crate) async fn retrying<T, F>(retries: u32, attempt: impl FnMut() -> F) -> Result<T, Error>
 where
     F: Future<Output = Result<T, Error>>,

@@ -1,6 +1,7 @@
-//! The cookies of one pull, by which a router may keep its calls on one worker.
+//! The cookie jar of one pull. A load balancer may use cookies to route all its calls to the same
+//! worker.
 //!
-//! Every call of a pull goes to one origin and one path prefix, so `Domain` and `Path` are not read.
+//! All calls of a pull go to one origin and path prefix, so `Domain` and `Path` are ignored.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,7 @@ impl Cookies {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Keeps the cookies that a reply sets, and drops those that it ends.
+    /// Stores the cookies that a reply sets, and removes the ones that it expires.
     pub(crate) fn update(&self, reply: &HeaderMap) {
         let mut cookies = self.lock();
         for line in reply.get_all(SET_COOKIE).iter().filter_map(|line| line.to_str().ok()) {

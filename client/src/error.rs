@@ -34,7 +34,7 @@ pub enum ErrorKind {
     Source,
 }
 
-/// A failed call. It never holds a token or a signed URL, so it is safe to log.
+/// The error of a failed call. It never contains a token or a signed URL, so it is safe to log.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -59,7 +59,7 @@ impl Error {
         }))
     }
 
-    /// A failing reply from the gateway, or from a proxy in front of it.
+    /// Converts an error reply from the gateway, or from a proxy in front of it.
     pub(crate) fn from_reply(
         origin: &str,
         status: StatusCode,
@@ -93,7 +93,7 @@ impl Error {
         self
     }
 
-    /// What to do about it.
+    /// The kind of error, which says what the caller should do next.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
@@ -130,8 +130,8 @@ pub(crate) fn kind_of(status: StatusCode) -> ErrorKind {
     }
 }
 
-/// Another program's text, with control characters escaped so that it cannot control a terminal or
-/// forge a log line.
+/// Escapes the control characters in text from another program, so that the text cannot control a
+/// terminal or forge a log line.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {

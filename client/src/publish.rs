@@ -1,4 +1,4 @@
-//! Uploading an envelope, and the lease that saves other workers from building it too.
+//! Uploads envelopes, and manages the lease that keeps other workers from building the same one.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -18,7 +18,8 @@ use crate::{Client, Error, Progress};
 const SMALL_BODY: usize = 12 << 10;
 const ZSTD_LEVEL: i32 = 1;
 const UPLOAD_CHUNK: usize = 256 << 10;
-/// An upload's timeout grows with its size, to allow for this rate.
+/// The slowest upload rate that is allowed for. An upload's timeout grows with its size at this
+/// rate.
 const SLOWEST_BYTES_A_SECOND: usize = 256 << 10;
 
 /// The gateway's answer to a request for the lease.
@@ -34,8 +35,8 @@ pub enum LeaseOutcome {
 }
 
 impl Client {
-    /// Publishes an uncompressed envelope. If the identity is published already, that descriptor
-    /// comes back.
+    /// Publishes an uncompressed envelope. If the identity is already published, returns the
+    /// existing descriptor.
     pub async fn publish(
         &self,
         identity: &Identity,
@@ -138,7 +139,8 @@ fn lease_outcome(reply: &Reply) -> Result<LeaseOutcome, Error> {
     }
 }
 
-/// The envelope as one zstd frame, if that saves a tenth of it.
+/// Compresses the envelope into one zstd frame. Returns `None` if the envelope is small, or if
+/// compression fails or saves less than a tenth.
 async fn compress(envelope: Bytes) -> Option<Bytes> {
     if envelope.len() < SMALL_BODY {
         return None;

@@ -75,10 +75,11 @@ impl Worker {
         self
     }
 
-    /// The uncompressed envelope, whose header has been read but whose rules have not been checked.
+    /// Pulls the uncompressed envelope. Its header is parsed, but it is not checked against the
+    /// rules.
     ///
-    /// The policy of `fetcher` gives the CAs, the size caps, the time for each call, and where a
-    /// pointer may lead.
+    /// The policy of `fetcher` sets the trusted CAs, the size caps, the timeout of each call, and
+    /// the URLs that a pointer may name.
     pub async fn pull(&self, fetcher: &Fetcher) -> Result<Bytes, Error> {
         let connection = Connection {
             base: self.url.clone(),
@@ -136,7 +137,7 @@ impl Session<'_> {
         Ok(envelope.into())
     }
 
-    /// A failure is only logged, because the snapshot is valid without a detach.
+    /// Detaches from the worker. A failure is only logged, because the snapshot is valid anyway.
     async fn detach(&self, handle: &[u8]) {
         let request = rpc::detach_request(self.wire, handle).into();
         if !matches!(

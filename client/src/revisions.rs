@@ -30,10 +30,11 @@ impl Client {
         self.request_plan(make!(PlanRequest { identity, from })).await
     }
 
-    /// Makes `identity` current, if `plan` still holds and `allow` names each of its tightening and
-    /// breaking steps. Otherwise the error's [`problem`](Error::problem) lists the blockers.
+    /// Makes `identity` current, provided that `plan` is not stale and `allow` names each of its
+    /// tightening and breaking steps. Otherwise the error's [`problem`](Error::problem) lists the
+    /// blockers.
     ///
-    /// It is safe to call again: once it has succeeded, it returns the same entry.
+    /// The call is idempotent: once it has succeeded, repeating it returns the same entry.
     pub async fn apply(
         &self,
         identity: &Identity,
@@ -55,7 +56,8 @@ impl Client {
         self.connection.post(&["v1", "catalogs", &identity.namespace, "apply"], &request).await
     }
 
-    /// The current entry, if any. [`download`](Self::download) takes its descriptor.
+    /// Returns the current entry, if any. Pass its descriptor to [`download`](Self::download) to
+    /// get the envelope.
     pub async fn current(
         &self,
         namespace: &str,
@@ -65,7 +67,8 @@ impl Client {
         if_published(self.read_history(namespace, scope, wire, &["current"]).await)
     }
 
-    /// What readers of `scope` attach. [`history_entry`](Self::history_entry) gives an entry's URL.
+    /// Returns the hosted catalog, which readers of `scope` get when they attach. Use
+    /// [`history_entry`](Self::history_entry) to get an entry's URL.
     pub async fn hosted(&self, namespace: &str, scope: &str) -> Result<Hosted, Error> {
         validate_namespace(namespace)?;
         let (path, query) = (["v1", "catalogs", namespace, "hosted"], [("scope", scope)]);

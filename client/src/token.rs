@@ -35,10 +35,10 @@ pub struct TokenSource(Source);
 #[derive(Clone)]
 enum Source {
     Fixed(Result<HeaderValue, Error>),
-    Refreshed(Arc<Refreshed>),
+    Refreshed(Arc<TokenRefresher>),
 }
 
-struct Refreshed {
+struct TokenRefresher {
     start_lookup: Box<dyn Fn() -> Lookup + Send + Sync>,
     state: Mutex<State>,
 }
@@ -61,7 +61,8 @@ impl TokenSource {
         Self(Source::Fixed(bearer(token)))
     }
 
-    /// A file that something else keeps current, such as a Kubernetes projected token.
+    /// Reads the token from a file that another process updates, such as a Kubernetes projected
+    /// token.
     ///
     /// A file that is missing, forbidden or not text fails the call with [`ErrorKind::Denied`].
     pub fn file(path: impl Into<PathBuf>) -> Self {
@@ -84,10 +85,11 @@ impl TokenSource {
 
     fn refreshed(start_lookup: impl Fn() -> Lookup + Send + Sync + 'static) -> Self {
         let (start_lookup, state) = (Box::new(start_lookup), Mutex::default());
-        Self(Source::Refreshed(Arc::new(Refreshed { start_lookup, state })))
+        Self(Source::Refreshed(Arc::new(TokenRefresher { start_lookup, state })))
     }
 
-    /// The `Authorization` value to send. It is looked up again if the cached one is `refused`.
+    /// Returns the `Authorization` header to send. If the cached header equals `refused`, the token
+    /// is looked up again.
     pub(crate) async fn header(
         &self,
         refused: Option<&HeaderValue>,
@@ -118,8 +120,9 @@ impl TokenSource {
     }
 }
 
-impl Refreshed {
-    /// The lookup has a timeout of its own, since new requests could keep a hung one alive for ever.
+impl TokenRefresher {
+    /// Starts a shared lookup. It has its own timeout, because new requests that join a hung lookup
+    /// could otherwise keep it alive forever.
     fn look_up(self: Arc<Self>, timeout: Duration) -> Shared<Lookup> {
         let lookup = async move {
             let outcome = within(timeout, (self.start_lookup)()).await;

@@ -1,7 +1,7 @@
 //! HTTP connections for the whole crate.
 //!
-//! No redirect is followed here and no body is decoded. Only HTTPS to another machine may use a
-//! proxy from the environment. The system's CA roots are loaded at the first HTTPS request, so
+//! No redirect is followed here and no body is decoded. A proxy set in the environment is used only
+//! for HTTPS to another machine. The system's CA roots are loaded at the first HTTPS request, so
 //! plain HTTP works on a machine that has none.
 
 use std::error::Error as _;

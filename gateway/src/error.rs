@@ -67,7 +67,8 @@ impl Error {
         Self::busy("other writers keep changing this record")
     }
 
-    /// The error for a store whose URLs end too soon, as when its credentials are about to expire.
+    /// The error for a store whose signed URLs expire too soon, for example because its credentials
+    /// are about to expire.
     pub(crate) fn short_lived_urls() -> Self {
         Self::unavailable("its URLs expire within `urls.margin`".to_owned())
     }
@@ -76,7 +77,8 @@ impl Error {
         Self::InvalidCatalog([Finding::new(rule, message)].into())
     }
 
-    /// Every reason why `plan` cannot be applied, given what the caller expects and allows.
+    /// Returns an error that lists every reason why `plan` cannot be applied, given what the caller
+    /// expects and allows. Returns `None` if the plan can be applied.
     pub(crate) fn of_plan(
         plan: &Plan,
         expected_sequence: Option<u64>,

@@ -1,6 +1,6 @@
 //! The `pubgate` command.
 
-/// Checking a catalog makes and drops millions of small values.
+/// mimalloc is used because checking a catalog allocates and frees millions of small values.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -265,7 +265,7 @@ pub struct GcReport {
 }
 
 impl GcReport {
-    /// Adds the next page's counts to these, and takes over its cursor.
+    /// Adds the counts of the next page to this report, and replaces the cursor with that page's.
     pub fn absorb(&mut self, page: Self) {
         self.dry_run = page.dry_run;
         self.objects += page.objects;

@@ -74,8 +74,8 @@ impl Identity {
         }
     }
 
-    /// An identity private to the attachment with this `handle`, unless [`Self::in_scope`] then
-    /// shares it.
+    /// Creates an identity that is private to the attachment with this `handle`. Call
+    /// [`Self::in_scope`] to share it instead.
     pub fn attached(
         namespace: impl Into<String>,
         revision: impl Into<String>,
@@ -90,7 +90,7 @@ impl Identity {
         }
     }
 
-    /// Shares this identity within `scope`, if there is one; `None` leaves it as it is.
+    /// Makes this identity shared within `scope`. With `None`, returns it unchanged.
     #[must_use]
     pub fn in_scope(self, scope: Option<&str>) -> Self {
         match scope {
@@ -115,7 +115,7 @@ impl Identity {
         Self { profiles, ..self }
     }
 
-    /// Names an attachment's owner, as calls to the internal listener must.
+    /// Sets the owner of the attachment. Calls to the internal listener require it.
     #[must_use]
     pub fn owned_by(self, issuer: impl Into<String>, subject: impl Into<String>) -> Self {
         Self { issuer: Some(issuer.into()), subject: Some(subject.into()), ..self }
@@ -137,7 +137,7 @@ impl Identity {
         .collect()
     }
 
-    /// Checks every field but an attachment's owner, and returns the wire.
+    /// Validates every field except an attachment's owner, and returns the parsed wire.
     pub fn validate(&self) -> Result<Wire, InvalidIdentity> {
         validate_namespace(&self.namespace)?;
         validate_text("revision", &self.revision)?;
@@ -166,7 +166,7 @@ impl Identity {
     }
 }
 
-/// One line for people, with callers' text quoted and escaped.
+/// Formats the identity as one readable line, with caller-supplied text quoted and escaped.
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { namespace, revision, version, wire, .. } = self;

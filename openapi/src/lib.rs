@@ -29,7 +29,8 @@ pub use publication::{Counts, Descriptor, Lease, Published};
 /// The media type of envelopes and RPC replies.
 pub const ARROW_STREAM: &str = "application/vnd.apache.arrow.stream";
 
-/// A struct literal for this crate's `#[non_exhaustive]` types; unnamed fields keep their defaults.
+/// Builds one of this crate's `#[non_exhaustive]` types with struct-literal syntax. Omitted fields
+/// keep their defaults.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! make {

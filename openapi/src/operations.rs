@@ -36,7 +36,7 @@ pub struct PurgeReport {
 }
 
 impl PurgeReport {
-    /// Adds the next call's counts to these, and takes over its `done`.
+    /// Adds the counts of the next call to this report, and copies its `done`.
     pub fn absorb(&mut self, next: &Self) {
         self.histories += next.histories;
         self.records += next.records;

@@ -165,7 +165,7 @@ macro_rules! open_enumeration {
                 &self.0
             }
 
-            /// The value, unless it is newer than this release.
+            /// Returns the parsed value, or `None` if this release does not know it.
             pub fn known(&self) -> Option<$known> {
                 <$known>::ALL.iter().copied().find(|known| known.as_str() == self.0)
             }

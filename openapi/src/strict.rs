@@ -1,11 +1,12 @@
-//! An [`Identity`] in a request refuses unknown fields, since a misspelt one would change the key.
-//! In replies and records it tolerates them.
+//! Strict parsing of an [`Identity`] in a request. Unknown fields are rejected, because a misspelt
+//! field would silently change the key. Replies and records still accept unknown fields.
 
 use serde::{Deserialize, Deserializer};
 
 use crate::Identity;
 
-/// An identity as a request gives it. The namespace is empty if only the URL's path has it.
+/// An identity as it appears in a request body. The namespace is empty if it is given only in the
+/// URL's path.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StrictIdentity {

@@ -20,7 +20,7 @@ impl Clock for SystemClock {
 
 /// A source of ids and jitter.
 pub trait Entropy: Send + Sync {
-    /// A random value, which no other writer will get.
+    /// Returns a random value that is unique across writers.
     fn next(&self) -> u128;
 }
 

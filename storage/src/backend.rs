@@ -18,16 +18,18 @@ use crate::{Key, StoreError};
 /// One store. `None` always means that the store itself said the key is missing.
 #[async_trait]
 pub trait Backend: Send + Sync + fmt::Debug {
-    /// Waits for the first credentials, which may take longer than any other call is given.
+    /// Waits for the first credentials. This may take longer than the deadline of any other call.
     #[doc(hidden)]
     async fn sign_in(&self) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// Reads a record and its version in one step. Reading may stop once past `limit` bytes.
+    /// Reads a record and its version atomically. The backend may stop reading once it has more
+    /// than `limit` bytes.
     async fn get(&self, key: &Key, limit: usize) -> Result<Option<(Bytes, Version)>, Fault>;
 
-    /// Writes a record, whole or not at all. Returns `None` if the condition did not hold.
+    /// Writes a record atomically, and returns its new version. Returns `None` if the condition was
+    /// not met.
     async fn put(
         &self,
         key: &Key,
@@ -35,8 +37,8 @@ pub trait Backend: Send + Sync + fmt::Debug {
         condition: &Condition,
     ) -> Result<Option<Version>, Fault>;
 
-    /// Writes a zstd-encoded object, whole or not at all. Without `overwrite`, an object that is
-    /// already there stays, and the call succeeds.
+    /// Writes a zstd-encoded object atomically. Without `overwrite`, an existing object is kept,
+    /// and the call succeeds.
     async fn put_object(&self, key: &Key, body: Bytes, overwrite: bool) -> Result<(), Fault>;
 
     /// Streams an object's stored bytes, or the part of them that lies in `range`.
@@ -80,7 +82,7 @@ pub trait Backend: Send + Sync + fmt::Debug {
 #[derive(Clone, Debug, Eq)]
 pub struct Version {
     token: Arc<str>,
-    /// What a listing shows for this state, if that is not the token.
+    /// The ETag that listings show for this version, if it differs from the token.
     etag: Option<Arc<str>>,
 }
 

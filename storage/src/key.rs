@@ -1,4 +1,4 @@
-//! Store paths that mean the same on every backend.
+//! Store paths that are valid and behave the same on every backend.
 
 use std::{fmt, str::FromStr, sync::Arc};
 
@@ -36,7 +36,7 @@ impl Key {
         }
     }
 
-    /// The key at `path` below this one.
+    /// Returns this key with `/` and `path` appended.
     pub fn join(&self, path: &str) -> Result<Self, InvalidKey> {
         Self::parse(&format!("{self}/{path}"))
     }
@@ -46,7 +46,7 @@ impl Key {
         &self.0
     }
 
-    /// The rest of this key, if it lies below `folder`.
+    /// Returns this key's path relative to `folder`, or `None` if it is not under `folder`.
     pub fn below(&self, folder: &Key) -> Option<&str> {
         self.0.strip_prefix(folder.as_str())?.strip_prefix('/')
     }

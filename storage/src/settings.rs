@@ -1,5 +1,5 @@
-//! Which store to open, and how. Nothing here reads the process's environment, except that an AWS
-//! profile and Google's own identity are found as their SDKs find them.
+//! The settings that select and configure a store. This crate does not read the process's
+//! environment, except when the AWS and Google SDKs look up a profile or the machine's identity.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc, time::Duration};
 
@@ -24,7 +24,8 @@ pub struct StoreSettings {
     pub url: String,
     /// Where this process reaches the store. It may be `http://`.
     pub endpoint: Option<Url>,
-    /// S3 and R2: whether the bucket goes before the endpoints' hosts rather than into their paths.
+    /// S3 and R2: whether the bucket's name goes in the host name (`bucket.host`) rather than in
+    /// the path.
     pub virtual_hosted: bool,
     /// Where readers reach the store, if not at `endpoint`. URLs are signed for this address, but
     /// this process never connects to it.
@@ -37,7 +38,7 @@ pub struct StoreSettings {
     pub kms_key_id: Option<String>,
     /// S3 and R2: the checksum that goes with each write: `sha256` or `crc64nvme`.
     pub checksum: Option<String>,
-    /// GCS: the service account as which IAM signs URLs.
+    /// GCS: the service account in whose name IAM signs URLs.
     pub signing_account: Option<String>,
     /// Explicit credentials, which take precedence over those in `environment`.
     pub credentials: Credentials,
@@ -96,13 +97,13 @@ pub struct Credentials {
     pub expires_at: Option<DateTime<Utc>>,
     /// GCS: a service account's JSON key.
     pub service_account_key: Option<SecretString>,
-    /// The file that `access_key_id` came from, which is read again for a new one.
+    /// The file that `access_key_id` came from. It is reread to pick up a rotated value.
     pub access_key_id_file: Option<PathBuf>,
-    /// The file that `secret_access_key` came from, which is read again for a new one.
+    /// The file that `secret_access_key` came from. It is reread to pick up a rotated value.
     pub secret_access_key_file: Option<PathBuf>,
-    /// The file that `session_token` came from, which is read again for a new one.
+    /// The file that `session_token` came from. It is reread to pick up a rotated value.
     pub session_token_file: Option<PathBuf>,
-    /// The file that `service_account_key` came from, which is read again for a new one.
+    /// The file that `service_account_key` came from. It is reread to pick up a rotated value.
     pub service_account_key_file: Option<PathBuf>,
 }
 
@@ -150,7 +151,7 @@ pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError>
     match url.scheme() {
         "memory" => Ok(Arc::new(MemoryBackend::new(Arc::new(SystemClock)))),
         "file" => {
-            // The parser would read `file:data` as `/data`.
+            // Require a leading `/`, because the URL parser would read `file:data` as `/data`.
             let rooted =
                 settings.url.split_once(':').is_some_and(|(_, rest)| rest.starts_with('/'));
             let root = url.to_file_path().ok().filter(|root| rooted && root.parent().is_some());
@@ -173,7 +174,8 @@ pub fn open(settings: &StoreSettings) -> Result<Arc<dyn Backend>, SettingsError>
     }
 }
 
-/// Refuses what the store would ignore, and buckets that cannot serve as a store.
+/// Rejects settings that do not apply to this kind of store, and buckets that cannot be used as a
+/// store. For a local store, such settings only cause a warning.
 fn check_applicable(settings: &StoreSettings, url: &Url) -> Result<(), SettingsError> {
     let scheme = url.scheme();
     for (setting, is_set, schemes) in [

@@ -1,7 +1,8 @@
 //! A downloaded object, and the checks that it must pass before its envelope is returned.
 //!
-//! Contents are returned only once their size and SHA-256 are right. Decompression stops at the cap
-//! or the expected size, whichever is less, and does not start if the frame announces more.
+//! Contents are returned only once their size and SHA-256 are right. Decompression stops at the
+//! size cap or the expected size, whichever is less. It does not start if the frame's header
+//! declares a larger size.
 
 use std::fmt;
 use std::io::{self, Read};
@@ -13,18 +14,19 @@ use zstd::zstd_safe;
 use super::FetchError;
 use super::hash::{LARGE, hash};
 
-/// One zstd block, which stays in the processor's cache between inflating and hashing.
+/// The size of one zstd block. A block this small stays in the CPU cache between decompressing and
+/// hashing.
 const BLOCK: usize = 128 << 10;
 
 /// How stored bytes are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Encoding {
-    /// Not at all.
+    /// Not compressed.
     Identity,
-    /// With zstd.
+    /// Compressed with zstd.
     Zstd,
-    /// With gzip.
+    /// Compressed with gzip.
     Gzip,
 }
 
@@ -49,7 +51,7 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// Contents with this SHA-256, in hex, once decompressed.
+    /// Expects contents whose SHA-256 after decompression is `sha256`, in hex.
     pub fn new(sha256: impl Into<String>) -> Self {
         Self { sha256: sha256.into(), raw_size: None, stored_size: None }
     }
@@ -138,12 +140,13 @@ impl Download {
         Ok(contents.into())
     }
 
-    /// The size of the contents, if they are compressed and known to be large.
+    /// Returns the expected decompressed size if the object is compressed and that size is at least
+    /// `LARGE`.
     fn large_size(&self, expected: &Expected) -> Option<u64> {
         expected.raw_size.filter(|size| *size >= LARGE && self.encoding != Encoding::Identity)
     }
 
-    /// The contents of a reply that has no hash to check.
+    /// Decompresses a reply that has no hash to check.
     #[cfg(feature = "arrow")]
     pub(crate) fn decode(&self) -> Result<Bytes, FetchError> {
         self.inflate(Limit::Cap(self.decoded_cap))
@@ -189,7 +192,8 @@ impl Download {
         }
     }
 
-    /// The contents, cut off one byte past `limit`.
+    /// Returns a reader of the decompressed contents. It stops one byte past `limit`, so that the
+    /// caller can detect oversized contents.
     fn reader(&self, limit: Limit) -> Result<impl Read + '_, FetchError> {
         self.announced_size().map_or(Ok(()), |size| limit.admit(size))?;
         let stored = &self.stored[..];

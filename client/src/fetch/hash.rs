@@ -1,5 +1,5 @@
-//! Hashes contents while they are being inflated. For large contents the two run on separate threads,
-//! because inflating can take longer than hashing.
+//! Hashes contents while they are being decompressed. Large contents are hashed on a second thread,
+//! because decompressing can take longer than hashing.
 
 use std::io;
 use std::sync::mpsc::sync_channel;
@@ -8,7 +8,8 @@ use aws_lc_rs::digest::{Context, Digest, SHA256};
 
 /// From this size on, a second thread saves more time than starting it takes.
 pub(super) const LARGE: u64 = 4 << 20;
-/// How many blocks may wait to be hashed. They are few, so that they stay in the processor's cache.
+/// How many blocks may be queued for hashing. The queue is short so that the blocks stay in the CPU
+/// cache.
 const WAITING_BLOCKS: usize = 4;
 
 /// The total size and the SHA-256 of `blocks`.

@@ -43,7 +43,7 @@ pub enum FetchError {
     /// The server answered with this status in place of the object.
     #[error("the object's URL answered HTTP {0}")]
     Status(u16),
-    /// No whole answer arrived. This says nothing about the object.
+    /// No complete response arrived. The object itself may be intact.
     #[error("the object's URL could not be reached: {0}")]
     Unreachable(String),
     /// The object is larger than the policy allows.
@@ -64,7 +64,7 @@ impl FetchError {
     }
 }
 
-/// Fetches objects under one policy, with one attempt a call. Clones share their connections.
+/// Fetches objects under one policy. It never retries a call. Clones share their connections.
 #[derive(Clone)]
 pub struct Fetcher {
     policy: Arc<FetchPolicy>,
@@ -72,7 +72,7 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    /// Fails if a CA bundle of the policy cannot be read.
+    /// Creates a fetcher. Fails if one of the policy's CA bundles cannot be parsed.
     pub fn new(policy: FetchPolicy) -> Result<Self, FetchError> {
         let transport = Transport::new(&policy.ca_bundles).map_err(FetchError::Refused)?;
         Ok(Self { policy: Arc::new(policy), transport: Arc::new(transport) })
@@ -114,7 +114,7 @@ impl Fetcher {
         self.transfer(url, connect_to, self.stored_limit(Some(stored_size))?, &|_, _| ()).await
     }
 
-    /// Shows that a URL works by asking for its first byte, and gives the object's stored size.
+    /// Checks that a URL works by requesting its first byte, and returns the object's stored size.
     pub async fn probe(&self, url: &str, connect_to: Option<&Url>) -> Result<u64, FetchError> {
         within(self.policy.timeout, async {
             let mut response = self.get(url, connect_to, Some("bytes=0-0")).await?;
@@ -156,7 +156,8 @@ impl Fetcher {
         self.read_body(response, Limit::Cap(cap), &|_, _| ()).await
     }
 
-    /// The most that a transfer may take: the expected size if there is one, or the policy's cap.
+    /// Returns the size limit of a transfer: the expected size if there is one, or else the
+    /// policy's cap.
     fn stored_limit(&self, expected: Option<u64>) -> Result<Limit, FetchError> {
         let cap = Limit::Cap(self.policy.max_stored_bytes);
         expected.map_or(Ok(cap), |size| cap.admit(size).map(|()| Limit::Expected(size)))

@@ -52,8 +52,8 @@ impl FetchPolicy {
         Self::default()
     }
 
-    /// Allows plain HTTP to `host`, which is a name or address for any port, or `host:port` for
-    /// one.
+    /// Allows plain HTTP to `host`. A bare name or address allows every port, and `host:port`
+    /// allows only that port.
     #[must_use]
     pub fn allow_http_host(mut self, host: impl AsRef<str>) -> Self {
         self.http_hosts.push(host.as_ref().trim().to_ascii_lowercase());
@@ -178,8 +178,8 @@ fn is_under(url: &Url, prefix: &Url) -> bool {
         && !has_parent_segment(rest)
 }
 
-/// Whether a path has a `..` segment once it is unescaped. URL parsing resolves plain ones, but a
-/// server may also unescape separators.
+/// Whether a path has a `..` segment after percent-decoding. URL parsing resolves a plain `..`, but
+/// a server may also decode `%2f` and `%5c` as separators.
 fn has_parent_segment(path: &str) -> bool {
     let unescaped =
         path.to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");

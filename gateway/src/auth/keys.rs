@@ -1,8 +1,8 @@
-//! An outside issuer's public keys.
+//! The public keys of an external token issuer.
 //!
-//! The keys are fetched again after `refresh`, so a withdrawn key stops working within that time.
-//! While the issuer is down, the last keys are used until `max_key_age`. An issuer is contacted at
-//! most once per [`COOLDOWN`], whatever tokens arrive.
+//! The keys are fetched again after `refresh`, so a key that the issuer removes stops working
+//! within that time. While the issuer is down, the last keys are used until `max_key_age`. An
+//! issuer is contacted at most once per [`COOLDOWN`], whatever tokens arrive.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -38,7 +38,8 @@ struct Key {
 }
 
 impl KeySet {
-    /// Skips keys that cannot verify a signature. An empty set is valid, and withdraws every key.
+    /// Parses a JSON Web Key Set, skipping keys that cannot verify a signature. An empty set is
+    /// valid, and means that the issuer has revoked every key.
     pub(super) fn parse(json: &[u8], read_at: DateTime<Utc>) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
         struct Document {
@@ -104,7 +105,8 @@ impl Key {
     }
 }
 
-/// Some issuers write a number with a sign byte, which the verifier refuses.
+/// Strips the leading zero bytes of a base64url RSA parameter. Some issuers add a zero sign byte,
+/// which the verifier rejects.
 fn without_leading_zeros(number: &str) -> Option<String> {
     let bytes = URL_SAFE_NO_PAD.decode(number.trim_end_matches('=')).ok()?;
     Some(URL_SAFE_NO_PAD.encode(&bytes[bytes.iter().position(|&byte| byte != 0)?..]))
@@ -127,8 +129,8 @@ struct State {
 }
 
 impl Keys {
-    /// A key file is read at once, so that a bad one stops startup. A URL is not: an issuer's
-    /// outage must not keep the gateway from serving everyone else.
+    /// Reads a key file immediately, so that a bad file stops startup. Keys at a URL are fetched
+    /// later, so that one issuer's outage does not keep the gateway from serving other callers.
     pub(super) fn new(issuer: &Issuer, clock: Arc<dyn Clock>) -> anyhow::Result<Self> {
         let source = Source::new(issuer)?;
         let mut state = State::default();
@@ -185,7 +187,8 @@ impl Keys {
         }
     }
 
-    /// If `set` was read before `time`, how long it is until the keys can be read again.
+    /// Returns the time left until the keys can be fetched again, or `None` if `set` was fetched at
+    /// or after `time`.
     pub(super) fn wait_for_newer(&self, set: &KeySet, time: DateTime<Utc>) -> Option<Duration> {
         let wait = (set.read_at + self.cooldown() - self.clock.now()).to_std().unwrap_or_default();
         (set.read_at < time).then_some(wait)

@@ -76,7 +76,8 @@ impl Authenticator {
         })
     }
 
-    /// Reads every outside issuer's keys, and returns each issuer with the number of its keys.
+    /// Fetches every external issuer's keys, and returns each issuer's name and number of usable
+    /// keys.
     pub(crate) async fn check_issuers(
         config: &Config,
         clock: Arc<dyn Clock>,
@@ -154,7 +155,7 @@ impl Authenticator {
     }
 }
 
-/// The key set that verifies `token`, and how long it is trusted.
+/// Returns the key set that verifies `token`, and the time until which that set is trusted.
 async fn signing_keys(
     keys: &Arc<Keys>,
     token: &Token<'_>,
@@ -168,8 +169,8 @@ async fn signing_keys(
     if verifies(&held.0) {
         return Ok(held);
     }
-    // The issuer may have rotated its keys. That cannot explain a token which names a key that we
-    // have.
+    // The issuer may have rotated its keys, so they are fetched again below. But if the token names
+    // a key that we already have, its signature is simply wrong.
     if token.header.kid.is_some() && held.0.candidates(&token.header).next().is_some() {
         return Err(BAD_SIGNATURE);
     }
@@ -177,6 +178,7 @@ async fn signing_keys(
     if verifies(&refetched.0) {
         return Ok(refetched);
     }
-    // Keys that were read before the token arrived do not show that it is forged.
+    // If the keys were fetched before the token arrived, its key may just be newer than they are,
+    // so the caller is told to retry.
     Err(keys.wait_for_newer(&refetched.0, arrived_at).map_or(BAD_SIGNATURE, AuthError::KeyUnknown))
 }

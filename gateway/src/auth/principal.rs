@@ -12,7 +12,7 @@ use crate::config::{Action, Grant, Pattern};
 pub(crate) struct Principal {
     pub(crate) issuer: String,
     pub(crate) subject: String,
-    /// Issuer and subject as one string, which is different for each pair of them.
+    /// The issuer and subject joined into one string that is unique to the pair.
     pub(crate) id: Arc<str>,
     /// The token's `jti`.
     pub(super) token_id: Option<String>,

@@ -13,7 +13,7 @@ use super::Principal;
 const SECOND: i64 = 1_000_000_000;
 
 pub(crate) struct RateLimiter {
-    /// The nanoseconds that one request uses up; 0 when there is no limit.
+    /// The nanoseconds of allowance that one request consumes, or 0 if there is no limit.
     cost: i64,
     clock: Arc<dyn Clock>,
     /// For each subject, the time at which it will have its whole burst available again.
@@ -27,7 +27,8 @@ impl RateLimiter {
         Self { cost, clock, refilled_at: Mutex::default() }
     }
 
-    /// Counts one request, or says how long to wait. A refused request is not counted.
+    /// Counts one request, or returns how long the caller must wait. A refused request is not
+    /// counted.
     pub(crate) fn admit(&self, principal: &Principal) -> Result<(), Duration> {
         if self.cost == 0 {
             return Ok(());

@@ -1,7 +1,7 @@
 //! The revoked tokens, which all replicas share through one record.
 //!
-//! A replica reads the record before it serves, and again twice in each `cache.revalidate`. While the
-//! store is down, it goes on refusing what it last read.
+//! A replica reads the record before it serves, and again twice in each `cache.revalidate`. While
+//! the store is down, it keeps enforcing the revocations that it last read.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -25,14 +25,14 @@ const MAX_TEXT_BYTES: usize = 1024;
 pub(crate) struct RevokedTokens {
     runtime: Arc<Runtime>,
     repository: Repository,
-    known: RwLock<Known>,
+    cache: RwLock<RevocationCache>,
 }
 
 #[derive(Default)]
-struct Known {
+struct RevocationCache {
     /// Counts the changes that this replica has made, so that an older read cannot undo one.
     changes: u64,
-    /// By token id and by subject.
+    /// The revocations, indexed by token id and by subject.
     revocations: HashMap<String, Vec<Revocation>>,
 }
 
@@ -46,7 +46,7 @@ impl RevokedTokens {
         let this = Arc::new(Self {
             runtime: runtime.clone(),
             repository: repository.clone(),
-            known: RwLock::default(),
+            cache: RwLock::default(),
         });
         this.reread().await?;
         runtime.in_background(this.clone().keep_fresh(revalidate / 2));
@@ -66,9 +66,9 @@ impl RevokedTokens {
     }
 
     pub(crate) fn check(&self, caller: &Principal) -> Result<(), AuthError> {
-        let known = self.known.read();
+        let cache = self.cache.read();
         let names = caller.token_id.iter().chain([&caller.subject]);
-        let mut revocations = names.filter_map(|name| known.revocations.get(name)).flatten();
+        let mut revocations = names.filter_map(|name| cache.revocations.get(name)).flatten();
         let applies = |Revocation { issuer, id, subject, revoked_at, .. }: &Revocation| {
             let was_issued = caller.issued_at.is_none_or(|at| at <= revoked_at.timestamp());
             *issuer == caller.issuer
@@ -81,13 +81,13 @@ impl RevokedTokens {
         }
     }
 
-    /// The revocations in the store now.
+    /// Reads the revocations from the store, updates the cache, and returns them.
     pub(crate) async fn reread(&self) -> Result<Revocations, Error> {
-        let changes = self.known.read().changes;
+        let changes = self.cache.read().changes;
         let all = self.read().await?.map(|record| record.body).unwrap_or_default();
-        let (index, mut known) = (indexed(&all), self.known.write());
-        if known.changes == changes {
-            known.revocations = index;
+        let (index, mut cache) = (indexed(&all), self.cache.write());
+        if cache.changes == changes {
+            cache.revocations = index;
         }
         Ok(all)
     }
@@ -96,7 +96,7 @@ impl RevokedTokens {
         Ok(self.repository.read(&paths::name(paths::REVOCATIONS)).await?)
     }
 
-    /// Adds or removes one revocation, and returns all that are then in force.
+    /// Adds or removes one revocation, and returns the updated list.
     pub(crate) async fn change(
         &self,
         request: RevokeRequest,
@@ -129,10 +129,12 @@ impl RevokedTokens {
             {
                 Commit::Lost(current) => base = current,
                 Commit::Won(record) | Commit::Superseded(record) => {
-                    let mut known = self.known.write();
-                    *known =
-                        Known { changes: known.changes + 1, revocations: indexed(&record.body) };
-                    drop(known);
+                    let mut cache = self.cache.write();
+                    *cache = RevocationCache {
+                        changes: cache.changes + 1,
+                        revocations: indexed(&record.body),
+                    };
+                    drop(cache);
                     let Revocation { issuer, id, subject, .. } = &new;
                     tracing::info!(target: AUDIT, action = "revoke", token_issuer = issuer, token_id = id, token_subject = subject, undo, "revoked");
                     return Ok(record.body);

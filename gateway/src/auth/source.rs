@@ -16,7 +16,8 @@ const MAX_REDIRECTS: usize = 5;
 
 pub(super) struct Source {
     issuer: Issuer,
-    /// For loopback, which a proxy would read, and could answer for.
+    /// The client for loopback URLs. It bypasses any HTTP proxy, which could read the request or
+    /// forge the reply.
     direct: reqwest::Client,
     proxied: reqwest::Client,
 }
@@ -36,7 +37,8 @@ impl Source {
             let http = reqwest::Client::builder().timeout(TIMEOUT).redirect(redirects);
             let http = http.user_agent(concat!("pubgate/", env!("CARGO_PKG_VERSION")));
             match issuer.keys {
-                // Loading the system's roots takes time, and fails where there are none.
+                // A key file needs no TLS. Skip the system's CA roots, because loading them is slow
+                // and fails on a machine that has none.
                 KeySource::File(_) => http.tls_certs_only(roots.clone()),
                 _ => http.tls_certs_merge(roots.clone()),
             }
@@ -78,7 +80,8 @@ impl Source {
         Ok(jwks_uri)
     }
 
-    /// `token_file` is sent only if `configured`, which means that the operator named this origin.
+    /// Fetches `url`. The token in `token_file` is sent only if `configured` is true, which means
+    /// that the operator configured this origin.
     async fn get(&self, url: &Url, configured: bool) -> anyhow::Result<Vec<u8>> {
         let fetch = async {
             let http = if is_loopback(url) { &self.direct } else { &self.proxied };

@@ -26,7 +26,7 @@ pub(super) struct Claims {
     aud: Option<Audience>,
     exp: Option<f64>,
     nbf: Option<f64>,
-    // These two are only used to revoke, so a token is not refused for their types.
+    // `jti` and `iat` are used only for revocation, so any JSON type is accepted for them.
     #[serde(default)]
     pub(super) jti: serde_json::Value,
     #[serde(default)]
@@ -66,8 +66,9 @@ impl<'a> Token<'a> {
 }
 
 impl Claims {
-    /// The subject and the expiry, if the token is meant for one of `audiences` at this time. A
-    /// token that names no audience must have been issued to one of `client_ids`.
+    /// Validates the audience, subject and validity period, and returns the subject and the expiry.
+    /// The token must name one of `audiences` or, if it names none, have been issued to one of
+    /// `client_ids`.
     pub(super) fn accept(
         &self,
         audiences: &[impl AsRef<str>],

@@ -9,7 +9,7 @@ pub(crate) struct Attach {
     pub(crate) inline_bytes: u64,
     pub(crate) plain_http_pointers: bool,
     pub(crate) cache_bytes: u64,
-    /// As a browser spells them in `Origin`, or `*`.
+    /// The allowed origins, each in the form of a browser's `Origin` header, or `*`.
     pub(crate) cors_origins: Vec<String>,
 }
 

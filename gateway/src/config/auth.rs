@@ -22,8 +22,8 @@ pub(crate) struct Auth {
     pub(crate) secret: Option<SecretString>,
     /// Older secrets that are still accepted during a rotation.
     pub(crate) previous_secrets: Vec<SecretString>,
-    /// Those of the above that were given with space around them, as given. Release 0.1.0 signed with
-    /// that text, so it is accepted too.
+    /// The original text of each secret above that had whitespace around it. Release 0.1.0 signed
+    /// with the untrimmed text, so that text is accepted too.
     pub(crate) untrimmed: Vec<SecretString>,
     pub(crate) issuers: Vec<Issuer>,
     pub(crate) grants: Vec<SubjectGrant>,
@@ -42,19 +42,20 @@ impl Auth {
     }
 }
 
-/// An outside issuer of tokens.
+/// An external issuer of tokens.
 #[derive(Clone, Debug)]
 pub(crate) struct Issuer {
     pub(crate) issuer: String,
     pub(crate) audience: Vec<String>,
-    /// The clients whose tokens are accepted though they name no audience.
+    /// The `client_id` values for which a token without an audience is accepted.
     pub(crate) client_ids: Vec<String>,
     pub(crate) keys: KeySource,
     pub(crate) trust_grants_claim: bool,
     pub(crate) refresh: Duration,
     pub(crate) max_key_age: Duration,
     pub(crate) ca_roots: Option<String>,
-    /// Read at every use, since Kubernetes rotates it.
+    /// A file with the bearer token for fetching keys. It is read at every use, because Kubernetes
+    /// rotates it.
     pub(crate) token_file: Option<PathBuf>,
 }
 
@@ -142,7 +143,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// A grant to those tokens of one issuer whose subject and claims match.
+/// A grant that applies to an issuer's tokens if their subject and claims match.
 #[derive(Clone, Debug)]
 pub(crate) struct SubjectGrant {
     pub(crate) issuer: String,

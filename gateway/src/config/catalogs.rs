@@ -15,12 +15,13 @@ use super::values::{BaseUrl, Label, Namespace, Setting};
 const WHICH_NAMESPACE: &str = "the namespace to publish it in";
 const WHICH_SCOPE: &str = "the scope whose callers may all see it, such as \"public\"";
 
-/// A live worker to pull from or to stand in front of, bound to one namespace.
+/// A live worker that the gateway pulls from or proxies. It is bound to one namespace.
 #[derive(Clone, Debug)]
 pub(crate) struct Worker {
     pub(crate) url: Url,
     pub(crate) namespace: String,
-    /// Only a proxied worker may lack this, `scope` or `wire`, and it then cannot be pulled from.
+    /// `catalog`, `scope` and `wire` are optional only for a proxied worker. The gateway cannot
+    /// pull from a worker that lacks any of them.
     pub(crate) catalog: Option<String>,
     pub(crate) scope: Option<String>,
     pub(crate) wire: Option<Wire>,
@@ -69,7 +70,7 @@ impl Worker {
         })
     }
 
-    /// The catalog, scope and wire of a pull, if the entry gives them all.
+    /// Returns the catalog, scope and wire for a pull, or `None` if any of them is not set.
     pub(crate) fn pull(&self) -> Option<(&str, &str, Wire)> {
         Some((self.catalog.as_deref()?, self.scope.as_deref()?, self.wire?))
     }
@@ -105,9 +106,9 @@ pub(crate) struct WarmFile {
     pub(crate) wire: Option<Wire>,
     /// A path, or the URL of a folder in a store.
     pub(crate) file: PathBuf,
-    /// Where readers find the data files, if not where the source is.
+    /// Where readers find the data files. `None` means the location of `file`.
     pub(crate) location: Option<String>,
-    /// Whether it is also made the hosted catalog, at startup.
+    /// Whether startup also deploys the file, making it the hosted catalog.
     pub(crate) deploy: bool,
     /// The steps and rules that the deployment accepts, as `pubgate deploy --allow` names them.
     pub(crate) allow: Vec<String>,

@@ -9,14 +9,17 @@ use super::reader::Log;
 use super::{Config, OWN_ISSUER, Warm};
 
 const MIN_SECRET_BYTES: usize = 32;
-/// The longest that S3 and GCS sign for, and so the longest `urls.lifetime`.
+/// The upper limit of `urls.lifetime`, which is the longest validity that S3 and GCS allow for a
+/// signed URL.
 pub(crate) const MAX_URL_LIFETIME: Duration = Duration::from_hours(7 * 24);
-/// A history is one record, and a record has a bounded size.
+/// The upper limit of `retention.history`. A history is stored as one record, whose size is
+/// limited.
 const MAX_HISTORY: usize = 100;
 
 /// The checks that apply to every command.
 pub(super) fn secrets(config: &Config, log: &Log) {
-    // Release 0.1.0 counted a final line break, so a secret that needs it stays long enough.
+    // Release 0.1.0 counted a trailing line break in a secret's length. It is counted here too, so
+    // that such a secret is still long enough.
     let length = |secret: &str| {
         let given = config.auth.untrimmed.iter().chain(&config.urls.untrimmed);
         let ending = given.filter_map(|text| text.expose_secret().strip_prefix(secret));
@@ -28,8 +31,8 @@ pub(super) fn secrets(config: &Config, log: &Log) {
         ("auth.previous_secrets", &config.auth.previous_secrets),
         ("urls.signing_keys", &config.urls.signing_keys),
     ] {
-        // Every invalid UTF-8 sequence was replaced by this one character, which would weaken the
-        // secret.
+        // Decoding turns each invalid UTF-8 sequence into the same replacement character, which
+        // would weaken the secret.
         if secrets.iter().any(|secret| secret.expose_secret().contains(char::REPLACEMENT_CHARACTER))
         {
             log.fault(name, "is not UTF-8 text; encode it as hex or base64");

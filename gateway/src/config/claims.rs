@@ -8,13 +8,13 @@ use super::reader::Section;
 /// One claim, and the values that satisfy it.
 #[derive(Clone, Debug)]
 pub(crate) struct ClaimCondition {
-    /// The names that lead to the claim through nested objects. A name may hold dots.
+    /// The path to the claim through nested JSON objects. A name in the path may contain dots.
     path: Vec<String>,
     any_of: Vec<Pattern>,
 }
 
 impl ClaimCondition {
-    /// Reads a table of conditions, in which a nested table describes a nested object.
+    /// Reads a TOML table of conditions. A nested TOML table matches a nested JSON object.
     pub(super) fn read_all(section: &Section, within: &[String]) -> Vec<Self> {
         let mut conditions = Vec::new();
         for key in section.keys() {
@@ -33,7 +33,8 @@ impl ClaimCondition {
         conditions
     }
 
-    /// Whether the claim, or a member of it, matches. A number or a boolean matches by its text.
+    /// Whether the claim matches or, for an array, any element does. Numbers and booleans are
+    /// compared as text.
     pub(crate) fn holds_in(&self, claims: &Value) -> bool {
         let matches = |text: &str| self.any_of.iter().any(|pattern| pattern.matches(text));
         let is_match = |value: &Value| match value {

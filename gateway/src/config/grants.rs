@@ -37,7 +37,7 @@ impl std::fmt::Display for Action {
 pub(crate) struct Pattern(String);
 
 impl Pattern {
-    /// A pattern of subjects or scopes, as an operator typed it.
+    /// Parses a subject or scope pattern that an operator typed.
     pub(crate) fn of_text(text: &str) -> Result<Self, String> {
         if text.is_empty() {
             return Err("is empty; write * to match everything".into());
@@ -45,7 +45,7 @@ impl Pattern {
         Ok(Self(text.into()))
     }
 
-    /// A pattern of namespaces, which is refused if no valid namespace could match it.
+    /// Parses a namespace pattern. Fails if no valid namespace could match it.
     pub(crate) fn of_namespaces(text: &str) -> Result<Self, String> {
         if text != "*" {
             pubgate_openapi::validate_namespace(text.strip_suffix('*').unwrap_or(text))
@@ -66,7 +66,8 @@ impl Pattern {
     }
 }
 
-/// Actions on some namespaces: on their attachments, and in the listed shared scopes.
+/// Allows `actions` in the matching namespaces, both on the caller's own attachments and in the
+/// shared `scopes`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Grant {
     pub(crate) namespace: Pattern,

@@ -13,7 +13,7 @@ pub(crate) fn as_url(source: &Path) -> Option<&str> {
     (!scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric())).then_some(text)
 }
 
-/// A folder's absolute path. Links in it are kept, unless `..` makes it necessary to follow them.
+/// Returns a folder's absolute path. Symbolic links are resolved only if the path contains `..`.
 pub(crate) fn absolute_folder(folder: &Path) -> io::Result<String> {
     let mut path = std::path::absolute(folder)?;
     if path.components().any(|part| part == Component::ParentDir) {
@@ -22,7 +22,8 @@ pub(crate) fn absolute_folder(folder: &Path) -> io::Result<String> {
     Ok(path.to_string_lossy().into_owned())
 }
 
-/// Reads where readers find the data files. A relative path starts at `base`.
+/// Parses the location at which readers find the data files. A relative path is resolved against
+/// `base`.
 pub(crate) fn parse_location(text: &str, base: &Path) -> Result<String, String> {
     match as_url(Path::new(text.trim())) {
         Some(url) => without_secrets(url).map(str::to_owned),

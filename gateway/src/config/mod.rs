@@ -69,7 +69,7 @@ pub struct Config {
     pub(crate) otlp: Otlp,
 }
 
-/// Everything that is wrong with the settings, one fault a line.
+/// All the errors in the settings, displayed one per line.
 #[derive(Clone, Debug)]
 pub struct ConfigError(Vec<String>);
 
@@ -133,8 +133,8 @@ impl Config {
         purpose: Purpose,
     ) -> Result<Self, ConfigError> {
         let mut table = tree::parse(text, path).map_err(|fault| ConfigError(vec![fault]))?;
-        // Ignore empty variables, because Compose files and Helm charts turn an unset one into
-        // that.
+        // Ignore empty variables, because Compose files and Helm charts pass an unset variable as
+        // an empty one.
         let variables = sources.variables.iter().filter(|(_, value)| !value.is_empty());
         for (name, value) in variables.clone() {
             if let Some(path) = tree::variable_path(name) {

@@ -17,7 +17,7 @@ pub(crate) struct Proxy {
     pub(crate) timeout: Option<Duration>,
     pub(crate) max_attachments: usize,
     pub(crate) max_snapshots: usize,
-    /// In lower case. A final `*` matches any ending.
+    /// Header name patterns, in lower case. A trailing `*` matches any suffix.
     pub(crate) strip_headers: Vec<String>,
 }
 
@@ -25,7 +25,7 @@ impl Proxy {
     pub(super) fn read(name: &str, section: &Section) -> Option<Self> {
         let given = Vec::from_iter(KEYS.into_iter().filter(|key| section.has(key)));
         if !section.or("proxy", false) {
-            // An entry may switch the proxy off and keep its settings.
+            // With an explicit `proxy = false`, the entry may keep its proxy settings.
             for key in given.into_iter().filter(|_| !section.has("proxy")) {
                 section.fault(key, "applies only to the proxy; add proxy = true");
             }

@@ -1,10 +1,10 @@
-//! `[[quotas]]`
+//! `[[quotas]]`: limits on the bytes that a namespace stores.
 
 use super::Pattern;
 use super::reader::Section;
 use super::values::Size;
 
-/// A limit for each namespace that matches.
+/// A storage limit that applies separately to each matching namespace.
 #[derive(Clone, Debug)]
 pub(crate) struct Quota {
     pub(crate) namespace: Pattern,

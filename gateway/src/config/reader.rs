@@ -16,7 +16,8 @@ pub(super) struct Log(RefCell<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    /// Every setting that was asked for, and where it was given, if it was.
+    /// The name of every setting that the code has read, with the origin of its value, or `None` if
+    /// it is not set.
     known: BTreeMap<String, Option<Origin>>,
     unknown: Vec<(String, Origin)>,
     faults: Vec<String>,
@@ -44,8 +45,8 @@ impl Log {
         entries.faults.is_empty() && entries.unknown.is_empty()
     }
 
-    /// Reports a setting's variable that was typed with single underscores, which would otherwise
-    /// be ignored.
+    /// Reports `variable` if it names a setting but has `_` where `__` belongs. Such a variable
+    /// would otherwise be silently ignored.
     pub(super) fn check_plain_variable(&self, variable: &str) {
         let mut entries = self.0.borrow_mut();
         let mut meant =
@@ -93,11 +94,11 @@ fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a String> + Clone) -> O
     closest.map(|(_, other)| other).or_else(|| known.clone().find(|other| split(other).1 == key))
 }
 
-/// One table of settings, which may be absent.
+/// One TOML table of settings, which may be absent.
 pub(super) struct Section<'a> {
     prefix: String,
     table: Option<&'a Table>,
-    /// Where the table begins.
+    /// Where the TOML table is defined.
     origin: Option<&'a Origin>,
     log: &'a Log,
 }
@@ -160,7 +161,7 @@ impl<'a> Section<'a> {
         self.optional(key).unwrap_or(default)
     }
 
-    /// A setting without a default; `what` tells someone who left it out what to give.
+    /// Reads a setting that has no default. If it is missing, the fault asks the user for `what`.
     pub(super) fn required<T: Setting>(&self, key: &str, what: &str) -> Option<T> {
         if !self.has(key) {
             self.log.fault_at(&self.name(key), self.origin, format!("is missing; give {what}"));
@@ -168,7 +169,8 @@ impl<'a> Section<'a> {
         self.optional(key)
     }
 
-    /// A list. In a variable, commas separate the entries; in a file, one value is a list of one.
+    /// Reads a list. In an environment variable, commas separate the entries. In a file, a single
+    /// value counts as a list of one.
     pub(super) fn list<T: Setting>(&self, key: &str) -> Vec<T> {
         let Some(node) = self.node(key) else { return Vec::new() };
         match (&node.value, &node.origin) {
@@ -182,12 +184,13 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// A secret given as `key`, or in the file that `key_file` names, without the space around it.
+    /// Reads a secret from `key`, or from the file that `<key>_file` names, and trims its
+    /// whitespace.
     pub(super) fn secret(&self, key: &str) -> Option<SecretString> {
         self.secret_and_untrimmed(key, &mut Vec::new())
     }
 
-    /// Like [`Self::secret`]. If trimming changes the text, the text is added to `untrimmed`.
+    /// Like [`Self::secret`]. If trimming changes the text, the original is added to `untrimmed`.
     pub(super) fn secret_and_untrimmed(
         &self,
         key: &str,
@@ -197,8 +200,8 @@ impl<'a> Section<'a> {
         Some(trimmed(text, untrimmed))
     }
 
-    /// Secrets given as the list `key`, or one a line in the file that `key_file` names. Each is
-    /// treated as in [`Self::secret_and_untrimmed`].
+    /// Reads secrets from the list `key`, or one per line from the file that `<key>_file` names.
+    /// Entries of the list are trimmed as in [`Self::secret_and_untrimmed`].
     pub(super) fn secrets(
         &self,
         key: &str,
@@ -212,7 +215,8 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// `None` when the secret is not to be taken from a file; otherwise the file, if it can be read.
+    /// Reads the file that `<key>_file` names. Returns `None` if that setting is absent or `key`
+    /// takes precedence, and `Some(None)` if the file is unreadable or empty.
     fn secret_file(&self, key: &str) -> Option<Option<String>> {
         let file_key = format!("{key}_file");
         let inline = self.node(key).map(|node| node.origin.rank());
@@ -223,7 +227,7 @@ impl<'a> Section<'a> {
         (file > inline).then(|| self.file_contents(&file_key))
     }
 
-    /// The file that [`Self::secret`] takes `key` from, if it takes it from one.
+    /// The path of the file from which [`Self::secret`] reads `key`, or `None` if it uses no file.
     pub(super) fn secret_path(&self, key: &str) -> Option<PathBuf> {
         let file = self.node(&format!("{key}_file"))?;
         let inline = self.node(key).map(|node| node.origin.rank());
@@ -243,7 +247,8 @@ impl<'a> Section<'a> {
         None
     }
 
-    /// The table `[key]`. It is read even when absent, which gives the defaults.
+    /// Reads the TOML table `[key]`. `read` runs even if the table is absent, so that it can supply
+    /// the defaults.
     pub(super) fn section<T>(&self, key: &str, read: impl FnOnce(&Self) -> T) -> T {
         self.within(self.name(key), self.node(key), read)
     }
@@ -261,7 +266,7 @@ impl<'a> Section<'a> {
         Self { prefix: format!("{name}."), table, origin, log: self.log }.read_all(read)
     }
 
-    /// The tables `[[key]]`.
+    /// Reads each entry of the TOML array of tables `[[key]]`.
     pub(super) fn each<T>(&self, key: &str, read: impl Fn(&Self) -> Option<T>) -> Vec<T> {
         let name = self.name(key);
         match self.node(key).map(|node| &node.value) {
@@ -288,7 +293,7 @@ impl<'a> Section<'a> {
         self.node(key).is_some_and(|node| matches!(node.value, Value::Table(_)))
     }
 
-    /// Whether `key` is a list or a table with nothing in it.
+    /// Whether `key` is an empty list or an empty TOML table.
     pub(super) fn is_empty(&self, key: &str) -> bool {
         self.node(key).is_some_and(|node| match &node.value {
             Value::List(items) => items.is_empty(),

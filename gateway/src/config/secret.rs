@@ -13,8 +13,8 @@ use super::Config;
 const RANDOM_BYTES: usize = 32;
 
 impl Config {
-    /// The `auth.secret` in force: the configured one or, where that is allowed, the one in
-    /// `data_dir`, which is generated on first use.
+    /// Returns the configured `auth.secret`. Without one, and where a generated secret is allowed,
+    /// returns the secret in `data_dir`, generating it on first use.
     pub(crate) fn secret(&self) -> anyhow::Result<Option<SecretString>> {
         match self.existing_secret()? {
             None if self.may_generate_secret() => {
@@ -48,7 +48,8 @@ impl Config {
         Ok(Some(text.trim().into()))
     }
 
-    /// The keys of the gateway's own object URLs. The first signs, and all are accepted.
+    /// The keys for signing the gateway's own object URLs. The first key signs new URLs, and a
+    /// signature by any of them is accepted.
     pub(crate) fn url_signing_keys(&self) -> anyhow::Result<Vec<Vec<u8>>> {
         if !self.urls.signing_keys.is_empty() {
             let keys = self.urls.signing_keys.iter().chain(&self.urls.untrimmed);

@@ -19,7 +19,7 @@ pub(crate) struct Server {
     pub(crate) listen: SocketAddr,
     pub(crate) internal_listen: SocketAddr,
     pub(crate) tls: Option<Tls>,
-    /// The same as `tls`, unless it is given or switched off.
+    /// Defaults to `tls`, unless it is configured separately or disabled.
     pub(crate) internal_tls: Option<Tls>,
     pub(crate) idle_timeout: Duration,
     pub(crate) max_connections: usize,
@@ -44,14 +44,14 @@ impl Server {
     }
 }
 
-/// Where this machine reaches a listener on `address`.
+/// Returns the URL at which this machine reaches a listener bound to `address`.
 pub(crate) fn local_url(mut address: SocketAddr, tls: bool) -> Url {
     match address.ip() {
         IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
         IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
         _ => {}
     }
-    // A URL has no place for an IPv6 zone.
+    // Drop any IPv6 zone id, which a URL cannot contain.
     let address = SocketAddr::new(address.ip(), address.port());
     let scheme = if tls { "https" } else { "http" };
     Url::parse(&format!("{scheme}://{address}")).expect("an address and a port make a URL")
@@ -86,7 +86,7 @@ pub(crate) struct Limits {
     pub(crate) in_flight_bytes: u64,
     pub(crate) upload_timeout: Duration,
     pub(crate) upload_stall: Duration,
-    /// For each subject; 0 is no limit.
+    /// The rate limit of each subject. 0 means no limit.
     pub(crate) requests_per_second: u32,
 }
 
@@ -128,7 +128,7 @@ pub(crate) struct Urls {
     pub(crate) margin: Duration,
     pub(crate) base: Option<Url>,
     pub(crate) signing_keys: Vec<SecretString>,
-    /// As [`super::auth::Auth::untrimmed`], for the keys.
+    /// Like [`super::auth::Auth::untrimmed`], but for `signing_keys`.
     pub(crate) untrimmed: Vec<SecretString>,
 }
 
@@ -165,7 +165,7 @@ impl Retention {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Gc {
-    /// Zero leaves collection to `pubgate gc`.
+    /// Zero disables periodic collection, so that only `pubgate gc` collects.
     pub(crate) interval: Duration,
 }
 

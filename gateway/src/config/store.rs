@@ -80,7 +80,7 @@ struct StoreUrl(String);
 impl Setting for StoreUrl {
     fn parse(text: &str, origin: &Origin) -> Result<Self, String> {
         let text = text.trim();
-        // A bare name is not taken for a directory: it is as likely to be a bucket.
+        // A bare name is not treated as a directory, because it could just as well be a bucket.
         if text.starts_with('.') || Path::new(text).is_absolute() {
             return directory_url(&PathBuf::parse(text, origin)?).map(Self);
         }
@@ -128,8 +128,8 @@ impl Config {
         settings
     }
 
-    /// The policy for imports and pulls, which reach only `import.allowed_prefixes` and `worker`.
-    /// Loopback is no exception.
+    /// The fetch policy for imports and pulls. It allows only URLs under `import.allowed_prefixes`
+    /// or `worker`, even on loopback.
     pub(crate) fn import_policy(&self, worker: Option<&Url>) -> FetchPolicy {
         self.fetch_policy().only_under(self.import.allowed_prefixes.iter().chain(worker).cloned())
     }

@@ -1,4 +1,4 @@
-//! Settings as people write them, and what they are told when one is wrong.
+//! Tests of parsing settings, and of the messages for invalid ones.
 
 use std::fs;
 use std::time::Duration;

@@ -18,7 +18,7 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    /// The higher rank wins.
+    /// The precedence of this source. A value of a higher rank overrides one of a lower rank.
     pub(super) fn rank(&self) -> u8 {
         match self {
             Self::File { .. } => 0,
@@ -57,20 +57,20 @@ pub(super) enum Value {
     Text(String),
     /// A TOML number, boolean or date, exactly as typed.
     Bare(String),
-    /// By index, since variables may give entries in any order.
+    /// The entries are keyed by index, because environment variables may set them in any order.
     List(BTreeMap<usize, Node>),
     Table(Table),
 }
 
-/// Reads a TOML document. An error gives the line and column but not the text there, which may be a
-/// secret.
+/// Parses a TOML document. An error reports the line and column but does not quote the text, which
+/// may be a secret.
 pub(super) fn parse(text: &str, path: &Path) -> Result<Table, String> {
     let document = Document { text, path: path.into() };
     let table = DeTable::parse(text).map_err(|error| {
         let start = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
         let (line, column) = document.place(start);
-        // Text copied from a word processor or a web page may hold these, which look like plain
-        // spaces and quotes.
+        // Text pasted from a word processor or a web page may contain these characters, which look
+        // like plain spaces and quotes.
         let is_lookalike = |letter: &char| "\u{a0}\u{200b}\u{3000}“”‘’".contains(*letter);
         let cause =
             match text[start..].lines().next().unwrap_or_default().chars().find(is_lookalike) {
@@ -124,7 +124,8 @@ pub(super) fn variable_path(name: &str) -> Option<Vec<String>> {
         .then(|| rest.split("__").map(str::to_lowercase).collect())
 }
 
-/// Puts `text` at `path`, in place of whatever was there. A number in the path is a list's index.
+/// Sets the value at `path` to `text`, replacing any earlier value. A number in the path is a list
+/// index.
 pub(super) fn set(table: &mut Table, path: &[String], text: String, origin: &Origin) {
     let Some((name, rest)) = path.split_first() else { return };
     // A worker's name may have capitals, hyphens or dots, which a variable's name cannot express.

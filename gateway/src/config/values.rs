@@ -1,5 +1,5 @@
-//! Parses text into each type of setting. Every error shows what would be accepted, and none
-//! repeats a URL, which may hold a password.
+//! Parses text into each type of setting. Every error says what would be accepted. No error quotes
+//! a URL, which may contain a password.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -10,7 +10,8 @@ use url::Url;
 
 use super::tree::Origin;
 
-/// Long enough for any setting, and short enough that adding durations cannot overflow.
+/// The longest duration accepted. It is enough for any setting, and adding such durations cannot
+/// overflow.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 pub(super) trait Setting: Sized {
@@ -62,7 +63,7 @@ impl Setting for Duration {
     }
 }
 
-/// Reads `500ms`, `5s`, `1h 30m` or `30d`.
+/// Parses a duration such as `500ms`, `5s`, `1h 30m` or `30d`.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     // The parser reads `M` as months, but someone who types `5M` probably means minutes.
     if text.contains('M') {
@@ -100,7 +101,7 @@ impl Setting for SocketAddr {
     }
 }
 
-/// Reads an address to listen on.
+/// Parses an address to listen on.
 pub(crate) fn parse_address(text: &str) -> Result<SocketAddr, String> {
     text.trim().replacen("localhost:", "127.0.0.1:", 1).parse().map_err(|_| {
         format!("{text:?} is not an IP address and port, such as 127.0.0.1:8470 or [::]:8470")
@@ -113,7 +114,7 @@ impl Setting for Url {
     }
 }
 
-/// Reads an `http` or `https` URL that holds no credentials.
+/// Parses an `http` or `https` URL. Fails if it contains credentials.
 pub(crate) fn parse_http_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("is not a URL such as https://host:port/path")?;
@@ -123,7 +124,7 @@ pub(crate) fn parse_http_url(text: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-/// A URL that paths are added to or compared with.
+/// A URL without a query or fragment, for use as a base or a prefix.
 pub(super) struct BaseUrl(pub(super) Url);
 
 impl Setting for BaseUrl {
@@ -163,7 +164,7 @@ impl Setting for Label {
     }
 }
 
-/// Reads one of a few words, in any letter case.
+/// Returns the value that `words` pairs with `text`, ignoring case.
 pub(super) fn one_of<T: Copy>(text: &str, words: &[(&str, T)]) -> Result<T, String> {
     let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text.trim()));
     found.map(|&(_, value)| value).ok_or_else(|| {

@@ -1,4 +1,5 @@
-//! The record of a few attachments to a proxied worker. Every text in it is a keyed digest.
+//! The record that stores one bucket of a proxied worker's attachments. Its strings are keyed
+//! digests, never the original values.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -16,15 +17,15 @@ pub(crate) enum AttachmentRecord {
     },
 }
 
-/// What one attach established.
+/// What the proxy remembers about one attach.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Attachment {
     pub(crate) handle: String,
-    /// Of the credentials that attached.
+    /// The digest of the credentials that the caller attached with.
     pub(crate) caller: String,
-    /// Of the catalog's name.
+    /// The digest of the catalog's name.
     pub(crate) catalog: String,
-    /// Of the request, and of what the worker resolved it to.
+    /// The digest of the attach request and of what the worker resolved it to.
     pub(crate) request: String,
     pub(crate) expires_at: DateTime<Utc>,
 }

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Contents, Generation, HistoryId, StoredObject};
 
-/// These two limits together keep the record under the 1 MiB that a record may have.
+/// Together, these two limits keep the record under the 1 MiB size limit for records.
 const MAX_ENTRY_BYTES: usize = 768 << 10;
-const MAX_DEPARTURES: usize = 2000;
-/// The `retain_until` shown for an entry, which is kept for as long as it is in the history.
+const MAX_REMOVALS: usize = 2000;
+/// The `retain_until` reported for history entries. An entry has no expiry date: it is kept as long
+/// as it is in the history.
 const NO_END: NaiveDate = NaiveDate::from_ymd_opt(9999, 1, 1).unwrap();
 
 /// The retained applies of one namespace, scope and wire.
@@ -26,13 +27,13 @@ pub(crate) struct HistoryRecord {
     /// Newest first.
     pub(crate) entries: Vec<AppliedEntry>,
     /// The recently removed entries, whose URLs may still be valid.
-    departures: Vec<Departure>,
+    departures: Vec<Removal>,
     /// The latest removal time of the entries that are no longer listed in `departures`.
     others_left_by: Option<DateTime<Utc>>,
     /// The writer's clock just before it wrote this record.
     pub(crate) written_at: DateTime<Utc>,
-    /// Orders this history's last apply among those of the scope's other wires. Release 0.1.0
-    /// drops the field when it writes the record.
+    /// The time of this history's last apply, which orders it among the scope's other wires.
+    /// Release 0.1.0 drops this field when it rewrites the record.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     last_applied_at: Option<DateTime<Utc>>,
     /// Set while an apply is making this wire the hosted one. See `history/handover.rs`.
@@ -54,12 +55,12 @@ pub(crate) struct AppliedEntry {
     pub(crate) changes: Changes,
 }
 
-/// The removal of an entry.
+/// Records when an entry was removed from the history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Departure {
+struct Removal {
     sequence: u64,
-    /// A time by which the entry had been removed. The next writer fills it in, because a writer
-    /// cannot know when its own write will land.
+    /// An upper bound on the time of the removal. The next writer of the record fills it in,
+    /// because a writer cannot know when its own write will take effect.
     left_by: Option<DateTime<Utc>>,
 }
 
@@ -80,7 +81,7 @@ impl HistoryRecord {
         record.map_or_else(unused, |record| record.body.clone())
     }
 
-    /// The entry in force. There is none after it was withdrawn.
+    /// The current entry. `None` before the first apply, and after the current entry was withdrawn.
     pub(crate) fn current(&self) -> Option<&AppliedEntry> {
         self.entry(self.last_sequence)
     }
@@ -89,8 +90,8 @@ impl HistoryRecord {
         self.entries.iter().find(|entry| entry.sequence == sequence)
     }
 
-    /// When the last apply was made, even if its entry has been withdrawn. For a record that release
-    /// 0.1.0 wrote, this is the best estimate that its other times give.
+    /// The time of the last apply, even if its entry has been withdrawn. For a record that release
+    /// 0.1.0 wrote, it is estimated from the record's other timestamps.
     pub(crate) fn last_applied_at(&self) -> Option<DateTime<Utc>> {
         let estimate = || match self.current() {
             Some(entry) if entry.applied_at != self.written_at.trunc_subsecs(0) => {
@@ -101,24 +102,24 @@ impl HistoryRecord {
         self.last_applied_at.or_else(estimate)
     }
 
-    /// Prepares this record to be written again. `now` must be later than its read. Departures older
-    /// than `recent` are merged into `others_left_by`.
+    /// Prepares this record to be written again. `now` must be later than the time at which the
+    /// record was read. Removals older than `recent` are merged into `others_left_by`.
     pub(crate) fn next(mut self, now: DateTime<Utc>, recent: Duration) -> Self {
-        let surplus = self.departures.len().saturating_sub(MAX_DEPARTURES);
+        let surplus = self.departures.len().saturating_sub(MAX_REMOVALS);
         let departures = std::mem::take(&mut self.departures);
-        for (position, Departure { sequence, left_by }) in departures.into_iter().enumerate() {
+        for (position, Removal { sequence, left_by }) in departures.into_iter().enumerate() {
             let left_by = left_by.unwrap_or(now);
             if position < surplus || left_by + recent < now {
                 self.others_left_by = self.others_left_by.max(Some(left_by));
             } else {
-                self.departures.push(Departure { sequence, left_by: Some(left_by) });
+                self.departures.push(Removal { sequence, left_by: Some(left_by) });
             }
         }
         Self { last_applied_at: self.last_applied_at(), written_at: now, ..self }
     }
 
-    /// Makes `entry` current, and keeps at most `retained` entries. The apply is dated after
-    /// `previous`, the scope's last one, even if this replica's clock is behind.
+    /// Makes `entry` current, and keeps at most `retained` entries. The apply's timestamp is later
+    /// than `previous`, the time of the scope's last apply, even if this replica's clock is behind.
     pub(crate) fn push(
         &mut self,
         entry: AppliedEntry,
@@ -143,19 +144,19 @@ impl HistoryRecord {
         let before = self.departures.len();
         let leaving = self.entries.extract_if(.., |entry| leaves(entry));
         self.departures
-            .extend(leaving.map(|entry| Departure { sequence: entry.sequence, left_by: None }));
+            .extend(leaving.map(|entry| Removal { sequence: entry.sequence, left_by: None }));
         (self.departures.len() - before) as u64
     }
 
-    /// A time by which entry `sequence` had been removed, or `None` if no such entry ever was.
-    /// `written_at` is the time of this record's own write.
+    /// Returns an upper bound on the time at which entry `sequence` was removed. `None` means that
+    /// the history never removed such an entry. `written_at` is when this record was written.
     pub(crate) fn removed_by(
         &self,
         sequence: u64,
         written_at: DateTime<Utc>,
     ) -> Option<DateTime<Utc>> {
-        match self.departures.iter().find(|departure| departure.sequence == sequence) {
-            Some(departure) => Some(departure.left_by.unwrap_or(written_at)),
+        match self.departures.iter().find(|removal| removal.sequence == sequence) {
+            Some(removal) => Some(removal.left_by.unwrap_or(written_at)),
             None => self.others_left_by,
         }
     }

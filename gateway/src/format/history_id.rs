@@ -40,7 +40,8 @@ impl HistoryId {
         ScopeId { namespace: self.namespace.clone(), scope: self.scope.clone() }
     }
 
-    /// `<namespace>/<history>`. No wire's name holds a line break, so the digest is unambiguous.
+    /// Returns `<namespace>/<history>`, where `<history>` is a digest of the wire and the scope. A
+    /// wire's name has no line break, so the hashed text is unambiguous.
     fn folder(&self) -> String {
         let digest = Sha256::digest(format!("pubgate.line.1\n{}\n{}", self.wire, self.scope));
         format!("{}/{}", paths::folder(&self.namespace), hex::encode(digest))

@@ -28,7 +28,8 @@ impl LeaseRecord {
         matches!(self, Self::Held { lease, .. } if lease == id)
     }
 
-    /// Whether a new lease must wait, given the write id that the publication's record has now.
+    /// Whether this record prevents a new lease. `write_id` is the current write id of the
+    /// publication's record.
     pub(crate) fn blocks_others(&self, now: DateTime<Utc>, write_id: Option<&str>) -> bool {
         match self {
             Self::Held { expires_at, basis, .. } => {

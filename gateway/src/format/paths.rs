@@ -12,7 +12,7 @@
 //! auth/revocations.json
 //! ```
 //!
-//! A published object's name holds the last day on which a record or a URL may refer to it. The
+//! A published object's name contains the last day on which a record or a URL may refer to it. The
 //! collector can therefore delete past days without reading any record, and a deleted name is never
 //! used again.
 
@@ -28,10 +28,12 @@ pub(crate) const ATTACHMENTS: &str = "attachments";
 pub(crate) const OBJECTS: &str = "objects";
 pub(crate) const HISTORIES: &str = "pointers";
 pub(crate) const REVOCATIONS: &str = "auth/revocations.json";
-/// History copies lie below `objects/`, so one bucket rule and one route cover every signed URL.
+/// History copies are stored under `objects/`, so that one bucket rule and one route cover every
+/// signed URL.
 pub(crate) const COPIES: &str = "objects/history";
 
-/// Makes a store key of `path`, which may hold only checked namespaces, hex digits and fixed words.
+/// Converts `path` to a store key. It must consist only of validated namespaces, hex digits and
+/// fixed words, or this panics.
 pub(crate) fn name(path: &str) -> Key {
     Key::parse(path).expect("every part of a path has been checked")
 }
@@ -52,7 +54,8 @@ pub(crate) fn lease(namespace: &str, key: &str) -> Key {
     record_in(LEASES, namespace, key)
 }
 
-/// A proxied worker's name follows the rules of a namespace.
+/// The key of one bucket of a proxied worker's attachments. Worker names are validated like
+/// namespaces, so they are safe in a path.
 pub(crate) fn attachments(worker: &str, bucket: usize) -> Key {
     record_in(ATTACHMENTS, worker, &bucket.to_string())
 }
@@ -61,12 +64,13 @@ pub(crate) fn object(namespace: &str, last_day: NaiveDate, stored_sha256: &str) 
     name(&format!("{OBJECTS}/{last_day}/{}/{stored_sha256}.arrow.zst", folder(namespace)))
 }
 
-/// The record of a namespace's latest purge. The name is hashed, so that the purge leaves no trace of it.
+/// The key of the record of a namespace's latest purge. The namespace is hashed, so that its name
+/// does not remain in the store after the purge.
 pub(crate) fn purge(namespace: &str) -> Key {
     name(&format!("purges/{}.json", hex::encode(Sha256::digest(namespace))))
 }
 
-/// The digest of an object's stored bytes, as its name gives it.
+/// Extracts the digest of an object's stored bytes from its name.
 pub(crate) fn digest_of_object(name: &Key) -> Option<&str> {
     name.as_str()
         .strip_suffix(".arrow.zst")?
@@ -75,7 +79,7 @@ pub(crate) fn digest_of_object(name: &Key) -> Option<&str> {
         .filter(|digest| is_sha256_hex(digest))
 }
 
-/// The namespace and the history's digest in the name of a history's record.
+/// Parses the name of a history record into its namespace and the history's digest.
 pub(crate) fn parse_history(name: &Key) -> Option<(String, &str)> {
     let rest =
         name.as_str().strip_prefix(HISTORIES)?.strip_prefix('/')?.strip_suffix("/current.json")?;
@@ -92,13 +96,13 @@ pub(crate) fn history_record(history_folder: &str) -> Key {
     name(&format!("{HISTORIES}/{history_folder}/current.json"))
 }
 
-/// The history's folder and the entry's sequence number in the name of a history copy.
+/// Parses the name of a history copy into the history's folder and the entry's sequence number.
 pub(crate) fn parse_copy(name: &Key) -> Option<(&str, u64)> {
     let (folder, file) = name.as_str().strip_prefix(COPIES)?.strip_prefix('/')?.rsplit_once('/')?;
     Some((folder, file.split_once('-')?.0.parse().ok()?))
 }
 
-/// The namespace and the key in the name of a publication's or a lease's record.
+/// Parses the name of a publication or lease record into its namespace and key.
 pub(crate) fn parse_record(name: &Key) -> Option<(String, &str)> {
     let (_, rest) = name.as_str().split_once('/')?;
     let (folder, file) = rest.split_once('/')?;
@@ -106,14 +110,15 @@ pub(crate) fn parse_record(name: &Key) -> Option<(String, &str)> {
     Some((namespace_of(folder)?, key))
 }
 
-/// The time from which an object may be collected, if its name holds a day.
+/// The time from which an object may be collected, or `None` if its name contains no date.
 pub(crate) fn end_of_object(name: &Key) -> Option<DateTime<Utc>> {
     let last_day: NaiveDate = name.as_str().split('/').nth(1)?.parse().ok()?;
     Some(last_day.succ_opt()?.and_time(NaiveTime::MIN).and_utc())
 }
 
-/// A namespace's folder: its name in lower case, then a hex mask of its capitals, because some file
-/// systems ignore case. `shop` gives `shop.0`, and `Shop` gives `shop.1`.
+/// Returns a namespace's folder name: the namespace in lower case, then a hex bit mask of its
+/// upper-case letters. Some file systems ignore case, so `shop` becomes `shop.0` and `Shop` becomes
+/// `shop.1`.
 pub(crate) fn folder(namespace: &str) -> String {
     let capitals = namespace.bytes().rev().map(|byte| u128::from(byte.is_ascii_uppercase()));
     let mask = capitals.fold(0, |mask, bit| mask << 1 | bit);

@@ -30,7 +30,7 @@ pub(crate) struct Generation {
     pub(crate) contents: Contents,
     pub(crate) object: StoredObject,
     pub(crate) published_at: DateTime<Utc>,
-    /// Release 0.1.0 does not write this field.
+    /// The subject who published it. `None` in records that release 0.1.0 wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) published_by: Option<String>,
     pub(crate) retain_until: DateTime<Utc>,
@@ -54,7 +54,7 @@ pub(crate) struct StoredObject {
     pub(crate) size: u64,
 }
 
-/// What is left of a generation that is no longer served.
+/// The record of a retired generation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Tombstone {
     pub(crate) reason: Reason,
@@ -65,8 +65,8 @@ pub(crate) struct Tombstone {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) published_by: Option<String>,
     pub(crate) retired_at: DateTime<Utc>,
-    /// The generation's `retain_until`. The tombstone stays until then, so that a commit which is
-    /// sent again cannot bring the generation back.
+    /// The generation's `retain_until`. The tombstone is kept until then, so that a resent commit
+    /// cannot restore the generation.
     pub(crate) retain_until: DateTime<Utc>,
 }
 
@@ -89,7 +89,8 @@ impl PublicationRecord {
 }
 
 impl Generation {
-    /// Whether it is retained for longer than `margin`, and so can still be given a usable URL.
+    /// Whether the generation has more than `margin` of its retention left, so that a usable URL
+    /// can still be signed for it.
     pub(crate) fn is_retained(&self, now: DateTime<Utc>, margin: Duration) -> bool {
         now + margin < self.retain_until
     }
@@ -107,7 +108,8 @@ impl Generation {
         })
     }
 
-    /// The target of this generation. Fails unless its key is `key`, under which it was found.
+    /// Returns this generation's target. `key` is the key under which the record was found, and the
+    /// call fails if the generation's identity hashes to a different one.
     pub(crate) fn target(&self, key: &str) -> Result<Target, Error> {
         let kinds = [Target::new, Target::rendering].into_iter();
         let target = kinds

@@ -1,5 +1,5 @@
-//! The histories of one namespace and scope, one for each wire, and the hosted catalog that follows
-//! from them.
+//! The histories of one namespace and scope, one for each wire, and the hosted catalog that is
+//! derived from them.
 //!
 //! No record names the hosted catalog. It is derived from the histories, so an apply stays one
 //! write, and applies by replicas of an earlier release count too.
@@ -45,7 +45,8 @@ impl ScopeHistories {
         Self { records }
     }
 
-    /// These histories with `record` as that of `wire`, unless they hold a later state of it.
+    /// Returns a copy in which `record` is the record of `wire`, unless the existing record of that
+    /// wire is newer.
     pub(crate) fn with(&self, wire: Wire, record: &Record<HistoryRecord>) -> Self {
         let later = self.record(wire).filter(|held| held.sequence > record.sequence);
         let others = self.records.iter().filter(|(own, _)| *own != wire).cloned();
@@ -60,8 +61,8 @@ impl ScopeHistories {
         self.records.iter().find(|(own, _)| *own == wire).map(|(_, record)| record)
     }
 
-    /// The version that attached clients see. Every apply and every withdrawal of a current entry
-    /// increases one history's sequence, and so this sum.
+    /// The catalog version that attached clients see: the sum of the histories' sequence numbers.
+    /// Every apply, and every withdrawal of a current entry, increases it.
     pub(crate) fn version(&self) -> u64 {
         self.records.iter().map(|(_, record)| record.body.last_sequence).sum()
     }
@@ -75,8 +76,8 @@ impl ScopeHistories {
         self.records.first()?.1.body.last_applied_at()
     }
 
-    /// The entry that readers get. After it is withdrawn there is none, since no other entry was
-    /// planned as its replacement.
+    /// The entry that readers get. Once it is withdrawn this returns `None` rather than an older
+    /// entry, because no plan has approved that change.
     pub(crate) fn hosted(&self) -> Option<&AppliedEntry> {
         self.records.first()?.1.body.current()
     }

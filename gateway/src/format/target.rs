@@ -1,5 +1,5 @@
-//! A checked identity and its key. Two identities share a key only if they differ in nothing but
-//! the order of their profiles or the case of hex digits.
+//! A validated identity and its key. Two identities have the same key only if they are equal apart
+//! from the order of their profiles and the case of hex digits.
 
 use pubgate_catalog::Wire;
 use pubgate_openapi::Identity;
@@ -18,14 +18,15 @@ pub(crate) struct Target {
     pub(crate) wire: Wire,
     /// 64 lower-case hex digits.
     pub(crate) key: String,
-    /// The subject to record if this request publishes. `None` is the gateway itself.
+    /// The subject to record as the publisher. `None` means the gateway itself.
     pub(crate) publisher: Option<String>,
     /// The folder of its record.
     folder: &'static str,
 }
 
 impl Target {
-    /// Checks `identity`, which must name the owner of an attachment.
+    /// Validates and normalizes `identity`. If it has an attachment, it must also name the
+    /// attachment's owner.
     pub(crate) fn new(mut identity: Identity) -> Result<Self, Error> {
         let wire = identity.validate()?;
         if let Some(attachment) = &mut identity.attachment {
@@ -51,8 +52,8 @@ impl Target {
         })
     }
 
-    /// The target of a rendering that the gateway makes for hosted clients. Its key and its record
-    /// are apart from those of [`Self::new`], so no caller can publish or lease it.
+    /// Returns the target of a rendering that the gateway makes for hosted clients. Its key and
+    /// record differ from those of [`Self::new`], so no caller can publish or lease it.
     pub(crate) fn rendering(identity: Identity) -> Result<Self, Error> {
         let Self { identity, wire, .. } = Self::new(identity)?;
         Ok(Self {
@@ -81,7 +82,8 @@ impl Target {
     }
 }
 
-/// Hashes each part after its length. An absent part is hashed as empty, which no valid part is.
+/// Computes the key by hashing each part of the identity with a length prefix. An absent part is
+/// hashed as empty, which is unambiguous because no valid part is empty.
 fn key_of(prefix: &str, identity: &Identity, wire: Wire) -> String {
     let Identity { namespace, revision, version, scope, attachment, issuer, subject, .. } =
         identity;

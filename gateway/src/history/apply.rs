@@ -1,4 +1,5 @@
-//! Moves `current`: plans again, stores a copy, reads it back, and writes the history once.
+//! Applies a revision: recomputes the plan, stores a copy of the envelope, reads the copy back, and
+//! commits the history.
 //!
 //! The plan is against the scope's hosted catalog, whichever wire that is in, so no change reaches
 //! readers unless each of its blocking steps was allowed. A stale or blocked apply stops before its first write.
@@ -26,8 +27,8 @@ pub(crate) struct ApplyCommand {
 }
 
 impl Histories {
-    /// Makes a revision current. The work continues if the caller leaves. Repeating a command that
-    /// has won returns the same entry.
+    /// Makes a revision current. The work continues if the caller disconnects. Repeating a command
+    /// that has succeeded returns the same entry.
     pub(crate) async fn apply(
         self: &Arc<Self>,
         mut command: ApplyCommand,
@@ -57,8 +58,9 @@ impl Histories {
         command: &ApplyCommand,
     ) -> Result<Attempt<HistoryEntry>, Error> {
         let ApplyCommand { target, sha256, expected_sequence, .. } = command;
-        // An apply reads the history and then the publication, and a withdrawal writes them in the
-        // opposite order. So an apply either sees the tombstone or loses its write.
+        // An apply reads the history and then the publication, while a withdrawal writes them in
+        // the opposite order. So an apply that races with a withdrawal either sees the tombstone or
+        // fails its conditional write.
         let base = self.repository.read(&id.record_name()).await?;
         let history = HistoryRecord::of(id, base.as_ref());
         let sequence = expected_sequence.saturating_add(1);

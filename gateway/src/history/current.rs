@@ -1,7 +1,7 @@
 //! Describes a history's entries, with working URLs of their copies.
 //!
-//! Every answer comes from a read of the history that began after the request did, so an apply
-//! shows here on all replicas at once.
+//! Every answer comes from a read of the history that began after the request did, so an apply is
+//! visible on all replicas immediately.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -24,19 +24,19 @@ use crate::store::Sweep;
 const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 const REMEMBERED_URLS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
-/// The longest time from reading an entry to handing out its URL. The entry may be removed in that
-/// time, and only the collector's slack then keeps the copy for the URL's whole life.
+/// The longest time allowed between reading an entry and returning its URL. If the entry is removed
+/// in between, only the collector's `SLACK` keeps the copy until the URL expires.
 const LONGEST_ANSWER: Duration = Duration::from_secs(Sweep::SLACK.as_secs() / 4);
 
 /// The URLs of copies that this replica has issued, or is issuing.
 pub(super) struct CopyUrls {
-    issued: Mutex<LruCache<Key, Issued>>,
-    issuing: SingleFlight<Key, Issued>,
+    issued: Mutex<LruCache<Key, IssuedUrl>>,
+    issuing: SingleFlight<Key, IssuedUrl>,
 }
 
 /// A URL of a copy, and when the copy was last found in the store.
 #[derive(Clone)]
-struct Issued {
+struct IssuedUrl {
     location: Location,
     probed_at: DateTime<Utc>,
 }
@@ -51,7 +51,7 @@ impl CopyUrls {
 }
 
 impl Histories {
-    /// The history entry with this sequence number, or without one, the current entry.
+    /// Returns the history entry numbered `sequence`, or the current entry if `sequence` is `None`.
     pub(crate) async fn applied_revision(
         &self,
         id: &HistoryId,
@@ -80,7 +80,7 @@ impl Histories {
     ) -> Result<Current, Error> {
         let asked_at = self.runtime.now();
         let revision = self.applied_revision(id, sequence).await?;
-        let Issued { location, .. } = self.url_of_copy(&revision, freshness).await?;
+        let IssuedUrl { location, .. } = self.url_of_copy(&revision, freshness).await?;
         let now = self.runtime.now();
         if location.expires_at <= now + self.urls.margin {
             return Err(Error::short_lived_urls());
@@ -98,7 +98,7 @@ impl Histories {
         self: &Arc<Self>,
         revision: &StoredCatalog,
         freshness: Freshness,
-    ) -> Result<Issued, Error> {
+    ) -> Result<IssuedUrl, Error> {
         let name = &revision.generation.object.name;
         let now = self.runtime.now();
         let known = self.copy_urls.issued.lock().get(name).cloned();
@@ -114,13 +114,13 @@ impl Histories {
         self.copy_urls.issuing.join(name.clone(), issue).result().await
     }
 
-    /// Issues a new URL, or reuses the `known` one if it is in the first half of its life and the
-    /// copy is still in the store. A lost copy is restored if possible.
+    /// Returns a URL for the copy. The `known` URL is reused if it is in the first half of its
+    /// lifetime and the copy is still in the store. A lost copy is restored if possible.
     async fn issue_copy_url(
         self: Arc<Self>,
         revision: StoredCatalog,
-        known: Option<Issued>,
-    ) -> Result<Issued, Error> {
+        known: Option<IssuedUrl>,
+    ) -> Result<IssuedUrl, Error> {
         let Generation { object, contents, .. } = &revision.generation;
         let probed_at = self.runtime.now();
         let renewal = probed_at + self.urls.margin + self.urls.lifetime / 2;
@@ -143,7 +143,7 @@ impl Histories {
                 location
             }
         };
-        let issued = Issued { location, probed_at };
+        let issued = IssuedUrl { location, probed_at };
         self.copy_urls.issued.lock().put(object.name.clone(), issued.clone());
         Ok(issued)
     }

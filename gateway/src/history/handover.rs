@@ -20,8 +20,8 @@ use crate::format::{HistoryId, HistoryRecord, ScopeHistories};
 use crate::store::Attempt;
 
 impl Histories {
-    /// Makes sure that no apply in another wire can commit unnoticed after `planned` was read.
-    /// Returns the record on which the apply must commit.
+    /// Ensures that no apply in another wire can commit unnoticed after `planned` was read. Returns
+    /// the record that this apply must use as the base of its commit.
     pub(super) async fn exclude_other_wires(
         &self,
         id: &HistoryId,

@@ -50,7 +50,7 @@ impl Histories {
         Ok(())
     }
 
-    /// A namespace's scopes in order of name, as far as a thousand histories reach.
+    /// Returns a namespace's scopes, sorted by name. At most a thousand histories are read.
     pub(crate) async fn scopes(
         &self,
         namespace: &str,

@@ -1,9 +1,9 @@
 //! The applied history of each namespace, scope and wire, its `current` entry, and the catalog
 //! that each scope hosts.
 //!
-//! A history is one record, so an apply is one conditional write, and a crash shows nothing or
-//! everything. Each entry has its own copy of the envelope. The copy is read back through its URL
-//! before the entry is written, and it outlives the publication that it was made from.
+//! A history is one record, so an apply is one conditional write, and a crash cannot leave it half
+//! done. Each entry has its own copy of the envelope. The copy is read back through its URL before
+//! the entry is written, and it outlives the publication that it was made from.
 
 mod apply;
 mod current;
@@ -58,7 +58,7 @@ pub(crate) struct Histories {
 }
 
 impl Histories {
-    /// Also starts the background rereads, which last until the runtime stops.
+    /// Creates the service and starts its background rereads, which run until the runtime stops.
     #[expect(clippy::too_many_arguments, reason = "one for each service that it calls")]
     pub(crate) fn start(
         config: &Config,
@@ -110,7 +110,8 @@ impl Histories {
         Ok(ScopeHistories::new(self.read_wires(id, Wire::all()).await?))
     }
 
-    /// Completes `own`, the record of `id` that has just been read or written, with its scope's others.
+    /// Reads the records of the other wires in the scope of `id`, and combines them with `own`, the
+    /// record of `id` that the caller has just read or written.
     async fn read_other_wires(
         &self,
         id: &HistoryId,

@@ -19,10 +19,10 @@ use crate::runtime::{Runtime, SingleFlight};
 const REMEMBERED_PLANS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 /// Each running plan holds two decoded catalogs, which the memory budget does not count.
 const CONCURRENT_PLANS: usize = 2;
-/// How long a plan waits for the others before its caller gets 429.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a plan waits for a permit before its caller gets 429.
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The old envelope, if any, and the new one.
+/// The digest and wire of the old envelope, if any, and those of the new one.
 type Digests = (Option<(String, Wire)>, (String, Wire));
 
 /// Recent and running plans.
@@ -43,7 +43,8 @@ impl Plans {
 }
 
 impl Histories {
-    /// The plan from `from`, or else from the hosted catalog, to `target`.
+    /// Returns the plan that leads to `target`. It starts at `from`, or at the hosted catalog if
+    /// `from` is `None`.
     pub(crate) async fn plan(
         self: &Arc<Self>,
         target: &Target,
@@ -103,7 +104,8 @@ impl Histories {
         if let Some(plan) = self.plans.recent.lock().get(&digests) {
             return Ok(plan.clone());
         }
-        // An error names the leader's objects, so the work is shared only within one namespace.
+        // An error can name the objects of the caller who started the task, so the task is shared
+        // only within one namespace.
         let planning = (new.target.namespace().to_owned(), digests.clone());
         let work = self.clone().make_plan(old.cloned(), new.clone(), digests);
         self.plans.running.join(planning, work).result().await
@@ -115,10 +117,11 @@ impl Histories {
         new: StoredCatalog,
         digests: Digests,
     ) -> Result<Arc<Plan>, Error> {
-        let permit = tokio::time::timeout(PATIENCE, self.plans.permits.acquire()).await;
+        let permit = tokio::time::timeout(PERMIT_TIMEOUT, self.plans.permits.acquire()).await;
         let _permit = permit.map_err(|_| Error::busy("other plans are being made"))?;
         let _stage = self.metrics.stage("plan");
-        // The two are decoded in turn, so that a plan reserves memory for one envelope at a time.
+        // The catalogs are decoded one after the other, so that a plan reserves memory for only one
+        // envelope at a time.
         let old = match &old {
             Some(old) => self.catalog(old).await?,
             None => Catalog::default(),

@@ -41,8 +41,8 @@ impl StoredCatalog {
 }
 
 impl Histories {
-    /// The live publication of `target`, or else its newest entry in `history`. If one of those has
-    /// the digest `sha256`, that one is preferred.
+    /// Finds the catalog of `target`: the live publication, or else its newest entry in `history`.
+    /// If the live publication or any such entry has the digest `sha256`, that one is preferred.
     pub(super) async fn resolve(
         &self,
         target: &Target,
@@ -57,8 +57,9 @@ impl Histories {
         known.into_iter().nth(wanted.unwrap_or(0)).ok_or(Error::NotPublished)
     }
 
-    /// The live publication under `key` or, with `sequence`, the history entry that was applied from
-    /// it. A shared scope's record is never deleted, so it always identifies the history.
+    /// Returns the live publication under `key` or, given `sequence`, the history entry that was
+    /// applied from that key. A shared scope's publication record is never deleted, so it can
+    /// always be used to find the history.
     pub(crate) async fn revision_at(
         &self,
         namespace: &str,
@@ -86,7 +87,8 @@ impl Histories {
             .filter(|found| found.target.key == key && found.target.namespace() == namespace))
     }
 
-    /// The entry with this sequence number or, without one, the current entry, if there is one.
+    /// Returns the entry numbered `sequence`, or the current entry if `sequence` is `None`. The
+    /// result is `None` if there is no such entry.
     pub(crate) async fn applied(
         &self,
         id: &HistoryId,
@@ -98,7 +100,7 @@ impl Histories {
         }
     }
 
-    /// The live publication of `target`, by a read of its record.
+    /// Reads the record of `target`, and returns its live publication, if any.
     pub(crate) async fn live_revision(
         &self,
         target: &Target,

@@ -19,7 +19,7 @@ use crate::format::paths::{self, parse_copy};
 use crate::store::Sweep;
 
 impl Histories {
-    /// Deletes those of the listed copies that have expired. `copies` is sorted by name.
+    /// Deletes the expired copies among `copies`, which must be sorted by name.
     pub(crate) async fn sweep(&self, copies: &[Entry], sweep: &Sweep) -> Result<GcReport, Error> {
         fn folder(copy: &Entry) -> Option<&str> {
             parse_copy(&copy.key).map(|(folder, _)| folder)
@@ -36,7 +36,8 @@ impl Histories {
         Ok(report)
     }
 
-    /// Those of one history's `copies` that can be deleted.
+    /// Returns the copies that can be deleted. All of `copies` must belong to the history in
+    /// `folder`.
     async fn expired_copies(
         &self,
         folder: &str,

@@ -1,5 +1,5 @@
-//! Removes entries from a history. `current` never moves without a plan, so after its entry is
-//! withdrawn there is no current entry until the next apply.
+//! Removes entries from a history. No entry becomes current without a plan, so after the current
+//! entry is withdrawn there is none until the next apply.
 
 use pubgate_storage::{Commit, Record};
 
@@ -13,8 +13,9 @@ impl Histories {
     /// Removes every entry that has the bytes of generation `manifest_id` from the histories of its
     /// scope, and returns their number.
     ///
-    /// The caller must retire the generation first. If it did so just now, it passes the
-    /// generation's digest as `ended`, because the record may already hold a successor.
+    /// The caller must retire the generation first. If the caller has just retired it, it passes
+    /// the generation's digest as `ended`, because the record may already contain a newer
+    /// generation.
     pub(crate) async fn withdraw(
         &self,
         namespace: &str,
@@ -45,8 +46,9 @@ impl Histories {
             return Ok(0);
         };
 
-        // Two wires can share an encoding, and so the same bytes. The generation's own history comes
-        // last, because a repeated call may need its entry to learn the digest.
+        // Two wires can share an encoding, so other wires' histories may have the same bytes. The
+        // generation's own history is changed last, because a retried call may need its entry to
+        // find the digest.
         let scope = self.read_other_wires(&id, None).await?;
         let mut withdrawn = 0;
         for (wire, record) in scope.records() {

@@ -1,8 +1,8 @@
 //! The budget of envelope bytes in memory.
 //!
 //! The total is never exceeded. One subject gets at most half of it, or room for one envelope if
-//! that is more. All subjects together leave room for recovery, so uploads cannot block readers. A
-//! reservation is returned when it is dropped.
+//! that is more. All subjects together leave room for recovery, so uploads cannot block readers.
+//! Dropping a reservation releases its bytes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,9 +16,10 @@ use crate::config::Limits;
 use crate::error::Error;
 use crate::telemetry::Metrics;
 
-/// A reservation that has waited this long without any memory being freed gives its caller 429.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// The longest wait while memory is being freed. It is well within the clients' timeout.
+/// A reservation fails with 429 if it waits this long and no memory is freed.
+const STALL_TIMEOUT: Duration = Duration::from_secs(2);
+/// The longest that a reservation waits, even if memory keeps being freed. It is well within the
+/// clients' timeout.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// Whom a reservation is counted against.
@@ -32,7 +33,7 @@ pub(crate) enum BudgetOwner {
 pub(super) struct Budget {
     total: u64,
     per_owner: u64,
-    /// What all subjects together may hold.
+    /// The most bytes that all subjects together may reserve.
     for_subjects: u64,
     usage: Mutex<Usage>,
     freed: Notify,
@@ -45,7 +46,7 @@ struct Usage {
     held_by: HashMap<BudgetOwner, u64>,
 }
 
-/// Some bytes of the budget.
+/// Bytes reserved from the budget. They are released when this is dropped.
 pub(crate) struct Reservation {
     budget: Arc<Budget>,
     owner: BudgetOwner,
@@ -80,21 +81,24 @@ impl Budget {
 }
 
 impl Reservation {
-    /// Grows to `bytes`, waiting for room. One that already holds memory waits only briefly, because
-    /// two reservations that both grow may be waiting for each other.
+    /// Grows the reservation to `bytes`, waiting for room. A reservation that already has memory
+    /// waits only briefly, because two growing reservations may be waiting for each other.
     pub(super) async fn wait_for(&mut self, bytes: u64) -> Result<(), Error> {
-        let longest = if self.bytes == 0 { LONGEST_WAIT } else { PATIENCE };
+        let longest = if self.bytes == 0 { LONGEST_WAIT } else { STALL_TIMEOUT };
         let (budget, deadline) = (self.budget.clone(), Instant::now() + longest);
         loop {
             let freed = budget.freed.notified();
             let Err(busy) = self.grow_to(bytes) else { return Ok(()) };
-            timeout_at(deadline.min(Instant::now() + PATIENCE), freed).await.map_err(|_| busy)?;
+            timeout_at(deadline.min(Instant::now() + STALL_TIMEOUT), freed)
+                .await
+                .map_err(|_| busy)?;
         }
     }
 
-    /// Grows to `bytes` if there is room now.
+    /// Grows the reservation to `bytes`, or fails with `Error::Busy` if there is no room now.
     pub(super) fn grow_to(&mut self, bytes: u64) -> Result<(), Error> {
-        // The cap lets an envelope that was published under higher limits be recovered.
+        // The amount is capped at `per_owner`, so that an envelope that was published under higher
+        // limits can still be recovered.
         let more = bytes.min(self.budget.per_owner).saturating_sub(self.bytes);
         if more == 0 {
             return Ok(());
@@ -117,7 +121,7 @@ impl Reservation {
         Ok(())
     }
 
-    /// Gives back all but `bytes`.
+    /// Shrinks the reservation to `bytes`, and releases the rest.
     pub(crate) fn shrink_to(&mut self, bytes: u64) {
         let surplus = self.bytes.saturating_sub(bytes);
         if surplus == 0 {

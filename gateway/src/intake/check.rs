@@ -1,4 +1,5 @@
-//! Applies the serving rules. Equal bytes are checked once, and a recent verdict is reused.
+//! Checks envelopes against the serving rules. Concurrent checks of equal bytes share one run, and
+//! recent results are cached.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -12,20 +13,20 @@ use crate::error::Error;
 use crate::format::{Contents, Target};
 use crate::runtime::{Runtime, SingleFlight};
 
-const REMEMBERED_VERDICTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+const CACHED_RESULTS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
-type Verdict = Result<Arc<Summary>, Error>;
+type CheckResult = Result<Arc<Summary>, Error>;
 
 /// The results of recent and running checks, by digest and wire.
-pub(super) struct Verdicts {
-    known: Mutex<LruCache<(String, Wire), Verdict>>,
+pub(super) struct CheckCache {
+    known: Mutex<LruCache<(String, Wire), CheckResult>>,
     running: SingleFlight<(String, Wire), Arc<Summary>>,
 }
 
-impl Verdicts {
+impl CheckCache {
     pub(super) fn new(runtime: &Runtime) -> Self {
         Self {
-            known: Mutex::new(LruCache::new(REMEMBERED_VERDICTS)),
+            known: Mutex::new(LruCache::new(CACHED_RESULTS)),
             running: SingleFlight::new(runtime),
         }
     }
@@ -46,7 +47,7 @@ impl Intake {
         envelope: Arc<Envelope>,
         target: &Target,
     ) -> Result<CheckedEnvelope, Error> {
-        let summary = self.verdict(&envelope, target.wire).await?;
+        let summary = self.check_once(&envelope, target.wire).await?;
         let (declared, actual) = (target.identity.version, summary.catalog_version);
         if declared != actual {
             let message = format!("the envelope's catalog_version is {actual}, not {declared}");
@@ -63,22 +64,22 @@ impl Intake {
         Ok(CheckedEnvelope { envelope, contents, summary })
     }
 
-    async fn verdict(self: &Arc<Self>, envelope: &Arc<Envelope>, wire: Wire) -> Verdict {
+    async fn check_once(self: &Arc<Self>, envelope: &Arc<Envelope>, wire: Wire) -> CheckResult {
         let key = (envelope.sha256().to_owned(), wire);
-        if let Some(verdict) = self.verdicts.known.lock().get(&key) {
-            return verdict.clone();
+        if let Some(result) = self.checks.known.lock().get(&key) {
+            return result.clone();
         }
         let (this, envelope) = (self.clone(), envelope.clone());
-        let flight = self.verdicts.running.join(key.clone(), async move {
+        let flight = self.checks.running.join(key.clone(), async move {
             // New bytes are nearly always valid, so they are compressed while the rules run.
             let (intake, early) = (this.clone(), envelope.clone());
             this.runtime.spawn(async move { intake.compress(&early).await.is_ok() });
 
             let _stage = this.metrics.stage("check");
             let check = move || pubgate_catalog::check(envelope.bytes(), wire);
-            let verdict = this.runtime.compute(check).await?.map(Arc::new).map_err(Error::from);
-            this.verdicts.known.lock().put(key, verdict.clone());
-            verdict
+            let result = this.runtime.compute(check).await?.map(Arc::new).map_err(Error::from);
+            this.checks.known.lock().put(key, result.clone());
+            result
         });
         flight.result().await
     }

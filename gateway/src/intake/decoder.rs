@@ -1,4 +1,4 @@
-//! Inflates and hashes a body into memory, within its size limit and its reservation.
+//! Decompresses and hashes a request body into memory, within its size limit and its reservation.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
@@ -40,8 +40,8 @@ impl BodyDecoder {
         }
     }
 
-    /// Decodes `parts`, and ends the stream if they are the last. After [`Error::Busy`], `parts`
-    /// holds what is left, and the call can be repeated once the budget has room.
+    /// Decodes `parts`, and finishes the stream if `is_last`. After [`Error::Busy`], `parts`
+    /// contains the remaining input, and the call can be repeated once the budget has room.
     pub(super) fn decode(
         &mut self,
         parts: &mut VecDeque<Bytes>,
@@ -78,12 +78,13 @@ impl BodyDecoder {
     }
 }
 
-/// Collects uncompressed bytes in an anonymous mapping. A mapping is never copied as it fills, takes
-/// memory only for its filled part, and is returned to the system when dropped.
+/// Collects uncompressed bytes in an anonymous memory map. Unlike a `Vec`, the map is never
+/// reallocated as it fills. It uses memory only for its filled part, and is returned to the
+/// operating system when dropped.
 pub(super) struct Sink {
     mapping: MmapMut,
     filled: usize,
-    /// The size that the latest write needed.
+    /// The total size that the latest write needed to reserve.
     wanted: usize,
     hasher: digest::Context,
     reservation: Reservation,
@@ -98,8 +99,8 @@ impl Sink {
         overflow: Error,
     ) -> Result<Self, Error> {
         let mapping = MmapMut::map_anon(capacity as usize).map_err(Error::out_of_memory)?;
-        // Faulting in small pages costs as much as hashing them, so all but the first MiB uses huge
-        // pages.
+        // Page faults on small pages cost as much as hashing the data, so everything after the
+        // first MiB uses huge pages.
         #[cfg(target_os = "linux")]
         if let Some(rest) = mapping.len().checked_sub(1 << 20) {
             mapping.advise_range(memmap2::Advice::HugePage, 1 << 20, rest).ok();
@@ -142,7 +143,8 @@ impl Write for Sink {
     }
 }
 
-/// Recovers the sink's error from an I/O error. Any other one means that the body did not decode.
+/// Extracts the sink's own error from an I/O error. Any other I/O error means that the body could
+/// not be decompressed.
 fn refusal(error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|cause| {
         let message = format!("the body is not in its declared Content-Encoding: {cause}");

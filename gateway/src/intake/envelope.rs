@@ -24,8 +24,8 @@ pub(crate) struct Envelope {
     _reservation: Reservation,
 }
 
-/// An envelope as it is stored: one zstd frame that declares its content size. The client's own
-/// fetcher has decompressed the frame and found the envelope's size and digest.
+/// An envelope in its stored form: one zstd frame that declares its content size. The frame has
+/// been verified with the client crate's own decoder, against the envelope's size and digest.
 pub(crate) struct Compressed {
     pub(crate) bytes: Bytes,
     pub(crate) sha256: String,

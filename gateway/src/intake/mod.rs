@@ -13,8 +13,8 @@ use pubgate_client::fetch::Encoding;
 
 use self::budget::Budget;
 pub(crate) use self::budget::{BudgetOwner, Reservation};
+use self::check::CheckCache;
 pub(crate) use self::check::CheckedEnvelope;
-use self::check::Verdicts;
 use self::envelope::sha256_hex;
 pub(crate) use self::envelope::{Compressed, Envelope};
 pub(crate) use self::receive::Upload;
@@ -29,7 +29,7 @@ pub(crate) struct Intake {
     runtime: Arc<Runtime>,
     metrics: Arc<Metrics>,
     budget: Arc<Budget>,
-    verdicts: Verdicts,
+    checks: CheckCache,
 }
 
 impl Intake {
@@ -43,7 +43,7 @@ impl Intake {
             runtime: runtime.clone(),
             metrics: metrics.clone(),
             budget: Budget::new(&config.limits, metrics.clone()),
-            verdicts: Verdicts::new(runtime),
+            checks: CheckCache::new(runtime),
         })
     }
 
@@ -56,7 +56,8 @@ impl Intake {
         self.budget.reserve(owner, bytes).await
     }
 
-    /// Makes an envelope of bytes that are already in memory, such as a file's or a worker's.
+    /// Wraps bytes that are already in memory, such as a file or a worker's reply, in an envelope.
+    /// This checks their size, reserves memory for them and hashes them.
     pub(crate) async fn adopt(&self, bytes: Bytes) -> Result<Arc<Envelope>, Error> {
         self.require_size(Encoding::Identity, bytes.len() as u64)?;
         let reservation = self.reserve(BudgetOwner::Gateway, bytes.len() as u64).await?;

@@ -1,8 +1,8 @@
 //! Reads a request's body into an envelope.
 //!
 //! The size limits and the budget are checked while reading, so nothing past a limit is read or
-//! inflated. Each part is inflated and hashed while the next arrives, and no thread waits for a
-//! slow sender.
+//! decompressed. Each part is decompressed and hashed while the next arrives, and no thread waits
+//! for a slow sender.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -20,8 +20,8 @@ use crate::error::Error;
 
 /// How many parts of a body may be read while earlier ones are being hashed.
 const READ_AHEAD: usize = 8;
-/// The period over which a sender's speed is judged. A slow sender loses the part of its
-/// reservation that it has not filled.
+/// The period over which a sender's speed is measured. A slow sender loses the unfilled part of its
+/// reservation.
 const PACE_WINDOW: Duration = Duration::from_millis(500);
 
 /// Who sends a body, and what its headers declare.
@@ -42,8 +42,9 @@ impl Intake {
         let length = upload.length.unwrap_or(0);
         let raw_length = upload.length.filter(|_| upload.encoding == Encoding::Identity);
         self.require_size(upload.encoding, length)?;
-        // A zstd frame usually declares its inflated size. Reserving all of that at once keeps a burst
-        // of uploads from each taking a part, so that none can finish.
+        // A zstd frame usually declares its decompressed size. Reserve all of it up front.
+        // Otherwise concurrent uploads could each reserve part of the budget, leaving none of them
+        // enough to finish.
         let first = match upload.encoding {
             Encoding::Zstd => timeout(PACE_WINDOW, body.next()).await.ok().flatten().transpose()?,
             _ => None,
@@ -118,7 +119,7 @@ impl Intake {
     }
 }
 
-/// How fast a body arrives.
+/// Tracks how fast a body arrives.
 struct Pace {
     declared: u64,
     received: u64,

@@ -1,8 +1,8 @@
 //! Build leases: when several workers find a key unpublished, on any replicas, only one builds it.
 //!
-//! Leases only save work, and no guarantee depends on them. A lease is granted against one state of
-//! the publication's record and ends when that record changes, so a publication needs no second
-//! write to release it.
+//! Leases only save work, and no guarantee depends on them. A lease stores the write id of the
+//! publication's record, and ends when that record changes. Publishing therefore releases the lease
+//! without a second write.
 
 mod wait;
 
@@ -107,8 +107,9 @@ impl Leases {
         Err(Error::contended())
     }
 
-    /// Gives up lease `id` after its holder's publication failed with `error`, so that a waiter can
-    /// build. The holder keeps the lease if the error invites a retry.
+    /// Releases lease `id` after its holder's publication failed with `error`, so that a waiter can
+    /// build. After a busy or store error the holder keeps the lease, because it is expected to
+    /// retry.
     pub(crate) async fn release_after(&self, error: &Error, target: &Target, id: &str) {
         if !matches!(error, Error::Busy { .. } | Error::Store(_))
             && let Err(error) = self.release(target, id).await
@@ -117,7 +118,8 @@ impl Leases {
         }
     }
 
-    /// Replaces a record that is not JSON with a released lease, and returns whether it did.
+    /// Replaces a lease record that is not valid JSON with a released lease. Returns whether it was
+    /// replaced.
     pub(crate) async fn clear_damaged(&self, name: &Key) -> Result<bool, Error> {
         let released = LeaseRecord::Released { released_at: self.runtime.now() };
         Ok(self.repository.replace_damaged(name, released).await?)
@@ -128,7 +130,7 @@ impl Leases {
         Ok(self.repository.delete_once(name).await?)
     }
 
-    /// Deletes those of the listed leases that have ended.
+    /// Deletes the leases in `listed` that have ended.
     pub(crate) async fn sweep(&self, listed: Vec<Entry>, sweep: &Sweep) -> Result<GcReport, Error> {
         let steps = listed.into_iter().map(|Entry { key, .. }| async move {
             let record = self.repository.read::<LeaseRecord>(&key).await?;

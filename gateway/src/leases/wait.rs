@@ -15,7 +15,8 @@ use crate::publications::Freshness;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// The result of one shared poll. If it holds a lease, only the first waiter gets that.
+/// The result of one shared poll. If the poll was granted the lease, only the first waiter receives
+/// it.
 pub(super) struct PollResult {
     outcome: Mutex<LeaseOutcome>,
     leases: Arc<Leases>,

@@ -1,7 +1,7 @@
-//! Accepts HTTP/1.1 connections, with or without TLS.
-//! A peer that sends nothing, or endless headers, can hold only a bounded amount of time and memory.
-//! A reply reaches its caller even when the request's body was left unread. Once told to stop, a
-//! listener accepts no more connections and lets every request under way finish.
+//! Accepts HTTP/1.1 connections, with or without TLS. A peer that sends nothing, or endless
+//! headers, can consume only a bounded amount of time and memory. A reply reaches its caller even
+//! when the request's body was left unread. Once told to stop, a listener accepts no more
+//! connections and lets every request under way finish.
 
 mod open;
 #[cfg(test)]
@@ -70,8 +70,8 @@ impl Listener {
         })
     }
 
-    /// How long a connection may take to send its next request's headers and, on Linux, how long
-    /// it may go without reading any of a reply.
+    /// Sets how long a connection may take to send its next request's headers. On Linux, this also
+    /// limits how long the peer may leave a reply unread.
     pub(crate) fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
         Self { idle_timeout, ..self }
     }

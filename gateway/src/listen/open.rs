@@ -1,5 +1,5 @@
-//! A listener's open connections. Near their limit, those that have been idle for longest are closed,
-//! so that new callers are always served.
+//! Tracks a listener's open connections. Near the connection limit, the ones that have been idle
+//! longest are closed, so that new callers are always served.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 pub(super) struct Activity {
     pub(super) close: CancellationToken,
     opened: Instant,
-    /// Microseconds from `opened` to its latest request, or 0 before its first.
+    /// Microseconds from `opened` to the connection's latest request, or 0 before its first
+    /// request.
     latest_request: AtomicU64,
 }
 
@@ -38,7 +39,7 @@ impl Activity {
 pub(super) struct OpenConnections {
     limit: usize,
     tasks: JoinSet<()>,
-    /// Those that have not been told to close.
+    /// The connections that have not been told to close.
     kept: HashMap<Id, Arc<Activity>>,
 }
 
@@ -62,7 +63,8 @@ impl OpenConnections {
         }
     }
 
-    /// A connection that is in the middle of a request closes after its reply.
+    /// Closes the `count` connections that have been idle longest. A connection that is handling a
+    /// request closes after its reply.
     fn close_idlest(&mut self, count: usize) {
         let mut by_age = Vec::from_iter(self.kept.iter().map(|(id, one)| (one.last_active(), *id)));
         by_age.sort_unstable_by_key(|(last_active, _)| *last_active);
@@ -84,7 +86,8 @@ impl OpenConnections {
     }
 }
 
-/// The most connections that a listener may hold, given that it gets `share` of the process's files.
+/// Caps the `wanted` number of connections at the fraction `share` of the process's open-file
+/// limit, but not below 16.
 pub(crate) fn within_file_limit(wanted: usize, share: f64) -> usize {
     #[cfg(unix)]
     if let Some(files) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {

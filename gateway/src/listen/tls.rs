@@ -36,7 +36,8 @@ impl Certificate {
         self.acceptor.subscribe()
     }
 
-    /// Rereads the files for ever. A read can block, so this runs apart from the accept loop.
+    /// Keeps reloading the certificate files. A read can block, so this runs in a separate task
+    /// from the accept loop.
     pub(super) async fn keep_current(mut self) {
         loop {
             self.reload().await;

@@ -7,11 +7,11 @@ use std::time::Duration;
 use super::Maintenance;
 
 const INTERVAL: Duration = Duration::from_secs(600);
-/// The largest difference for which the guarantees hold.
+/// The largest clock skew for which the gateway's guarantees hold.
 const TOLERATED_SECONDS: i64 = 15;
 
 impl Maintenance {
-    /// Measures the difference now, and then at intervals in the background.
+    /// Measures the clock skew now, and then periodically in the background.
     pub(crate) async fn watch_clock(self: &Arc<Self>) {
         self.measure_skew().await;
         let this = self.clone();
@@ -26,7 +26,8 @@ impl Maintenance {
     async fn measure_skew(&self) {
         let asked_at = self.runtime.now();
         let Ok(store_time) = self.repository.store_time().await else { return };
-        // The store read its clock at some moment of the call, so the call's duration is not skew.
+        // The store read its clock at some point during the call, so only a difference beyond the
+        // call's duration counts as skew.
         let nearest = store_time.min(self.runtime.now()).max(asked_at);
         let seconds = (nearest - store_time).num_seconds();
         self.metrics.clock_skew(seconds);

@@ -30,7 +30,8 @@ pub(crate) struct CopyReport {
     pub(crate) records: u64,
     /// The objects and records that the destination already had.
     pub(crate) unchanged: u64,
-    /// What was damaged in the source, or differs in the destination.
+    /// One message for each record or object that is damaged in the source, and for each record
+    /// that conflicts with the destination's.
     pub(crate) problems: Vec<String>,
 }
 
@@ -45,8 +46,8 @@ pub(crate) struct StoreCopy<'a> {
 }
 
 impl<'a> StoreCopy<'a> {
-    /// `on_key` is called after each key. With `overwrite`, a record of the destination is replaced
-    /// even if it is not an earlier state of the source's.
+    /// Runs the copy, and calls `on_key` after each key. With `overwrite`, a destination record is
+    /// replaced even if it is not an earlier state of the source record.
     pub(crate) async fn run(
         from: &'a Repository,
         to: &'a Repository,
@@ -91,7 +92,7 @@ impl<'a> StoreCopy<'a> {
         }
     }
 
-    /// Returns whether the destination now has the object.
+    /// Copies one object if needed. Returns whether the destination now has an intact copy.
     async fn object(&self, name: &Key) -> Result<bool, StoreError> {
         let tried = self.objects.lock().get(name).copied();
         let Some(sha256) = paths::digest_of_object(name).filter(|_| tried.is_none()) else {
@@ -134,7 +135,7 @@ impl<'a> StoreCopy<'a> {
                     }
                 }
             }
-            // A damaged record must not replace a backup's sound one.
+            // A damaged record must not overwrite an intact one in a backup.
             Err(cause) => {
                 problem(format!("it cannot be read in the source, and was left out ({cause})"));
                 return Ok(());
@@ -151,7 +152,7 @@ impl<'a> StoreCopy<'a> {
     }
 }
 
-/// The objects without which a record is of no use.
+/// Parses `record`, and returns the objects that it depends on.
 fn needed_objects(name: &Key, record: &[u8]) -> serde_json::Result<Vec<Key>> {
     #[derive(Deserialize)]
     struct AnyRecord {}

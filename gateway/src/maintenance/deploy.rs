@@ -1,7 +1,7 @@
-//! Deploys a `[[warm]]` file, by the steps of `pubgate deploy --create`.
+//! Deploys a `[[warm]]` file, with the same steps as `pubgate deploy --create`.
 //!
-//! The plan is made before anything is published, so a blocked deployment writes nothing. Replicas
-//! that start together with the same file make one history entry.
+//! The plan is computed before anything is published, so a blocked deployment writes nothing.
+//! Replicas that start together with the same file create only one history entry.
 
 use pubgate_openapi::Identity;
 
@@ -20,7 +20,7 @@ const SUBJECT: &str = "pubgate-startup";
 /// The outcome of a deployment.
 #[derive(Clone)]
 pub(crate) enum Deployment {
-    /// The file is the hosted catalog, as this history entry.
+    /// The file is now the hosted catalog. `sequence` is the number of its history entry.
     Hosted { sequence: u64, sample: Option<SampleTable> },
     /// Nothing changed, because `allow` lacks these steps or rules.
     Blocked(Vec<String>),

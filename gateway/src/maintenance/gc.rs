@@ -15,8 +15,9 @@ use crate::telemetry::AUDIT;
 use crate::text::counted;
 
 const PAGE: usize = 500;
-/// The folders in the order in which they are swept. Objects come first, because deleting them needs no
-/// write, and so makes room on a full disk for the markers of the others. `COPIES` lies inside `OBJECTS`.
+/// The folders, in the order in which they are swept. Objects come first: deleting them needs no
+/// write, so on a full disk it frees the space that the other folders need for their `reaping`
+/// markers. `COPIES` is inside `OBJECTS`.
 const FOLDERS: [&str; 6] = [OBJECTS, RECORDS, RENDERINGS, LEASES, ATTACHMENTS, COPIES];
 
 impl Maintenance {
@@ -129,13 +130,15 @@ impl Maintenance {
     }
 }
 
-/// A cursor is the last key swept, followed by `!N` once N keys of the run have failed.
+/// Parses a cursor into the last key swept and the number of keys that have failed so far. The
+/// format is `<key>`, or `<key>!<failures>`.
 fn split_cursor(cursor: &str) -> Result<(Key, u64), Error> {
     let (key, failed) = cursor.split_once('!').unwrap_or((cursor, "0"));
     Ok((parse_cursor(key)?, failed.parse().map_err(|_| bad_cursor())?))
 }
 
-/// Lets a run go on past its failures, and fails its last page, so that no caller can miss them.
+/// Carries the failure count forward in the cursor, so that a run continues past failed keys. If
+/// any key failed, the last page returns an error, so that no caller can miss it.
 fn carry_failures(mut page: GcReport, failed_before: u64) -> Result<GcReport, Error> {
     let failed = failed_before.saturating_add(page.failed);
     match &mut page.next_cursor {

@@ -10,7 +10,7 @@ use super::Maintenance;
 use crate::error::Error;
 
 impl Maintenance {
-    /// Retires the named generation. The work continues if the caller leaves.
+    /// Retires the named generation. The work continues if the caller disconnects.
     pub(crate) async fn invalidate(
         self: &Arc<Self>,
         request: InvalidateRequest,

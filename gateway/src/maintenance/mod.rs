@@ -1,6 +1,7 @@
 //! The operators' jobs, such as collection, verification, warming, invalidation and purging.
 //!
-//! A job writes no record of the gateway's store itself. It calls the owner of each record that it changes.
+//! A job never writes a record in the gateway's store directly. It calls the service that owns the
+//! record.
 
 mod clock;
 mod copy;

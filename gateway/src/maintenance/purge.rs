@@ -1,7 +1,7 @@
 //! Removes a namespace: its histories, then its records and leases, and last its objects.
 //!
-//! An object is deleted only after every record that was listed is gone, so a purge that stops halfway
-//! leaves nothing that is served without its object. Repeating it removes the rest.
+//! An object is deleted only after every record that was listed is gone, so an interrupted purge
+//! never leaves a live record without its object. Running the purge again removes the rest.
 
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ use crate::telemetry::AUDIT;
 const BATCH: usize = 500;
 
 impl Maintenance {
-    /// Removes one batch, or with `dry_run` counts everything. The work continues if the caller leaves.
+    /// Removes one batch. With `dry_run`, it counts everything and removes nothing. The work
+    /// continues if the caller disconnects.
     pub(crate) async fn purge(
         self: &Arc<Self>,
         namespace: String,

@@ -1,8 +1,9 @@
 //! The jobs that a replica runs by itself: collection, and the `[[warm]]` entries.
 //!
 //! Each entry is warmed before the replica is ready, and then hourly. A file that is not a valid
-//! catalog stops startup. An entry whose worker or store is down does not, and is retried sooner.
-//! A file is deployed only once, so that the hourly runs do not undo a rollback.
+//! catalog stops startup. If an entry's worker or store is down, startup continues and the entry is
+//! retried with backoff. A file is deployed only once, so that the hourly runs do not undo a
+//! rollback.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -70,7 +71,8 @@ impl Maintenance {
         Ok(all)
     }
 
-    /// `first` is the result of the run at startup, or `None` if that run failed.
+    /// Warms `entry` again every hour. `first` is the result of warming it at startup, or `None` if
+    /// that failed.
     async fn keep_warm(
         self: Arc<Self>,
         config: Arc<Config>,
@@ -105,7 +107,7 @@ impl Maintenance {
         warm.retry(backoff).notify(|cause, _| self.report_failure(cause)).await.ok().flatten()
     }
 
-    /// Returns `None` if the entry is a whole namespace.
+    /// Warms one `[[warm]]` entry. Returns `None` if the entry is a whole namespace.
     async fn warm_entry(&self, config: &Config, entry: &Warm) -> anyhow::Result<Option<Warmed>> {
         let result = match entry {
             Warm::Namespace(namespace) => {
@@ -147,7 +149,8 @@ impl Maintenance {
         Ok(Warmed { identity, deployment: Some(deployment) })
     }
 
-    /// Warms a whole namespace, and then fails if any of its publications did.
+    /// Warms every publication of a namespace. If any of them failed, returns the first failure at
+    /// the end.
     async fn warm_every_page(&self, namespace: &str) -> anyhow::Result<()> {
         let (mut cursor, mut failure) = (None, None);
         loop {
@@ -175,7 +178,7 @@ impl Maintenance {
 pub(crate) async fn check_warm_files(config: &Config) -> anyhow::Result<()> {
     for entry in &config.warm {
         let Warm::File(entry) = entry else { continue };
-        // A folder in a store is read only when it is warmed, where an outage is retried.
+        // Skip a folder in a store. It is first read during warming, which retries after an outage.
         if as_url(&entry.file).is_some() {
             continue;
         }

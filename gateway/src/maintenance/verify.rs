@@ -1,5 +1,5 @@
-//! Reads the store back a page at a time, and reports what cannot be used: first publications, then
-//! histories, then leases. A repair never guesses what a damaged record held.
+//! Verifies the store a page at a time, and reports what is damaged: first publications, then
+//! histories, then leases. A repair never guesses the contents of a damaged record.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -16,12 +16,13 @@ use crate::publications::Row;
 use crate::store::{CONCURRENT_CALLS, NamespaceFilter, bad_cursor};
 
 const FOLDERS: [&str; 3] = [RECORDS, HISTORIES, LEASES];
-/// Fewer than for records, because each download takes memory and a processor.
+/// Lower than the concurrency for records, because each download uses memory and CPU time.
 const CONCURRENT_OBJECTS: usize = 8;
 const LOST_HEADERS: &str = "the object has lost its Content-Encoding, so readers cannot decode it";
 
 impl Maintenance {
-    /// Verifies one page. It continues into the next folder until one of them has more pages.
+    /// Verifies one page. When a folder is finished, the same call continues with the next folder.
+    /// It stops at the first folder that has more pages.
     pub(crate) async fn verify(
         &self,
         filter: NamespaceFilter<'_>,

@@ -70,7 +70,8 @@ impl Maintenance {
         self.warm_envelope(destination, envelope).await
     }
 
-    /// Publishes an envelope unless it is published, and otherwise renews it if it is due.
+    /// Publishes an envelope. If its identity is already published, renews that publication if it
+    /// is due.
     pub(super) async fn warm_envelope(
         &self,
         destination: Destination,

@@ -11,14 +11,15 @@ use pubgate_storage::{Location, StoreError};
 use secrecy::ExposeSecret;
 
 use super::urls::{blames_object, unusable_url};
-use super::verified::Observed;
+use super::verified::ObservedContents;
 use super::{Found, Objects};
 use crate::error::Error;
 use crate::format::{Contents, StoredObject};
 use crate::intake::{BudgetOwner, Envelope};
 
 impl Objects {
-    /// A working URL for an object, which is first read whole unless this replica has verified it.
+    /// Returns a working URL for an object. If this replica has not verified the object yet, it
+    /// first downloads and verifies it.
     pub(crate) async fn recover(
         self: &Arc<Self>,
         namespace: &str,
@@ -46,7 +47,7 @@ impl Objects {
         namespace: String,
         object: StoredObject,
         contents: Contents,
-    ) -> Result<Found<(Observed, Location)>, Error> {
+    ) -> Result<Found<(ObservedContents, Location)>, Error> {
         let _stage = self.metrics.stage("recover");
         let Found::Intact((envelope, location)) = self.fetch(&object, &contents).await? else {
             return Ok(Found::Damaged);
@@ -54,12 +55,13 @@ impl Objects {
         let header = self.runtime.compute(move || Header::read(envelope.bytes())).await?;
         let Header { catalog_version, etag, .. } =
             header.map_err(|_| unreadable(&object, "it is not an envelope"))?;
-        let observed = Observed { sha256: contents.sha256, catalog_version, etag };
+        let observed = ObservedContents { sha256: contents.sha256, catalog_version, etag };
         self.verified.insert(&namespace, &object, observed.clone());
         Ok(Found::Intact((observed, location)))
     }
 
-    /// The envelope in an object, checked by size and digest, and the URL that it was read through.
+    /// Downloads an object and checks its size and digest. Returns the envelope, and the URL that
+    /// it was downloaded from.
     pub(crate) async fn fetch(
         &self,
         object: &StoredObject,
@@ -87,7 +89,8 @@ impl Objects {
         Ok(Found::Intact((Envelope::new(bytes, contents.sha256.clone(), reservation), location)))
     }
 
-    /// Reads an object directly from the store, not through a URL. The inner error is its damage.
+    /// Reads and verifies an object directly from the store, not through a URL. Returns the stored
+    /// bytes, or an inner error that describes the damage.
     pub(super) async fn read_from_store(
         &self,
         object: &StoredObject,

@@ -12,14 +12,15 @@ use crate::intake::BudgetOwner;
 /// What is wrong with an object.
 #[derive(Clone)]
 pub(crate) enum ObjectDamage {
-    /// It is missing, or does not hold its envelope. The text says which.
+    /// The object is missing, or its bytes are wrong. The text says which.
     Bytes(String),
     /// Its bytes are intact, but it is served without `Content-Encoding: zstd`.
     Headers { repaired: bool },
 }
 
 impl Objects {
-    /// With `repair`, an object that has only lost its headers is written again.
+    /// Returns the object's damage, or `None` if readers can use it. With `repair`, an object that
+    /// has only lost its headers is uploaded again.
     pub(crate) async fn inspect(
         &self,
         object: &StoredObject,

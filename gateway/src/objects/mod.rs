@@ -1,8 +1,8 @@
 //! Uploads objects, reads them back, and signs their URLs.
 //!
-//! An object is trusted only after this replica has read it whole through its URL, which it does
-//! once however many keys refer to the object. A URL that fails proves nothing about its object:
-//! only a direct answer from the store can show an object to be missing or damaged.
+//! This replica trusts an object only after downloading all of it through its URL. It does so once,
+//! however many keys refer to the object. A URL that fails proves nothing about its object: only a
+//! direct answer from the store can show an object to be missing or damaged.
 
 mod download;
 mod inspect;
@@ -29,7 +29,7 @@ pub(crate) use self::serve::SignedName;
 pub(crate) use self::signer::UrlSigner;
 pub use self::transport::Transport;
 pub(crate) use self::upload::VerifiedObject;
-use self::verified::{EnvelopeId, Observed, Verified};
+use self::verified::{EnvelopeId, ObservedContents, VerifiedCache};
 use crate::config::Config;
 use crate::error::Error;
 use crate::format::paths;
@@ -67,10 +67,10 @@ pub(crate) struct Objects {
     intake: Arc<Intake>,
     signer: UrlSigner,
     transport: Arc<dyn Transport>,
-    verified: Verified,
+    verified: VerifiedCache,
     quotas: Quotas,
     uploads: SingleFlight<(EnvelopeId, NaiveDate), VerifiedObject>,
-    recoveries: SingleFlight<Key, Found<(Observed, Location)>>,
+    recoveries: SingleFlight<Key, Found<(ObservedContents, Location)>>,
 }
 
 impl Objects {
@@ -93,14 +93,14 @@ impl Objects {
             intake: intake.clone(),
             signer,
             transport,
-            verified: Verified::new(),
+            verified: VerifiedCache::new(),
             quotas: Quotas::new(&config.quotas, runtime),
             uploads: SingleFlight::new(runtime),
             recoveries: SingleFlight::new(runtime),
         })
     }
 
-    /// Makes the next user of this object read it whole again.
+    /// Forgets that this object was verified, so that its next use downloads and verifies it again.
     pub(crate) fn distrust(&self, name: &Key) {
         self.verified.forget_object(name);
     }

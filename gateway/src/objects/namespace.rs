@@ -1,4 +1,5 @@
-//! All the objects of one namespace, which lie in a folder for each day and in one for history copies.
+//! Lists and deletes all the objects of one namespace. They are spread over one folder per day, and
+//! one folder for history copies.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pubgate_storage::Entry;

@@ -1,7 +1,7 @@
 //! Limits the bytes that a namespace's objects and history copies take.
 //!
-//! A replica counts them by listing, at most once a minute, and adds its own uploads in between. So a
-//! namespace can pass its quota by what the other replicas accept in a minute.
+//! A replica counts them by listing, at most once a minute, and adds its own uploads in between. A
+//! namespace can therefore exceed its quota by as much as the other replicas accept in one minute.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -24,13 +24,14 @@ const COUNTED_NAMESPACES: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Quota {
     Enforced,
-    /// For renewals and renderings, since readers would suffer from a refusal.
+    /// For renewals and renderings, because refusing those would break readers.
     Exempt,
 }
 
 pub(super) struct Quotas {
     settings: Vec<config::Quota>,
-    /// When each namespace was listed, and its bytes then and since.
+    /// For each namespace: when it was last listed, and the bytes counted then plus this replica's
+    /// uploads since.
     used: Mutex<LruCache<String, (DateTime<Utc>, u64)>>,
     counts: SingleFlight<String, ()>,
 }

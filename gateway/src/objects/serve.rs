@@ -19,7 +19,8 @@ impl SignedName {
 }
 
 impl Objects {
-    /// The object at `path` below `/v1/objects/`, if the signature is valid and has not expired.
+    /// Returns the name of the object at `path` under `/v1/objects/`, or `None` if the signature is
+    /// invalid or has expired.
     pub(crate) fn check_signature(
         &self,
         path: &str,

@@ -13,7 +13,8 @@ pub(crate) struct UrlSigner {
 }
 
 impl UrlSigner {
-    /// URLs begin with `base`. The gateway connects to `connect_to` when it follows one itself.
+    /// Creates a signer whose URLs begin with `base`. When the gateway fetches one of them itself,
+    /// it connects to `connect_to`.
     pub(crate) fn new(base: &Url, connect_to: Option<Url>, keys: &[Vec<u8>]) -> Self {
         Self {
             base: base.as_str().trim_end_matches('/').to_owned(),
@@ -22,7 +23,7 @@ impl UrlSigner {
         }
     }
 
-    /// `None` if no signing key is configured.
+    /// Signs a URL for `name`. Returns `None` if no signing key is configured.
     pub(super) fn sign(&self, name: &Key, expires_at: DateTime<Utc>) -> Option<Location> {
         let expires = expires_at.timestamp();
         let tag = hmac::sign(self.keys.first()?, signed_text(name, expires).as_bytes());

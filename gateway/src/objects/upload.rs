@@ -13,8 +13,8 @@ use crate::error::Error;
 use crate::format::{Contents, StoredObject, paths};
 use crate::intake::{Compressed, Envelope};
 
-/// An object that has been read back whole, with its contents and a working URL. Only this module
-/// makes one, so a commit that takes it cannot refer to an unverified object.
+/// An object that has been fully read back, with its contents and a working URL. Only this module
+/// can construct one, so a commit that takes it cannot refer to an unverified object.
 #[derive(Clone)]
 pub(crate) struct VerifiedObject {
     object: StoredObject,
@@ -64,7 +64,8 @@ impl Objects {
             Ok(uploaded)
         };
         let uploaded = self.uploads.join((id, last_day), upload).result().await?;
-        // The caller who led the upload may have checked the same bytes under another wire.
+        // Use our own `contents`, because the caller who started the shared upload may have checked
+        // the same bytes under another wire.
         Ok(VerifiedObject { contents: contents.clone(), ..uploaded })
     }
 
@@ -84,7 +85,8 @@ impl Objects {
         let location = self.sign(&object.name).await?;
         let read_back = || {
             let (expected, sent) = (expectation(&object, contents), frame.clone());
-            // The sent frame was verified when it was made, so identical bytes need no inflating.
+            // The frame that we sent was verified after compression, so identical bytes need not be
+            // decompressed again.
             let verify = move |got: Download| match got.encoding() {
                 Encoding::Zstd if *got.stored() == sent => Ok(()),
                 _ => got.verify(&expected),

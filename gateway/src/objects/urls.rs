@@ -1,5 +1,5 @@
-//! Object URLs. A URL is tried before it is handed out, and it works until its `expires_at`, which
-//! is never after its object's last day.
+//! Signs object URLs. A URL is tested before it is returned, and works until its `expires_at`,
+//! which is never later than the last day of its object.
 
 use std::time::Duration;
 
@@ -13,12 +13,13 @@ use crate::error::Error;
 use crate::format::{StoredObject, paths};
 
 impl Objects {
-    /// Whether a bucket's policy, or the revocation of a key, can end a URL before its `expires_at`.
+    /// Whether a URL can stop working before its `expires_at`. A URL that the store signed can, if
+    /// the bucket's policy changes or the signing key is revoked.
     pub(crate) fn urls_can_end_early(&self) -> bool {
         self.store_signs
     }
 
-    /// Signs a URL for `name`, without trying it.
+    /// Signs a URL for `name`, without testing it.
     pub(super) async fn sign(&self, name: &Key) -> Result<Location, Error> {
         let now = self.runtime.now();
         let left = |end: DateTime<Utc>| (end - now).to_std().unwrap_or_default();
@@ -33,7 +34,7 @@ impl Objects {
         self.signer.sign(name, now + lifetime).ok_or_else(unsigned)
     }
 
-    /// A new URL for an object that was verified earlier, tried by fetching one byte.
+    /// Signs a new URL for an object that was verified earlier, and tests it by fetching one byte.
     pub(crate) async fn issue_url(&self, object: &StoredObject) -> Result<Found<Location>, Error> {
         let location = self.sign(&object.name).await?;
         let Location { url, connect_to, .. } = &location;
@@ -58,7 +59,7 @@ impl Objects {
     }
 }
 
-/// Whether writing the object again could cure this failure.
+/// Whether uploading the object again could fix this failure.
 pub(super) fn blames_object(cause: &FetchError) -> bool {
     matches!(cause, FetchError::Damaged(_) | FetchError::Status(404))
 }

@@ -1,5 +1,5 @@
-//! The objects that this replica has read whole. The list is bounded, and an object that drops out
-//! of it is read again.
+//! A bounded cache of the objects that this replica has downloaded and verified. An evicted object
+//! is verified again on its next use.
 
 use std::num::NonZeroUsize;
 
@@ -15,27 +15,27 @@ const CAPACITY: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 /// A namespace and an envelope's digest.
 pub(super) type EnvelopeId = (String, String);
 
-/// What an object was found to hold.
+/// The digest and header fields that verification found in an object.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Observed {
+pub(super) struct ObservedContents {
     pub(super) sha256: String,
     pub(super) catalog_version: i64,
     pub(super) etag: Option<String>,
 }
 
-impl From<&Contents> for Observed {
+impl From<&Contents> for ObservedContents {
     fn from(Contents { sha256, catalog_version, etag, .. }: &Contents) -> Self {
         Self { sha256: sha256.clone(), catalog_version: *catalog_version, etag: etag.clone() }
     }
 }
 
-pub(super) struct Verified {
-    by_name: Mutex<LruCache<Key, Observed>>,
+pub(super) struct VerifiedCache {
+    by_name: Mutex<LruCache<Key, ObservedContents>>,
     /// For each envelope, the verified object that is kept the longest.
     by_envelope: Mutex<LruCache<EnvelopeId, StoredObject>>,
 }
 
-impl Verified {
+impl VerifiedCache {
     pub(super) fn new() -> Self {
         Self {
             by_name: Mutex::new(LruCache::new(CAPACITY)),
@@ -43,7 +43,12 @@ impl Verified {
         }
     }
 
-    pub(super) fn insert(&self, namespace: &str, object: &StoredObject, observed: Observed) {
+    pub(super) fn insert(
+        &self,
+        namespace: &str,
+        object: &StoredObject,
+        observed: ObservedContents,
+    ) {
         let envelope = (namespace.to_owned(), observed.sha256.clone());
         self.by_name.lock().put(object.name.clone(), observed);
         let end = |object: &StoredObject| paths::end_of_object(&object.name);
@@ -53,11 +58,11 @@ impl Verified {
         }
     }
 
-    pub(super) fn get(&self, name: &Key) -> Option<Observed> {
+    pub(super) fn get(&self, name: &Key) -> Option<ObservedContents> {
         self.by_name.lock().get(name).cloned()
     }
 
-    /// A verified object that holds `envelope` and is kept until `until` at least.
+    /// Returns a verified object that contains `envelope` and is retained at least until `until`.
     pub(super) fn holding(
         &self,
         envelope: &EnvelopeId,

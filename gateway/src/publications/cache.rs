@@ -1,7 +1,8 @@
-//! The cache of verified descriptors, bounded by bytes and perhaps by count. "Not published" is never cached.
+//! The cache of verified descriptors, limited by size and optionally by count. "Not published" is
+//! never cached.
 //!
-//! Once this replica knows that a generation is retired, no read that began earlier can put the
-//! generation back.
+//! Once this replica knows that a generation is retired, a read that began earlier cannot put the
+//! generation back in the cache.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -22,18 +23,19 @@ const REMEMBERED_RETIREMENTS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 pub(super) struct Slot {
     pub(super) served: Arc<CachedDescriptor>,
     pub(super) used_at: DateTime<Utc>,
-    /// A failed read also counts, because verified descriptors are served while the store is down.
+    /// When the latest read of the record began. A failed read also counts, because verified
+    /// descriptors are still served while the store is down.
     pub(super) read_at: DateTime<Utc>,
     pub(super) probed_at: DateTime<Utc>,
     pub(super) rechecked_at: Option<DateTime<Utc>>,
-    /// Whether the latest survey stood in for a read.
-    pub(super) was_upheld: bool,
-    /// What it counts against `cache.bytes`.
+    /// Whether the latest survey confirmed the record, which makes a reread unnecessary.
+    pub(super) was_confirmed: bool,
+    /// The size of this slot, counted against `cache.bytes`.
     bytes: u64,
 }
 
 impl Slot {
-    /// Notes a read that `began` then, unless a read that began later has already been noted.
+    /// Sets `read_at` to `began`, unless a read that began later has already been recorded.
     pub(super) fn note_read(&mut self, began: DateTime<Utc>, now: DateTime<Utc>) {
         if !(began..=now).contains(&self.read_at) {
             self.read_at = began;
@@ -48,11 +50,11 @@ pub(super) struct ReadStart {
     retirements: u64,
 }
 
-/// Whether a descriptor may push another out of a full cache.
+/// Whether a new descriptor may evict another from a full cache.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Admission {
     Always,
-    /// For warming, which displaces only descriptors that are idle.
+    /// Evicts only if the least recently used descriptor is idle. Warming uses this.
     IfRoom,
 }
 
@@ -67,10 +69,11 @@ pub(super) struct DescriptorCache {
 struct State {
     slots: LruCache<String, Slot>,
     bytes: u64,
-    /// For each retired `manifest_id`, the count of retirements when it was retired.
+    /// For each retired `manifest_id`, the value of the `retirements` counter when it was retired.
     retired: LruCache<String, u64>,
-    /// For each key given to `retire_before`, the count of retirements then, and the sequence.
-    overtaken: LruCache<String, (u64, u64)>,
+    /// For each key passed to `retire_before`: the value of the `retirements` counter at that call,
+    /// and the sequence number below which records are retired.
+    retired_below: LruCache<String, (u64, u64)>,
 }
 
 impl State {
@@ -85,7 +88,7 @@ impl DescriptorCache {
             slots: LruCache::unbounded(),
             bytes: 0,
             retired: LruCache::new(REMEMBERED_RETIREMENTS),
-            overtaken: LruCache::new(REMEMBERED_RETIREMENTS),
+            retired_below: LruCache::new(REMEMBERED_RETIREMENTS),
         };
         Self {
             idle_after: settings.revalidate,
@@ -112,7 +115,7 @@ impl DescriptorCache {
         self.state.lock().slots.peek(key).cloned()
     }
 
-    /// The descriptors used after `since` for whose slots `wanted` holds.
+    /// Returns the descriptors that were used after `since` and whose slots satisfy `wanted`.
     pub(super) fn in_use(
         &self,
         since: DateTime<Utc>,
@@ -144,10 +147,10 @@ impl DescriptorCache {
         let is_full_of_used = is_full(&state)
             && state.slots.peek_lru().is_some_and(|(_, slot)| now < slot.used_at + self.idle_after);
         let retirement = state.retired.peek(&served.generation.manifest_id);
-        let overtaking = (state.overtaken.peek(&served.target.key))
+        let range_retirement = (state.retired_below.peek(&served.target.key))
             .filter(|(_, sequence)| served.record.sequence < *sequence)
             .map(|(number, _)| number);
-        if retirement.max(overtaking).is_some_and(|&number| number > start.retirements) {
+        if retirement.max(range_retirement).is_some_and(|&number| number > start.retirements) {
             return false;
         }
         match state.slots.peek_mut(&served.target.key) {
@@ -158,7 +161,7 @@ impl DescriptorCache {
                 }
                 slot.note_read(start.at, now);
             }
-            // A later call has already shown another generation.
+            // A store call that began later has already cached a different generation.
             Some(slot) if slot.read_at > start.at => {}
             None if admission == Admission::IfRoom && is_full_of_used => {}
             _ => {
@@ -168,7 +171,7 @@ impl DescriptorCache {
                     read_at: start.at,
                     probed_at: start.at,
                     rechecked_at: None,
-                    was_upheld: false,
+                    was_confirmed: false,
                     bytes,
                 };
                 state.remove(&served.target.key);
@@ -201,12 +204,14 @@ impl DescriptorCache {
         }
     }
 
-    /// As [`Self::retire`], for every generation whose record has a sequence below `sequence`.
+    /// Like [`Self::retire`], but for every generation of `key` whose record has a sequence number
+    /// below `sequence`.
     pub(super) fn retire_before(&self, key: &str, sequence: u64) {
         let mut state = self.state.lock();
         let number = self.retirements.fetch_add(1, Ordering::SeqCst) + 1;
-        let highest = state.overtaken.peek(key).map_or(sequence, |&(_, seen)| seen.max(sequence));
-        state.overtaken.put(key.to_owned(), (number, highest));
+        let highest =
+            state.retired_below.peek(key).map_or(sequence, |&(_, seen)| seen.max(sequence));
+        state.retired_below.put(key.to_owned(), (number, highest));
         if state.slots.peek(key).is_some_and(|slot| slot.served.record.sequence < sequence) {
             state.remove(key);
         }

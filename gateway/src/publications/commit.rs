@@ -16,13 +16,13 @@ use crate::telemetry::AUDIT;
 /// The period for which a generation is retained.
 #[derive(Clone, Copy)]
 pub(super) struct Term {
-    /// Precise to the microsecond, because it also tells which of two publications is the newer.
+    /// Has microsecond precision, because it also decides which of two publications is newer.
     pub(super) start: DateTime<Utc>,
     pub(super) end: DateTime<Utc>,
 }
 
 impl Publications {
-    /// The term of a generation of `target` that is published now.
+    /// Returns the retention period of a generation of `target` that is published now.
     pub(super) fn new_term(&self, target: &Target) -> Term {
         let retention = match target.identity.scope {
             Some(_) => self.retention.shared,
@@ -75,7 +75,8 @@ impl Publications {
 
         let mut served = CachedDescriptor::new(target, &generation, record, &location, start.at);
         if !self.is_usable(&served) {
-            // The process was paused for most of the URL's lifetime, so it needs a new URL.
+            // The process was paused for most of the URL's lifetime, so the descriptor needs a new
+            // URL.
             if !generation.is_retained(self.runtime.now(), self.url_margin) {
                 return Ok(Attempt::Raced);
             }

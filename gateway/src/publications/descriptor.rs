@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::format::{Contents, Generation, PublicationRecord, StoredObject, Target};
 
-/// A verified generation under one URL.
+/// A verified generation with one signed URL, and its pre-encoded replies.
 pub(crate) struct CachedDescriptor {
     pub(crate) descriptor: Descriptor,
     pub(crate) json: Bytes,
@@ -49,8 +49,8 @@ impl CachedDescriptor {
         })
     }
 
-    /// An estimate of the memory that it takes in the cache. The identity is held three times, and the
-    /// descriptor twice.
+    /// Estimates the memory that this entry uses in the cache. The identity is stored three times,
+    /// and the descriptor twice.
     pub(super) fn memory(&self) -> u64 {
         const FIXED: usize = 3 << 10;
         let Identity { revision, scope, issuer, subject, profiles, .. } = &self.target.identity;

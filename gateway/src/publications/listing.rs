@@ -11,7 +11,8 @@ use crate::error::Error;
 use crate::format::{PublicationRecord, Reason, paths};
 use crate::store::{CONCURRENT_CALLS, NamespaceFilter, PAGE, parse_cursor};
 
-/// How many records are sorted by age together. A larger namespace is shown in runs of this many.
+/// How many records are listed and sorted by age at a time. A larger namespace is shown in
+/// consecutive batches of this size, called runs.
 const RUN: usize = 10_000;
 /// The most records that one call of [`Publications::recent`] reads.
 const MAX_READS: usize = 1000;
@@ -34,7 +35,7 @@ pub(crate) struct Position {
 }
 
 /// A page of publications, the most recently changed first.
-pub(crate) struct Recent {
+pub(crate) struct RecentPage {
     pub(crate) publications: Vec<Publication>,
     pub(crate) unreadable: usize,
     /// Whether the namespace has more records than one run.
@@ -57,7 +58,7 @@ impl Publications {
         Ok(self.repository.list(&paths::records_of(namespace), None, limit).await?)
     }
 
-    /// The namespaces that have records, among those that `filter` covers.
+    /// Returns the namespaces that have records and match `filter`.
     pub(crate) async fn namespaces(
         &self,
         filter: NamespaceFilter<'_>,
@@ -80,7 +81,8 @@ impl Publications {
         Ok(rows.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }
 
-    /// A page at most of the publications whose keys begin with `digits`. It reads no other record.
+    /// Returns at most one page of the publications whose keys begin with `digits`. No other record
+    /// is read.
     pub(crate) async fn with_key(
         &self,
         namespace: &str,
@@ -104,7 +106,8 @@ impl Publications {
         }))
     }
 
-    /// Reads a listed record. Returns `None` if it has been deleted, or `name` is not a record's.
+    /// Reads a listed record. Returns `None` if it has been deleted, or if `name` is not a record
+    /// name.
     pub(super) async fn read_row(&self, name: Key) -> Result<Option<Row>, Error> {
         let Some((namespace, key)) = paths::parse_record(&name) else { return Ok(None) };
         let record = match self.repository.read(&name).await {
@@ -160,15 +163,16 @@ impl Publications {
         }
     }
 
-    /// Up to `limit` `wanted` publications, newest first, including ended ones. The store's listing
-    /// gives the order, so no record after the last one shown is read.
+    /// Returns up to `limit` publications that satisfy `wanted`, newest first, including ended
+    /// ones. They are ordered by the store's listing, so records after the last one shown need not
+    /// be read.
     pub(crate) async fn recent(
         &self,
         namespace: &str,
         from: &Position,
         limit: usize,
         wanted: impl Fn(&Publication) -> bool,
-    ) -> Result<Recent, Error> {
+    ) -> Result<RecentPage, Error> {
         validate_namespace(namespace)?;
         let folder = paths::records_of(namespace);
         let after = from.after.as_deref().map(parse_cursor).transpose()?;
@@ -190,7 +194,8 @@ impl Publications {
             unreadable += usize::from(row.as_ref().is_some_and(|row| row.record.is_err()));
             publications.extend(row.and_then(|row| self.present(row)).filter(&wanted));
         }
-        // A listing's times may be whole seconds, so the page is sorted again by the records' own.
+        // A listing's timestamps may have only whole seconds, so the page is sorted again by the
+        // timestamps in the records.
         publications.sort_by_key(|publication| match publication.state {
             PublicationState::Live | PublicationState::Expired => Reverse(publication.published_at),
             _ => Reverse(publication.retain_until),
@@ -201,6 +206,6 @@ impl Publications {
         } else {
             next_run.map(|last| Position { after: Some(last), skip: 0 })
         };
-        Ok(Recent { publications, unreadable, in_runs, next })
+        Ok(RecentPage { publications, unreadable, in_runs, next })
     }
 }

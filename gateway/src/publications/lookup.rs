@@ -24,16 +24,17 @@ const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) const PROBE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Identifies a shared read. It includes the cached generation and its URL's expiry, so that a
-/// reread never joins the slow recovery of an earlier generation or renewal of an earlier URL.
+/// reread never joins a slow task that is still recovering an earlier generation or renewing an
+/// earlier URL.
 pub(super) type ReadId = (String, Freshness, Option<(String, DateTime<Utc>)>);
 
-/// How far a caller trusts the cache.
+/// How much a lookup must recheck before it uses a cached descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Freshness {
     Cached,
     /// The record is read and the object is probed first. A URL that the store signed is replaced.
     Rechecked,
-    /// As `Rechecked`, but the URL is kept, and the result displaces no descriptor that is in use.
+    /// Like `Rechecked`, but keeps the URL, and does not evict a descriptor that is in use.
     Warming,
 }
 
@@ -41,7 +42,7 @@ pub(crate) enum Freshness {
 #[derive(Clone)]
 pub(crate) enum State {
     Live(Arc<CachedDescriptor>),
-    /// Nothing is published. A commit would replace this record, if there is one.
+    /// Nothing is published. Contains the existing record, if any, which a commit would replace.
     Vacant(Option<Arc<Record<PublicationRecord>>>),
 }
 
@@ -201,7 +202,8 @@ impl Publications {
         })
     }
 
-    /// Reads a record. If the `cached` generation has ended, this replica stops serving it at once.
+    /// Reads the record of `target`. If the `cached` generation has ended, this replica stops
+    /// serving it immediately.
     async fn reread(
         &self,
         target: &Target,
@@ -210,8 +212,8 @@ impl Publications {
     ) -> Result<Option<Record<PublicationRecord>>, StoreError> {
         let record = self.repository.read(&target.record_name()).await;
         let Some(Slot { served, .. }) = cached else { return record };
-        // A slow read is dated from shortly before its end. Otherwise its result would already be
-        // too old to serve, and warm requests would wait for the next read.
+        // Timestamp a slow read shortly before its end. Otherwise its result would already be too
+        // old to serve, and warm requests would wait for the next read.
         start.at = start.at.max(self.runtime.now() - SHORT_READ);
         let (record, id) = (record?, &served.generation.manifest_id);
         if self.live_in(record.as_ref()).is_none_or(|live| live.manifest_id != *id) {
@@ -262,8 +264,9 @@ impl Publications {
             .map(|location| CachedDescriptor::new(target, generation, record, &location, start.at)))
     }
 
-    /// Logs a record whose sequence went back while it was retained. That happens only if the store
-    /// broke a condition, or if something other than a gateway wrote the record.
+    /// Logs an error if a record has reverted to an earlier state or vanished within its retention
+    /// period. That happens only if the store ignored a write's condition, or if something other
+    /// than a gateway wrote the record.
     async fn report_regression(
         &self,
         cached: &CachedDescriptor,

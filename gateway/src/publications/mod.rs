@@ -1,8 +1,8 @@
 //! Looks up, commits, renews and retires publications.
 //!
-//! One identity has one live generation. What is served was checked and read back whole, and a
-//! store failure is never reported as "missing" or "conflict". `publish.rs` has the steps of a
-//! publication, and `lookup.rs` those of a read.
+//! One identity has one live generation. Every served envelope has been checked and fully read
+//! back, and a store failure is never reported as "missing" or "conflict". `publish.rs` has the
+//! steps of a publication, and `lookup.rs` those of a read.
 
 mod cache;
 mod commit;
@@ -48,11 +48,11 @@ pub(crate) struct Publications {
     cache: DescriptorCache,
     renewals: SingleFlight<String, ()>,
     reads: SingleFlight<lookup::ReadId, State>,
-    commits: SingleFlight<String, publish::Settled>,
+    commits: SingleFlight<String, publish::CommitOutcome>,
 }
 
 impl Publications {
-    /// Also starts the background rereads, which last until the runtime stops.
+    /// Creates the service and starts its background rereads, which run until the runtime stops.
     pub(crate) fn start(
         config: &Config,
         runtime: &Arc<Runtime>,

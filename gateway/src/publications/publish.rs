@@ -1,6 +1,6 @@
 //! The steps of a publication. Everything that is served has passed through them.
 //!
-//! Only the commit makes anything visible, so a crash at any step shows nothing or everything.
+//! Only the commit makes anything visible, so a crash at any step leaves no partial publication.
 //! Callers who publish one key at the same time share one commit, and all get the winner's
 //! descriptor.
 
@@ -24,21 +24,22 @@ pub(crate) struct Outcome {
     pub(crate) served: Arc<CachedDescriptor>,
     /// Whether this call's commit won.
     pub(crate) created: bool,
-    /// Whether the live generation has other bytes than this call offered.
+    /// Whether the live generation's envelope differs from the one that this call sent.
     pub(crate) diverged: bool,
-    /// The check's summary of the bytes that this call offered.
+    /// The summary from checking the envelope that this call sent.
     pub(crate) summary: Arc<Summary>,
 }
 
 /// The result of one key's shared commit.
 #[derive(Clone)]
-pub(super) struct Settled {
+pub(super) struct CommitOutcome {
     served: Arc<CachedDescriptor>,
     created: bool,
 }
 
 impl Publications {
-    /// Publishes `envelope` unless `target` is published. The work continues if the caller leaves.
+    /// Publishes `envelope` unless `target` is already published. The work continues if the caller
+    /// disconnects.
     pub(crate) async fn publish(
         self: &Arc<Self>,
         target: &Target,
@@ -69,7 +70,7 @@ impl Publications {
                 for _ in 0..ATTEMPTS {
                     // 2. Read the record, and return its live generation if it has one.
                     let base = match this.load(&target, Freshness::Rechecked).await? {
-                        State::Live(served) => return Ok(Settled { served, created: false }),
+                        State::Live(served) => return Ok(CommitOutcome { served, created: false }),
                         State::Vacant(base) => base,
                     };
                     this.prepare_to_replace(base.as_deref(), &target, &contents)?;
@@ -85,13 +86,13 @@ impl Publications {
                     let commit =
                         this.commit(&target, base.as_deref(), object, term, Admission::Always);
                     if let Attempt::Done(served) = commit.await? {
-                        return Ok(Settled { served, created: true });
+                        return Ok(CommitOutcome { served, created: true });
                     }
                 }
                 Err(Error::contended())
             }
         };
-        let Settled { served, created } = self.once_per_key(target, envelope, steps).await?;
+        let CommitOutcome { served, created } = self.once_per_key(target, envelope, steps).await?;
         let diverged = self.report_divergence(&served, &contents);
         Ok(Outcome { served, created, diverged, summary })
     }
@@ -102,25 +103,26 @@ impl Publications {
         target: &Target,
         envelope: Arc<Envelope>,
         steps: impl Fn(Arc<Envelope>) -> F,
-    ) -> Result<Settled, Error>
+    ) -> Result<CommitOutcome, Error>
     where
-        F: Future<Output = Result<Settled, Error>> + Send + 'static,
+        F: Future<Output = Result<CommitOutcome, Error>> + Send + 'static,
     {
         let mut has_waited = false;
         loop {
             let flight = self.commits.join(target.key.clone(), steps(envelope.clone()));
-            let Settled { served, created } = match flight.result().await {
+            let CommitOutcome { served, created } = match flight.result().await {
                 // The size error concerns another caller's envelope; retry with ours.
                 Err(Error::TooLarge { .. }) if !flight.leads => continue,
-                // Verifying a rival's object may need the memory that our envelope holds.
+                // Verifying the object of a competing publisher may need the memory that our
+                // envelope has reserved, so release it first.
                 Err(busy @ Error::Busy { .. }) => {
                     drop(envelope);
                     return match self.lookup(target, Freshness::Cached).await {
                         Err(Error::NotPublished) => Err(busy),
-                        found => found.map(|served| Settled { served, created: false }),
+                        found => found.map(|served| CommitOutcome { served, created: false }),
                     };
                 }
-                settled => settled?,
+                result => result?,
             };
             // A run that began before this call may have seen a generation that was then retired.
             let is_still_cached = || {
@@ -128,14 +130,14 @@ impl Publications {
                 cached.is_some_and(|c| c.generation.manifest_id == served.generation.manifest_id)
             };
             if flight.leads || has_waited || is_still_cached() {
-                return Ok(Settled { served, created: created && flight.leads });
+                return Ok(CommitOutcome { served, created: created && flight.leads });
             }
             has_waited = true;
         }
     }
 
-    /// Fails while the collector is deleting `base`. If `base` is a tombstone, has the object
-    /// uploaded again, since a damaged object may be why the generation was retired.
+    /// Fails if the collector is deleting `base`. If `base` is a tombstone, this forces a new
+    /// upload of the object, because the generation may have been retired for a damaged object.
     fn prepare_to_replace(
         &self,
         base: Option<&Record<PublicationRecord>>,
@@ -157,7 +159,8 @@ impl Publications {
         Ok(())
     }
 
-    /// Whether the live generation has other bytes than were `offered`, which is then logged.
+    /// Returns whether the live generation's envelope differs from `offered`, and logs a warning if
+    /// so.
     fn report_divergence(&self, served: &CachedDescriptor, offered: &Contents) -> bool {
         let diverged = served.descriptor.sha256 != offered.sha256;
         if diverged {

@@ -1,7 +1,8 @@
 //! Removes the records of a namespace that is being purged.
 //!
-//! A record that vanishes while it is retained normally means that the store lost a write. So a purge
-//! is noted in the store first, where the other replicas look before they raise that alarm.
+//! A record that vanishes while it is retained normally means that the store lost a write. So a
+//! purge first writes a purge record, which the other replicas check before they report a lost
+//! write.
 
 use chrono::{DateTime, Utc};
 use pubgate_storage::Key;
@@ -18,7 +19,8 @@ struct PurgeRecord {
 }
 
 impl Publications {
-    /// If the write loses, it loses to another purge at about the same time, which does as well.
+    /// Records in the store that `namespace` is being purged. A lost race is ignored, because the
+    /// winner is a concurrent purge whose record serves the same purpose.
     pub(crate) async fn note_purge(&self, namespace: &str) -> Result<(), Error> {
         let name = paths::purge(namespace);
         let base = self.repository.read(&name).await?;

@@ -1,7 +1,8 @@
-//! Keeps warm requests off the store.
+//! Refreshes cached descriptors in the background, so that warm requests do not wait for the store.
 //!
-//! Many descriptors in use are checked together, by surveys of their records and objects. Any other
-//! is reread before `cache.revalidate` has passed. URLs are renewed halfway through their usable life.
+//! When many descriptors are in use, surveys check their records and objects together. A descriptor
+//! that no survey confirms is reread before `cache.revalidate` has passed. URLs are renewed halfway
+//! through their usable lifetime.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,7 +47,7 @@ impl Publications {
     }
 
     fn is_due(&self, slot: &Slot, now: DateTime<Utc>) -> bool {
-        !is_within(self.watcher.reread_after(slot.was_upheld), slot.read_at, now)
+        !is_within(self.watcher.reread_after(slot.was_confirmed), slot.read_at, now)
     }
 
     async fn keep_surveying(self: &Arc<Self>, renewals: &Queue<String>) {
@@ -59,15 +60,16 @@ impl Publications {
             let names = watched.iter().map(|served| served.record_name.clone());
             let survey = self.watcher.survey(names.collect()).await;
             for served in watched {
-                let is_upheld = survey.upholds(&served.record_name, Some(served.record.version()));
+                let is_confirmed =
+                    survey.confirms(&served.record_name, Some(served.record.version()));
                 let now = self.runtime.now();
                 self.cache.update(&served.target.key, &served.generation.manifest_id, |slot| {
-                    slot.was_upheld = is_upheld;
-                    if is_upheld {
+                    slot.was_confirmed = is_confirmed;
+                    if is_confirmed {
                         slot.note_read(survey.as_of, now);
                     }
                 });
-                if is_upheld && survey.is_store_up {
+                if is_confirmed && survey.is_store_up {
                     self.renew_url_if_due(&served, renewals);
                 }
                 tokio::task::consume_budget().await;
@@ -75,7 +77,8 @@ impl Publications {
         }
     }
 
-    /// Checks that the objects of surveyed descriptors exist. A reread does that for the others.
+    /// Periodically checks that the objects of surveyed descriptors still exist. For other
+    /// descriptors, the reread makes this check.
     async fn keep_probing(self: &Arc<Self>, rereads: &Queue<String>) {
         let mut probed_at = self.runtime.now();
         loop {
@@ -87,7 +90,7 @@ impl Publications {
             probed_at = now;
             let mut by_object = BTreeMap::<_, Vec<_>>::new();
             for served in
-                self.cache.in_use(now - self.watcher.watched_for(), |slot| slot.was_upheld)
+                self.cache.in_use(now - self.watcher.watched_for(), |slot| slot.was_confirmed)
             {
                 by_object.entry(served.generation.object.name.clone()).or_default().push(served);
             }
@@ -138,7 +141,8 @@ impl Publications {
         }
     }
 
-    /// Changes only `url` and `expires_at`. On any failure the old URL stays.
+    /// Signs a new URL for a cached descriptor, changing only `url` and `expires_at`. On any
+    /// failure the old URL is kept.
     async fn renew_url(self: Arc<Self>, old: Arc<CachedDescriptor>) -> Result<(), Error> {
         let CachedDescriptor { target, generation, record, .. } = &*old;
         let now = self.runtime.now();

@@ -1,5 +1,5 @@
-//! Ends a generation. Only the named generation is ended, its object stays for the URLs that were
-//! handed out, and this replica stops serving it at once.
+//! Retires generations. Only the named generation is retired, and this replica stops serving it
+//! immediately. Its object is kept, so that issued URLs continue to work.
 
 use pubgate_storage::{Commit, Record, StoreError};
 
@@ -10,7 +10,8 @@ use crate::store::{ATTEMPTS, Sweep};
 use crate::telemetry::AUDIT;
 
 impl Publications {
-    /// Retires generation `manifest_id` if it is the live one, and then returns it.
+    /// Retires generation `manifest_id` and returns it. Returns `None` if it is not the live
+    /// generation.
     pub(crate) async fn invalidate(
         &self,
         namespace: &str,
@@ -34,8 +35,8 @@ impl Publications {
         Err(Error::contended())
     }
 
-    /// Replaces a record that is not JSON with an expired `reaping` marker, so that its key can be
-    /// published again. Returns whether it did.
+    /// Replaces a record that is not valid JSON with an expired `reaping` marker, so that its key
+    /// can be published again. Returns whether the record was replaced.
     pub(crate) async fn clear_damaged(&self, namespace: &str, key: &str) -> Result<bool, Error> {
         let vacant = PublicationRecord::Reaping { until: self.runtime.now() - Sweep::SLACK };
         let cleared =
@@ -46,13 +47,14 @@ impl Publications {
         Ok(cleared)
     }
 
-    /// Retires a generation that its publisher finds too old, unless it has already ended.
+    /// Retires a generation that its publisher considers too old, unless it has already ended.
     pub(crate) async fn expire(&self, served: &CachedDescriptor) -> Result<(), Error> {
         let CachedDescriptor { target, generation, record, .. } = served;
         self.retire(&target.key, generation, record, Reason::Expired).await.map(drop)
     }
 
-    /// Verifies `generation` again after its object failed to load, which retires it if it is damaged.
+    /// Verifies `generation` again after its object failed to load, and retires it if the object is
+    /// damaged.
     pub(crate) async fn reverify(
         &self,
         target: &Target,
@@ -78,7 +80,8 @@ impl Publications {
         };
         let tombstone = generation.tombstone(reason, self.runtime.now());
         if reason == Reason::Damaged {
-            // Its URL no longer works, so it must not be served while the tombstone is being written.
+            // The generation's URL no longer works, so stop serving it before the tombstone is
+            // written.
             self.objects.distrust(&generation.object.name);
             self.cache.retire(key, &generation.manifest_id);
         }

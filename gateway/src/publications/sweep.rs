@@ -10,7 +10,7 @@ use crate::format::{PublicationRecord, Reason};
 use crate::store::Sweep;
 
 impl Publications {
-    /// Collects those of the listed records that have expired.
+    /// Collects the expired records in `listed`.
     pub(crate) async fn sweep(&self, listed: Vec<Entry>, sweep: &Sweep) -> Result<GcReport, Error> {
         sweep
             .total(listed.into_iter().map(|entry| self.sweep_record(entry.key, sweep)).collect())

@@ -25,7 +25,8 @@ impl Publications {
         Ok(warm_outcome(renew && self.renew_if_due(&served).await?, was_cached))
     }
 
-    /// Publishes `envelope` unless `target` is published, and otherwise renews it if it is due.
+    /// Publishes `envelope`. If `target` is already published, renews that publication if it is
+    /// due.
     pub(crate) async fn publish_or_renew(
         self: &Arc<Self>,
         target: &Target,
@@ -37,8 +38,9 @@ impl Publications {
         Ok((published, warm_outcome(committed, was_cached)))
     }
 
-    /// Returns whether it committed a new generation. The rules are not applied again, so a
-    /// publication stays valid when a later release makes them stricter.
+    /// Renews a publication that is past half its retention, and returns whether a new generation
+    /// was committed. The rules are not applied again, so a publication stays valid when a later
+    /// release makes them stricter.
     async fn renew_if_due(&self, served: &CachedDescriptor) -> Result<bool, Error> {
         let CachedDescriptor { target, generation, record, .. } = served;
         let Generation { object, contents, published_at, retain_until, .. } = generation;
@@ -56,8 +58,9 @@ impl Publications {
             .objects
             .store(target.namespace(), &envelope, contents, term.end, Quota::Exempt)
             .await?;
-        // A generation that expired meanwhile may have been invalidated and its record deleted. Some
-        // stores let a conditional update create a missing key, which would bring it back.
+        // If the generation has expired in the meantime, it may have been invalidated and its
+        // record deleted. Some stores let a conditional update create a missing key, so committing
+        // now could restore it.
         self.live_in(Some(record)).ok_or(Error::NotPublished)?;
         let commit = self.commit(target, Some(record), object, term, Admission::IfRoom).await?;
         Ok(matches!(commit, Attempt::Done(_)))

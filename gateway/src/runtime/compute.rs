@@ -51,7 +51,8 @@ impl Compute {
     }
 }
 
-/// Only Linux keeps a nice value for each thread. If the call fails, lookups are merely slower.
+/// Lowers this thread's priority. Only Linux has a per-thread nice value. A failure is ignored,
+/// because it only makes lookups slower.
 fn lower_priority() {
     #[cfg(target_os = "linux")]
     rustix::process::nice(10).ok();

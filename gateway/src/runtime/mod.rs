@@ -43,12 +43,13 @@ impl Runtime {
         self.clock.now()
     }
 
-    /// An id that no other replica will draw.
+    /// Returns a random id that is unique across replicas.
     pub(crate) fn fresh_id(&self) -> String {
         format!("{:032x}", self.entropy.next())
     }
 
-    /// `period`, made up to a quarter shorter or longer, so that replicas do not act in step.
+    /// Returns `period` plus or minus up to a quarter, at random, so that replicas do not all act
+    /// at the same time.
     pub(crate) fn jittered(&self, period: Duration) -> Duration {
         period.mul_f64(0.75 + (self.entropy.next() % 1000) as f64 / 2000.0)
     }
@@ -61,7 +62,8 @@ impl Runtime {
         self.compute.run(work).await
     }
 
-    /// Runs a future that computes between its waits, off the threads that answer requests.
+    /// Runs a CPU-heavy future on the low-priority compute pool, off the threads that answer
+    /// requests.
     pub(crate) async fn at_low_priority<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
@@ -103,7 +105,7 @@ impl Runtime {
         self.stopping.is_cancelled()
     }
 
-    /// Waits for every task, such as a publication whose caller has left.
+    /// Waits for every task to finish, such as a publication whose caller has disconnected.
     pub(crate) async fn finish(&self) {
         self.tasks.close();
         self.tasks.wait().await;

@@ -1,8 +1,8 @@
 //! Runs one task for all the callers who want the same result at the same time.
 //!
-//! The task continues when its callers leave, and tasks for other keys never wait for it. It is
-//! removed from the map before any caller sees its result, so a caller who asks again starts a new
-//! task.
+//! The task continues if its callers stop waiting, and tasks for other keys never wait for it. It
+//! is removed from the map before any caller sees its result, so a caller who asks again starts a
+//! new task.
 
 use std::collections::HashMap;
 use std::hash::Hash;

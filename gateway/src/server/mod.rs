@@ -1,4 +1,4 @@
-//! A running gateway: its listeners, its startup and its end.
+//! A running gateway: its listeners, its startup and its shutdown.
 //!
 //! Nothing is served from a store that failed its probe, a replica is ready only after startup
 //! warming, and a shutdown lets the publications under way finish.
@@ -38,7 +38,7 @@ pub struct Gateway {
     listeners: JoinSet<()>,
     /// The read-back listener. It stays open during a shutdown, for the publications under way.
     _read_back: JoinSet<()>,
-    /// Cancelled when a shutdown begins, and `closing` when its delay has passed.
+    /// `leaving` is cancelled when a shutdown begins, and `closing` after `server.shutdown_delay`.
     leaving: CancellationToken,
     closing: CancellationToken,
     delay: Duration,
@@ -136,7 +136,7 @@ impl Gateway {
     /// Waits for startup warming, and returns the identities of the files and sources warmed.
     ///
     /// Fails if a `[[warm]]` file cannot be published. A worker or a store that is down does not
-    /// hold up readiness: those entries are tried again.
+    /// delay readiness: its entries are retried in the background.
     pub async fn ready(&self) -> anyhow::Result<Vec<Identity>> {
         let published = self.warmed().await?.into_iter().filter(Warmed::is_published);
         Ok(published.map(|warmed| warmed.identity).collect())
@@ -152,7 +152,8 @@ impl Gateway {
     pub async fn shutdown(mut self) {
         let app = &self.replica.app;
         self.leaving.cancel();
-        // No balancer sends to a replica that has never been ready.
+        // Skip the delay if the replica was never ready, because no load balancer sends it
+        // requests.
         if app.ready.swap(false, Ordering::Relaxed) && !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }
@@ -168,8 +169,8 @@ impl Gateway {
     }
 }
 
-/// Once `leaving` is cancelled, each reply ends its connection. Callers thus move to other replicas
-/// between requests, and none sends on a connection at the moment when it is closed.
+/// Adds `Connection: close` to every reply once `leaving` is cancelled. Callers then move to other
+/// replicas between requests, instead of sending a request on a connection just as it is closed.
 fn closing_after(leaving: &CancellationToken, routes: Router) -> Router {
     let leaving = leaving.clone();
     routes.layer(tower::util::MapResponseLayer::new(move |mut response: Response| {

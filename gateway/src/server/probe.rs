@@ -14,8 +14,8 @@ use crate::objects::Transport;
 const FAILED: &str =
     "the store failed its probe (check `store.url`, `store.endpoint` and credentials)";
 
-/// Refuses a store that ignores conditions, that takes no objects, or whose URLs do not work or would
-/// expire within `urls.margin`. Returns warnings about lesser faults.
+/// Fails if the store ignores write conditions, rejects objects, or signs URLs that do not work or
+/// would expire within `urls.margin`. Returns warnings about lesser faults.
 pub(super) async fn probe(
     repository: &Repository,
     config: &Config,
@@ -33,12 +33,14 @@ pub(super) async fn probe(
     let frame = Bytes::from(zstd::encode_all(&b"probe"[..], 1)?);
     repository.create_object(&name, frame.clone()).await.context(FAILED)?;
     let checked = check_url(repository, config, dependencies, &name, Some(&frame)).await;
-    // A store that cannot delete has been warned of, and a later probe removes what is left.
+    // Ignore a failed delete. The probe has already warned if the store cannot delete, and a later
+    // probe removes leftover keys.
     repository.delete(&name).await.ok();
     checked.map(|()| warnings)
 }
 
-/// Signs a URL for `name` and, if something is `stored` there, follows it.
+/// Checks that the store signs a URL for `name` that lasts long enough. Given `stored`, also checks
+/// that the URL returns those bytes.
 async fn check_url(
     repository: &Repository,
     config: &Config,

@@ -37,11 +37,13 @@ pub struct Dependencies {
     pub clock: Arc<dyn Clock>,
     /// Ids and jitter.
     pub entropy: Arc<dyn Entropy>,
-    /// Replaces the network. A replica that has one also starts no threads.
+    /// A simulated network that replaces the real one. If it is set, the replica also starts no
+    /// threads.
     pub simulated: Option<Arc<dyn Transport>>,
     /// With `simulated`: the longest time that one hash, check or compression appears to take.
     pub compute_time: Duration,
-    /// The fewest records in use that are checked by a listing rather than by a read of each.
+    /// The number of reads that one listing is worth. Fewer records than this are reread one by one
+    /// instead of being surveyed.
     pub reads_per_listing: usize,
 }
 

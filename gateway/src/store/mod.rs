@@ -1,4 +1,5 @@
-//! What every owner of stored keys does alike: retrying a lost race, paging, watching and collecting.
+//! Helpers shared by the services that own store keys: retry limits, paging, surveys and garbage
+//! collection.
 
 mod paging;
 mod queue;

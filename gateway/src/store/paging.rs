@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::format::paths;
 
 pub(crate) const PAGE: usize = 200;
-/// Listings beyond the end of a page are wasted, so only a few run ahead.
+/// Listings past the end of a page are wasted, so only a few run concurrently.
 const CONCURRENT_LISTINGS: usize = 4;
 
 /// The namespaces that a listing covers.
@@ -21,7 +21,9 @@ pub(crate) enum NamespaceFilter<'a> {
 }
 
 impl NamespaceFilter<'_> {
-    /// The covered namespaces that have keys below `root`, and whether no other has any.
+    /// Returns the matching namespaces that have keys under `root`. The `bool` is true if they
+    /// account for every folder under `root`. `One` returns its namespace and false, without
+    /// listing.
     pub(crate) async fn namespaces(
         self,
         repository: &Repository,

@@ -1,5 +1,5 @@
-//! Runs background store calls a few at a time, so that their number does not decide how many
-//! connections the store gets.
+//! Runs background store calls a few at a time, so that a large backlog does not open many
+//! connections to the store.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -24,8 +24,8 @@ impl<K: Clone + Eq + Hash + Send + 'static> Queue<K> {
         }
     }
 
-    /// Queues `job`, unless one with this key is waiting or running. A job that hangs is dropped, so it
-    /// must start a task for any work that has to finish.
+    /// Queues `job`, unless a job with this key is waiting or running. A job is cancelled after
+    /// `SHORT_READ`, so it must spawn a task for any work that has to finish.
     pub(crate) fn push(&self, key: K, job: impl Future<Output = ()> + Send + 'static) {
         let permits = self.permits.clone();
         self.jobs.join(key, async move {

@@ -1,4 +1,4 @@
-//! One page of garbage collection, as the owners of records and objects see it.
+//! The context for one page of garbage collection, passed to each owner of records and objects.
 //!
 //! A sweep removes only what ended before its cutoff, changes nothing in a dry run, and continues
 //! past a key that fails.
@@ -32,10 +32,11 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    /// The allowance for clocks that disagree.
+    /// The safety margin for clock skew.
     pub(crate) const SLACK: Duration = Duration::from_secs(3600);
 
-    /// Sets the cutoff to the earlier of this replica's clock and the store's, less [`Self::SLACK`].
+    /// Starts a sweep. Its cutoff is the earlier of this replica's time and the store's, minus
+    /// [`Self::SLACK`].
     pub(crate) async fn begin(
         repository: &Repository,
         runtime: &Arc<Runtime>,

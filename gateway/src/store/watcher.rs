@@ -1,8 +1,9 @@
-//! Learns from listings which records have not changed, so that caches need not reread each one.
+//! Uses store listings to learn which records have not changed, so that caches need not reread each
+//! one.
 //!
-//! A listing shows the versions of a thousand records in one request. It needs nothing from the writer,
-//! so a write is seen even if its replica crashed at once or runs an earlier release. Whatever a
-//! survey does not confirm has to be read.
+//! One listing request returns the versions of a thousand records. This needs no help from the
+//! writer, so a write is seen even if its replica then crashed or runs an earlier release. A record
+//! that a survey does not confirm must be read.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -21,7 +22,8 @@ use crate::runtime::Runtime;
 /// On S3, a listing costs as much as 12.5 reads.
 pub(crate) const READS_PER_LISTING: usize = 13;
 const PAGE: usize = 1000;
-/// Runs of this many keys are listed concurrently. It leaves room in a page for keys nobody watches.
+/// Watched keys are split into runs of this size, which are listed concurrently. It is less than
+/// `PAGE`, to leave room in each page for unwatched keys.
 const RUN: usize = 900;
 const CONCURRENT_RUNS: usize = 8;
 
@@ -31,22 +33,24 @@ pub(crate) struct Watcher {
     pub(crate) repository: Repository,
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) revalidate: Duration,
-    /// A listing is made only where it can settle this many keys.
+    /// A listing is requested only if at least this many keys remain to be checked.
     pub(crate) reads_per_listing: usize,
 }
 
-/// What the store held at some time after `as_of`.
+/// The state of the surveyed keys, as listed at some time after `as_of`.
 pub(crate) struct Survey {
     pub(crate) as_of: DateTime<Utc>,
     /// False if the store answered neither a listing nor a read.
     pub(crate) is_store_up: bool,
-    /// `None` for a key that is absent. A key that no listing covered is left out.
+    /// The listing entry of each key, or `None` if the key does not exist. Keys that no listing
+    /// covered are not in the map.
     listed: HashMap<Key, Option<Entry>>,
 }
 
 impl Survey {
-    /// Whether a cache may go on serving a record that it holds at `version`, or as absent.
-    pub(crate) fn upholds(&self, name: &Key, version: Option<&Version>) -> bool {
+    /// Whether a cache may keep serving the record `name`, which it has cached at `version`, or as
+    /// absent if `version` is `None`. Always true while the store is down.
+    pub(crate) fn confirms(&self, name: &Key, version: Option<&Version>) -> bool {
         match (self.listed.get(name), version) {
             (Some(Some(entry)), Some(version)) => entry.shows(version),
             (Some(None), None) => true,
@@ -70,10 +74,10 @@ impl Watcher {
         self.revalidate * 3
     }
 
-    /// The age at which an entry in use is reread. One that the last survey upheld is given longer, so
-    /// that the next survey can finish first.
-    pub(crate) fn reread_after(&self, was_upheld: bool) -> Duration {
-        self.revalidate * if was_upheld { 7 } else { 5 } / 10
+    /// The age at which a cache entry in use is reread. The age is higher for an entry that the
+    /// last survey confirmed, so that the next survey can finish first.
+    pub(crate) fn reread_after(&self, was_confirmed: bool) -> Duration {
+        self.revalidate * if was_confirmed { 7 } else { 5 } / 10
     }
 
     /// Surveys `names`. Parsing the listings takes milliseconds, so it runs at a low priority.
@@ -97,7 +101,8 @@ impl Watcher {
         let mut listing = pin!(self.list(names));
         let (listed, is_complete) = match timeout(SHORT_READ, listing.as_mut()).await {
             Ok((listed, true)) => (listed, true),
-            // A policy may forbid listing alone, so only a failed read shows that the store is down.
+            // The bucket's policy may allow reads but forbid listing, so only a failed read shows
+            // that the store is down.
             _ if !self.answers_a_read(&names[0]).await => {
                 let as_of = as_of.max(self.runtime.now() - SHORT_READ);
                 return Survey { as_of, is_store_up: false, listed: HashMap::new() };
@@ -116,7 +121,7 @@ impl Watcher {
         matches!(read.await, Ok(Ok(_) | Err(StoreError::Unreadable(_))))
     }
 
-    /// Also returns whether every listing succeeded.
+    /// Lists `names`, and returns their entries and whether every listing succeeded.
     async fn list(&self, names: &[Key]) -> (HashMap<Key, Option<Entry>>, bool) {
         let folders = names.chunk_by(|a, b| top_folder(a) == top_folder(b));
         let runs = Vec::from_iter(
@@ -135,7 +140,8 @@ impl Watcher {
         let mut found = Vec::new();
         while names.len() >= self.reads_per_listing {
             let first = names[0].as_str();
-            // A key without its last letter sorts just before the key.
+            // A listing starts after the given key. Dropping the last character gives a key that
+            // sorts just before the first one wanted.
             let (Ok(folder), Ok(after)) =
                 (Key::parse(top_folder(&names[0])), Key::parse(&first[..first.len() - 1]))
             else {
@@ -150,7 +156,8 @@ impl Watcher {
                 let at = page.binary_search_by(|entry| entry.key.cmp(name));
                 (name.clone(), at.ok().map(|at| page[at].clone()))
             }));
-            // Where watched keys are this sparse, the next few are cheaper to read.
+            // If this page covered few watched keys, they are sparse here. Skip the next few,
+            // because reading them is cheaper than listing.
             let skipped =
                 if covered < self.reads_per_listing { 4 * self.reads_per_listing } else { 0 };
             names = names.get(covered + skipped..).unwrap_or_default();

@@ -1,7 +1,8 @@
 //! Writes each log event to stderr as exactly one line, even if a caller's text holds line breaks.
 //!
-//! One thread does the writing, so a reader that stops reading blocks no request. Lines wait in a
-//! bounded queue, in which audit lines have more room than others. Those that do not fit are counted.
+//! A dedicated thread does the writing, so no request blocks if stderr is not being read. Lines
+//! wait in a bounded queue, with a higher limit for audit lines. Lines that do not fit are dropped
+//! and counted.
 
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
@@ -19,7 +20,8 @@ const ROOM: usize = 1 << 20;
 const ROOM_FOR_AUDIT: usize = 32 << 20;
 const LONGEST_FLUSH: Duration = Duration::from_secs(2);
 
-/// The lines that were dropped, by kind. The log belongs to the process, and not to one replica.
+/// Counts dropped log lines, by kind. It is a static because the log belongs to the process, not to
+/// one replica.
 pub(super) static DROPPED: LazyLock<Family<[(&str, &str); 1], Counter>> = LazyLock::new(|| {
     let dropped = Family::default();
     for kind in ["audit", "other"] {
@@ -30,10 +32,10 @@ pub(super) static DROPPED: LazyLock<Family<[(&str, &str); 1], Counter>> = LazyLo
 
 /// The lines that have not been written yet. Clones share them.
 #[derive(Clone, Default)]
-pub(super) struct Lines(Arc<(Mutex<Waiting>, Condvar)>);
+pub(super) struct Lines(Arc<(Mutex<LineBuffer>, Condvar)>);
 
 #[derive(Default)]
-struct Waiting {
+struct LineBuffer {
     text: String,
     /// The length of the text that is being written.
     writing: usize,
@@ -50,15 +52,15 @@ impl Lines {
     }
 
     fn keep_writing(&self) {
-        let (waiting, changed) = &*self.0;
+        let (buffer, changed) = &*self.0;
         loop {
             let text = {
-                let mut waiting = waiting.lock();
-                waiting.writing = 0;
+                let mut buffer = buffer.lock();
+                buffer.writing = 0;
                 changed.notify_all();
-                changed.wait_while(&mut waiting, |waiting| waiting.text.is_empty());
-                waiting.writing = waiting.text.len();
-                std::mem::take(&mut waiting.text)
+                changed.wait_while(&mut buffer, |buffer| buffer.text.is_empty());
+                buffer.writing = buffer.text.len();
+                std::mem::take(&mut buffer.text)
             };
             let _ = io::stderr().write_all(text.as_bytes());
         }
@@ -66,10 +68,10 @@ impl Lines {
 
     fn push(&self, line: &str, is_audit: bool) {
         let (kind, room) = if is_audit { ("audit", ROOM_FOR_AUDIT) } else { ("other", ROOM) };
-        let (waiting, changed) = &*self.0;
-        let mut waiting = waiting.lock();
-        if waiting.writing + waiting.text.len() < room {
-            waiting.text.push_str(line);
+        let (buffer, changed) = &*self.0;
+        let mut buffer = buffer.lock();
+        if buffer.writing + buffer.text.len() < room {
+            buffer.text.push_str(line);
             changed.notify_all();
         } else {
             DROPPED.get_or_create(&[("kind", kind)]).inc();
@@ -78,9 +80,9 @@ impl Lines {
 
     /// Waits briefly for every line to be written.
     pub(super) fn flush(&self) {
-        let (waiting, changed) = &*self.0;
-        let is_busy = |waiting: &mut Waiting| waiting.writing + waiting.text.len() > 0;
-        changed.wait_while_for(&mut waiting.lock(), is_busy, LONGEST_FLUSH);
+        let (buffer, changed) = &*self.0;
+        let is_busy = |buffer: &mut LineBuffer| buffer.writing + buffer.text.len() > 0;
+        changed.wait_while_for(&mut buffer.lock(), is_busy, LONGEST_FLUSH);
     }
 }
 
@@ -96,7 +98,7 @@ impl<'a> MakeWriter<'a> for Lines {
     }
 }
 
-/// Gathers one event, and queues it when dropped.
+/// Buffers one log event, and queues it when dropped.
 pub(super) struct Line<'a> {
     lines: &'a Lines,
     event: Vec<u8>,
@@ -119,7 +121,8 @@ impl Drop for Line<'_> {
     }
 }
 
-/// Escapes control characters as JSON does, so that the result suits both formats.
+/// Escapes control characters as JSON does, so that the result is valid in both the text and the
+/// JSON log format.
 fn one_line(event: &str) -> String {
     let mut line = String::with_capacity(event.len() + 1);
     for letter in event.trim_end_matches('\n').chars() {

@@ -12,7 +12,7 @@ use prometheus_client::registry::{Metric, Registry};
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 type Counters<const N: usize> = Family<Labels<N>, Counter>;
-/// By a worker's name in the settings, and one more label.
+/// Counters labelled with a worker's configured name and one other label.
 type WorkerCounters = Family<[(&'static str, String); 2], Counter>;
 type Timings = Family<Labels<1>, Histogram, fn() -> Histogram>;
 
@@ -100,7 +100,8 @@ impl Metrics {
             proxy_failures: add(r, "proxy_failures", "Calls that a proxied worker did not answer"),
             registry,
         };
-        // These series start at zero, because Prometheus's `increase` misses a series' first sample.
+        // Initialize these series to zero, because Prometheus's `increase` ignores the first sample
+        // of a series.
         for outcome in ["created", "existing", "diverged", "refused", "failed"] {
             metrics.publications.get_or_create_owned(&[("outcome", outcome)]);
         }
@@ -124,7 +125,8 @@ impl Metrics {
         text
     }
 
-    /// All metrics in Prometheus's text format, where a counter is declared by its full name.
+    /// Renders all metrics in Prometheus's older text format. Unlike OpenMetrics, it includes
+    /// `_total` in a counter's `HELP` and `TYPE` lines.
     pub(crate) fn render_plain(&self) -> String {
         let text = self.render();
         let mut plain = String::with_capacity(text.len());

@@ -25,7 +25,7 @@ const OURS: &str = "pubgate";
 /// caller.
 pub(crate) const AUDIT: &str = "pubgate::audit";
 
-/// Writes the remaining lines and sends the remaining spans when dropped, which blocks.
+/// Flushes the remaining log lines and spans when dropped. The drop blocks while it does so.
 pub(crate) struct Guard {
     exporter: Option<traces::Exporter>,
     lines: lines::Lines,
@@ -44,7 +44,8 @@ pub(crate) fn init(config: &Config) -> anyhow::Result<Guard> {
     let audit = if level == LevelFilter::OFF { level } else { LevelFilter::INFO.max(level) };
     let logged = Targets::new()
         .with_default(level.min(LevelFilter::WARN))
-        // These crates quote what a `credential_process` printed. The store reports their failures.
+        // Silence the AWS crates, which log the output of a `credential_process`, and that may be
+        // secret. The storage crate reports their failures instead.
         .with_target("aws_", LevelFilter::OFF)
         .with_target(OURS, level)
         .with_target(AUDIT, audit);

@@ -38,7 +38,8 @@ pub(crate) fn adopt_parent(span: &Span, headers: &HeaderMap) {
     let _ = span.set_parent(TraceContextPropagator::new().extract(&carried));
 }
 
-/// Gives a request's span the attributes that OpenTelemetry names. They stay out of log lines.
+/// Sets OpenTelemetry's standard HTTP attributes on a request's span. They do not appear in log
+/// lines.
 pub(crate) fn describe_request(
     span: &Span,
     method: &'static str,
@@ -61,8 +62,9 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// Where spans go: to `otlp.endpoint`, or else where OpenTelemetry's variables say. A platform may
-/// set those for every process, so an error is only a reason to warn.
+/// Returns the URL to export spans to: `otlp.endpoint`, or else the one in the `OTEL_*` variables.
+/// `None` disables export. A platform may set those variables for every process, so the caller only
+/// warns about an error.
 pub(super) fn destination(otlp: &Otlp) -> Result<Option<Url>, String> {
     let is = |name, word: &str| variable(name).is_some_and(|text| text.eq_ignore_ascii_case(word));
     if is("OTEL_SDK_DISABLED", "true") {
@@ -107,7 +109,8 @@ impl Exporter {
         let resource = Resource::builder()
             .with_service_name(service.unwrap_or_else(|| "pubgate".into()))
             .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-        // The builder's own sampler is the one that `OTEL_TRACES_SAMPLER` names.
+        // Without `otlp.sample_ratio`, the builder's default sampler applies, which
+        // `OTEL_TRACES_SAMPLER` selects.
         let mut provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter.build().context("otlp.endpoint")?)
             .with_resource(resource.build());

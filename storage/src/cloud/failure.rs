@@ -1,4 +1,4 @@
-//! What a failed HTTP exchange says about the store.
+//! Classifies failed HTTP requests to the store.
 //!
 //! Only the error code is kept from a reply's body, because the rest can echo keys, tokens and
 //! signatures.
@@ -27,12 +27,12 @@ pub(super) enum Failure {
         code: Option<String>,
         region: Option<String>,
         date: Option<DateTime<Utc>>,
-        /// A remedy that follows from the request, or from words in the reply.
+        /// Advice for the operator, chosen from the request's purpose and keywords in the reply.
         remedy: Option<&'static str>,
     },
 }
 
-/// What a request was for, where that changes the remedy.
+/// The kinds of request whose failures get specific advice.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     S3Write,
@@ -116,7 +116,8 @@ impl Failure {
         matches!(self, Self::Reply { status, .. } if *status == expected)
     }
 
-    /// The error code is checked because a missing bucket, or a proxy, also answers 404.
+    /// Whether the store said that the key is missing. The error code is checked because a missing
+    /// bucket, or a proxy, also answers 404.
     pub(super) fn is_missing_key(&self) -> bool {
         self.is(StatusCode::NOT_FOUND)
             && matches!(self, Self::Reply { code: Some(code), .. } if code == "NoSuchKey")
@@ -157,7 +158,8 @@ impl From<Failure> for Fault {
             Failure::NoReply(_) => Fault::Unclear(cause),
             Failure::Reply { status, code, .. } => match (status.as_u16(), code.as_deref()) {
                 (429, _) => Fault::Throttled(cause),
-                // 304 and 409 report a race between conditional writes, which all may have lost.
+                // 304 and 409 report a race between conditional writes. Every writer may have lost
+                // it, so the write is retried.
                 (304 | 409, _) | (400, Some("RequestTimeout")) => Fault::Transient(cause),
                 (501, _) => Fault::Permanent(cause),
                 // The write may have taken effect before the server or a proxy gave up.

@@ -1,5 +1,4 @@
-//! Lists and reads someone's data files in a bucket. It never writes, and every call ends in
-//! bounded time.
+//! Lists and reads a user's data files in a bucket. It never writes, and every call has a deadline.
 
 use std::{ops::Range, sync::Arc, time::Duration};
 
@@ -8,11 +7,12 @@ use object_store::{ObjectStoreExt, list::PaginatedListOptions, path::Path};
 use url::Url;
 
 use super::{Bucket, Store, failure::Failure, gcs, s3};
-use crate::{Fault, SettingsError, StoreError, StoreSettings, repository::retry::patiently};
+use crate::{Fault, SettingsError, StoreError, StoreSettings, repository::retry::retry_unhedged};
 
 const CALL_TIME: Duration = Duration::from_secs(30);
 
-/// A folder on S3, R2 or GCS. Unlike a [`Key`](crate::Key), a name in it may hold any letters.
+/// A folder on S3, R2 or GCS. Unlike a [`Key`](crate::Key), its file names may contain any
+/// characters.
 #[doc(hidden)]
 pub struct DataFolder {
     store: Arc<dyn Store>,
@@ -43,8 +43,8 @@ impl DataFolder {
         Ok(Self { store: backend.store, prefix })
     }
 
-    /// The path within the folder and the size of each file, at any depth. It stops at the first
-    /// page that takes their number over `limit`.
+    /// Lists the relative path and size of each file, at any depth. The listing stops after the
+    /// page that takes the count past `limit`.
     pub async fn list(&self, limit: usize) -> Result<Vec<(String, u64)>, StoreError> {
         let (mut files, mut options) = (Vec::new(), PaginatedListOptions::default());
         let prefix = Some(self.prefix.as_str()).filter(|prefix| !prefix.is_empty());
@@ -52,7 +52,7 @@ impl DataFolder {
             let list = || async {
                 self.store.list_paginated(prefix, options.clone()).await.map_err(fault)
             };
-            let page = patiently(CALL_TIME, list).await;
+            let page = retry_unhedged(CALL_TIME, list).await;
             let page =
                 page.map_err(|fault| StoreError::Unavailable(format!("listing: {fault}")))?;
             files.extend(page.result.objects.into_iter().filter_map(|object| {
@@ -65,7 +65,7 @@ impl DataFolder {
         }
     }
 
-    /// Reads part of a file, in one request unless that fails.
+    /// Reads a byte range of a file. It takes one request, which is retried if it fails.
     pub async fn read(&self, file: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         let failed = |cause: String| StoreError::Unavailable(format!("reading {file:?}: {cause}"));
         if range.is_empty() {
@@ -74,11 +74,11 @@ impl DataFolder {
         let path =
             Path::parse(format!("{}{file}", self.prefix)).map_err(|it| failed(it.to_string()))?;
         let read = || async { self.store.get_range(&path, range.clone()).await.map_err(fault) };
-        patiently(CALL_TIME, read).await.map_err(|fault| failed(fault.to_string()))
+        retry_unhedged(CALL_TIME, read).await.map_err(|fault| failed(fault.to_string()))
     }
 }
 
-/// Replaces the remedies that suit only the gateway's own store.
+/// Converts an error, replacing advice that applies only to the gateway's own store.
 fn fault(error: object_store::Error) -> Fault {
     let failure = Failure::from(error);
     let Failure::Reply { host, status, code: Some(code), .. } = &failure else {

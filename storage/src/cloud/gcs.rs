@@ -18,12 +18,13 @@ use serde_json::Value;
 use super::{
     Bucket, CloudBackend, LONGEST_SIGNATURE, Signing, Versioning, address, check_url_lifetime,
     no_retries,
-    rotation::{Held, KeyFiles, Rotating, read_secret},
+    rotation::{CachedCredential, CredentialRefresher, KeyFiles, read_secret},
     transport::{AfterPut, Transport},
 };
 use crate::{SettingsError, StoreSettings, Version};
 
-/// Without a private key, IAM signs each URL, and it guarantees its keys for only this long.
+/// The longest URL lifetime when there is no private key. IAM then signs each URL, and guarantees
+/// that its signing keys stay valid for only this long.
 const IAM_SIGNATURE: Duration = Duration::from_secs(12 * 3600);
 
 pub(crate) fn open(
@@ -91,7 +92,7 @@ pub(crate) fn open(
     Ok(CloudBackend { bucket, store, versioning, signing, keys: None })
 }
 
-/// The address goes into the path of a request to IAM.
+/// Validates a service account's email address, which is inserted into the path of requests to IAM.
 fn email(account: &str) -> Result<String, SettingsError> {
     let account = account.trim();
     let plain = account.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"@._-".contains(&byte));
@@ -102,14 +103,18 @@ fn email(account: &str) -> Result<String, SettingsError> {
     Err(SettingsError::new("store.signing_account", remedy))
 }
 
-/// Makes `bare` use whichever service account's key is in `file`, beginning with that of `keyed`.
+/// Configures `bare` to reread the service account key from `file` whenever it changes. `keyed` is
+/// the same builder with the initial key.
 fn rereading(
     file: PathBuf,
     bare: GoogleCloudStorageBuilder,
     keyed: GoogleCloudStorageBuilder,
     setting: &'static str,
 ) -> Result<GoogleCloudStorageBuilder, SettingsError> {
-    let first = Held { value: Arc::new(keyed.build().map_err(|_| unusable(setting))?), end: None };
+    let first = CachedCredential {
+        value: Arc::new(keyed.build().map_err(|_| unusable(setting))?),
+        end: None,
+    };
     let builder = bare.clone();
     let parse = move |parts: &[String]| {
         let store = builder.clone().with_service_account_key(&parts[0]).build();
@@ -117,14 +122,14 @@ fn rereading(
     };
     let in_use = read_secret(&file).into_iter().collect();
     let files = KeyFiles::new(in_use, move || Ok(vec![read_secret(&file)?]), parse);
-    let key = Arc::new(Rotating::new(files, Some(first)));
+    let key = Arc::new(CredentialRefresher::new(files, Some(first)));
     Ok(bare
         .with_credentials(Arc::new(Bearer(key.clone())))
         .with_signing_credentials(Arc::new(PrivateKey(key))))
 }
 
 #[derive(Debug)]
-struct Bearer(Arc<Rotating<GoogleCloudStorage>>);
+struct Bearer(Arc<CredentialRefresher<GoogleCloudStorage>>);
 
 #[async_trait]
 impl CredentialProvider for Bearer {
@@ -136,7 +141,7 @@ impl CredentialProvider for Bearer {
 }
 
 #[derive(Debug)]
-struct PrivateKey(Arc<Rotating<GoogleCloudStorage>>);
+struct PrivateKey(Arc<CredentialRefresher<GoogleCloudStorage>>);
 
 #[async_trait]
 impl CredentialProvider for PrivateKey {
@@ -166,7 +171,8 @@ fn source(settings: &StoreSettings) -> Option<(&'static str, Source<'_>)> {
     environment.find(&files).map(|(name, path)| (name, Source::File(path.as_ref())))
 }
 
-/// Adds the credentials, and returns the longest lifetime that they can sign for, if they can sign.
+/// Adds the credentials to `builder`. Also returns the longest lifetime that they can sign a URL
+/// for, or `None` if they cannot sign.
 fn with_key(
     builder: GoogleCloudStorageBuilder,
     setting: &'static str,
@@ -175,7 +181,7 @@ fn with_key(
     let text = match source {
         Source::Text(text) => text.to_owned(),
         Source::File(path) => fs::read_to_string(path).map_err(|error| {
-            // A key pasted where its path belongs must not be shown.
+            // If the user pasted the key itself instead of its path, the error must not show it.
             let shown = if path.to_string_lossy().contains('{') {
                 "it".into()
             } else {

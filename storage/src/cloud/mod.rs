@@ -28,7 +28,7 @@ use object_store::{
 };
 use url::Url;
 
-use self::{failure::Failure, rotation::Held};
+use self::{failure::Failure, rotation::CachedCredential};
 use crate::{
     Backend, Condition, Entry, Fault, Key, Location, ObjectBody, SettingsError, StoreError,
     StoreSettings, Version,
@@ -89,7 +89,8 @@ impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
 /// How a store's versions are read from replies and sent in conditions.
 struct Versioning {
-    /// Picks the token out of a reply's ETag and version, or says why there is no usable one.
+    /// Extracts the version token from a reply's ETag and version, or returns why neither is
+    /// usable.
     from_reply: fn(Option<String>, Option<String>) -> Result<Version, String>,
     to_condition: fn(&Version) -> UpdateVersion,
 }
@@ -106,7 +107,7 @@ pub(crate) struct CloudBackend {
     store: Arc<dyn Store>,
     versioning: Versioning,
     signing: Option<Signing>,
-    /// On S3 and R2, the keys that sign.
+    /// The access keys that sign requests and URLs on S3 and R2. `None` on GCS.
     keys: Option<Arc<s3::Keys>>,
 }
 
@@ -136,7 +137,8 @@ fn check_url_lifetime(settings: &StoreSettings) -> Result<(), SettingsError> {
     Ok(())
 }
 
-/// Checks that `url` is a bare HTTP address, and gives it without a final slash.
+/// Checks that `url` is an HTTP or HTTPS URL without credentials, query or fragment, and returns it
+/// without a trailing slash.
 fn address(setting: &'static str, url: &Url) -> Result<String, SettingsError> {
     let bare = url.username().is_empty()
         && url.password().is_none()
@@ -150,7 +152,7 @@ fn address(setting: &'static str, url: &Url) -> Result<String, SettingsError> {
 }
 
 impl CloudBackend {
-    async fn current_key(&self) -> Result<Option<Held<AwsCredential>>, Failure> {
+    async fn current_key(&self) -> Result<Option<CachedCredential<AwsCredential>>, Failure> {
         let Some(keys) = &self.keys else { return Ok(None) };
         keys.current().await.map(Some)
     }
@@ -162,7 +164,7 @@ impl CloudBackend {
         key: &Key,
         range: Option<Range<u64>>,
     ) -> Result<Option<GetResult>, Failure> {
-        // Stores read offsets as signed numbers.
+        // Stores parse range offsets as signed 64-bit integers.
         let last = i64::MAX as u64;
         let range = range.map(|range| range.start.min(last - 1)..range.end.min(last));
         let options = GetOptions::new().with_range(range);
@@ -375,13 +377,13 @@ impl Backend for CloudBackend {
     ) -> Result<Option<Location>, Fault> {
         let Some(signing) = &self.signing else { return Ok(None) };
         let mut lifetime = lifetime.min(signing.longest);
-        let held = self.current_key().await?;
-        if let Some(held) = &held {
-            lifetime = lifetime.min(held.signs_for(now)?);
+        let cached = self.current_key().await?;
+        if let Some(cached) = &cached {
+            lifetime = lifetime.min(cached.signs_for(now)?);
         }
         let url = (signing.signer.signed_url(Method::GET, &self.bucket.path(key), lifetime).await)
             .map_err(Failure::from)?;
-        if self.current_key().await?.map(|held| held.end) != held.map(|held| held.end) {
+        if self.current_key().await?.map(|cached| cached.end) != cached.map(|cached| cached.end) {
             return Err(Fault::Transient("the credentials changed during the signing".into()));
         }
         let location = Location::new(String::from(url), now + lifetime);

@@ -1,7 +1,7 @@
 //! Credentials that change while the process runs.
 //!
-//! One task keeps them current, so a store call waits only when none are held. While the source
-//! fails, those that are held serve until their real end, and never longer.
+//! A background task refreshes them, so a store call waits only when no valid credentials are
+//! cached. If a refresh fails, the cached credentials are used until they expire, and never longer.
 
 use std::{fmt, fs, path::Path, sync::Arc, time::Duration};
 
@@ -16,25 +16,26 @@ use tokio::{
 
 use super::failure::Failure;
 
-/// A source is asked at most this often, however many calls wait for it.
+/// The shortest interval between fetches from a source, however many calls are waiting for
+/// credentials.
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
 /// The pause after a failure, and between readings of key files.
 pub(super) const SHORT_PAUSE: Duration = Duration::from_secs(3);
 const FETCH_TIME: Duration = Duration::from_secs(30);
 
-/// One set of credentials.
-pub(super) struct Held<T> {
+/// One set of credentials, and its expiry time if known.
+pub(super) struct CachedCredential<T> {
     pub(super) value: Arc<T>,
     pub(super) end: Option<DateTime<Utc>>,
 }
 
-impl<T> Clone for Held<T> {
+impl<T> Clone for CachedCredential<T> {
     fn clone(&self) -> Self {
         Self { value: self.value.clone(), end: self.end }
     }
 }
 
-impl<T> Held<T> {
+impl<T> CachedCredential<T> {
     fn is_usable(&self) -> bool {
         self.end.is_none_or(|end| Utc::now() < end)
     }
@@ -42,16 +43,16 @@ impl<T> Held<T> {
 
 #[async_trait]
 pub(super) trait Source<T>: Send + Sync {
-    /// What logs and errors call it.
+    /// The source's name in logs and errors.
     fn name(&self) -> &str;
 
-    /// New credentials, if there are any, and the pause before the next call. An error holds no
-    /// secret.
-    async fn fetch(&self) -> Result<(Option<Held<T>>, Duration), String>;
+    /// Returns new credentials, or `None` if they are unchanged, and how long to wait before the
+    /// next fetch. An error must not contain a secret.
+    async fn fetch(&self) -> Result<(Option<CachedCredential<T>>, Duration), String>;
 }
 
 struct State<T> {
-    held: Option<Held<T>>,
+    cached: Option<CachedCredential<T>>,
     failure: Option<String>,
 }
 
@@ -62,25 +63,28 @@ struct Shared<T> {
 }
 
 /// The current credentials of one source.
-pub(super) struct Rotating<T> {
+pub(super) struct CredentialRefresher<T> {
     shared: Arc<Shared<T>>,
     task: Mutex<Option<JoinHandle<()>>>,
 }
 
-impl<T: Send + Sync + 'static> Rotating<T> {
-    pub(super) fn new(source: impl Source<T> + 'static, held: Option<Held<T>>) -> Self {
-        let state = watch::Sender::new(State { held, failure: None });
+impl<T: Send + Sync + 'static> CredentialRefresher<T> {
+    pub(super) fn new(
+        source: impl Source<T> + 'static,
+        cached: Option<CachedCredential<T>>,
+    ) -> Self {
+        let state = watch::Sender::new(State { cached, failure: None });
         let shared = Shared { source: Box::new(source), state, wanted: Notify::new() };
         Self { shared: Arc::new(shared), task: Mutex::default() }
     }
 
-    pub(super) async fn get(&self) -> Result<Held<T>, Failure> {
+    pub(super) async fn get(&self) -> Result<CachedCredential<T>, Failure> {
         let mut state = self.shared.state.subscribe();
         self.start();
-        let usable = |state: &State<T>| state.held.clone().filter(Held::is_usable);
-        let held = usable(&state.borrow_and_update());
-        if let Some(held) = held {
-            return Ok(held);
+        let usable = |state: &State<T>| state.cached.clone().filter(CachedCredential::is_usable);
+        let cached = usable(&state.borrow_and_update());
+        if let Some(cached) = cached {
+            return Ok(cached);
         }
         self.shared.wanted.notify_waiters();
         state.changed().await.ok();
@@ -92,7 +96,8 @@ impl<T: Send + Sync + 'static> Rotating<T> {
         })
     }
 
-    /// A store is opened outside any runtime, and may outlive the first that uses it.
+    /// Starts the refresh task unless it is running. This is done lazily, because a store is opened
+    /// outside any tokio runtime and may outlive the first runtime that uses it.
     fn start(&self) {
         let mut task = self.task.lock();
         if task.as_ref().is_none_or(JoinHandle::is_finished) {
@@ -108,33 +113,33 @@ impl<T> Shared<T> {
             let fetched = fetched.unwrap_or_else(|_| Err("it did not answer in time".into()));
             let wanted = self.wanted.notified();
             let pause = fetched.as_ref().map_or(SHORT_PAUSE, |(_, pause)| *pause);
-            self.state.send_modify(|state| self.record(state, fetched.map(|(held, _)| held)));
+            self.state.send_modify(|state| self.record(state, fetched.map(|(cached, _)| cached)));
             sleep(LEAST_PAUSE).await;
             timeout(pause.saturating_sub(LEAST_PAUSE), wanted).await.ok();
         }
     }
 
-    fn record(&self, state: &mut State<T>, fetched: Result<Option<Held<T>>, String>) {
+    fn record(&self, state: &mut State<T>, fetched: Result<Option<CachedCredential<T>>, String>) {
         let source = self.source.name();
         match fetched {
-            Ok(Some(held)) if !held.is_usable() => {
+            Ok(Some(cached)) if !cached.is_usable() => {
                 let cause = "those that it gave have ended; check this machine's clock";
                 self.record(state, Err(cause.into()));
             }
-            Ok(Some(held)) => {
+            Ok(Some(cached)) => {
                 if state
-                    .held
+                    .cached
                     .as_ref()
-                    .is_none_or(|old| old.end.is_some_and(|e| Some(e) != held.end))
+                    .is_none_or(|old| old.end.is_some_and(|e| Some(e) != cached.end))
                 {
-                    let until = held.end.map(tracing::field::display);
+                    let until = cached.end.map(tracing::field::display);
                     tracing::info!(source, until, "got the store's credentials");
                 }
-                *state = State { held: Some(held), failure: None };
+                *state = State { cached: Some(cached), failure: None };
             }
             Ok(None) => state.failure = None,
             Err(cause) => {
-                if state.held.is_some() && state.failure.as_ref() != Some(&cause) {
+                if state.cached.is_some() && state.failure.as_ref() != Some(&cause) {
                     tracing::warn!(source, "cannot renew the store's credentials: {cause}");
                 }
                 state.failure = Some(cause);
@@ -143,13 +148,13 @@ impl<T> Shared<T> {
     }
 }
 
-impl<T> Drop for Rotating<T> {
+impl<T> Drop for CredentialRefresher<T> {
     fn drop(&mut self) {
         self.task.get_mut().iter().for_each(JoinHandle::abort);
     }
 }
 
-impl<T> fmt::Debug for Rotating<T> {
+impl<T> fmt::Debug for CredentialRefresher<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.shared.source.name())
     }
@@ -158,8 +163,8 @@ impl<T> fmt::Debug for Rotating<T> {
 type Read = dyn Fn() -> Result<Vec<String>, String> + Send + Sync;
 type Parse<T> = dyn Fn(&[String]) -> Result<T, String> + Send + Sync;
 
-/// A key whose parts are in files. A change counts once two readings in a row agree, so that an id
-/// is not paired with the secret that is about to be replaced.
+/// A key whose parts are read from files. A change is accepted only when two consecutive reads
+/// agree, so that a new id is not paired with an old secret during a rotation.
 pub(super) struct KeyFiles<T> {
     read: Arc<Read>,
     parse: Box<Parse<T>>,
@@ -183,7 +188,7 @@ impl<T: Send + Sync> Source<T> for KeyFiles<T> {
         "the key's files"
     }
 
-    async fn fetch(&self) -> Result<(Option<Held<T>>, Duration), String> {
+    async fn fetch(&self) -> Result<(Option<CachedCredential<T>>, Duration), String> {
         let read = self.read.clone();
         let read = tokio::task::spawn_blocking(move || read()).await;
         let read = read.map_err(|error| error.to_string())??;
@@ -195,7 +200,7 @@ impl<T: Send + Sync> Source<T> for KeyFiles<T> {
         let value = Arc::new((self.parse)(&read)?);
         *in_use = read;
         tracing::info!("the store's key has changed, and the new one is in use");
-        Ok((Some(Held { value, end: None }), SHORT_PAUSE))
+        Ok((Some(CachedCredential { value, end: None }), SHORT_PAUSE))
     }
 }
 

@@ -40,9 +40,9 @@ const UPLOAD_CHUNK_BYTES: usize = 128 * 1024;
 const DRAIN: Duration = Duration::from_secs(2);
 /// Shorter than the 20 s after which S3 closes an idle connection.
 const IDLE_CONNECTION: Duration = Duration::from_secs(15);
-/// `object_store` has this address built in.
+/// The IAM address that is hard-coded in `object_store`.
 const IAM: &str = "https://iamcredentials.googleapis.com";
-/// gcloud's own variable for another address, such as that of a private endpoint.
+/// The gcloud variable that overrides the IAM address, for example with a private endpoint.
 const IAM_OVERRIDE: &str = "CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS";
 const MAX_ERROR_BYTES: usize = 16 * 1024;
 const MAX_LISTING_BYTES: usize = 16 * 1024 * 1024;
@@ -154,7 +154,8 @@ impl Transport {
             return Err(Failure::reply(host, purpose, reply.status(), reply.headers(), &body));
         }
         if is_listing {
-            // `object_store` would read any other document as an empty listing.
+            // Check that the reply is a listing, because `object_store` would parse any other
+            // document as an empty one.
             let body = read_up_to(&mut reply, MAX_LISTING_BYTES, &host).await?;
             if !String::from_utf8_lossy(&body).contains("</ListBucketResult>") {
                 let cause = format!("{host} did not answer with a listing; check store.endpoint");
@@ -216,7 +217,8 @@ async fn read_up_to(reply: &mut Response, limit: usize, host: &str) -> Result<Ve
     Ok(body)
 }
 
-/// GCS may send an encoded object without `Content-Length`, which `object_store` requires.
+/// Derives the body's length from other headers. GCS may send an encoded object without
+/// `Content-Length`, which `object_store` requires.
 fn implied_length(headers: &HeaderMap) -> Option<u64> {
     let Some(range) = headers.get(CONTENT_RANGE) else {
         return headers.get("x-goog-stored-content-length")?.to_str().ok()?.parse().ok();

@@ -19,16 +19,19 @@ use super::{
 };
 use crate::{Entropy, Fault, Key, SystemEntropy};
 
-/// Holds the store's random id. Without it, an unmounted volume would look like an empty store.
+/// The file that contains the store's random id. Without this check, an unmounted volume would look
+/// like an empty store.
 const MARKER: &str = ".pubgate-store";
 const LOCKS: &str = ".locks";
 /// Files being written, each locked by its writer.
 const STAGING: &str = ".staging";
 const CLOCK: &str = ".clock";
 
-/// The wait is bounded because a suspended process keeps its locks, and each waiter takes a thread.
+/// The longest wait for a key's lock. It is bounded because a suspended process keeps its locks,
+/// and each waiter occupies a thread.
 const LOCK_WAIT: Duration = Duration::from_millis(1500);
-/// How often a rename is tried while others keep removing its folder for being empty.
+/// How many times a rename is tried. Other processes may remove the target folder in between,
+/// because it is empty.
 const RENAME_ATTEMPTS: usize = 32;
 
 /// Flushes the entries of a folder to the disk. Tests pass one that fails or stalls.
@@ -40,13 +43,13 @@ pub(super) struct Directory {
     sync: SyncFolder,
 }
 
-/// A synced file that has no key yet. It is removed when dropped.
-struct Staged {
+/// A synced temporary file that has not been renamed to its key yet. It is removed when dropped.
+struct StagedFile {
     path: PathBuf,
     file: File,
 }
 
-impl Drop for Staged {
+impl Drop for StagedFile {
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
     }
@@ -56,7 +59,8 @@ fn random_name() -> String {
     format!("{:032x}", SystemEntropy.next())
 }
 
-/// `EIO`, the one error after which POSIX does not say whether a rename or an unlink took effect.
+/// Whether `error` is `EIO`. Only after that error does POSIX leave it unspecified whether a rename
+/// or an unlink took effect.
 fn is_device_error(error: &io::Error) -> bool {
     error.raw_os_error() == Some(5)
 }
@@ -73,7 +77,8 @@ impl Directory {
         directory.remove_abandoned_files()?;
         let marker = root.join(MARKER);
         if !marker.try_exists()? {
-            // The marker comes last, so that a start which fails here is repeated in full.
+            // Write the marker last, so that the next start repeats the whole initialization if
+            // this one fails.
             directory.sync_path_to_root()?;
             fs::rename(&directory.stage(random_name().as_bytes())?.path, &marker)?;
         }
@@ -81,8 +86,8 @@ impl Directory {
         Ok(directory)
     }
 
-    /// Syncs the root and the folders above it, any of which may be new. Only a device error counts:
-    /// a folder that we may not open, or whose file system cannot sync, is not one that we created.
+    /// Syncs the root and its ancestors, any of which may be newly created. Only a device error is
+    /// reported: if we cannot open a folder, or its file system cannot sync, we did not create it.
     fn sync_path_to_root(&self) -> io::Result<()> {
         let mut errors = self.root.ancestors().filter_map(|folder| (self.sync)(folder).err());
         errors.find(is_device_error).map_or(Ok(()), Err)
@@ -115,7 +120,7 @@ impl Directory {
         }
     }
 
-    /// The fault for an error that changed no key.
+    /// Converts an I/O error after which no key has changed.
     pub(super) fn fault(&self, error: &io::Error) -> Fault {
         let cause = format!("{}: {error}", self.root.display());
         match error.kind() {
@@ -125,7 +130,8 @@ impl Directory {
         }
     }
 
-    /// The key's file and its size. A folder is not a key.
+    /// Opens the key's file, and returns it with its size. Returns `None` if the path is missing or
+    /// is a folder.
     pub(super) fn open_key(&self, key: &Key) -> io::Result<Option<(File, u64)>> {
         let Some(file) = if_present(File::open(self.root.join(key.as_str())))? else {
             return Ok(None);
@@ -134,7 +140,8 @@ impl Directory {
         Ok(metadata.is_file().then_some((file, metadata.len())))
     }
 
-    /// Replaces the key's file if `allowed`, which is called under the key's lock.
+    /// Replaces the key's file if `allowed` returns true, and returns whether it did. `allowed` is
+    /// called while the key is locked.
     pub(super) fn write_if(
         &self,
         key: &Key,
@@ -156,7 +163,8 @@ impl Directory {
         let fault = |error| self.fault(&error);
         let mut lock = self.lock(key).map_err(fault)?;
         if self.open_key(key).map_err(fault)?.is_some() {
-            // The mark needs free space, and a full disk must not prevent a delete.
+            // Ignore a failure to mark the key. Marking needs free space, and a full disk must not
+            // prevent a delete.
             lock.mark_unsynced(key).ok();
             self.finish_change(&lock, key, fs::remove_file(self.root.join(key.as_str())))?;
         }
@@ -168,7 +176,8 @@ impl Directory {
         Ok(())
     }
 
-    /// Makes sure that what the caller has just seen of `key` is on disk. It never waits for a lock.
+    /// Ensures that the state of `key` that the caller has just read is durable on disk. It never
+    /// waits for a lock.
     pub(super) fn ensure_synced(&self, key: &Key) -> io::Result<()> {
         let file = self.lock_file(key);
         if !file.names(key)? {
@@ -176,7 +185,7 @@ impl Directory {
         }
         match file.lock(Duration::ZERO) {
             Ok(Some(mut lock)) => lock.finish_earlier_change(|key| self.sync_folders(key)),
-            // The writer is still at work, or the file system has become read-only.
+            // The writer still holds the lock, or the file system has become read-only.
             Ok(None) | Err(_) => self.sync_folders(key),
         }
     }
@@ -190,13 +199,14 @@ impl Directory {
         synced.map_err(|error| io::Error::new(error.kind(), format!("syncing a folder: {error}")))
     }
 
-    /// The file system's time, which on a network mount is the server's. It needs no free space.
+    /// Returns the file system's time, which on a network mount is the server's. This works even on
+    /// a full disk.
     pub(super) fn time(&self) -> io::Result<DateTime<Utc>> {
         Ok(File::create(self.root.join(CLOCK))?.metadata()?.modified()?.into())
     }
 
-    /// Syncs a rename or an unlink whose outcome is `changed`. The key stays marked if the change
-    /// may have happened and is not synced.
+    /// Syncs the folders after a rename or an unlink, whose result is `changed`. The key stays
+    /// marked as unsynced if the change may have happened but was not synced.
     fn finish_change(&self, lock: &Lock, key: &Key, changed: io::Result<()>) -> Result<(), Fault> {
         let unclear = |error| Fault::Unclear(format!("{}: {error}", self.root.display()));
         let outcome = match changed {
@@ -204,7 +214,7 @@ impl Directory {
             Err(error) if is_device_error(&error) => return Err(unclear(error)),
             Err(error) => Err(self.fault(&error)),
         };
-        // A mark that stays only costs the next reader a sync.
+        // Ignore a failure to clear the mark, which only costs the next reader an extra sync.
         lock.mark_synced().ok();
         outcome
     }
@@ -215,9 +225,9 @@ impl Directory {
         key.match_indices('/').map(|(end, _)| self.root.join(&key[..end]))
     }
 
-    fn stage(&self, body: &[u8]) -> io::Result<Staged> {
+    fn stage(&self, body: &[u8]) -> io::Result<StagedFile> {
         let path = self.root.join(STAGING).join(random_name());
-        let mut staged = Staged { file: File::create_new(&path)?, path };
+        let mut staged = StagedFile { file: File::create_new(&path)?, path };
         staged.file.lock()?;
         staged.file.write_all(body)?;
         staged.file.sync_all()?;
@@ -236,7 +246,8 @@ impl Directory {
         Ok(lock)
     }
 
-    /// Folders are created one by one, so that a root which has vanished is not created again.
+    /// Renames `staged` to the key's path. Missing folders are created one by one, so that a root
+    /// which has vanished is not recreated.
     fn rename(&self, staged: &Path, key: &Key) -> io::Result<()> {
         let target = self.root.join(key.as_str());
         for _ in 1..RENAME_ATTEMPTS {

@@ -18,13 +18,14 @@ use super::{if_present, version_of};
 use crate::{Entry, Key, Version};
 
 const LARGE_FOLDER: usize = 1000;
-/// A file's version is its digest, so a listing gives it only for files up to this size.
+/// The largest file whose version is included in a listing. The version is a digest, so computing
+/// it means reading the file.
 const LARGEST_TAGGED: u64 = 64 << 10;
 const CACHED_FOR: Duration = Duration::from_secs(5);
 const CACHED_FOLDERS: usize = 8;
 
-/// The sorted names in a folder. A subfolder's name ends in `/`, so that it sorts where its keys
-/// do.
+/// The sorted names in a folder. A subfolder's name ends in `/`, so that it sorts in the same
+/// position as the keys inside it.
 type Names = Arc<[Box<str>]>;
 
 #[derive(Default)]

@@ -1,8 +1,10 @@
-//! The lock of a key, whose file also names the key while a change to it is not yet synced.
+//! Per-key locks. A lock file also contains the key's name while a change to the key is not yet
+//! synced.
 //!
-//! Locks belong to the kernel, so they end with the process that held them. The name stays in the
-//! file when a sync fails or the process dies, which tells every other process to sync that key
-//! before relying on it. The name need not survive a power cut, since whatever does is on disk.
+//! These are kernel file locks, so they are released when their process dies. If a sync fails or
+//! the process dies, the name stays in the file, which tells other processes to sync that key
+//! before relying on it. The name need not survive a power cut, because any change that survives
+//! one is already on disk.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -61,14 +63,15 @@ impl Lock {
         if self.0.read_to_end(&mut named)? == 0 {
             return Ok(());
         }
-        // Text that is no key was cut short before its change began, or by a power cut.
+        // Text that is not a valid key was truncated, either before its change began or by a power
+        // cut. Neither case needs a sync.
         if let Ok(key) = Key::parse(&String::from_utf8_lossy(&named)) {
             sync(&key)?;
         }
         self.mark_synced()
     }
 
-    /// Names `key` in the file. This must precede the change.
+    /// Writes the name of `key` to the lock file. Call this before changing the key.
     pub(super) fn mark_unsynced(&mut self, key: &Key) -> io::Result<()> {
         self.0.write_all(key.as_str().as_bytes())
     }

@@ -1,6 +1,6 @@
 //! A store in a directory, shared safely by any number of processes.
 //!
-//! A write is whole or absent after a crash. A write or a delete is on disk before it is
+//! A write is atomic, even across a crash. A write or a delete is on disk before it is
 //! acknowledged, and before any read of its key reports it; only a listing can show it sooner.
 //!
 //! Keys are plain files. The store's own files have names that start with a dot, which no key does.
@@ -79,7 +79,8 @@ impl LocalBackend {
         .await
     }
 
-    /// Opens the key's file for `work`, once its presence or absence is known to be on disk.
+    /// Opens the key's file and passes it to `work`, after making sure that the file's presence or
+    /// absence is durable on disk. Returns `None` if the key is missing.
     async fn read_key<T: Send + 'static>(
         &self,
         key: &Key,
@@ -168,7 +169,8 @@ impl Backend for LocalBackend {
             let wanted = || Ok(overwrite || directory.open_key(&key)?.is_none());
             let fault = |error| directory.fault(&error);
             let written = wanted().map_err(fault)? && directory.write_if(&key, &body, wanted)?;
-            // The first writer may have been killed before it synced the folders.
+            // If the object already existed, its writer may have been killed before it synced the
+            // folders.
             if written { Ok(()) } else { directory.sync_folders(&key).map_err(fault) }
         })
         .await

@@ -3,14 +3,15 @@
 //! A commit takes effect at most once, and the outcome that it reports is true. The outcome is
 //! known only when the store acknowledges the write, or when a read shows that the record has
 //! changed. A failed condition proves nothing, because our own earlier attempt may have caused it.
-//! A read that still shows the base proves nothing either, because that attempt may still arrive.
+//! A read that shows the record unchanged proves nothing either, because that attempt may still
+//! reach the store.
 
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::Instant;
 
 use super::{
     Record, Repository,
-    record::{MAX_RECORD_BYTES, Stored, decode},
+    record::{MAX_RECORD_BYTES, StoredRecord, decode},
     retry::{HEDGE_AFTER, hedged, unavailable, until},
 };
 use crate::{Condition, Fault, Key, StoreError};
@@ -38,7 +39,7 @@ impl Repository {
         base: Option<&Record<T>>,
         body: T,
     ) -> Result<Commit<T>, StoreError> {
-        let ours = Stored::following(base, self.fresh_id(), body);
+        let ours = StoredRecord::following(base, self.fresh_id(), body);
         let bytes = ours.encode(key)?;
         let mut condition = condition_on(base);
         let mut budget = self.budget();
@@ -51,7 +52,8 @@ impl Repository {
             let put = || self.backend.put(key, bytes.clone(), &condition);
             let sent_at = Instant::now();
             let put = until(budget.deadline, hedged(&put)).await;
-            // A second attempt was started, so one of the two was abandoned and may still arrive.
+            // After `HEDGE_AFTER` a second attempt was started, so one of the two was abandoned and
+            // may still reach the store.
             in_doubt |= sent_at.elapsed() >= HEDGE_AFTER;
             let get = || self.backend.get(key, MAX_RECORD_BYTES);
             let (fault, found) = match put {
@@ -99,10 +101,11 @@ fn write_id<T>(record: Option<&Record<T>>) -> Option<&str> {
     record.map(|record| record.write_id.as_str())
 }
 
-/// Works out a commit's outcome from a record that is no longer its base. Returns `None` if the
-/// record's list of recent writes does not show whether ours took effect.
+/// Determines a commit's outcome from `current`, a record that differs from the commit's base.
+/// Returns `None` if the record's list of recent writes does not show whether our write took
+/// effect.
 fn outcome_from<T>(
-    ours: &Stored<T>,
+    ours: &StoredRecord<T>,
     base: Option<&Record<T>>,
     current: Option<Record<T>>,
     in_doubt: bool,

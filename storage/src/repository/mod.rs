@@ -101,8 +101,8 @@ impl Repository {
         self.retry("reading", &"the store's clock", || self.backend.time()).await
     }
 
-    /// A URL that fetches `key` for `lifetime`, or for less if the credentials may expire sooner.
-    /// `None` means that this store cannot sign. The key is not looked up.
+    /// Signs a URL for `key` that is valid for `lifetime`, or less if the credentials may expire
+    /// sooner. Returns `None` if this store cannot sign. It does not check that the key exists.
     pub async fn sign(
         &self,
         key: &Key,

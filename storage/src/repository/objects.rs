@@ -27,7 +27,7 @@ impl Repository {
         self.upload(key, body, false).await
     }
 
-    /// Stores a zstd-encoded object over whatever is there.
+    /// Stores a zstd-encoded object, overwriting any existing one.
     pub async fn repair_object(&self, key: &Key, body: Bytes) -> Result<(), StoreError> {
         self.upload(key, body, true).await
     }

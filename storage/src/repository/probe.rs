@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Commit, Record, Repository};
 use crate::{Condition, Key, ProbeError, StoreError};
 
-/// No probe is still running after this long, so its keys were left by a crash.
+/// The age at which a probe key is assumed to be left over from a crash. No probe runs this long.
 const ABANDONED_AFTER: TimeDelta = TimeDelta::hours(1);
 const SWEPT_PER_PROBE: usize = 100;
 
@@ -85,7 +85,8 @@ impl Repository {
         }
     }
 
-    /// Whether the store accepts a write, which callers send with a false condition.
+    /// Sends a write with a `condition` that should fail, and returns whether the store accepted it
+    /// anyway.
     async fn accepts(&self, key: &Key, condition: &Condition) -> Result<bool, StoreError> {
         let put = || self.backend.put(key, Bytes::from_static(b"{}"), condition);
         Ok(self.retry("writing", key, put).await?.is_some())

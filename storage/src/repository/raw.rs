@@ -1,11 +1,12 @@
-//! Records as bytes, for copying a store and mending a damaged one. Every write here is conditional.
+//! Reads and writes records as raw bytes, for copying a store and repairing damaged records. Every
+//! write here is conditional.
 
 use bytes::Bytes;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::Repository;
-use super::record::{MAX_RECORD_BYTES, Stored, descends};
+use super::record::{MAX_RECORD_BYTES, StoredRecord, descends};
 use crate::{Condition, Key, StoreError, Version};
 
 /// What [`Repository::copy_record`] did.
@@ -14,19 +15,21 @@ use crate::{Condition, Key, StoreError, Version};
 pub enum RecordCopy {
     Written,
     AlreadyThere,
-    /// The key holds a record that is not an earlier state of this one, and was left as it is.
+    /// The destination was left unchanged, because its record is not an earlier state of the source
+    /// record.
     Conflict,
 }
 
 #[doc(hidden)]
 impl Repository {
-    /// A record's bytes, whether or not they can be parsed.
+    /// Reads a record's bytes and version without parsing them. Returns `None` if the key is
+    /// missing.
     pub async fn read_raw(&self, key: &Key) -> Result<Option<(Bytes, Version)>, StoreError> {
         self.retry("reading", key, || self.backend.get(key, MAX_RECORD_BYTES)).await
     }
 
-    /// Stores another store's record unchanged, and reads it back. Without `overwrite`, it replaces
-    /// only an earlier state of the same record.
+    /// Writes a record from another store byte for byte, and reads it back. Without `overwrite`, an
+    /// existing record is replaced only if it is an earlier state of the same record.
     pub async fn copy_record(
         &self,
         key: &Key,
@@ -45,8 +48,8 @@ impl Repository {
         Ok(if is_there { RecordCopy::Written } else { RecordCopy::Conflict })
     }
 
-    /// Replaces a record that is not even JSON, and returns whether it did. One that is JSON stays,
-    /// because a later release may have written it.
+    /// Replaces a record that is not valid JSON with `body`, and returns whether it did. Valid JSON
+    /// is never replaced, because a later release may have written it.
     pub async fn replace_damaged<T: Serialize + DeserializeOwned>(
         &self,
         key: &Key,
@@ -56,7 +59,7 @@ impl Repository {
         if there.len() > MAX_RECORD_BYTES || serde_json::from_slice::<IgnoredAny>(&there).is_ok() {
             return Ok(false);
         }
-        let bytes = Stored::following(None, self.fresh_id(), body).encode(key)?;
+        let bytes = StoredRecord::following(None, self.fresh_id(), body).encode(key)?;
         self.write_and_read_back(key, bytes, &Condition::Unchanged(version)).await
     }
 

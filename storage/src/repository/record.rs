@@ -34,7 +34,7 @@ pub struct Record<T> {
 
 /// A record's JSON form. The version is not part of it, because the store assigns that.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Stored<T> {
+pub(super) struct StoredRecord<T> {
     format_version: u64,
     pub(super) write_id: String,
     pub(super) sequence: u64,
@@ -43,7 +43,7 @@ pub(super) struct Stored<T> {
     body: T,
 }
 
-impl<T> Stored<T> {
+impl<T> StoredRecord<T> {
     pub(super) fn following(base: Option<&Record<T>>, write_id: String, body: T) -> Self {
         let earlier =
             base.iter().flat_map(|base| [&base.write_id].into_iter().chain(&base.previous));
@@ -62,8 +62,9 @@ impl<T> Stored<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Stored<T> {
-    /// Fails if the record could not be read back, because no commit could ever replace it.
+impl<T: Serialize + DeserializeOwned> StoredRecord<T> {
+    /// Serializes the record. Fails if the result could not be parsed again, because no commit
+    /// could ever replace such a record.
     pub(super) fn encode(&self, key: &Key) -> Result<Bytes, StoreError> {
         let unwritable = |cause| StoreError::Unreadable(format!("{key} was not written: {cause}"));
         let bytes = serde_json::to_vec(self).map_err(|error| unwritable(error.to_string()))?;
@@ -72,7 +73,7 @@ impl<T: Serialize + DeserializeOwned> Stored<T> {
     }
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<Stored<T>, String> {
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<StoredRecord<T>, String> {
     #[derive(Deserialize)]
     struct Format {
         format_version: u64,
@@ -89,8 +90,8 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<Stored<T>, String> {
     }
 }
 
-/// Whether `later` is a later state of the record `earlier`. If it no longer lists the write that made
-/// `earlier`, its higher sequence decides.
+/// Whether `later` is a later state of the record `earlier`. If `later` no longer lists the write
+/// id of `earlier`, a higher sequence number is enough.
 pub(super) fn descends(later: &[u8], earlier: &[u8]) -> bool {
     #[derive(Deserialize)]
     struct AnyBody {}

@@ -14,7 +14,8 @@ const CALL_TIME: Duration = Duration::from_secs(4);
 /// An attempt with no answer after this long may be on a dead connection, so a second is started.
 pub(super) const HEDGE_AFTER: Duration = Duration::from_secs(2);
 const MAX_ATTEMPTS: u32 = 5;
-/// Each pause is three times the last, so that five attempts outlast an outage of one second.
+/// The first pause between attempts. Each pause is three times the previous one, so that five
+/// attempts outlast a one-second outage.
 const FIRST_PAUSE: Duration = Duration::from_millis(30);
 /// R2 and GCS accept one write a second to each key.
 const THROTTLED_PAUSE: Duration = Duration::from_secs(1);
@@ -27,7 +28,8 @@ pub(super) struct Budget<'a> {
 }
 
 impl Budget<'_> {
-    /// Waits before the next attempt. Returns false, without waiting, if there is to be none.
+    /// Waits before the next attempt. Returns false, without waiting, if the call should not be
+    /// retried.
     pub(super) async fn pause_after(&mut self, fault: &Fault) -> bool {
         let backoff = FIRST_PAUSE * 3u32.pow(self.failures);
         self.failures += 1;
@@ -60,8 +62,9 @@ impl Budget<'_> {
     }
 }
 
-/// Retries a read for up to `time`. Unlike [`Budget::retry`], it waits for a slow attempt.
-pub(crate) async fn patiently<T, F>(time: Duration, call: impl Fn() -> F) -> Result<T, Fault>
+/// Retries a read for up to `time`. Unlike [`Budget::retry`], it does not start a second attempt
+/// while a slow one is running.
+pub(crate) async fn retry_unhedged<T, F>(time: Duration, call: impl Fn() -> F) -> Result<T, Fault>
 where
     F: Future<Output = Result<T, Fault>>,
 {
@@ -87,7 +90,8 @@ pub(super) async fn hedged<F: Future>(call: &impl Fn() -> F) -> F::Output {
     }
 }
 
-/// Abandons an attempt at `deadline`. What it had sent may still take effect.
+/// Runs `attempt`, and abandons it at `deadline`. A request that was already sent may still take
+/// effect.
 pub(super) async fn until<T>(
     deadline: Instant,
     attempt: impl Future<Output = Result<T, Fault>>,

@@ -1,4 +1,4 @@
-//! Outside issuers, simulated by a server on loopback.
+//! Tests of external issuers, which a server on loopback simulates.
 
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa;

@@ -2,7 +2,8 @@
 //!
 //! A scope that is in use is reread in the background, so a warm call waits on no store call and a
 //! change arrives within `cache.revalidate`. While the store is down, the last state is served. A
-//! scope in which nothing was ever applied is not cached, so a first deployment shows at once.
+//! scope in which nothing was ever applied is not cached, so a first deployment is visible
+//! immediately.
 
 mod namespaces;
 mod refresh;
@@ -39,9 +40,11 @@ pub(crate) struct KnownScope {
 
 pub(super) struct HostedScopes {
     slots: Mutex<LruCache<ScopeId, Slot>>,
-    /// How many times this replica has written to any history. It changes only under the lock above.
+    /// How many times this replica has written to any history. It changes only while `slots` is
+    /// locked.
     writes: AtomicU64,
-    /// By scope and [`Slot::written`], so that no caller joins a read from before a local write.
+    /// The running reads, keyed by scope and [`Slot::written`], so that no caller joins a read that
+    /// began before a local write.
     reads: SingleFlight<(ScopeId, u64), Arc<ScopeHistories>>,
     /// The names of all history records, and when they were listed.
     names: Mutex<Option<(DateTime<Utc>, Names)>>,
@@ -55,9 +58,10 @@ struct Slot {
     read_at: Option<DateTime<Utc>>,
     reading_since: Option<DateTime<Utc>>,
     last_read_failed: bool,
-    /// Whether the latest survey stood in for a read.
-    was_upheld: bool,
-    /// A read counts only if it began when [`HostedScopes::writes`] was at least this.
+    /// Whether the latest survey confirmed the records, which makes a reread unnecessary.
+    was_confirmed: bool,
+    /// The value of [`HostedScopes::writes`] after the last local write that affects this scope. A
+    /// read that began at a lower count is ignored.
     written: u64,
 }
 
@@ -84,8 +88,9 @@ impl HostedScopes {
         *self.names.lock() = None;
     }
 
-    /// Notes this replica's write to a history, so that it holds here even if the store then fails.
-    /// The next call reads the store, which also settles a write whose outcome is unknown.
+    /// Caches this replica's write to a history, so that the replica serves it even if the store
+    /// then goes down. The next call rereads the store, which also resolves a write whose outcome
+    /// is unknown.
     pub(super) fn note_write(
         &self,
         id: &HistoryId,
@@ -118,8 +123,8 @@ impl Slot {
 }
 
 impl Histories {
-    /// A scope's histories, no older than `cache.revalidate` unless the store is down. If the cached
-    /// state does not satisfy `suffices`, the store is read first.
+    /// Returns a scope's histories, no older than `cache.revalidate` unless the store is down. If
+    /// `suffices` returns false for the cached state, the store is read first.
     pub(crate) async fn known_scope(
         self: &Arc<Self>,
         id: &ScopeId,
@@ -140,7 +145,8 @@ impl Histories {
             let histories = self.hosted.slots.lock().peek(id)?.histories.clone();
             Some(KnownScope { histories, is_store_up: false })
         };
-        // A read that began before this call may have missed an apply, so a second one follows it.
+        // A shared read that began before this call may have missed an apply, so it is followed by
+        // a second read.
         let mut has_waited = false;
         loop {
             let flight = self.reload_scope(id);
@@ -176,8 +182,8 @@ impl Histories {
         })
     }
 
-    /// Caches the result of a read that `began` after `writes` local writes, and returns the state
-    /// to serve.
+    /// Caches the result of a read, and returns the state to serve. `began` is when the read
+    /// started, and `writes` is the count of local writes at that time.
     fn remember_scope(
         &self,
         id: ScopeId,
@@ -186,7 +192,8 @@ impl Histories {
         writes: u64,
     ) -> Result<Arc<ScopeHistories>, Error> {
         let now = self.runtime.now();
-        // A slow read is dated from shortly before its end, or its result would already be too old.
+        // Timestamp a slow read shortly before its end. Otherwise its result would already be too
+        // old to serve.
         let read_at = Some(began.max(now - SHORT_READ));
         let mut slots = self.hosted.slots.lock();
         match (slots.peek_mut(&id), &read) {
@@ -211,7 +218,7 @@ impl Histories {
                         read_at,
                         reading_since: None,
                         last_read_failed: false,
-                        was_upheld: false,
+                        was_confirmed: false,
                         written: writes,
                     },
                 );
@@ -222,8 +229,9 @@ impl Histories {
     }
 }
 
-/// The wires' records are not read at one instant. So a read can miss an apply in one wire, see a later
-/// withdrawal in another, and show nothing as hosted although something always was.
+/// Whether `histories` may be an inconsistent snapshot. The wires' records are not read atomically,
+/// so a read can miss an apply in one wire and see a later withdrawal in another. It then shows no
+/// hosted entry, although there always was one.
 fn may_be_torn(histories: &ScopeHistories) -> bool {
     histories.hosted().is_none() && histories.records().len() > 1
 }

@@ -12,8 +12,9 @@ use crate::history::Histories;
 use crate::runtime::is_within;
 
 impl Histories {
-    /// The namespaces that have a history in `scope`, from a listing no older than
-    /// `cache.revalidate`. While the store is down, these are the ones that this replica has cached.
+    /// Returns the namespaces that have a history in `scope`, from a listing no older than
+    /// `cache.revalidate`. While the store is down, it returns the namespaces that this replica has
+    /// cached.
     pub(crate) async fn namespaces_in(&self, scope: &str) -> BTreeSet<String> {
         let Ok(names) = self.history_names().await else {
             let slots = self.hosted.slots.lock();

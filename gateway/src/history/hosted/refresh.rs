@@ -1,5 +1,6 @@
-//! Keeps hosted calls off the store. Many scopes in use are checked together, by a survey of their
-//! histories. Any other is reread before `cache.revalidate` has passed.
+//! Refreshes cached scopes in the background, so that hosted calls do not wait for the store. When
+//! many scopes are in use, one survey checks them together. A scope that no survey confirms is
+//! reread before `cache.revalidate` has passed.
 
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ impl Histories {
     }
 
     fn is_due(&self, slot: &Slot, now: DateTime<Utc>) -> bool {
-        !slot.was_read_within(self.watcher.reread_after(slot.was_upheld), now)
+        !slot.was_read_within(self.watcher.reread_after(slot.was_confirmed), now)
     }
 
     async fn keep_surveying(&self) {
@@ -60,14 +61,15 @@ impl Histories {
                 .collect();
             let survey = self.watcher.survey(names.concat()).await;
             for ((id, histories), names) in watched.iter().zip(names) {
-                let is_upheld = Wire::all().zip(&names).all(|(wire, name)| {
-                    survey.upholds(name, histories.record(wire).map(|record| record.version()))
+                let is_confirmed = Wire::all().zip(&names).all(|(wire, name)| {
+                    survey.confirms(name, histories.record(wire).map(|record| record.version()))
                 });
                 let mut slots = self.hosted.slots.lock();
                 let Some(slot) = slots.peek_mut(id) else { continue };
-                // After a local write, whose outcome may be unknown, only a read counts.
-                slot.was_upheld = is_upheld && slot.read_at.is_some();
-                if slot.was_upheld && Arc::ptr_eq(&slot.histories, histories) {
+                // The outcome of a local write may be unknown, so after one the slot needs a real
+                // read and a survey is not enough.
+                slot.was_confirmed = is_confirmed && slot.read_at.is_some();
+                if slot.was_confirmed && Arc::ptr_eq(&slot.histories, histories) {
                     slot.read_at = slot.read_at.max(Some(survey.as_of));
                     slot.last_read_failed = !survey.is_store_up;
                 }

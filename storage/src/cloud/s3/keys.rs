@@ -1,4 +1,4 @@
-//! Which access key signs, and how long its signatures hold.
+//! Selects the access key, and determines how long its signatures stay valid.
 //!
 //! A key comes from the first source that is present. Sources are never combined.
 
@@ -15,11 +15,11 @@ use crate::{
     cloud::{
         LONGEST_SIGNATURE,
         failure::Failure,
-        rotation::{Held, KeyFiles, Rotating, read_secret},
+        rotation::{CachedCredential, CredentialRefresher, KeyFiles, read_secret},
     },
 };
 
-/// The lifetime of URLs that are signed by a temporary key whose end is not known.
+/// The lifetime of URLs signed with a temporary key whose expiry is unknown.
 const TEMPORARY_SIGNATURE: Duration = Duration::from_secs(300);
 const SETTINGS: [&str; 3] = [
     "store.credentials.access_key_id",
@@ -28,24 +28,27 @@ const SETTINGS: [&str; 3] = [
 ];
 
 pub(in crate::cloud) enum Keys {
-    Fixed(Held<AwsCredential>),
-    Rotating(Rotating<AwsCredential>),
+    Fixed(CachedCredential<AwsCredential>),
+    Rotating(CredentialRefresher<AwsCredential>),
 }
 
 impl Keys {
     pub(super) fn new(settings: &StoreSettings, region: &str) -> Result<Self, SettingsError> {
-        let Some(given) = Given::find(settings)? else {
-            return Ok(Self::Rotating(Rotating::new(Role::new(settings, region)?, None)));
+        let Some(key) = AccessKey::find(settings)? else {
+            return Ok(Self::Rotating(CredentialRefresher::new(
+                Role::new(settings, region)?,
+                None,
+            )));
         };
-        let held = Held { value: Arc::new(given.credential()), end: given.end };
+        let cached = CachedCredential { value: Arc::new(key.credential()), end: key.end };
         let named = &settings.credentials;
         let files =
             [&named.access_key_id_file, &named.secret_access_key_file, &named.session_token_file]
                 .map(Clone::clone);
         if files.iter().all(Option::is_none) {
-            return Ok(Self::Fixed(held));
+            return Ok(Self::Fixed(cached));
         }
-        let parts = [given.id, given.secret, given.token.unwrap_or_default()].map(String::from);
+        let parts = [key.id, key.secret, key.token.unwrap_or_default()].map(String::from);
         let in_use = parts.to_vec();
         let read = move || {
             let pairs = files.iter().zip(&parts);
@@ -54,17 +57,22 @@ impl Keys {
                 .collect()
         };
         let parse = |parts: &[String]| {
-            let given = Given::of([0, 1, 2].map(|n| (SETTINGS[n], Some(parts[n].as_str()))));
-            let given = given.map_err(|error| error.to_string())?;
-            given.map(|given| given.credential()).ok_or_else(|| "they are empty".to_owned())
+            let key = AccessKey::of([0, 1, 2].map(|n| (SETTINGS[n], Some(parts[n].as_str()))));
+            let key = key.map_err(|error| error.to_string())?;
+            key.map(|key| key.credential()).ok_or_else(|| "they are empty".to_owned())
         };
-        Ok(Self::Rotating(Rotating::new(KeyFiles::new(in_use, read, parse), Some(held))))
+        Ok(Self::Rotating(CredentialRefresher::new(
+            KeyFiles::new(in_use, read, parse),
+            Some(cached),
+        )))
     }
 
-    pub(in crate::cloud) async fn current(&self) -> Result<Held<AwsCredential>, Failure> {
+    pub(in crate::cloud) async fn current(
+        &self,
+    ) -> Result<CachedCredential<AwsCredential>, Failure> {
         match self {
-            Self::Fixed(held) => Ok(held.clone()),
-            Self::Rotating(rotating) => rotating.get().await,
+            Self::Fixed(cached) => Ok(cached.clone()),
+            Self::Rotating(refresher) => refresher.get().await,
         }
     }
 }
@@ -84,8 +92,8 @@ impl CredentialProvider for Keys {
     }
 }
 
-impl Held<AwsCredential> {
-    /// How long a URL that is signed at `now` is sure to work. A URL dies with its key.
+impl CachedCredential<AwsCredential> {
+    /// How long a URL signed at `now` is sure to work. A URL stops working when its key expires.
     pub(in crate::cloud) fn signs_for(&self, now: DateTime<Utc>) -> Result<Duration, Failure> {
         let Some(end) = self.end else {
             return Ok(if self.value.token.is_some() {
@@ -104,7 +112,7 @@ impl Held<AwsCredential> {
 }
 
 /// An access key, wholly from the settings or wholly from the environment.
-struct Given<'a> {
+struct AccessKey<'a> {
     id: &'a str,
     secret: &'a str,
     token: Option<&'a str>,
@@ -112,27 +120,28 @@ struct Given<'a> {
 }
 
 /// A setting's name, and its value if it has one.
-type Named<'a> = (&'static str, Option<&'a str>);
+type NamedSetting<'a> = (&'static str, Option<&'a str>);
 
-impl<'a> Given<'a> {
+impl<'a> AccessKey<'a> {
     fn find(settings: &'a StoreSettings) -> Result<Option<Self>, SettingsError> {
-        let given = &settings.credentials;
+        let credentials = &settings.credentials;
         let secret = |secret: &'a Option<SecretString>| secret.as_ref().map(|s| s.expose_secret());
         let configured = Self::of([
-            (SETTINGS[0], given.access_key_id.as_deref()),
-            (SETTINGS[1], secret(&given.secret_access_key)),
-            (SETTINGS[2], secret(&given.session_token)),
+            (SETTINGS[0], credentials.access_key_id.as_deref()),
+            (SETTINGS[1], secret(&credentials.secret_access_key)),
+            (SETTINGS[2], secret(&credentials.session_token)),
         ])?;
         if let Some(keys) = configured {
-            return Ok(Some(Self { end: given.expires_at, ..keys }));
+            return Ok(Some(Self { end: credentials.expires_at, ..keys }));
         }
         let environment = &settings.environment;
         let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         let Some(keys) = Self::of(names.map(|name| (name, environment.get(name))))? else {
             return Ok(None);
         };
-        let end =
-            given.expires_at.map_or_else(|| announced_end(environment), |end| Ok(Some(end)))?;
+        let end = credentials
+            .expires_at
+            .map_or_else(|| announced_end(environment), |end| Ok(Some(end)))?;
         Ok(Some(Self { end, ..keys }))
     }
 
@@ -144,7 +153,7 @@ impl<'a> Given<'a> {
         }
     }
 
-    fn of(parts: [Named<'a>; 3]) -> Result<Option<Self>, SettingsError> {
+    fn of(parts: [NamedSetting<'a>; 3]) -> Result<Option<Self>, SettingsError> {
         let parts = parts.map(|(name, text)| (name, text.map(str::trim).filter(|t| !t.is_empty())));
         for (name, text) in parts {
             if text.is_some_and(|text| text.chars().any(char::is_control)) {

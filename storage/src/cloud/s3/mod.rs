@@ -20,7 +20,7 @@ use super::{
 use crate::{SettingsError, StoreSettings, Version};
 
 const R2_DOMAIN: &str = ".r2.cloudflarestorage.com";
-/// The domains of AWS's other partitions, by the start of a region's name.
+/// The domains of AWS's non-default partitions, by region name prefix.
 const PARTITIONS: [(&str, &str); 6] = [
     ("cn-", "amazonaws.com.cn"),
     ("eusc-", "amazonaws.eu"),
@@ -56,7 +56,8 @@ pub(crate) fn open(
         .with_disable_bulk_delete(true)
         .with_http_connector(Transport::new(settings, after_put)?);
     let builder = with_write_headers(builder, settings)?;
-    // `object_store` takes a virtual-hosted endpoint to be the whole address of the bucket.
+    // With virtual-hosted requests, `object_store` treats the endpoint as the bucket's full
+    // address.
     let build = |address: &str| {
         let builder =
             builder.clone().with_virtual_hosted_style_request(true).with_endpoint(address);
@@ -146,8 +147,8 @@ fn with_write_headers(
     Ok(builder)
 }
 
-/// Quotes an ETag, or rejects it. An empty one would make an update unconditional, a weak one never
-/// matches, and R2 does not match an unquoted one.
+/// Returns the ETag in quotes, or an error if it is empty or weak. An empty ETag would make an
+/// update unconditional, a weak one never matches, and R2 does not match an unquoted one.
 fn strong_etag(etag: &str) -> Result<Version, String> {
     match etag.trim().trim_matches('"') {
         "" | "*" => Err("the store sent no ETag, so no write can be made conditional".into()),

@@ -1,7 +1,8 @@
 //! The machine's own AWS identity, through `aws-config`.
 //!
-//! The variables choose one source when the store is opened, and no other is ever asked. Requests go
-//! through [`Transport`], so nothing of a refusal but its status and code reaches a message.
+//! The environment variables select one source of credentials when the store is opened, and there
+//! is no fallback to another. Requests go through [`Transport`], so an error message includes only
+//! the status and code of a failed reply.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -26,7 +27,7 @@ use crate::{
     Environment, SettingsError, StoreSettings,
     cloud::{
         failure::{Failure, causes},
-        rotation::{Held, SHORT_PAUSE, Source, read_secret},
+        rotation::{CachedCredential, SHORT_PAUSE, Source, read_secret},
         transport::{AfterPut, Transport},
     },
 };
@@ -74,7 +75,7 @@ impl Kind {
         }
     }
 
-    /// The only variables that `aws-config` is shown.
+    /// The only environment variables that are passed to `aws-config`.
     fn variables(self) -> &'static [&'static str] {
         match self {
             Self::Profile => &[PROFILE],
@@ -115,7 +116,8 @@ pub(super) struct Role {
 }
 
 impl Role {
-    /// This needs `ambient_credentials`, because it may call the instance metadata service.
+    /// Fails unless `ambient_credentials` is set, because a role may call the instance metadata
+    /// service.
     pub(super) fn new(settings: &StoreSettings, region: &str) -> Result<Self, SettingsError> {
         if !settings.ambient_credentials {
             return Err(SettingsError::new(
@@ -143,7 +145,7 @@ impl Role {
         Ok(Self { kind, variables, region: Region::new(region.to_owned()), transport })
     }
 
-    /// The provider is made anew each time, so that it reads its files again.
+    /// Fetches credentials. A new provider is built for each call, so that it rereads its files.
     async fn ask(&self, connector: Connector) -> Result<Credentials, String> {
         let client = http_client_fn(move |_, _| SharedHttpConnector::new(connector.clone()));
         let retries = RetryConfig::standard().with_initial_backoff(Duration::from_millis(200));
@@ -173,7 +175,7 @@ impl Role {
         };
         answer.map_err(|error| {
             let cause = causes(&error).last().map(ToString::to_string).unwrap_or_default();
-            // What a `credential_process` printed may be secret.
+            // Drop the stderr output of a `credential_process`, which may be secret.
             let cause = cause.split(". Stderr:").next().unwrap_or_default();
             cause.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(300).collect()
         })
@@ -186,7 +188,7 @@ impl Source<AwsCredential> for Role {
         self.kind.name_and_remedy().0
     }
 
-    async fn fetch(&self) -> Result<(Option<Held<AwsCredential>>, Duration), String> {
+    async fn fetch(&self) -> Result<(Option<CachedCredential<AwsCredential>>, Duration), String> {
         let connector = Connector { transport: self.transport.clone(), failure: Arc::default() };
         let given = Box::pin(self.ask(connector.clone())).await.map_err(|cause| {
             let cause = connector.failure.lock().as_ref().map_or(cause, Failure::cause);
@@ -202,7 +204,7 @@ impl Source<AwsCredential> for Role {
             secret_key: given.secret_access_key().into(),
             token: given.session_token().map(Into::into),
         });
-        Ok((Some(Held { value, end }), pause))
+        Ok((Some(CachedCredential { value, end }), pause))
     }
 }
 
@@ -229,7 +231,8 @@ impl Connector {
         *self.failure.lock() = reply.as_ref().err().cloned();
         let reply = match reply {
             Ok(reply) => reply,
-            // The status and the code are all that decides whether to try again.
+            // Rebuild a minimal error reply. `aws-config` needs only the status and the code to
+            // decide whether to retry.
             Err(Failure::Reply { status, code, .. }) => {
                 let code = code.unwrap_or_default();
                 let body =
