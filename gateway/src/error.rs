@@ -25,8 +25,8 @@ pub(crate) enum Error {
     #[error("the {what} is larger than `{setting}`, {limit} bytes; publish a smaller catalog")]
     TooLarge { what: &'static str, setting: &'static str, limit: u64 },
     #[error(
-        "the namespace stores {used} bytes, and {more} more would pass its quota of {limit}; wait for \
-         publications to expire, or ask for a higher `quotas.stored_bytes`"
+        "the namespace stores {used} bytes, and {more} more would pass its quota of {limit}; ask for \
+         a higher `quotas.stored_bytes`, or make room by letting publications expire"
     )]
     OverQuota { used: u64, more: u64, limit: u64 },
     #[error("send `Content-Encoding` zstd, gzip or none at all")]

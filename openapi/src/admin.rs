@@ -322,10 +322,11 @@ pub struct VerifyReport {
 #[cfg_attr(feature = "utoipa", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Damage {
-    /// `object`, `object_headers`, `record`, `history`, `history_copy` or `lease`. New values may appear.
+    /// `object`, `object_headers`, `record`, `history`, `history_copy`, `lease`, `rendering`,
+    /// `attachments` or `revocations`. New values may appear.
     #[serde(default)]
     pub kind: String,
-    /// Its namespace.
+    /// Its namespace. This and `key` are empty for `attachments` and `revocations`.
     pub namespace: String,
     /// Its key or, for an unreadable history, the digest in that history's path.
     pub key: String,

@@ -100,7 +100,8 @@ pub(super) fn array(values: &[&Constant], data_type: &DataType) -> Option<ArrayR
             _ => None,
         })?)),
         DataType::Float32 => {
-            let floats = each(values, |value| Some(float(value)? as f32))?;
+            let fits = |wide: &f64| (*wide as f32).is_finite() == wide.is_finite();
+            let floats = each(values, |value| Some(float(value).filter(fits)? as f32))?;
             Arc::new(PrimitiveArray::<Float32Type>::from(floats))
         }
         DataType::Float64 => Arc::new(PrimitiveArray::<Float64Type>::from(each(values, float)?)),

@@ -100,7 +100,8 @@ fn options(at: &mut Cursor) -> ParseResult<BTreeMap<String, String>> {
 /// vgi-polars refuses every other argument of `read_csv`.
 fn csv(path: &str, options: &BTreeMap<String, String>, table: &Table, warn: impl Fn(&str)) -> Call {
     let mut call = Call::new("read_csv").argument(path);
-    let has_header = options.get("header").is_none_or(|it| !["0", "false"].contains(&it.as_str()));
+    let has_header =
+        options.get("header").is_none_or(|it| it != "0" && !it.eq_ignore_ascii_case("false"));
     let mut arguments = BTreeMap::new();
     for (option, argument, usual) in CSV_OPTIONS {
         arguments.extend(options.get(option).filter(|it| *it != usual).map(|it| (argument, it)));

@@ -19,7 +19,8 @@ pub(crate) fn tokens(sql: &str) -> Option<Vec<Token>> {
 
 /// Normalizes a condition by ignoring spacing, comments, and the case and quoting of words.
 pub(crate) fn canonical(sql: &str) -> String {
-    let Some(tokens) = tokens(sql) else { return sql.to_owned() };
+    // DuckDB ends a comment at a carriage return, and this tokenizer only at a line feed.
+    let Some(tokens) = tokens(&sql.replace('\r', "\r\n")) else { return sql.to_owned() };
     let spell = |token: &Token| match token {
         Token::Word(word) => {
             let name = word.value.to_ascii_lowercase();

@@ -102,6 +102,12 @@ impl Attachments {
         Err(Error::contended())
     }
 
+    /// Replaces a record that is not valid JSON with an empty one. Returns whether it was replaced.
+    pub(crate) async fn clear_damaged(&self, name: &Key) -> Result<bool, Error> {
+        let empty = AttachmentRecord::Live { attachments: Vec::new() };
+        Ok(self.repository.replace_damaged(name, empty).await?)
+    }
+
     /// Deletes those of the listed records whose attachments have all expired.
     pub(crate) async fn sweep(&self, listed: Vec<Entry>, sweep: &Sweep) -> Result<GcReport, Error> {
         let steps = listed.into_iter().map(|Entry { key, .. }| async move {

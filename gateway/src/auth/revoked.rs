@@ -53,6 +53,11 @@ impl RevokedTokens {
         Ok(this)
     }
 
+    /// Fails if a replica could not start, because the record cannot be read.
+    pub(crate) async fn check_record(repository: &Repository) -> Result<(), Error> {
+        Ok(repository.read::<Revocations>(&paths::name(paths::REVOCATIONS)).await.map(drop)?)
+    }
+
     async fn keep_fresh(self: Arc<Self>, period: Duration) {
         let mut was_failing = false;
         loop {
@@ -112,6 +117,15 @@ impl RevokedTokens {
                 format!("give exactly one of `id` and `subject`, of 1 to {MAX_TEXT_BYTES} bytes");
             return Err(Error::InvalidRequest(detail));
         }
+        if !undo && id.iter().chain(&subject).any(|text| is_whole_token(text)) {
+            let detail = "that is a whole token, which must not be stored; give its `jti` claim as \
+                          the id, or revoke its subject";
+            return Err(Error::InvalidRequest(detail.into()));
+        }
+        if !undo && subject.as_ref().is_some_and(|subject| subject.ends_with('*')) {
+            let detail = "a revocation names one subject exactly, so `*` would match nothing";
+            return Err(Error::InvalidRequest(detail.into()));
+        }
         let (revoked_at, revoked_by) = (self.runtime.now(), by.chars().take(256).collect());
         let new = make!(Revocation { issuer, id, subject, revoked_at, revoked_by });
 
@@ -143,6 +157,11 @@ impl RevokedTokens {
         }
         Err(Error::contended())
     }
+}
+
+/// A JWT has three parts, and the first is a JSON object in base64.
+fn is_whole_token(text: &str) -> bool {
+    text.trim_start_matches("Bearer ").starts_with("eyJ") && text.split('.').count() == 3
 }
 
 fn indexed(all: &Revocations) -> HashMap<String, Vec<Revocation>> {

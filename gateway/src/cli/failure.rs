@@ -51,3 +51,10 @@ pub(super) fn report(cx: &Context, error: &anyhow::Error) -> ExitCode {
 pub(super) fn code_of(error: &anyhow::Error) -> Option<&Code> {
     Some(&error.downcast_ref::<pubgate_client::Error>()?.problem()?.code)
 }
+
+/// Whether `error` is from a call that the gateway never answered.
+pub(super) fn is_unanswered(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<pubgate_client::Error>().is_some_and(|error| {
+        error.kind() == pubgate_client::ErrorKind::Unavailable && error.problem().is_none()
+    })
+}

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Context;
 use super::connect::Connect;
-use super::failure::code_of;
+use super::failure::{code_of, is_unanswered};
 use super::identity::{IdentityArgs, Namespace};
 use super::output::{Activity, Text};
 use crate::text::{short, size, time};
@@ -40,20 +40,31 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Lists through the internal listener. Falls back to the public one if the internal address is
-    /// unknown or the token lacks `admin`.
+    /// Lists through the internal listener. Falls back to the public one if the token lacks `admin`,
+    /// or if the internal listener is unknown or cannot be reached.
     async fn find(&self, cx: &Context) -> anyhow::Result<Vec<Publication>> {
-        let namespace = self.namespace.get();
-        if self.connect.knows_internal_listener(cx)? {
-            let admin = self.connect.admin(cx)?;
-            let found = match self.all {
-                true => self.identity.find_all(&admin, namespace).await,
-                false => self.identity.find(&admin, namespace).await,
-            };
-            if found.as_ref().err().and_then(code_of) != Some(&Code::Forbidden) {
-                return found;
-            }
+        if !self.connect.knows_internal_listener(cx)? {
+            return self.find_readable(cx).await;
         }
+        let (admin, namespace) = (self.connect.admin(cx)?, self.namespace.get());
+        let found = match self.all {
+            true => self.identity.find_all(&admin, namespace).await,
+            false => self.identity.find(&admin, namespace).await,
+        };
+        match found {
+            Err(error) if code_of(&error) == Some(&Code::Forbidden) => self.find_readable(cx).await,
+            Err(error) if is_unanswered(&error) => {
+                let Ok(readable) = self.find_readable(cx).await else { return Err(error) };
+                let warning = "warning: the internal listener cannot be reached, so this lists only what the token may read";
+                cx.out.stderr(|text| text.line(warning));
+                Ok(readable)
+            }
+            found => found,
+        }
+    }
+
+    async fn find_readable(&self, cx: &Context) -> anyhow::Result<Vec<Publication>> {
+        let namespace = self.namespace.get();
         let client = self.connect.client(cx)?;
         Ok(self
             .identity

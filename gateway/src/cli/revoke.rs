@@ -2,11 +2,13 @@
 
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use clap::ArgGroup;
 use pubgate_openapi::{Revocation, RevokeRequest, make};
 
 use super::Context;
 use super::connect::Connect;
+use crate::config::OWN_ISSUER;
 use crate::text::time;
 
 /// Revoke a token or a subject's tokens on every replica, and list what is revoked
@@ -38,6 +40,15 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> anyhow::Result<ExitCode> {
         let (admin, Self { id, subject, issuer, undo, .. }) = (self.connect.admin(cx)?, self);
+        if undo {
+            let issuer = issuer.as_deref().unwrap_or(OWN_ISSUER);
+            let is_meant =
+                |it: &Revocation| (&*it.issuer, &it.id, &it.subject) == (issuer, &id, &subject);
+            ensure!(
+                admin.revocations().await?.revocations.iter().any(is_meant),
+                "there is no such revocation to undo; `pubgate revoke` lists them"
+            );
+        }
         let all = match (&id, &subject) {
             (None, None) => admin.revocations().await?,
             _ => admin.revoke(&make!(RevokeRequest { issuer, id, subject, undo })).await?,

@@ -43,9 +43,13 @@ impl Args {
                 },
             );
             text.table("", rows);
+            let left = report.damaged.iter().filter(|damage| !damage.repaired).count();
             let summary = match report.damaged.len() {
                 0 => "no damage".into(),
-                count if self.repair => format!("{count} damaged"),
+                count if left == 0 => format!("{count} damaged, and now mended or retired"),
+                count if self.repair => {
+                    format!("{count} damaged, of which {left} could not be mended")
+                }
                 count => {
                     format!("{count} damaged; --repair mends or retires what it can")
                 }

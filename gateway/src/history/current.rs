@@ -105,11 +105,13 @@ impl Histories {
         let known = known.filter(|known| now + self.urls.margin < known.location.expires_at);
         let interval = match freshness {
             Freshness::Cached => PROBE_INTERVAL,
-            Freshness::Rechecked | Freshness::Warming => RECHECK_INTERVAL,
+            Freshness::Rechecked | Freshness::Probed | Freshness::Warming => RECHECK_INTERVAL,
         };
         if let Some(known) = known.as_ref().filter(|k| is_within(interval, k.probed_at, now)) {
             return Ok(known.clone());
         }
+        let is_doubted = freshness == Freshness::Rechecked && self.objects.urls_can_end_early();
+        let known = known.filter(|_| !is_doubted);
         let issue = self.clone().issue_copy_url(revision.clone(), known);
         self.copy_urls.issuing.join(name.clone(), issue).result().await
     }

@@ -89,6 +89,7 @@ pub(super) async fn import(
 }
 
 /// Retire one generation
+///
 /// Takes effect at once on this replica, and within `cache.revalidate` on the others.
 #[utoipa::path(
     post,
@@ -144,7 +145,9 @@ pub(super) async fn verify(
         Some(namespace) => operator.require(namespace).map(|()| NamespaceFilter::One(namespace))?,
         None => NamespaceFilter::Where(&granted),
     };
-    Ok(Json(app.maintenance.verify(filter, request.cursor.as_deref(), request.repair).await?))
+    let with_revocations = request.namespace.is_none() && operator.require_everywhere().is_ok();
+    let cursor = request.cursor.as_deref();
+    Ok(Json(app.maintenance.verify(filter, cursor, with_revocations, request.repair).await?))
 }
 
 /// Remove a namespace

@@ -11,6 +11,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use pubgate_openapi::Revocations;
 use pubgate_storage::{Key, RecordCopy, Repository, StoreError};
 use serde::{Deserialize, Serialize};
 
@@ -141,15 +142,54 @@ impl<'a> StoreCopy<'a> {
                 return Ok(());
             }
         }
-        match self.to.copy_record(&name, bytes, self.overwrite).await? {
+        let copied = match name.as_str() {
+            paths::REVOCATIONS => self.revocations(&name, bytes).await?,
+            _ => self.to.copy_record(&name, bytes, self.overwrite).await?,
+        };
+        match copied {
             RecordCopy::Written => self.report.lock().records += 1,
             RecordCopy::AlreadyThere => self.report.lock().unchanged += 1,
+            RecordCopy::Conflict if self.overwrite && name.as_str() == paths::REVOCATIONS => {
+                problem(
+                    "each store revokes tokens that the other does not; revoke the source's again"
+                        .into(),
+                )
+            }
             RecordCopy::Conflict => {
                 problem("the destination has another state of it; --overwrite replaces that".into())
             }
         }
         Ok(())
     }
+
+    /// Copies the revocations. `overwrite` never removes one of the destination's, because restoring
+    /// a backup would then make revoked tokens valid again.
+    async fn revocations(&self, name: &Key, bytes: Bytes) -> Result<RecordCopy, StoreError> {
+        let copied = self.to.copy_record(name, bytes.clone(), false).await?;
+        if copied != RecordCopy::Conflict || !self.overwrite {
+            return Ok(copied);
+        }
+        let parse = |bytes: &[u8]| serde_json::from_slice::<Revocations>(bytes).unwrap_or_default();
+        let there = self.to.read_raw(name).await?.map(|(bytes, _)| bytes).unwrap_or_default();
+        let (source, destination) = (parse(&bytes), parse(&there));
+        if covers(&destination, &source) && !destination.revocations.is_empty() {
+            Ok(RecordCopy::AlreadyThere)
+        } else if covers(&source, &destination) {
+            self.to.copy_record(name, bytes, true).await
+        } else {
+            Ok(RecordCopy::Conflict)
+        }
+    }
+}
+
+/// Whether `all` revokes every token that `some` does.
+fn covers(all: &Revocations, some: &Revocations) -> bool {
+    some.revocations.iter().all(|one| {
+        all.revocations.iter().any(|it| {
+            (&it.issuer, &it.id, &it.subject) == (&one.issuer, &one.id, &one.subject)
+                && it.revoked_at >= one.revoked_at
+        })
+    })
 }
 
 /// Parses `record`, and returns the objects that it depends on.

@@ -69,7 +69,7 @@ pub(crate) struct Objects {
     transport: Arc<dyn Transport>,
     verified: VerifiedCache,
     quotas: Quotas,
-    uploads: SingleFlight<(EnvelopeId, NaiveDate), VerifiedObject>,
+    uploads: SingleFlight<(EnvelopeId, NaiveDate, Quota), VerifiedObject>,
     recoveries: SingleFlight<Key, Found<(ObservedContents, Location)>>,
 }
 

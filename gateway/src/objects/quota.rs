@@ -21,7 +21,7 @@ const RECOUNT_INTERVAL: Duration = Duration::from_secs(60);
 const COUNTED_NAMESPACES: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
 /// Whether a new object has to fit its namespace's quota.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Quota {
     Enforced,
     /// For renewals and renderings, because refusing those would break readers.

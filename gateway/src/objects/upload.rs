@@ -59,11 +59,13 @@ impl Objects {
                 )
                 .await?;
             }
-            let uploaded = this.upload(name, compressed, &owned).await?;
+            let uploaded = this.upload(name, compressed, &owned).await;
+            // The object was charged, and may or may not be stored, so the namespace is counted again.
+            let uploaded = uploaded.inspect_err(|_| this.quotas.forget(&namespace))?;
             this.verified.insert(&namespace, &uploaded.object, (&owned).into());
             Ok(uploaded)
         };
-        let uploaded = self.uploads.join((id, last_day), upload).result().await?;
+        let uploaded = self.uploads.join((id, last_day, quota), upload).result().await?;
         // Use our own `contents`, because the caller who started the shared upload may have checked
         // the same bytes under another wire.
         Ok(VerifiedObject { contents: contents.clone(), ..uploaded })

@@ -76,7 +76,8 @@ impl Publications {
         Ok((self.read_rows(names).await?, next))
     }
 
-    async fn read_rows(&self, names: Vec<Key>) -> Result<Vec<Row>, Error> {
+    /// Reads listed records of publications or renderings.
+    pub(crate) async fn read_rows(&self, names: Vec<Key>) -> Result<Vec<Row>, Error> {
         let rows = stream::iter(names).map(|name| self.read_row(name)).buffered(CONCURRENT_CALLS);
         Ok(rows.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }

@@ -34,7 +34,9 @@ pub(crate) enum Freshness {
     Cached,
     /// The record is read and the object is probed first. A URL that the store signed is replaced.
     Rechecked,
-    /// Like `Rechecked`, but keeps the URL, and does not evict a descriptor that is in use.
+    /// Like `Rechecked`, but keeps the URL.
+    Probed,
+    /// Like `Probed`, but does not evict a descriptor that is in use.
     Warming,
 }
 
@@ -194,7 +196,7 @@ impl Publications {
         };
         let admission = match freshness {
             Freshness::Warming => Admission::IfRoom,
-            Freshness::Cached | Freshness::Rechecked => Admission::Always,
+            Freshness::Cached | Freshness::Rechecked | Freshness::Probed => Admission::Always,
         };
         Ok(match self.cache.admit(&served, start, admission, self.runtime.now()) {
             true => Attempt::Done(State::Live(served)),
@@ -230,7 +232,7 @@ impl Publications {
             Ok(if is_present { Probe::Present } else { Probe::Missing })
         };
         match freshness {
-            Freshness::Rechecked | Freshness::Warming => probe.await,
+            Freshness::Rechecked | Freshness::Probed | Freshness::Warming => probe.await,
             _ if is_within(PROBE_INTERVAL, slot.probed_at, self.runtime.now()) => {
                 Ok(Probe::Skipped)
             }

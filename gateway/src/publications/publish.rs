@@ -69,7 +69,7 @@ impl Publications {
             async move {
                 for _ in 0..ATTEMPTS {
                     // 2. Read the record, and return its live generation if it has one.
-                    let base = match this.load(&target, Freshness::Rechecked).await? {
+                    let base = match this.load(&target, Freshness::Probed).await? {
                         State::Live(served) => return Ok(CommitOutcome { served, created: false }),
                         State::Vacant(base) => base,
                     };
@@ -112,7 +112,7 @@ impl Publications {
             let flight = self.commits.join(target.key.clone(), steps(envelope.clone()));
             let CommitOutcome { served, created } = match flight.result().await {
                 // The size error concerns another caller's envelope; retry with ours.
-                Err(Error::TooLarge { .. }) if !flight.leads => continue,
+                Err(Error::TooLarge { .. } | Error::OverQuota { .. }) if !flight.leads => continue,
                 // Verifying the object of a competing publisher may need the memory that our
                 // envelope has reserved, so release it first.
                 Err(busy @ Error::Busy { .. }) => {

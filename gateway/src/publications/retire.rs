@@ -37,10 +37,17 @@ impl Publications {
 
     /// Replaces a record that is not valid JSON with an expired `reaping` marker, so that its key
     /// can be published again. Returns whether the record was replaced.
-    pub(crate) async fn clear_damaged(&self, namespace: &str, key: &str) -> Result<bool, Error> {
+    pub(crate) async fn clear_damaged(
+        &self,
+        folder: &str,
+        namespace: &str,
+        key: &str,
+    ) -> Result<bool, Error> {
         let vacant = PublicationRecord::Reaping { until: self.runtime.now() - Sweep::SLACK };
-        let cleared =
-            self.repository.replace_damaged(&paths::record(namespace, key), vacant).await?;
+        let cleared = self
+            .repository
+            .replace_damaged(&paths::record_in(folder, namespace, key), vacant)
+            .await?;
         if cleared {
             tracing::info!(target: AUDIT, action = "clear_damaged", namespace, key, "cleared a damaged record");
         }

@@ -59,7 +59,11 @@ impl Gateway {
         maintenance::check_warm_files(config).await?;
         let dependencies = Dependencies::real(config)?;
         let repository = dependencies.repository(dependencies.backend.clone());
-        probe::probe(&repository, config, &dependencies).await
+        let warnings = probe::probe(&repository, config, &dependencies).await?;
+        crate::auth::RevokedTokens::check_record(&repository)
+            .await
+            .context(replica::UNREADABLE_REVOCATIONS)?;
+        Ok(warnings)
     }
 
     #[doc(hidden)]

@@ -28,6 +28,9 @@ use crate::store::{READS_PER_LISTING, Watcher};
 use crate::telemetry::{MeteredBackend, Metrics};
 use crate::workers::Workers;
 
+pub(super) const UNREADABLE_REVOCATIONS: &str = "cannot read the revoked tokens (if their record is \
+    damaged, restore it from a backup, or delete it and revoke them again)";
+
 /// A replica's store, clock, randomness and network.
 #[non_exhaustive]
 pub struct Dependencies {
@@ -112,7 +115,7 @@ impl Replica {
         };
         let runtime = Arc::new(Runtime::new(clock.clone(), entropy, compute));
         let revoked = RevokedTokens::start(config.cache.revalidate, &runtime, &repository).await;
-        let revoked = revoked.context("cannot read the revoked tokens")?;
+        let revoked = revoked.context(UNREADABLE_REVOCATIONS)?;
         let intake = Intake::new(config, &runtime, &metrics);
         let signer = UrlSigner::new(base, connect_to, &config.url_signing_keys()?);
         let objects = Objects::new(

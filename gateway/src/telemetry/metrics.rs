@@ -224,10 +224,14 @@ impl Metrics {
         self.rendering_bytes.set(bytes.cast_signed());
     }
 
-    /// Starts a proxied worker's series at zero.
+    /// Starts at zero those series of a proxied worker whose first increase is worth an alert.
     pub(crate) fn add_proxy(&self, worker: &str) {
         for result in ["hit", "build", "fallback", "refused"] {
             self.proxy_contents.get_or_create_owned(&of_worker(worker, "result", result));
+        }
+        self.proxy_fallbacks.get_or_create_owned(&of_worker(worker, "reason", "store"));
+        for cause in ["timeout", "no_reply"] {
+            self.proxy_failures.get_or_create_owned(&of_worker(worker, "cause", cause));
         }
     }
 

@@ -76,6 +76,8 @@ const NOT_CREDENTIALS: &[&str] = &[
     "vgi-session-accept",
     "x-amz-cf-id",
     "x-amzn-trace-id",
+    "x-appgw-trace-id",
+    "x-azure-ref",
     "x-b3-*",
     "x-cloud-trace-context",
     "x-correlation-id",

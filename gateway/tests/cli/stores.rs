@@ -81,3 +81,48 @@ fn a_purge_needs_confirmation_and_a_revoked_reader_lists_no_more() {
     sandbox.run("purge shop").exits(0).prints("holds nothing");
     assert_eq!(sandbox.json("list --all")["publications"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_restore_keeps_later_revocations_and_replaces_damaged_ones() {
+    let mut sandbox = sandbox();
+    let server = sandbox.serve("--store ./live");
+    sandbox.run(&format!("publish shop.toml {PUBLIC}")).exits(0);
+    sandbox.run("revoke --subject early").exits(0);
+    sandbox.run("copy ./live ./backup").exits(0);
+    sandbox.run("revoke --subject late").exits(0);
+    sandbox.run("copy ./backup ./live --overwrite").exits(0);
+    sandbox.run("revoke").exits(0).prints("early").prints("late");
+    server.stop();
+
+    sandbox.write("live/auth/revocations.json", "{\"revo");
+    sandbox.run("serve --check --store ./live").exits(1).says("restore it from a backup");
+    sandbox.run("copy ./backup ./live --overwrite").exits(0);
+    let _server = sandbox.serve("--store ./live");
+    sandbox.run("revoke").exits(0).prints("early");
+}
+
+#[test]
+fn a_revocation_that_would_match_nothing_is_refused() {
+    let mut sandbox = sandbox();
+    let _server = sandbox.serve("");
+    let token = sandbox.json("token --subject ann -n shop --actions read");
+    sandbox
+        .run(&format!("revoke --id {}", token["token"].as_str().unwrap()))
+        .exits(1)
+        .says("`jti`");
+    sandbox.run("revoke --subject an*").exits(1).says("exactly");
+    sandbox.run("revoke --subject ann --undo").exits(1).says("no such revocation");
+    sandbox.run("revoke --subject ann").exits(0).prints("ann");
+    sandbox.run("revoke --subject ann --undo").exits(0).prints("Nothing is revoked");
+}
+
+#[test]
+fn a_reader_who_cannot_reach_the_internal_listener_still_lists() {
+    let mut sandbox = sandbox();
+    let _server = sandbox.serve("");
+    sandbox.run(&format!("publish shop.toml {PUBLIC}")).exits(0);
+    let reader = sandbox.json("token --subject ann -n shop --actions read");
+    sandbox.write("reader", reader["token"].as_str().unwrap());
+    let listed = sandbox.run("list --token-file reader --internal-url http://127.0.0.1:1");
+    listed.exits(0).prints("pubgate-cli").says("only what the token may read");
+}

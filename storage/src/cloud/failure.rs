@@ -11,6 +11,8 @@ use http::{HeaderMap, StatusCode, header::DATE};
 use crate::Fault;
 
 const MAX_WORD_BYTES: usize = 64;
+const KMS: &str = "check store.encryption and store.kms_key_id; the credentials need \
+                   kms:GenerateDataKey and kms:Decrypt on that key";
 
 #[derive(Clone, Debug)]
 pub(super) enum Failure {
@@ -49,10 +51,8 @@ fn remedy_for(purpose: Purpose, status: StatusCode, body: &str) -> Option<&'stat
              iam.serviceAccounts.signBlob; name one in store.signing_account, or turn on store.proxy"
         }
         (Purpose::IamSignature, _) => return None,
-        (_, 400 | 403 | 501) if says(&["kms:", "kms.", " kms", "kms "]) => {
-            "check store.encryption and store.kms_key_id; the credentials need kms:GenerateDataKey \
-             and kms:Decrypt on that key"
-        }
+        (_, 400 | 403 | 501) if says(&["kms:", "kms.", " kms", "kms "]) => KMS,
+        (_, 404) if says(&["<code>kms:"]) => KMS,
         (Purpose::S3Write, 400) if says(&["content-md5", "contentmd5", "checksum"]) => {
             "a bucket with Object Lock needs a checksum with each write; set store.checksum = \"sha256\""
         }
@@ -77,7 +77,7 @@ pub(super) fn causes<'a>(
 
 /// `text`, if it is a short word that is safe to put in an error message.
 fn word(text: &str) -> Option<String> {
-    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-:".contains(&byte));
     (plain && text.len() <= MAX_WORD_BYTES).then(|| text.to_owned())
 }
 

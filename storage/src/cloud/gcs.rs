@@ -89,7 +89,7 @@ pub(crate) fn open(
     };
     let signer = store.clone();
     let signing = longest.map(|longest| Signing { signer, longest, connect_to: None });
-    Ok(CloudBackend { bucket, store, versioning, signing, keys: None })
+    Ok(CloudBackend { bucket, writer: store.clone(), store, versioning, signing, keys: None })
 }
 
 /// Validates a service account's email address, which is inserted into the path of requests to IAM.

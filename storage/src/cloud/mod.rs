@@ -105,6 +105,8 @@ struct Signing {
 pub(crate) struct CloudBackend {
     bucket: Bucket,
     store: Arc<dyn Store>,
+    /// The same store, with the headers that only a write may carry.
+    writer: Arc<dyn Store>,
     versioning: Versioning,
     signing: Option<Signing>,
     /// The access keys that sign requests and URLs on S3 and R2. `None` on GCS.
@@ -228,7 +230,7 @@ impl Backend for CloudBackend {
         ]);
         let options = PutOptions { mode, attributes, ..PutOptions::default() };
         let path = self.bucket.path(key);
-        match self.store.put_opts(&path, body.into(), options).await.map_err(Failure::from) {
+        match self.writer.put_opts(&path, body.into(), options).await.map_err(Failure::from) {
             Ok(stored) => (self.versioning.from_reply)(stored.e_tag, stored.version)
                 .map(Some)
                 .map_err(Fault::Unclear),
@@ -248,7 +250,7 @@ impl Backend for CloudBackend {
             (Attribute::CacheControl, "no-transform"),
         ]);
         let options = PutOptions { mode, attributes, ..PutOptions::default() };
-        let (store, path, size) = (self.store.clone(), self.bucket.path(key), body.len());
+        let (store, path, size) = (self.writer.clone(), self.bucket.path(key), body.len());
         let put = async move { store.put_opts(&path, body.into(), options).await };
         let stored = if size > HASHED_IN_PLACE { begin_off_thread(put).await } else { put.await };
         match stored.map_err(Failure::from) {

@@ -23,6 +23,21 @@ def test_no_cache_replaces_a_url_that_the_policy_has_ended(machine, bucket):
     assert client.descriptor(IDENTITY).url == renewed.url
 
 
+def test_no_cache_replaces_the_ended_url_of_a_history_entry(machine, bucket):
+    key = bucket.temporary_key({"NumericGreaterThan": {"s3:signatureAge": "4000"}})
+    # With this lifetime, the URL is not yet due for renewal when the policy ends it.
+    replica = machine.serve(store=bucket.store(credentials=key), urls={"lifetime": "4m", "margin": "10s"})
+    token = machine.output("token", "--subject", "ci", "--namespace", "shop", "--actions", "publish,apply")
+    replica.client(token).deploy(IDENTITY, machine.envelope("SELECT 1"), create=True)
+
+    def status(**headers):
+        current = f"{replica.url}/v1/catalogs/shop/current?scope={IDENTITY.scope}&wire={IDENTITY.wire}"
+        return get(get(current, {"Authorization": f"Bearer {token}", **headers}).json()["url"]).status
+
+    eventually(lambda: status() == 403)
+    assert [status(**{"Cache-Control": "no-cache"}), status()] == [200, 200]
+
+
 def test_a_flood_of_no_cache_signs_once_a_second(machine, bucket):
     replica = machine.serve(store=bucket.store(credentials=ROOT))
     replica.publish()

@@ -265,3 +265,12 @@ fn a_step_shows_the_old_and_the_new_value_and_a_long_one_where_it_differs() {
     let [before, after] = shown(only(edited(&long, "7", "8")));
     assert!(before.starts_with('…') && before.ends_with("+ 7 AS n") && after.ends_with("+ 8 AS n"));
 }
+
+#[test]
+fn a_carriage_return_ends_a_comment_in_a_check() {
+    let [old, new] = ["n -- at least\r > 0", "n -- at least\r > 5"].map(|condition| {
+        let table = Table::new("t").column(Column::sql("n", "INT").unwrap()).check(condition);
+        CatalogBuilder::new(1).table(table).build(Wire::REFERENCE).unwrap().catalog
+    });
+    assert!(!plan(&old, &new).supported());
+}

@@ -101,6 +101,7 @@ fn a_value_that_does_not_fit_its_type_is_an_error_at_that_value() {
         (r#""1970-01-03""#, r#""1970-02-30""#, 16),
         (r#"["a.csv", "b.csv"]"#, r#"["a.csv", 1]"#, 16),
         ("days = 3", r#"days = { as = "INT[2000000000]" }"#, 22),
+        ("days = 3", r#"days = { value = 1e300, as = "FLOAT" }"#, 22),
         ("Dictionary(Int8)", "Dictionary(Utf8)", 13),
         ("max_workers", "max_wrokers", 30),
     ] {

@@ -22,7 +22,7 @@ fn codes(built: &Built) -> Vec<String> {
 fn each_table_scans_its_file_at_the_location() {
     let parquet = r"COPY t FROM 'C:\old\t 1.parquet' (FORMAT 'parquet', compression 'zstd');";
     let plain = "COPY t FROM 'out/t.csv' (FORMAT 'csv', force_not_null ('a', 'b'), quote '\"', delimiter ',', header 1);";
-    let piped = "COPY main.T FROM 'out/t.csv' (FORMAT 'csv', header false, delimiter '|');";
+    let piped = "COPY main.T FROM 'out/t.csv' (FORMAT 'csv', HEADER FALSE, delimiter '|');";
     for (load, location, scan, warnings) in [
         (
             parquet,

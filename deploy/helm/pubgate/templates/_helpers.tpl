@@ -40,6 +40,26 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if not (or (hasKey .Values.secrets "auth.secret") (dig "auth" "issuers" list $settings) .Values.env) -}}
   {{- fail "nobody could sign in; set secrets.\"auth.secret\", clusterTokens.issuer or settings.auth.issuers" -}}
 {{- end -}}
-{{/* Helm reads every number in a values file as a float. */}}
-{{- regexReplaceAll "(?m)^(\\s*\\S+ = -?[0-9]+)\\.0$" (toToml $settings) "${1}" -}}
+{{- include "pubgate.restoreIntegers" $settings -}}
+{{- toToml $settings -}}
+{{- end -}}
+
+{{/* Helm reads every number in a values file as a float. This makes the whole ones in a map integers again. */}}
+{{- define "pubgate.restoreIntegers" -}}
+{{- $map := . -}}
+{{- range $key, $value := $map -}}
+  {{- if kindIs "map" $value -}}
+    {{- include "pubgate.restoreIntegers" $value -}}
+  {{- else if kindIs "slice" $value -}}
+    {{- $items := list -}}
+    {{- range $value -}}
+      {{- $holder := dict "item" . -}}
+      {{- include "pubgate.restoreIntegers" $holder -}}
+      {{- $items = append $items $holder.item -}}
+    {{- end -}}
+    {{- $_ := set $map $key $items -}}
+  {{- else if and (kindIs "float64" $value) (eq (floor $value) $value) -}}
+    {{- $_ := set $map $key (int64 $value) -}}
+  {{- end -}}
+{{- end -}}
 {{- end -}}

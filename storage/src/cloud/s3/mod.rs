@@ -5,8 +5,9 @@ mod role;
 
 use std::sync::Arc;
 
+use http::{HeaderMap, HeaderName};
 use object_store::{
-    UpdateVersion,
+    ClientOptions, UpdateVersion,
     aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting},
 };
 use url::Url;
@@ -19,6 +20,7 @@ use super::{
 };
 use crate::{SettingsError, StoreSettings, Version};
 
+const CHECKSUM_ALGORITHM: HeaderName = HeaderName::from_static("x-amz-sdk-checksum-algorithm");
 const R2_DOMAIN: &str = ".r2.cloudflarestorage.com";
 /// The domains of AWS's non-default partitions, by region name prefix.
 const PARTITIONS: [(&str, &str); 6] = [
@@ -55,10 +57,10 @@ pub(crate) fn open(
         .with_retry(no_retries())
         .with_disable_bulk_delete(true)
         .with_http_connector(Transport::new(settings, after_put)?);
-    let builder = with_write_headers(builder, settings)?;
+    let for_writes = with_write_headers(builder.clone(), settings)?;
     // With virtual-hosted requests, `object_store` treats the endpoint as the bucket's full
     // address.
-    let build = |address: &str| {
+    let build = |builder: &AmazonS3Builder, address: &str| {
         let builder =
             builder.clone().with_virtual_hosted_style_request(true).with_endpoint(address);
         builder
@@ -69,10 +71,12 @@ pub(crate) fn open(
     let address = |endpoint: &Url| bucket_address(endpoint, &bucket.name, settings.virtual_hosted);
     let own =
         endpoint.as_ref().map_or_else(|| Ok(amazon_address(&bucket.name, region)), address)?;
-    let store = build(&own)?;
+    let (store, writer) = (build(&builder, &own)?, build(&for_writes, &own)?);
     let (signer, connect_to) = match public {
-        Some(public) if settings.virtual_hosted => (build(&address(public)?)?, own.parse().ok()),
-        Some(public) => (build(&address(public)?)?, endpoint),
+        Some(public) if settings.virtual_hosted => {
+            (build(&builder, &address(public)?)?, own.parse().ok())
+        }
+        Some(public) => (build(&builder, &address(public)?)?, endpoint),
         None => (store.clone(), None),
     };
     let versioning = Versioning {
@@ -80,7 +84,7 @@ pub(crate) fn open(
         to_condition: |etag| UpdateVersion { e_tag: Some(etag.as_str().into()), version: None },
     };
     let signing = Some(Signing { signer, longest: LONGEST_SIGNATURE, connect_to });
-    Ok(CloudBackend { bucket, store, versioning, signing, keys: Some(keys) })
+    Ok(CloudBackend { bucket, store, writer, versioning, signing, keys: Some(keys) })
 }
 
 fn amazon_address(bucket: &str, region: &str) -> String {
@@ -143,6 +147,12 @@ fn with_write_headers(
         if let Some(value) = value {
             builder = builder.with_config(name.parse::<Setting>().expect("a known option"), value);
         }
+    }
+    // S3 documents this header as required under Object Lock, and `object_store` does not send it.
+    if let Some(checksum) = checksum {
+        let algorithm = checksum.to_ascii_uppercase().parse().expect("a plain word");
+        let headers = HeaderMap::from_iter([(CHECKSUM_ALGORITHM, algorithm)]);
+        builder = builder.with_client_options(ClientOptions::new().with_default_headers(headers));
     }
     Ok(builder)
 }

@@ -230,7 +230,7 @@ impl Connector {
             reply.unwrap_or_else(|_| Err(Failure::NoReply(format!("{host} did not answer"))));
         *self.failure.lock() = reply.as_ref().err().cloned();
         let reply = match reply {
-            Ok(reply) => reply,
+            Ok(reply) => reply.map(without_role_user),
             // Rebuild a minimal error reply. `aws-config` needs only the status and the code to
             // decide whether to retry.
             Err(Failure::Reply { status, code, .. }) => {
@@ -246,6 +246,16 @@ impl Connector {
         let reply: http::Response<aws_smithy_types::body::SdkBody> = reply.map(Into::into);
         HttpResponse::try_from(reply).map_err(|error| ConnectorError::other(error.into(), None))
     }
+}
+
+/// Removes the part of an STS reply that describes the role's user. MinIO leaves that user's ARN
+/// empty, for which `aws-config` would refuse the credentials.
+fn without_role_user(body: Bytes) -> Bytes {
+    let text = String::from_utf8_lossy(&body);
+    let parts = text.split_once("<AssumedRoleUser>").and_then(|(before, rest)| {
+        Some([before, rest.split_once("</AssumedRoleUser>")?.1].concat())
+    });
+    parts.map_or(body.clone(), Bytes::from)
 }
 
 impl HttpConnector for Connector {

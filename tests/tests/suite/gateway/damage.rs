@@ -16,6 +16,8 @@ use serde_json::json;
 
 on_every_store!(
     verify_finds_cut_records_and_lost_copies,
+    verify_finds_cut_renderings_handles_and_revocations,
+    verify_finds_a_record_under_another_key,
     a_purge_removes_one_namespace_from_every_replica
 );
 on_stores!([fake_s3, minio]: verify_finds_and_restores_lost_headers);
@@ -68,6 +70,57 @@ async fn verify_finds_cut_records_and_lost_copies(store: &TestStore) {
     assert_eq!(verify(&node, false).await, ["history false", "record false"]);
     assert_eq!(follow(&node.publish(&shared("cut"), tiny("cut")).await).await, tiny("cut"));
     node.lease(&shared("leased"), 0).await.expect(201);
+}
+
+async fn verify_finds_cut_renderings_handles_and_revocations(store: &TestStore) {
+    let fleet = Fleet::on(store).quiet();
+    let (node, other) = (fleet.start().await, fleet.start().await);
+    deploy(&node, &shared("r1"), shop()).await;
+    let mut client = Attached::new(&node, Wire::REFERENCE, "shop", None).await.unwrap();
+    let views = client.views(&node).await.unwrap();
+    node.admin("revocations", json!({"subject": "gone"})).await.expect(200);
+    for folder in ["renderings", "auth"] {
+        rewrite(store, &fleet.keys(folder).await[0], |bytes| bytes.slice(..20)).await;
+    }
+    let handles = "attachments/w.0/7.json".parse().unwrap();
+    store.backend().put(&handles, "{".into(), &Condition::Absent).await.unwrap().unwrap();
+
+    assert_eq!(
+        verify(&other, false).await,
+        ["attachments false", "rendering false", "revocations false"]
+    );
+    assert_eq!(
+        verify(&other, true).await,
+        ["attachments true", "rendering true", "revocations false"]
+    );
+    assert_eq!(verify(&other, false).await, ["revocations false"]);
+    assert_eq!(
+        Attached::new(&other, Wire::REFERENCE, "shop", None)
+            .await
+            .unwrap()
+            .views(&other)
+            .await
+            .unwrap(),
+        views
+    );
+}
+
+async fn verify_finds_a_record_under_another_key(store: &TestStore) {
+    let fleet = Fleet::on(store).quiet();
+    let node = fleet.start().await;
+    for revision in ["a", "b"] {
+        node.publish(&shared(revision), tiny(revision)).await;
+    }
+    let keys = fleet.keys("records").await;
+    let (first, _) = store.backend().get(&keys[0], usize::MAX).await.unwrap().unwrap();
+    rewrite(store, &keys[1], |_| first.clone()).await;
+    let report: VerifyReport =
+        node.admin("verify", json!({"repair": true})).await.expect(200).parse();
+    let [damage] = &report.damaged[..] else { panic!("{report:?}") };
+    assert!(
+        !damage.repaired && damage.detail.ends_with(&format!("delete it: {}", keys[1])),
+        "{damage:?}"
+    );
 }
 
 async fn verify_finds_and_restores_lost_headers(store: &TestStore) {

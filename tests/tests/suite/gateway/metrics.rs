@@ -15,7 +15,8 @@ type Shapes<'a> = BTreeMap<String, (&'a str, BTreeSet<&'a str>)>;
 
 /// Uses a replica enough to give every metric a series, and returns its `/metrics`.
 async fn scrape(accept: &str) -> String {
-    let node = Fleet::in_memory().await.start().await;
+    let worker = "workers.w = { url = 'http://127.0.0.1:1', proxy = true }";
+    let node = Fleet::in_memory().await.set(worker).start().await;
     node.lease(&shared("r1"), 0).await.expect(201);
     node.publish(&shared("r1"), shop()).await;
     node.put(&shared("r2"), "no envelope").await.expect(422);

@@ -8,7 +8,7 @@ use pubgate_storage::Clock;
 use pubgate_tests::fixtures::{attached, shared, tiny};
 use pubgate_tests::gateway::{Call, DAY, Fleet, eventually, token, token_with};
 use pubgate_tests::on_every_store;
-use pubgate_tests::stores::{CallKind, TestStore};
+use pubgate_tests::stores::{CallKind, Effect, TestStore};
 use reqwest::Method;
 use serde_json::json;
 
@@ -150,4 +150,16 @@ async fn a_quota_refuses_only_new_bytes_of_its_own_namespace(store: &TestStore) 
     node.admin("purge", json!({"namespace": "shop"})).await.expect(200);
     fleet.clock.advance(Duration::from_secs(1));
     node.publish(&shared("c"), tiny("c")).await;
+}
+
+#[tokio::test]
+async fn an_upload_that_failed_takes_nothing_from_a_quota() {
+    let size = Fleet::in_memory().await.start().await.publish(&shared("a"), tiny("a")).await;
+    let quota =
+        format!("quotas = [{{ namespace = '*', stored_bytes = {} }}]", size.stored_size + 9);
+    let fleet = Fleet::in_memory().await.set(&quota);
+    let node = fleet.start().await;
+    node.store.once(|call| call.kind == CallKind::PutObject, Effect::denied());
+    node.put(&shared("a"), tiny("a")).await.expect(503);
+    node.publish(&shared("a"), tiny("a")).await;
 }

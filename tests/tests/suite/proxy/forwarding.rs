@@ -167,7 +167,7 @@ async fn cookies_sessions_and_capabilities_pass_both_ways_and_no_cookie_is_kept(
 }
 
 #[tokio::test]
-async fn requests_that_cannot_be_opened_pass_byte_for_byte() {
+async fn requests_that_cannot_be_decoded_pass_byte_for_byte() {
     let Site { worker, fleet, a, .. } = &Site::start("").await;
     worker.on("", |request| async {
         let encoding = request.headers().get("content-encoding").cloned().unwrap();

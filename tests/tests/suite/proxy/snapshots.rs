@@ -187,7 +187,7 @@ async fn a_workers_own_pointer_is_relayed_and_never_followed() {
 }
 
 #[tokio::test]
-async fn a_compressed_call_and_a_reply_in_vgis_own_encoding_header_are_opened() {
+async fn a_compressed_call_and_a_reply_in_vgis_own_encoding_header_are_decoded() {
     let Site { worker, a, b, .. } = &Site::start("").await;
     let squeeze = |body: Vec<u8>| zstd::encode_all(&body[..], 1).unwrap();
     let alice = user("alice").and("content-encoding", "zstd");
