@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
     let mut options = Options::default();
     options.wire = Wire::all().nth(sql.len() % 2);
     let built = match sql.split_once("-- load.sql") {
-        Some((schema, load)) => ddl::build_export(schema, load, |_| true, &options),
+        Some((schema, load)) => ddl::build_export(schema, load, |_| ddl::DataFile::Unread, &options),
         None => ddl::build(sql, &options),
     };
     match built {

@@ -92,10 +92,20 @@ def letters(text):
     return re.sub(r"\W", "", text or "")
 
 
+def condition(text):
+    """The letters of a CHECK, without the differences between a script's spelling and DuckDB's."""
+    return letters(re.sub(r"\blike\b|\\[nr]", "", text.lower()))
+
+
 def is_named(warnings, codes, schema, name, part=None):
     """Whether a warning with one of these codes is about this object, or about this column or CHECK of it."""
 
     def is_about(message):
+        # A warning quotes a CHECK as it was written, and only the start of a long one.
+        if part and (check := re.match(r"(.*?, CHECK \()(.*?)(…?)\): ", message)):
+            shown, whole = condition(check[2]), condition(part)
+            if whole.startswith(re.sub(r"(l|li|lik)$", "", shown)) if check[3] else whole == shown:
+                message = check[1] + part
         subject = rf"\w+?{re.escape(letters(schema + name))}((column|CHECK){re.escape(letters(part))})"
         return re.match(subject + ("" if part else "?"), letters(message))
 

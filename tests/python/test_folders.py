@@ -87,7 +87,7 @@ def test_columns_have_the_types_that_duckdb_reads(tmp_path):
     pl.DataFrame([values]).cast({"c": pl.Categorical}).write_parquet(tmp_path / "polars.parquet")
 
     copy, warnings = through_views(tmp_path)
-    assert warnings == ["logical_type"]  # about the VARIANT
+    assert set(warnings) == {"logical_type", "file_type"}  # about the VARIANT and the INTERVAL
     for path in tmp_path.glob("*.parquet"):
         read = [row[:2] for row in copy.execute(f"DESCRIBE FROM '{path}'").fetchall()]
         # No wire holds a coordinate system.
@@ -115,6 +115,46 @@ def test_a_partition_is_typed_as_duckdb_types_it_with_a_warning_if_polars_differ
     in_polars = pl.read_parquet(f"{tmp_path}/t/*/*/*.parquet", hive_partitioning=True)["k"].to_list()
     in_duckdb = [value for (value,) in db.execute("SELECT k FROM t").fetchall()]
     assert warnings == ["partition_column"] * (sorted(map(repr, in_polars)) != sorted(map(repr, in_duckdb)))
+
+
+TEXTS = pa.dictionary(pa.int8(), pa.string())
+PLAIN = {"store_schema": False}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        (pa.timestamp("ms"), pa.timestamp("us"), {}),
+        (pa.timestamp("s"), pa.timestamp("ms"), {}),
+        (pa.timestamp("us", "UTC"), pa.timestamp("us", "Europe/Paris"), {}),
+        (pa.timestamp("us", "UTC"), pa.timestamp("us", "+00:00"), {}),
+        (pa.timestamp("us", "UTC"), pa.timestamp("us", "UTC"), PLAIN),
+        (pa.timestamp("us"), pa.timestamp("us"), PLAIN | {"use_deprecated_int96_timestamps": True}),
+        (pa.list_(pa.timestamp("ms")), pa.list_(pa.timestamp("us")), PLAIN),
+        (pa.string(), TEXTS, {}),
+        (pa.string(), pa.large_string(), {}),
+        (pa.list_(pa.string()), pa.list_(TEXTS), {}),
+        (TEXTS, pa.dictionary(pa.int32(), pa.string()), {}),
+        (pa.duration("ms"), pa.int64(), {}),
+        (pa.duration("s"), pa.duration("ms"), {}),
+        (pa.date32(), pa.date64(), {}),
+        (pa.time32("ms"), pa.time64("us"), {}),
+        (pa.list_(pa.int8()), pa.list_(pa.int8(), 1), {}),
+        (pa.float16(), pa.float32(), {}),
+        (pa.json_(), pa.json_(), PLAIN),
+        (pa.uuid(), pa.uuid(), PLAIN),
+    ],
+    ids=str,
+)
+def test_files_of_one_sql_type_get_a_warning_if_polars_cannot_read_them_together(first, second, options, tmp_path):
+    write(tmp_path / "t/0.parquet", pa.table({"c": pa.nulls(1, first)}))
+    write(tmp_path / "t/1.parquet", pa.table({"c": pa.nulls(1, second)}), **options)
+    try:
+        pl.read_parquet(tmp_path / "t/*.parquet")
+        expected = []
+    except pl.exceptions.PolarsError:
+        expected = ["file_type"]
+    assert [warning["rule"] for warning in export(tmp_path, "toml")["warnings"]] == expected
 
 
 @pytest.fixture
@@ -204,6 +244,7 @@ def test_a_store_that_fails_is_an_error_and_not_a_smaller_catalog(minio, stack, 
         (source, access(minio.url) | {"AWS_SECRET_ACCESS_KEY": "wrong"}, "check the access key"),
         ("s3://no-such-bucket/x", access(minio.url), "check the bucket's name"),
         (f"{source}/typo", access(minio.url), "empty_source"),
+        (f"{source}/t/a.parquet", access(minio.url), "give the folder"),
         (f"{source}/d/k=1", access(minio.url), "Delta"),
     ]:
         done = run("check", url, **variables)

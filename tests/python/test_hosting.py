@@ -120,15 +120,19 @@ def test_the_readmes_first_command_prints_a_command_that_shows_rows(stack, tmp_p
     serve = [setting("BINARY"), "serve", "--config", "examples/pubgate.toml", "--json", *listen]
     process = stack.enter_context(subprocess.Popen(serve, cwd=tmp_path, env=variables, stdout=subprocess.PIPE))
     stack.callback(process.kill)
-    [warmed] = json.loads(process.stdout.readline())["warmed"]
+    warmed, published = json.loads(process.stdout.readline())["warmed"]
 
     def run(command):
         done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
-    emails = pq.read_table(tmp_path / "examples/warehouse/customers.parquet")["email"].to_pylist()
-    shown = run(warmed["hosted"]["command"])
-    assert emails
-    assert all(email in shown for email in emails)
+    readme = (Path(__file__).parents[2] / "README.md").read_text()
+    assert f"```text\n{run(warmed['hosted']['command'])}```" in readme
     assert "table customers" in run(warmed["command"])
+    assert "macro with_tax" in run(published["command"])
+
+    # The README's next section deploys another warehouse to the same gateway.
+    (tmp_path / "own.sql").write_text("CREATE TABLE own(a INTEGER)")
+    url = warmed["hosted"]["attach"]["location"].removesuffix("/vgi/public")
+    assert "Deployed as @1" in run(f"{setting('BINARY')} deploy own.sql -n shop --scope public --create --url {url}")

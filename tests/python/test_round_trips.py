@@ -57,13 +57,24 @@ def test_an_export_differs_only_where_a_warning_says(name, wire, tmp_path):
     assert json.loads(run("plan", folder, tmp_path / "again.toml", "--wire", wire, "--json").stdout)["steps"] == []
 
 
+def test_the_judge_finds_the_warning_about_a_long_or_named_check(tmp_path):
+    values = ", ".join(f"'value {number}'" for number in range(30))
+    script = f"CREATE TABLE t(a VARCHAR CHECK (a like 'x' or a in ({values})), b INT, CONSTRAINT c CHECK (b in (1, 2)))"
+    (tmp_path / "in.sql").write_text(script)
+    result = export(tmp_path / "in.sql", "sql")
+    assert [warning["rule"] for warning in result["warnings"]] == ["check_left_out"] * 2
+    assert unexplained(created(script), created(result["text"]), result["warnings"]) == []
+    assert len(unexplained(created(script), created(result["text"]), result["warnings"][1:])) == 1
+
+
 def test_the_judge_notices_what_no_warning_names(tmp_path):
     (tmp_path / "in.sql").write_text(SCRIPTS["objects"])
     result, original = export(tmp_path / "in.sql", "sql"), created(SCRIPTS["objects"])
     for position, warning in enumerate(result["warnings"]):
         others = result["warnings"][:position] + result["warnings"][position + 1 :]
-        # No catalog function of DuckDB's shows a collation.
-        assert unexplained(original, created(result["text"]), others) or warning["rule"] == "column_setting", warning
+        # No catalog function of DuckDB's shows a collation, or how a view compares values.
+        is_hidden = warning["rule"] in {"column_setting", "changed_comparison"}
+        assert unexplained(original, created(result["text"]), others) or is_hidden, warning
     for old, new in [("SMALLINT", "INTEGER"), ("UNIQUE INDEX", "INDEX"), ("a * 2", "a * 3"), ("NOT NULL", "")]:
         assert unexplained(original, created(result["text"].replace(old, new)), result["warnings"]), old
 

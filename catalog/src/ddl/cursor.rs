@@ -4,7 +4,7 @@ use sqlparser::tokenizer::Token;
 
 use crate::limits::NAME_BYTES;
 use crate::report::PATH_NAMES;
-use crate::source::{Report, Span};
+use crate::source::{Report, Span, shortened};
 use crate::tokens::{Lexeme, Tokens};
 
 /// The most tokens of a statement that are kept. A longer statement is an error, unless it is of an
@@ -163,7 +163,10 @@ impl<'a> Cursor<'a> {
     pub(super) fn expected(&self, wanted: &str) -> Fault {
         let message = match self.peek() {
             Some(next) => {
-                format!("expected {wanted}, found `{:.40}`", &self.text[next.span.clone()])
+                format!(
+                    "expected {wanted}, found `{}`",
+                    shortened(&self.text[next.span.clone()], 40)
+                )
             }
             None => format!("expected {wanted} after this"),
         };

@@ -1,12 +1,12 @@
 //! Parses the `load.sql` of an export, which names each table's data file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sqlparser::tokenizer::Token;
 
 use super::cursor::{Cursor, Fault, ParseResult, each_statement};
 use super::database::Database;
-use super::objects::{Body, Scan, Table};
+use super::objects::{Body, Kind, Scan, Table};
 use crate::builder::Call;
 use crate::constant::{Constant, TypedValue};
 use crate::report::Quoted;
@@ -29,12 +29,28 @@ const CSV_OPTIONS: [(&str, &str, &str); 11] = [
     ("new_line", "new_line", "\\n"),
 ];
 
+/// What an export's folder holds under the name of a table's file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DataFile {
+    /// There is no such file.
+    Missing,
+    /// The file has no bytes.
+    Empty,
+    /// The file exists, and was not read.
+    Unread,
+    /// The file cannot be read as Parquet, for this reason.
+    Damaged(String),
+    /// A Parquet file, with the names of its columns and its number of rows.
+    Parquet(Vec<String>, i64),
+}
+
 /// Sets each table's scan from the `COPY` statement that loads its file.
 pub(super) fn read(
     text: &str,
     script: Span,
     database: &mut Database,
-    (location, has_file): (&Location, &dyn Fn(&str) -> bool),
+    (location, inspect): (&Location, &dyn Fn(&str) -> DataFile),
     report: &Report,
 ) {
     each_statement(text, script, report, |at| {
@@ -48,36 +64,72 @@ pub(super) fn read(
         // Like IMPORT DATABASE, use only the file's name, because the folder may have been moved.
         let file = at.string()?.rsplit(['/', '\\']).next().unwrap_or_default();
         let options = options(at)?;
-        let Some(table) = database.table_mut(&name)? else { return Ok(()) };
+        let about = database.find(Kind::TableOrView, &name).map(|id| database.get(id).to_string());
+        let (Some(table), Some(about)) = (database.table_mut(&name)?, about) else { return Ok(()) };
+        let warn =
+            |code, text: &str| report.warning(code, span.clone(), &format!("{about}: {text}"));
         if table.scan.is_some() {
             return Err(Fault::new("sql", &span, "an export has one file for each table"));
         }
-        if !has_file(file) {
-            let message =
-                format!("the folder has no file {}, so the table cannot be read", Quoted(file));
-            report.warning("missing_file", span.clone(), &message);
-        }
         let extension = file.rsplit('.').next().unwrap_or_default();
         let format = options.get("format").map_or(extension, String::as_str).to_ascii_lowercase();
+        let (found, is_parquet) = (inspect(file), format == "parquet");
+        if let Some((code, cause)) = fault_of(file, &found, is_parquet, table) {
+            warn(code, &cause);
+        }
         let path = location.file(file);
         let call = match format.as_str() {
             "parquet" => Call::read_parquet(&path, false),
-            "csv" => {
-                csv(&path, &options, table, |text| report.warning("csv_scan", span.clone(), text))
-            }
+            "csv" => csv(&path, &options, table, |text| warn("csv_scan", text)),
             "json" => with_columns(Call::new("read_json").argument(path), table),
             _ => {
                 let message = "an export is read only as Parquet, CSV or JSON; use FORMAT parquet";
                 return Err(Fault::new("unsupported_statement", &span, message));
             }
         };
-        table.scan = Some(Scan { call, is_parquet: format == "parquet", span });
+        let rows = if let DataFile::Parquet(_, rows) = found { Some(rows) } else { None };
+        table.scan = Some(Scan { call, is_parquet, rows, span });
         Ok(())
     });
     for object in database.objects().filter(|_| !report.has_errors()) {
         if matches!(object.body, Body::Table(Table { scan: None, .. })) {
             let message = format!("{object}: load.sql names no file for it, so it cannot be read");
             report.warning("missing_file", object.name.span.clone(), &message);
+        }
+    }
+}
+
+/// Returns a warning's code and cause if the table cannot be read from its file.
+fn fault_of(
+    file: &str,
+    found: &DataFile,
+    is_parquet: bool,
+    table: &Table,
+) -> Option<(&'static str, String)> {
+    let file = Quoted(file);
+    match found {
+        DataFile::Missing => Some((
+            "missing_file",
+            format!("it cannot be read, because the folder has no file {file}"),
+        )),
+        // An empty CSV or JSON file is a table without rows.
+        _ if !is_parquet => None,
+        DataFile::Unread => None,
+        DataFile::Empty => Some((
+            "empty_file",
+            format!("it cannot be read, because {file} is empty; export again"),
+        )),
+        DataFile::Damaged(cause) => Some(("parquet_file", format!("{file}: {cause}"))),
+        DataFile::Parquet(columns, _) => {
+            let stored = table.columns.iter().filter(|column| column.generated.is_none());
+            let declared: BTreeSet<_> = stored.map(|column| &column.name.text).collect();
+            let written: BTreeSet<_> = columns.iter().collect();
+            let name = declared.symmetric_difference(&written).next()?;
+            let has = if written.contains(name) { "has the extra" } else { "lacks the" };
+            Some((
+                "columns_disagree",
+                format!("{file} {has} column {}; export again", Quoted(name)),
+            ))
         }
     }
 }

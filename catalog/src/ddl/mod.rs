@@ -32,6 +32,7 @@ mod tables;
 use crate::Wire;
 use crate::source::{self, Built, DescriptionError, Files, Options, Report, Span};
 use database::Database;
+pub use load::DataFile;
 
 /// Builds the catalog that a script creates. Its tables have no scans.
 pub fn build(sql: &str, options: &Options) -> Result<Built, DescriptionError> {
@@ -41,12 +42,12 @@ pub fn build(sql: &str, options: &Options) -> Result<Built, DescriptionError> {
 }
 
 /// Builds the catalog of an `EXPORT DATABASE` folder from its `schema.sql` and `load.sql`. Each
-/// table gets a scan of its file at the options' location. `has_file` must return whether the
-/// folder contains a file with the given name.
+/// table gets a scan of its file at the options' location. `inspect` must return what the
+/// folder holds under the given file name.
 pub fn build_export(
     schema: &str,
     load: &str,
-    has_file: impl Fn(&str) -> bool,
+    inspect: impl Fn(&str) -> DataFile,
     options: &Options,
 ) -> Result<Built, DescriptionError> {
     let mut files = Files::default();
@@ -59,7 +60,7 @@ pub fn build_export(
         }
     });
     build_scripts(files, schema, options, |text, database, report| {
-        load::read(text, load, database, (&options.location, &has_file), report);
+        load::read(text, load, database, (&options.location, &inspect), report);
     })
 }
 

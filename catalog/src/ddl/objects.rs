@@ -65,6 +65,7 @@ pub(super) struct Column {
     pub(super) generated: Option<Sql>,
     /// A warning and a position for each collation or compression setting, which are left out.
     pub(super) settings: Vec<(&'static str, Span)>,
+    pub(super) is_collated: bool,
     pub(super) comment: Option<String>,
 }
 
@@ -88,6 +89,8 @@ pub(super) struct Reference {
 pub(super) struct Scan {
     pub(super) call: Call,
     pub(super) is_parquet: bool,
+    /// The number of rows in its file, if that is known.
+    pub(super) rows: Option<i64>,
     pub(super) span: Span,
 }
 

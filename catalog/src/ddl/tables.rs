@@ -154,6 +154,7 @@ fn column(at: &mut Cursor, database: &Database) -> ParseResult<Element> {
         default: None,
         generated: None,
         settings: Vec::new(),
+        is_collated: false,
         comment: None,
     };
     let mut constraints = Vec::new();
@@ -168,6 +169,7 @@ fn column(at: &mut Cursor, database: &Database) -> ParseResult<Element> {
             at.accept("VIRTUAL");
         } else if at.accept("COLLATE") {
             at.qualified_name("a collation")?;
+            column.is_collated = true;
             column
                 .settings
                 .push(("its collation is left out, so it compares as bytes", at.since(&start)));

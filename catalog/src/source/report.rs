@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use super::diagnostic::{Diagnostic, printable};
+use super::shortened;
 use crate::{Finding, Severity};
 
 /// A range of positions in [`Files`].
@@ -102,7 +103,7 @@ impl Report {
     ) {
         let count = &self.counts[usize::from(severity == Severity::Error)];
         if count.replace(count.get() + 1) < MAX_DIAGNOSTICS {
-            let message = printable(message.chars().take(MESSAGE_CHARS));
+            let message = printable(shortened(message, MESSAGE_CHARS).chars());
             let diagnostic = Diagnostic::new(severity, code, message, finding.cloned());
             self.faults.borrow_mut().push((span, diagnostic));
         }

@@ -30,6 +30,11 @@ const RESERVED: &[&str] = &[
 /// The reserved words that the grammars use.
 const KEYWORDS: [&str; 9] = ["and", "as", "cast", "false", "is", "not", "null", "or", "true"];
 const FUNCTIONS: [&str; 4] = ["abs", "coalesce", "lower", "upper"];
+/// The reserved words that are far more likely to be meant as SQL than as a column's name.
+const OPERATOR_WORDS: [&str; 14] = [
+    "all", "any", "array", "at", "between", "case", "collate", "distinct", "glob", "ilike", "in",
+    "like", "select", "similar",
+];
 /// The most tokens in an expression. It allows several tokens for each node, parentheses included.
 const TOKENS: usize = 8 * SQL_NODES;
 /// The longest run of operator characters that is scanned. A longer run would exceed the depth
@@ -213,6 +218,8 @@ impl<'a> Lexer<'a> {
         let is_call = self.skip_blanks()? == Some('(');
         if KEYWORDS.contains(&&*lower) || is_call && FUNCTIONS.contains(&&*lower) {
             Ok(Token::make_keyword(&lower))
+        } else if OPERATOR_WORDS.contains(&&*lower) && is_reserved(&lower) {
+            Err(format!("{} is not allowed", lower.to_ascii_uppercase()))
         } else if is_reserved(&lower) {
             Err(format!(
                 "{} is not allowed (a column of that name needs double quotes)",

@@ -9,10 +9,13 @@ use pubgate_openapi::Plan;
 
 use super::Context;
 
+/// The only kind of step that can be allowed as a whole, because a new location moves every table.
+const MOVE_FILES: &str = "move_files";
+
 #[derive(clap::Args)]
 pub(super) struct Allow {
     /// Accept the tightening or breaking step with this id, or the warnings with this code; may be
-    /// repeated
+    /// repeated. `move_files` accepts every step of that kind
     #[arg(long = "allow", value_name = "ID,...", value_delimiter = ',', value_parser = trimmed)]
     ids: Vec<String>,
     /// Accept the ids and codes in this file, one per line, with comments after #; may be repeated
@@ -52,7 +55,11 @@ impl Allow {
     pub(super) fn steps(&self, plan: &Plan) -> Vec<String> {
         match self.allow_all {
             true => plan.blocked(&[]).map(|step| step.id.clone()).collect(),
-            false => self.given().cloned().collect(),
+            false => {
+                let moves = plan.steps.iter().filter(|step| step.kind.as_str() == MOVE_FILES);
+                let moves = self.accepts(MOVE_FILES).then_some(moves).into_iter().flatten();
+                self.given().chain(moves.map(|step| &step.id)).cloned().collect()
+            }
         }
     }
 
@@ -65,6 +72,7 @@ impl Allow {
     /// old id that stays in a file would allow the same edit again in a later plan.
     pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {
         let steps = plan.steps.iter().flat_map(|step| step.ids()).map(String::as_str);
+        let steps = steps.chain([MOVE_FILES]);
         let known: HashSet<_> = steps.chain(Rule::ALL.iter().map(|rule| rule.code())).collect();
         let is_unused = |id: &&String| !id.is_empty() && !known.contains(id.as_str());
         cx.out.stderr(|text| {

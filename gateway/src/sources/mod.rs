@@ -1,6 +1,7 @@
 //! Reads a catalog from a source: an envelope, a description, SQL, an `EXPORT DATABASE` folder or a
 //! folder of Parquet files. Every source except an envelope is built by the same `CatalogBuilder`.
 
+mod exported;
 mod folder;
 mod parquet;
 mod review;
@@ -21,6 +22,12 @@ use crate::text::file::decode;
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// The marker that begins each message of an Arrow stream.
+const ARROW_CONTINUATION: [u8; 4] = [0xff; 4];
+/// The URL schemes that DuckDB or Polars reads.
+const SCHEMES: &str = "s3 s3a s3n r2 gs gcs az azure abfs abfss adl hf http https";
+const SOURCE_KINDS: &str = "a source is a description (.toml), SQL (.sql), an EXPORT DATABASE folder, \
+                            a folder of Parquet files, or an envelope";
 
 /// An uncompressed envelope. It has been checked against the rules only if it was built from a
 /// source, not if it was read as an envelope.
@@ -70,7 +77,7 @@ pub(crate) enum LoadError {
 /// Reads the catalog at `source`, a path or a store's URL. No more than `limits.raw_bytes` of any
 /// file are read or inflated. This call blocks.
 pub(crate) fn load(source: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadError> {
-    let file = match as_url(source).is_some() || source.is_dir() {
+    let mut file = match as_url(source).is_some() || source.is_dir() {
         // Reading a store needs its own Tokio runtime, which cannot run on another runtime's
         // thread.
         true => std::thread::scope(|scope| {
@@ -80,6 +87,9 @@ pub(crate) fn load(source: &Path, settings: &LoadSettings) -> Result<CatalogFile
         })?,
         false => load_file(source, settings)?,
     };
+    if let Some(warnings) = &mut file.diagnostics {
+        warnings.extend(settings.location.and_then(missing_location));
+    }
     match settings.config.limits.raw_bytes {
         limit if file.bytes.len() as u64 > limit => Err(LoadError::Unsuitable(format!(
             "its catalog takes {}, which is more than limits.raw_bytes ({})",
@@ -106,20 +116,31 @@ impl LoadSettings<'_> {
 fn load_folder(source: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadError> {
     let folder = Folder::open(source, settings.config)?;
     let (files, options) = (folder.list()?, settings.options(source)?);
-    let (Some(&schema), Some(&load)) = (files.get("schema.sql"), files.get("load.sql")) else {
-        return parquet::build(&folder, &files, &options, settings).map(CatalogFile::from);
-    };
-    let script = |name: &str, size: u64| {
-        let limit = settings.config.limits.raw_bytes;
-        if size > limit {
-            return Err(LoadError::TooLarge(limit));
+    let is_named_as_file =
+        folder.address.split('/').skip(3).last().is_some_and(|it| it.contains('.'));
+    if files.is_empty() && as_url(source).is_some() && is_named_as_file {
+        let remedy =
+            "the store has no such folder; if this is a file, give the folder that holds it";
+        return Err(LoadError::Unsuitable(remedy.into()));
+    }
+    let build = if exported::is_export(&files) { exported::build } else { parquet::build };
+    Ok(build(&folder, &files, &options, settings)?.into())
+}
+
+/// Returns a warning if `location` is a missing local folder, or has a scheme that no client reads.
+/// No store is contacted, because the files may be copied later or with other credentials.
+fn missing_location(location: &str) -> Option<Diagnostic> {
+    let path = Path::new(location.strip_prefix("file://").unwrap_or(location));
+    let cause = match as_url(path).and_then(|url| url.split_once(':')) {
+        Some((scheme, _)) if !SCHEMES.split(' ').any(|known| known == scheme) => {
+            "has an unknown scheme; check it, unless readers have an extension for it"
         }
-        let bytes = folder.read(name, 0..size)?;
-        let text = decode(&bytes).map_err(|cause| io::Error::other(format!("{name}: {cause}")))?;
-        Ok(text.to_owned())
+        None if !path.is_dir() => {
+            "is not a folder on this machine; check it, unless readers have it"
+        }
+        _ => return None,
     };
-    let (schema, load) = (script("schema.sql", schema)?, script("load.sql", load)?);
-    Ok(ddl::build_export(&schema, &load, |name| files.contains_key(name), &options)?.into())
+    Some(Diagnostic::warning("missing_location", &format!("the location {location} {cause}")))
 }
 
 /// Refuses a DuckDB database or a single Parquet file, and says how to get a catalog from it.
@@ -162,7 +183,13 @@ fn load_file(path: &Path, settings: &LoadSettings) -> Result<CatalogFile, LoadEr
     } else {
         bytes
     };
-    Ok(CatalogFile::of_envelope(bytes.into(), wire)?)
+    let is_meant_as_envelope = is("arrow") || bytes.starts_with(&ARROW_CONTINUATION);
+    CatalogFile::of_envelope(bytes.into(), wire).map_err(|mut invalid| {
+        if let Some(finding) = invalid.findings.first_mut().filter(|_| !is_meant_as_envelope) {
+            finding.message = format!("{SOURCE_KINDS}. Read as an envelope: {}", finding.message);
+        }
+        invalid.into()
+    })
 }
 
 impl CatalogFile {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{SHOP, Sandbox, refused_envelope};
-use crate::revisions::{DROP_STATUS, PUBLIC, sandbox};
+use crate::revisions::{self, DROP_STATUS, PUBLIC};
 
 /// A table whose scan only DuckDB runs.
 pub(crate) const JSON_SCAN: &str = r#"
@@ -12,6 +12,16 @@ name = "events"
 columns = [{ name = "id", type = "BIGINT" }]
 scan = { function = "read_json", arguments = ["/lake/events.json"] }
 "#;
+
+/// The shop and its `next.toml`, with a view that does not use the column that `next.toml` drops.
+pub(crate) fn sandbox() -> Sandbox {
+    let sandbox = revisions::sandbox();
+    for name in ["shop.toml", "next.toml"] {
+        let text = String::from_utf8(sandbox.read(name)).unwrap();
+        sandbox.write(name, text.replace("WHERE status = 'new'", "WHERE quantity > 0"));
+    }
+    sandbox
+}
 
 /// The revisions that have ever been published.
 pub(crate) fn published(sandbox: &Sandbox) -> Vec<Value> {
@@ -28,6 +38,7 @@ fn a_catalog_is_deployed_once_changed_and_rolled_back_without_admin() {
     let run = |arguments: &str| sandbox.run(&format!("deploy {arguments} {PUBLIC}"));
 
     let first = run("shop.toml --revision r1 --create").exits(0).prints("Deployed as @1");
+    let first = first.prints("2 of 2 tables have no scan, so they are listed but cannot be read");
     assert_eq!(first.stderr, "");
     let again = run("shop.toml --revision r1 --create --json").exits(0);
     assert_eq!((&again.json()["applied"], &again.json()["sequence"]), (&false.into(), &1.into()));
@@ -46,6 +57,7 @@ fn a_catalog_is_deployed_once_changed_and_rolled_back_without_admin() {
     run(&format!("@2 --allow {DROP_STATUS}")).exits(0).prints("Deployed as @4");
     run("@9").exits(1).says("no entry @9");
     run("absent.toml").exits(1).says("absent.toml");
+    run("otu").exits(1).says("there is no file or folder \"otu\"");
 }
 
 #[test]

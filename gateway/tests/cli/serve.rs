@@ -15,6 +15,7 @@ fn printed_command(server: &Server) -> &str {
 fn the_example_prints_a_command_that_works_after_a_restart_and_after_an_edit_too() {
     let mut sandbox = Sandbox::new();
     sandbox.write("examples/pubgate.toml", include_str!("../../../examples/pubgate.toml"));
+    sandbox.write("examples/shop.toml", crate::harness::SHOP);
     for file in
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/warehouse")).unwrap()
     {

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::deploy::sandbox;
 use crate::harness::Sandbox;
-use crate::revisions::{DROP_STATUS, PUBLIC, sandbox};
+use crate::revisions::{DROP_STATUS, PUBLIC};
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -61,7 +61,10 @@ impl Fitter<'_> {
         let mut built = self.constraints(object, table, &fields, built, &mut place);
         built = built.edit(|it| it.columns.fields = fields);
         if let Some(scan) = &table.scan {
-            built = built.scan(scan.call.clone());
+            built = scan
+                .rows
+                .into_iter()
+                .fold(built.scan(scan.call.clone()), builder::Table::cardinality);
             for rule in [Rule::ScanFunction, Rule::ScanPath, Rule::ScanArgument] {
                 place.mark(Part::Subject(rule), scan.span.clone());
             }

@@ -14,7 +14,7 @@ use crate::limits::LIST_ITEMS;
 use crate::model::{self, ConstraintKind, ForeignKeyAction, ObjectRef, SqlExpression};
 use crate::report::Quoted;
 use crate::rules::columns::Columns;
-use crate::source::{Part, Place};
+use crate::source::{Part, Place, shortened};
 use crate::tokens::Tokens;
 
 /// About how many bytes a constraint record takes, apart from its names.
@@ -51,7 +51,7 @@ impl Fitter<'_> {
         for constraint in constraints {
             let what = constraint.kind.as_str().replace('_', " ");
             let about = fmt::from_fn(|f| match &constraint.condition {
-                Some(sql) => write!(f, "{object}, CHECK ({:.120})", sql.text),
+                Some(sql) => write!(f, "{object}, CHECK ({})", shortened(&sql.text, 120)),
                 None => write!(
                     f,
                     "{object}, {what} ({})",

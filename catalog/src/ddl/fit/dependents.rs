@@ -10,12 +10,12 @@ use sqlparser::tokenizer::Token;
 use super::{Fitter, SupportedBy};
 use crate::ddl::expressions::Sql;
 use crate::ddl::objects::{Body, Object, Table};
-use crate::order::{self, Node};
+use crate::order::{self, Node, Step};
 use crate::report::{Dotted, Quoted};
 use crate::source::Span;
 use crate::tokens::{Lexeme, Tokens};
 
-fn bodies(object: &Object) -> Vec<&Sql> {
+pub(super) fn bodies(object: &Object) -> Vec<&Sql> {
     match &object.body {
         Body::View(view) => vec![&view.query],
         Body::Macro(_, overloads) => overloads.iter().map(|overload| &overload.body).collect(),
@@ -30,11 +30,23 @@ fn lost_columns(table: &Table) -> impl Iterator<Item = &str> {
     lost.map(|column| column.name.text.as_str())
 }
 
-fn table(object: &Object) -> Option<&Table> {
+pub(super) fn table(object: &Object) -> Option<&Table> {
     match &object.body {
         Body::Table(table) => Some(table),
         _ => None,
     }
+}
+
+/// Sorts tables, views and macros so that each comes after those that its SQL uses.
+pub(super) fn creation_order(objects: &[&Object]) -> Vec<Step> {
+    let nodes = objects.iter().map(|object| Node {
+        schema: &object.schema,
+        name: &object.name.text,
+        is_callable: matches!(object.body, Body::Macro(..)),
+        sql: bodies(object).iter().map(|sql| sql.text.clone()).collect(),
+        references: Vec::new(),
+    });
+    order::sorted(&nodes.collect::<Vec<_>>())
 }
 
 impl Fitter<'_> {
@@ -48,14 +60,7 @@ impl Fitter<'_> {
         if !is_lost.contains(&true) && !objects.iter().any(loses_a_part) {
             return;
         }
-        let nodes = objects.iter().map(|object| Node {
-            schema: &object.schema,
-            name: &object.name.text,
-            is_callable: matches!(object.body, Body::Macro(..)),
-            sql: bodies(object).iter().map(|sql| sql.text.clone()).collect(),
-            references: Vec::new(),
-        });
-        for step in order::sorted(&nodes.collect::<Vec<_>>()) {
+        for step in creation_order(objects) {
             let (object, bodies) = (objects[step.node], bodies(objects[step.node]));
             if is_lost[step.node] || bodies.is_empty() {
                 continue;

@@ -2,6 +2,7 @@
 //! gets a warning that says what was done and which wire supports the original.
 
 mod columns;
+mod comparisons;
 mod constraints;
 mod dependents;
 mod routines;
@@ -17,7 +18,7 @@ use crate::Wire;
 use crate::builder::{self, CatalogBuilder, DEFAULT_SCHEMA};
 use crate::report::Dotted;
 use crate::rules::PartRules;
-use crate::source::{Place, Places, Report, Span};
+use crate::source::{Place, Places, Report, Span, shortened};
 use crate::sql::Grammars;
 use crate::sql_type::Substitution;
 use crate::sql_type_name;
@@ -139,6 +140,7 @@ impl<'a> Fitter<'a> {
             }
         }
         self.lose_dependents(&objects, &mut is_lost);
+        self.warn_of_comparisons(&objects, &is_lost);
         let macros = |lost: bool| {
             let all = objects.iter().zip(&is_lost).filter(move |(_, is_lost)| **is_lost == lost);
             let macros = all.filter(|(object, _)| matches!(object.body, Body::Macro(..)));
@@ -188,8 +190,8 @@ impl<'a> Fitter<'a> {
     fn leave_out(&self, object: &Object) {
         let (code, done) = match &object.body {
             Body::Type(declared) => {
-                let name = sql_type_name(&declared.field);
-                ("user_type", format!("it is left out, and what uses it gets {name:.200}"))
+                let name = shortened(&sql_type_name(&declared.field), 200);
+                ("user_type", format!("it is left out, and what uses it gets {name}"))
             }
             other => (other.noun(), "it is left out".into()),
         };
@@ -216,7 +218,9 @@ impl<'a> Fitter<'a> {
     ) {
         for substitution in substitutions {
             let (code, done) = match substitution {
-                Substitution::Enum => ("enum_type", "its ENUM becomes VARCHAR"),
+                Substitution::Enum => {
+                    ("enum_type", "its ENUM becomes VARCHAR, which sorts alphabetically")
+                }
                 Substitution::CoordinateSystem => {
                     ("column_setting", "its coordinate system is left out")
                 }
@@ -229,7 +233,8 @@ impl<'a> Fitter<'a> {
     /// warns if a cast to a user type was rewritten.
     fn text<'s>(&mut self, sql: &'s Sql, about: impl Display) -> &'s str {
         if let Some((span, name)) = &sql.recast {
-            let done = format_args!("a cast to a user type becomes one to {name:.200}");
+            let done =
+                format_args!("a cast to a user type becomes one to {}", shortened(name, 200));
             self.warn("user_type", span, about, done, SupportedBy::None);
         }
         self.bytes += sql.text.len();

@@ -146,9 +146,10 @@ impl Snapshot {
         let full_name: Vec<_> = path.iter().map(String::as_str).chain([name]).collect();
         let (contents, table) = (self.contents(), Dotted(&full_name));
         let row = contents.find(Table::CATEGORY, path, name).ok_or_else(|| {
-            Error::not_found(format_args!(
-                "there is no table {table}; list the schema's tables again"
-            ))
+            Error::not_found(match contents.find(View::CATEGORY, path, name) {
+                Some(_) => format!("{table} is a view, so it has no scan; run its SQL instead"),
+                None => format!("there is no table {table}; list the schema's tables again"),
+            })
         })?;
         contents.row(Table::CATEGORY, row).take("scan_function").non_empty().ok_or_else(|| {
             Error::failed_precondition(format_args!(

@@ -135,7 +135,9 @@ fn a_scan_is_one_branch_and_a_table_without_one_says_why_it_cannot_be_read() {
             Call::new("read_parquet").argument("t.parquet").extension("httpfs").in_schema("main");
         let scanned =
             table("t").scan(scan).edit(|it| it.column_statistics = Some(one_value("n").into()));
-        let snapshot = snapshot(CatalogBuilder::new(1).table(scanned).table(table("bare")), wire);
+        let catalog = CatalogBuilder::new(1).table(scanned).table(table("bare"));
+        let snapshot =
+            snapshot(catalog.view(pubgate_catalog::builder::View::new("v", "SELECT 1")), wire);
         let answer = |query: fn(_, _) -> Query, name: &str| {
             snapshot.answer(&query(path(&["main"]), name.into()))
         };
@@ -164,6 +166,7 @@ fn a_scan_is_one_branch_and_a_table_without_one_says_why_it_cannot_be_read() {
                     && error.message().contains("main.bare cannot be read")
             );
             assert_eq!(answer(query, "gone").unwrap_err().code(), "NOT_FOUND");
+            assert!(answer(query, "v").unwrap_err().message().contains("main.v is a view"));
         }
         assert_eq!(
             cell(&answer(Query::ColumnStatistics, "t").unwrap(), "result"),

@@ -1,5 +1,6 @@
 //! The two scripts of `EXPORT DATABASE`.
 
+use pubgate_catalog::ddl::DataFile;
 use pubgate_catalog::source::{Built, DescriptionError, Location, Options};
 use pubgate_catalog::{Wire, ddl};
 
@@ -10,7 +11,12 @@ const SCHEMA: &str = "CREATE TABLE t(a INTEGER, b VARCHAR DEFAULT('x\r\ny'));\n"
 fn build(schema: &str, load: &str, location: &str) -> Result<Built, DescriptionError> {
     let mut options = Options::default();
     options.location = Location::new(location);
-    ddl::build_export(schema, load, |file| file != "gone.parquet", &options)
+    let inspect = |file: &str| match file {
+        "gone.parquet" => DataFile::Missing,
+        "read.parquet" => DataFile::Parquet(vec!["b".into(), "a".into()], 7),
+        _ => DataFile::Unread,
+    };
+    ddl::build_export(schema, load, inspect, &options)
 }
 
 fn codes(built: &Built) -> Vec<String> {
@@ -93,4 +99,12 @@ fn an_error_names_the_script_that_it_is_in() {
     let error = build(SCHEMA, "COPY other FROM 'o.parquet';", "/out").unwrap_err();
     assert!(error.to_string().starts_with("load.sql:1:6: error[unknown_object]"), "{error}");
     assert!(error.render("out/").contains("--> out/load.sql:1:6"));
+}
+
+#[test]
+fn a_table_gets_its_files_row_count_and_is_named_in_a_warning_about_its_file() {
+    let built = build(SCHEMA, "COPY t FROM 'read.parquet';", "/out").unwrap();
+    assert_eq!((model(&built).tables[0].cardinality_estimate, codes(&built)), (Some(7), vec![]));
+    let built = build(SCHEMA, "COPY t FROM 't.csv';", "/out").unwrap();
+    assert!(built.warnings[0].message.starts_with("table main.t: CSV has no types"));
 }

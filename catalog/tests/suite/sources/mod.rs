@@ -6,6 +6,7 @@ mod details;
 mod export;
 mod exported_database;
 mod sql;
+mod warnings;
 
 use pubgate_catalog::source::{Built, Diagnostic, Options};
 use pubgate_catalog::{Catalog, Wire, ddl, decode, description, plan};

@@ -21,7 +21,7 @@ use crate::cli::output::Activity;
 use crate::cli::{Context, attach};
 use crate::sources::{CatalogFile, Review};
 use crate::text::attach::{Instructions, SampleTable};
-use crate::text::size;
+use crate::text::{counted, size};
 
 /// Host a catalog: check it, plan it, publish it and apply it
 ///
@@ -82,6 +82,9 @@ impl Args {
         let (url, sample) = (connect.readers_url(cx)?, SampleTable::of(&review.catalog));
         let attach = Instructions::new(url.as_str(), namespace, finder.scope, sample.as_ref());
         result["attach"] = serde_json::to_value(&attach)?;
+        let tables = &review.catalog.tables;
+        let without_scan = tables.iter().filter(|table| table.scan_function.is_none()).count();
+        result["tables_without_scan"] = without_scan.into();
         cx.out.result(&result, |text| {
             let HistoryEntry { sequence, identity, .. } = &outcome.entry;
             if outcome.applied {
@@ -89,6 +92,14 @@ impl Args {
                 text.line("");
             }
             losses.describe(text);
+            if without_scan > 0 {
+                let (have, they_are) =
+                    if without_scan == 1 { ("has", "it is") } else { ("have", "they are") };
+                text.line(format_args!(
+                    "{without_scan} of {} {have} no scan, so {they_are} listed but cannot be read.",
+                    counted(tables.len(), "table")
+                ));
+            }
             let state = if outcome.applied { "Deployed as" } else { "Already hosted as" };
             text.line(format_args!("{state} @{sequence}: {identity}"));
             attach::describe(&attach, text);

@@ -118,7 +118,9 @@ impl<'a> Finder<'a> {
                 // it.
                 None => match self.revision(name, flags, prefer).await {
                     Err(_) if Path::new(name).exists() => self.load(name, flags.wire),
-                    found => found,
+                    found => found.with_context(|| {
+                        format!("there is no file or folder {name:?}, so it is taken as a revision")
+                    }),
                 },
             },
             (None, Some(revision)) => self.revision(revision, flags, prefer).await,

@@ -20,15 +20,21 @@ const MAX_FOOTER: u64 = 64 << 20;
 /// The size of a file's trailer: the footer's length and the magic number.
 const TRAILER: u64 = 8;
 
-pub(super) struct Footer {
+pub(in crate::sources) struct Footer {
     /// Files with identical columns share one allocation.
     pub(super) columns: Arc<[Column]>,
-    pub(super) rows: i64,
+    pub(in crate::sources) rows: i64,
+}
+
+impl Footer {
+    pub(in crate::sources) fn column_names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
 }
 
 /// Why a file cannot be part of a table.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum FooterError {
+pub(in crate::sources) enum FooterError {
     #[error("it is not a Parquet file, or has been cut short; write it again, or remove it")]
     NotParquet,
     #[error("it is encrypted, and a catalog cannot give readers its key")]
@@ -39,7 +45,7 @@ pub(super) enum FooterError {
 
 /// Reads the footer of each file, in order. An invalid file yields an inner error, whereas a
 /// failure of the disk or the store aborts the whole read.
-pub(super) fn read_all(
+pub(in crate::sources) fn read_footers(
     folder: &Folder,
     files: &[(&str, u64)],
     progress: &(dyn Fn(usize, usize) + Sync),

@@ -9,6 +9,7 @@ mod glob;
 mod layout;
 mod nesting;
 mod partitions;
+mod polars;
 mod types;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ use pubgate_catalog::Severity;
 use pubgate_catalog::builder::{self, Call};
 use pubgate_catalog::source::{Built, Draft, Location, Options};
 
+pub(super) use self::footer::read_footers;
 use self::footer::{Footer, FooterError};
 use self::layout::Table;
 use self::types::Column;
@@ -37,7 +39,7 @@ pub(super) fn build(
     }
     let tables = layout::tables(files, &folder.address, &mut draft);
     let data: Vec<_> = tables.iter().flat_map(|it| &it.data).map(|it| (*it, files[*it])).collect();
-    let mut footers = footer::read_all(folder, &data, settings.progress)?.into_iter();
+    let mut footers = read_footers(folder, &data, settings.progress)?.into_iter();
     for table in &tables {
         let read: Vec<_> = footers.by_ref().take(table.data.len()).collect();
         let footers = usable(table, read, &mut draft);
@@ -86,6 +88,7 @@ fn usable(
         draft.report(Severity::Error, "columns_disagree", table.path, &message);
         return None;
     }
+    polars::warn_if_unreadable(table, &footers, draft);
     Some(footers)
 }
 
@@ -97,7 +100,7 @@ fn disagreement(
 ) -> Option<String> {
     let one_way = |(one, ours): (&str, &[Column]), (other, theirs): (&str, &[Column])| {
         let theirs: HashMap<_, _> = theirs.iter().map(|it| (&it.name, &it.sql_type)).collect();
-        ours.iter().find_map(|Column { name, sql_type }| match theirs.get(name) {
+        ours.iter().find_map(|Column { name, sql_type, .. }| match theirs.get(name) {
             None => Some(format!("{one} has the column {name:?}, and {other} does not")),
             Some(found) if *found != sql_type => {
                 Some(format!("{name:?} is {sql_type} in {one}, and {found} in {other}"))
@@ -127,7 +130,7 @@ fn describe(
     let mut built = builder::Table::new(table.name)
         .scan(Call::read_parquet(&path, is_partitioned))
         .cardinality(rows);
-    for Column { name, sql_type } in &columns {
+    for Column { name, sql_type, .. } in &columns {
         match builder::Column::sql(name, sql_type) {
             Ok(column) => built = built.column(column),
             Err(cause) => {

@@ -74,7 +74,11 @@ pub(super) fn add(
         }
         match columns.iter_mut().find(|column| column.name.eq_ignore_ascii_case(key)) {
             Some(column) => column.sql_type = sql_type.into(),
-            None => columns.push(Column { name: key.into(), sql_type: sql_type.into() }),
+            None => columns.push(Column {
+                name: key.into(),
+                sql_type: sql_type.into(),
+                polars: Default::default(),
+            }),
         }
     }
     Some(true)

@@ -8,10 +8,13 @@ use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::Type;
 use serde_json::Value;
 
+use super::polars::{self, PolarsType};
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Column {
     pub(super) name: String,
     pub(super) sql_type: String,
+    pub(super) polars: PolarsType,
 }
 
 pub(super) fn columns(file: &FileMetaData) -> Result<Vec<Column>, String> {
@@ -19,15 +22,16 @@ pub(super) fn columns(file: &FileMetaData) -> Result<Vec<Column>, String> {
     let geo = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "geo");
     let geo: Value =
         geo.and_then(|it| serde_json::from_str(it.value.as_ref()?).ok()).unwrap_or_default();
-    let column = |field: &Type| {
+    let column = |field: &Type, polars| {
         let name = field.name().to_owned();
         let mut sql_type = of_field(field).map_err(|cause| format!("column {name:?} {cause}"))?;
         if sql_type == "BLOB" && geo["columns"][&name]["encoding"] == "WKB" {
             sql_type = "GEOMETRY".into();
         }
-        Ok(Column { name, sql_type })
+        Ok(Column { name, sql_type, polars })
     };
-    file.schema().get_fields().iter().map(|field| column(field)).collect()
+    let fields = file.schema().get_fields().iter().zip(polars::types(file));
+    fields.map(|(field, polars)| column(field, polars)).collect()
 }
 
 fn is_repeated(field: &Type) -> bool {

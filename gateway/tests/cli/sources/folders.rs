@@ -10,7 +10,7 @@ use crate::harness::Sandbox;
 
 const ID: &str = "optional int64 id;";
 
-fn parquet(fields: &str) -> Vec<u8> {
+pub(super) fn parquet(fields: &str) -> Vec<u8> {
     let schema = Arc::new(parse_message_type(&format!("message m {{ {fields} }}")).unwrap());
     SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap().into_inner().unwrap()
 }
@@ -183,4 +183,21 @@ fn a_link_that_loops_is_an_error() {
     let sandbox = lake(&["t/a.parquet"]);
     std::os::unix::fs::symlink(".", sandbox.path("lake/t/again")).unwrap();
     sandbox.run("check lake").exits(1).says("folders deep");
+}
+
+#[test]
+fn a_table_that_polars_cannot_read_gets_a_warning() {
+    let sandbox = lake(&["fine.parquet"]);
+    for (file, unit) in [("t/0", "MILLIS"), ("t/1", "MILLIS"), ("t/2", "MICROS")] {
+        let field = format!("optional int64 at (TIMESTAMP({unit},false));");
+        sandbox.write(&format!("lake/{file}.parquet"), parquet(&field));
+    }
+    let nested = "optional group g { optional fixed_len_byte_array(12) i (INTERVAL); }";
+    sandbox.write("lake/i.parquet", parquet(nested));
+    assert_eq!(
+        places(&sandbox.json("check lake")["warnings"]),
+        ["i.parquet file_type", "t file_type"]
+    );
+    (sandbox.run("check lake").prints(r#""g" holds INTERVAL in i.parquet"#))
+        .prints(r#""at" is Datetime(ms) in t/0.parquet, and Datetime(us) in t/2.parquet"#);
 }

@@ -1,15 +1,17 @@
 //! SQL files, `EXPORT DATABASE` folders, a description's `files`, and `pubgate export`.
 
+use super::folders::parquet;
 use super::{absolute, places, scans};
 use crate::harness::Sandbox;
 
 const SCHEMA: &str = "CREATE TABLE orders(id BIGINT PRIMARY KEY,\n  state ENUM('new', 'paid'));\n";
+const FIELDS: &str = "optional int64 id; optional binary state (UTF8);";
 
 fn with_export() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("out/schema.sql", SCHEMA);
     sandbox.write("out/load.sql", "COPY orders FROM 'old/orders.parquet' (FORMAT 'parquet');\n");
-    sandbox.write("out/orders.parquet", "not read");
+    sandbox.write("out/orders.parquet", parquet(FIELDS));
     sandbox
 }
 
@@ -116,6 +118,8 @@ fn what_is_no_source_is_named() {
     let export = r#"duckdb 'it'\''s.db' "EXPORT DATABASE 'out' (FORMAT parquet)""#;
     sandbox.run("check it's.db").exits(1).says(export);
     sandbox.run("check one.parquet").exits(1).says("give the folder");
+    sandbox.write("shop.ddl", SCHEMA);
+    sandbox.run("check shop.ddl").exits(1).prints("a source is a description (.toml), SQL (.sql)");
     sandbox.run("check empty.sql").exits(1).prints("error[empty_source]");
     sandbox.run("check empty").exits(1).prints("error[empty_source]");
     sandbox.run("check s3://lake/out").exits(1).says("AWS_ACCESS_KEY_ID");
@@ -168,4 +172,64 @@ fn a_failed_export_leaves_the_file_as_it_was() {
         .exits(1)
         .says("warning: ");
     assert_eq!(sandbox.read("kept.sql"), b"kept");
+}
+
+#[test]
+fn a_mistyped_location_is_refused_or_gets_a_warning() {
+    let sandbox = with_export();
+    for location in ["s3:/lake/out", "s3:lake", "s3:///lake", "https:/host/out"] {
+        sandbox.run(&format!("check out --location {location}")).exits(2).says("two slashes");
+    }
+    for (location, is_missing) in [
+        ("otu", true),
+        ("s3//lake/out", true),
+        ("./s3:lake", true),
+        ("file:///no/such/folder", true),
+        ("s4://lake/out", true),
+        ("out", false),
+        ("s3://lake/out", false),
+    ] {
+        let warnings =
+            places(&sandbox.json(&format!("check out --location {location}"))["warnings"]);
+        assert_eq!(warnings.contains(&" missing_location".into()), is_missing, "{location}");
+    }
+}
+
+#[test]
+fn an_exports_file_is_compared_with_its_table() {
+    let sandbox = with_export();
+    for (file, code, cause) in [
+        (Vec::new(), "empty_file", "is empty"),
+        (b"PAR1".to_vec(), "parquet_file", "cut short"),
+        (parquet("optional int64 id;"), "columns_disagree", r#"lacks the column "state""#),
+        (
+            parquet(&format!("{FIELDS} optional int32 n;")),
+            "columns_disagree",
+            r#"extra column "n""#,
+        ),
+    ] {
+        sandbox.write("out/orders.parquet", file);
+        let warnings = sandbox.json("check out")["warnings"].take();
+        assert_eq!(places(&warnings)[1..], [format!("load.sql:1:18 {code}")]);
+        let message = warnings[1]["message"].as_str().unwrap();
+        assert!(message.starts_with("table main.orders: ") && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn move_files_allows_every_move_and_no_other_step() {
+    let mut sandbox = with_export();
+    let _server = sandbox.serve("");
+    let run = |release: &str, flags: &str| {
+        let location = format!("--location s3://lake/{release}");
+        sandbox.run(&format!("deploy out -n shop --scope public --create {location} {flags}"))
+    };
+    run("r1", "").exits(0);
+    run("r2", "").exits(3).prints("move_files:main.orders");
+    let moved = run("r2", "--allow move_files").exits(0).prints("Deployed as @2");
+    assert!(!moved.stderr.contains("names no") && !moved.stdout.contains("no scan"));
+    sandbox.write("out/schema.sql", "CREATE TABLE orders(id BIGINT PRIMARY KEY);");
+    let blockers = run("r3", "--allow move_files --json").exits(3).json()["blockers"].take();
+    let ids = blockers.as_array().unwrap().iter().map(|it| &it["id"]);
+    assert_eq!(Vec::from_iter(ids), ["drop_column:main.orders:state"]);
 }
