@@ -37,7 +37,7 @@ jobs:
           persist-credentials: false
 
       - name: Install pubgate
-        run: cargo install pubgate --locked
+        run: cargo install pubgate --version 0.1.1 --locked
 
       - name: Get an OIDC token
         run: |

@@ -149,6 +149,8 @@ rules! {
     MacroTable "macro_table" Warning "Name a table of the catalog, unless callers provide this one."
     MacroParameterConflict "macro_parameter_conflict" Warning "Rename the parameter, or put the table's name before the column."
     MisspeltFunction "misspelt_function" Warning "Correct the name, unless an extension has this function."
+    MisspeltName "misspelt_name" Warning "Correct the name, unless an extension or another database has it."
+    ArrowLambda "arrow_lambda" Warning "Write `lambda x: x + 1` for `x -> x + 1`."
     UnknownSequence "unknown_sequence" Warning "Drop the call, unless the worker or the reader has the sequence."
     DefaultExpression "default_expression" Warning "Use no column, subquery, aggregate or window function in a default."
     DefaultType "default_type" Warning "Give a default of the declared type."

@@ -1,12 +1,15 @@
 """DuckDB judges what `check` and `plan` say."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
+from random import Random
 
 import duckdb
 import pytest
 
+from judge import signatures
 from judge.verdicts import call, judge
 from servers import setting
 
@@ -27,6 +30,47 @@ def test_duckdb_accepts_exactly_the_definitions_that_the_rules_pass():
             wrong += [f"{sql}: {error}"] * (verdict == "ok")
         database.execute("ROLLBACK")
     assert wrong == []
+
+
+def test_duckdb_gives_the_same_rows_after_exactly_the_relaxing_widenings():
+    lines = (Path(__file__).parents[2] / "catalog/tests/fixtures/widenings.txt").read_text().splitlines()
+    schema, *cases = (line for line in lines if not line.startswith("#"))
+
+    def rows(sql_type, query):
+        database = duckdb.connect(config={"threads": 1})
+        database.execute(schema.replace("n INTEGER", f"n {sql_type}") + "INSERT INTO t VALUES (3, 'a')")
+        return database.execute(query).fetchall()
+
+    for expected, wider, query in (case.split(" ", 2) for case in cases):
+        before = rows("INTEGER", query)
+        try:
+            is_same = rows(wider, query) == before
+        except duckdb.BinderException:
+            is_same = False
+        assert is_same == (expected == "relaxing"), query
+
+
+def test_the_signatures_are_duckdbs_and_refuse_no_call_that_it_takes(tmp_path):
+    assert (Path(__file__).parents[2] / "catalog/src/analysis/signatures.txt").read_text() == signatures.table()
+    types = "TINYINT INTEGER UBIGINT HUGEINT DOUBLE DECIMAL(9,2) VARCHAR BOOLEAN BLOB UUID DATE TIME TIMESTAMP_NS"
+    types = [*types.split(), "TIMESTAMP_S", "TIMESTAMPTZ", "INTERVAL", "INTEGER[]", "VARCHAR[]", "STRUCT(x INTEGER)"]
+    table = f"CREATE TABLE t ({', '.join(f'c{at} {name}' for at, name in enumerate(types))});"
+    values = [*(f"c{at}" for at in range(len(types))), "1", "0.5", "'day'", "NULL"]
+    database, random, taken = duckdb.connect(config={"threads": 1, "enable_external_access": False}), Random(1), set()
+    database.execute(table)
+    for name, (overloads, _) in signatures.overloads().items():
+        counts = [len(it.split(",")) for it in overloads]
+        calls = [["NULL"] * count for count in range(max(counts) + 2)]
+        calls += [random.choices(values, k=random.choice(counts)) for _ in range(12)]
+        for query in {f'SELECT "{name}"({", ".join(arguments)}) FROM t' for arguments in calls}:
+            with contextlib.suppress(duckdb.Error):
+                database.execute(f"DESCRIBE {query}")
+                taken.add(query)
+    views = "".join(f"CREATE VIEW v{at} AS {query};\n" for at, query in enumerate(sorted(taken)))
+    (tmp_path / "calls.sql").write_text(table + views)
+    checked = call(setting("BINARY"), "check", tmp_path / "calls.sql")
+    assert checked["counts"]["views"] > 1000
+    assert [it["message"] for it in checked["warnings"] if it["rule"] in checked["stops_deployment"]] == []
 
 
 @pytest.fixture(scope="module")

@@ -117,6 +117,14 @@ def test_a_plan_can_require_a_history(gateway):
     assert gateway.run(*mistyped).returncode == 0
     required = gateway.run(*mistyped, "--require-history")
     assert (required.returncode, 'scope "pubilc" of shop has no history' in required.stderr) == (1, True)
+    for style, start in [("github", "::error title=error::"), ("markdown", "@@ error @@\n  ")]:
+        shown = gateway.run(*mistyped, "--require-history", "--format", style)
+        assert (shown.returncode, f'{start}scope "pubilc" of shop has no history' in shown.stdout) == (1, True)
+
+
+def test_check_warns_of_an_allowed_code_that_is_no_rule(gateway):
+    checked = gateway.run("check", "shop.sql", "--allow", "bogus,unknown_table")
+    assert (checked.returncode, checked.stderr) == (0, "warning: --allow bogus names no rule\n")
 
 
 def test_a_worker_that_changed_under_the_same_revision_is_caught(gateway, stack, tmp_path):
@@ -134,6 +142,7 @@ def test_a_worker_that_changed_under_the_same_revision_is_caught(gateway, stack,
 
     caught = gateway.run("plan", *changed, *wire, *named)
     assert (caught.returncode, "such as add_view:main.v0; give the worker a new" in caught.stderr) == (1, True)
+    assert "give the worker a new" in gateway.run("plan", *changed, *wire, *named, "--format", "github").stdout
     unnamed = gateway.run("plan", *changed, *wire, *SCOPE)
     assert (unnamed.returncode, "has the same catalog version" in unnamed.stderr) == (0, True)
     assert "add_view:main.v0" in gateway.output("plan", *changed, *wire, *SCOPE, "--revision", "r2")

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use arrow_schema::TimeUnit;
 use foldhash::HashSet;
 
+use super::signatures;
 use super::types::{Cast, Type};
 
 #[rustfmt::skip]
@@ -48,6 +49,12 @@ pub(crate) fn is_builtin(name: &str) -> bool {
 
 pub(super) fn is_aggregate(name: &str) -> bool {
     AGGREGATES.contains(&name)
+}
+
+/// Whether the function can only be called with OVER.
+pub(super) fn is_window(name: &str) -> bool {
+    matches!(name, "row_number" | "rank" | "dense_rank" | "percent_rank" | "cume_dist" | "ntile")
+        || matches!(name, "lag" | "lead" | "first_value" | "last_value" | "nth_value")
 }
 
 pub(super) fn is_scalar(name: &str) -> bool {
@@ -188,15 +195,11 @@ fn arithmetic(name: &str, left: &Type, right: &Type) -> Option<Type> {
     }
 }
 
-/// How many arguments a function takes.
+/// How many arguments a function takes, for those that `signatures` lacks.
 fn arity(name: &str) -> RangeInclusive<usize> {
     match name {
-        "abs" | "avg" | "len" | "length" | "lower" | "median" | "reverse" | "sum" | "upper"
-        | "year" => 1..=1,
-        "date_trunc" | "list_contains" | "power" | "starts_with" | "strftime" => 2..=2,
-        "date_diff" | "replace" => 3..=3,
-        "max" | "min" | "round" | "trim" => 1..=2,
-        "substr" | "substring" => 2..=3,
+        "trim" => 1..=2,
+        "substring" => 2..=3,
         _ => 0..=usize::MAX,
     }
 }
@@ -209,7 +212,10 @@ pub(super) fn function(name: &str, arguments: &[Type]) -> Option<Type> {
     let is_dated =
         |it: &Type| !it.is_number() && !is_never_a_quantity(it) && !matches!(it, List(_));
     let number = |it: &Type| if it.is_number() { Number } else { Unknown };
-    if !arity(name).contains(&arguments.len()) {
+    let listed = signatures::function(name);
+    if !arity(name).contains(&arguments.len())
+        || listed.is_some_and(|it| !it.takes(arguments, |_| false))
+    {
         return None;
     }
     match (name, arguments) {
@@ -218,9 +224,9 @@ pub(super) fn function(name: &str, arguments: &[Type]) -> Option<Type> {
         ("sum", [Boolean]) => Some(Number),
         ("abs", [only @ (Integer { .. } | Decimal(..))]) => Some(only.clone()),
         ("sum" | "avg" | "abs" | "round", [Double]) | ("avg", [Integer { .. }]) => Some(Double),
-        ("power" | "pow", _) => takes(&[Double, Double], Double),
-        ("reverse", _) => takes(&[Varchar], Varchar),
-        ("starts_with", _) => takes(&[Varchar, Varchar], Boolean),
+        ("power" | "pow", _) => Some(Double),
+        ("reverse", _) => Some(Varchar),
+        ("starts_with", _) => Some(Boolean),
         ("date_diff", [_, from, to]) => (is_dated(from) && is_dated(to)).then_some(Type::BIGINT),
         // `strftime` accepts the format and the date in either order.
         ("strftime", _) => arguments
@@ -257,6 +263,11 @@ pub(super) fn function(name: &str, arguments: &[Type]) -> Option<Type> {
         ("today", []) => Some(Date),
         ("uuid" | "gen_random_uuid", []) => Some(Uuid),
         ("random", []) => Some(Double),
+        ("unnest", [List(item)]) => Some(Type::clone(item)),
+        ("unnest", [only]) if family(only).is_some_and(|it| it != Family::Struct) => None,
+        _ if listed.is_some_and(|it| it.returns_number) && !arguments.contains(&Null) => {
+            Some(Number)
+        }
         _ => Some(Unknown),
     }
 }

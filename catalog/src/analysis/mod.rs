@@ -12,6 +12,7 @@ pub(crate) mod names;
 pub(crate) mod overloads;
 pub(crate) mod relation;
 pub(crate) mod resolve;
+mod signatures;
 pub(crate) mod tables;
 pub(crate) mod types;
 

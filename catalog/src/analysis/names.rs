@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 
 use super::overloads::Signature;
-use super::relation::Relation;
+use super::relation::{Origin, Relation};
 use crate::model::{Catalog, Macro, MacroType, Table, View};
 use crate::query::Form;
 
@@ -102,6 +102,8 @@ pub(crate) struct Names<'a> {
     schemas: HashSet<String>,
     /// The names of all tables and views, whatever their schemas.
     relations: HashSet<Rc<str>>,
+    /// The columns that a plan widens.
+    pub(super) widened: HashSet<Origin>,
 }
 
 impl<'a> Names<'a> {
@@ -134,6 +136,7 @@ impl<'a> Names<'a> {
             signatures: signatures.collect(),
             definitions,
             positions,
+            widened: HashSet::default(),
             tables,
         }
     }
@@ -149,7 +152,7 @@ impl<'a> Names<'a> {
 
     pub(super) fn columns(&self, key: &Key) -> Option<Rc<Relation>> {
         let (table, columns) = self.tables.get(key)?;
-        Some(columns.get_or_init(|| Rc::new(Relation::of_table(key, table))).clone())
+        Some(columns.get_or_init(|| Rc::new(Relation::of_table(key, table, &self.widened))).clone())
     }
 
     pub(crate) fn has(&self, key: &Key) -> bool {
@@ -173,6 +176,10 @@ impl<'a> Names<'a> {
     pub(super) fn macro_names(&self) -> impl Iterator<Item = &str> {
         let macros = self.definitions.iter().rev().take_while(|it| it.noun() == "macro");
         macros.map(|it| it.place().1)
+    }
+
+    pub(super) fn schema_names(&self) -> impl Iterator<Item = &str> {
+        self.schemas.iter().map(String::as_str)
     }
 
     pub(super) fn relation_names(&self) -> impl Iterator<Item = &str> {

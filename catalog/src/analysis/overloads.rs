@@ -54,6 +54,12 @@ impl Signature {
         declared.map_or(Cast::Costs(UNTYPED_COST), |it| argument.clone().settled().cast_to(it))
     }
 
+    /// Whether the argument at position `at` goes to a typed parameter that certainly takes it.
+    pub(super) fn converts(&self, at: usize, (name, argument): &Argument) -> bool {
+        let declared = self.position(at, *name).and_then(|it| self.0[it].declared.as_ref());
+        declared.is_some_and(|it| matches!(argument.cast_to(it), Cast::Costs(_)))
+    }
+
     fn cost(&self, arguments: &[Argument]) -> Cast {
         let (mut given, mut total) = (vec![false; self.0.len()], Some(0u32));
         for (at, (name, argument)) in arguments.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::names::Key;
 use super::types::Type;
@@ -16,6 +16,9 @@ pub(super) const MAX_COLUMNS: usize = 4096;
 /// Identifies a top-level column in the catalog by its table's key and its own name.
 pub(crate) type Origin = (Key, Rc<str>);
 
+/// The widened columns that a value's type depends on.
+pub(super) type Flow = Vec<Origin>;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Column {
     /// The name in lower case. `None` if DuckDB derives the name from an expression's text.
@@ -23,6 +26,7 @@ pub(super) struct Column {
     pub(super) sql_type: Type,
     /// The table column that this column comes from, if it was selected only through `*`.
     pub(super) origin: Option<Origin>,
+    pub(super) flow: Flow,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,11 +44,12 @@ impl Relation {
         Self { is_open: true, ..Self::default() }
     }
 
-    pub(super) fn of_table(key: &Key, table: &Table) -> Self {
+    pub(super) fn of_table(key: &Key, table: &Table, widened: &HashSet<Origin>) -> Self {
         let columns = table.columns.fields().iter().map(|field| {
             let name = Rc::<str>::from(field.name().to_ascii_lowercase());
             let origin = Some((key.clone(), name.clone()));
-            Column { name: Some(name), sql_type: Type::of(field), origin }
+            let flow = origin.iter().filter(|it| widened.contains(it)).cloned().collect();
+            Column { name: Some(name), sql_type: Type::of(field), origin, flow }
         });
         Self { is_table: true, ..Self::new(columns.collect(), false, |_| {}) }
     }
@@ -78,6 +83,11 @@ impl Relation {
         let mut presumed = Self { is_open: true, ..self.clone() };
         presumed.columns.iter_mut().for_each(|column| column.sql_type = Type::Unknown);
         presumed
+    }
+
+    /// The flows of all columns.
+    pub(super) fn flow(&self) -> Flow {
+        self.columns.iter().flat_map(|column| column.flow.iter().cloned()).collect()
     }
 
     pub(super) fn column(&self, name: &str) -> Option<&Column> {

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::bind::Binder;
 use super::names::{Definition, Key, Names, SqlNamespace};
-use super::relation::{Origin, Relation};
+use super::relation::{Flow, Origin, Relation};
 use crate::Rule;
 use crate::model::Catalog;
 use crate::query::{self, Failure, Form, Tree};
@@ -29,6 +29,8 @@ pub(crate) struct Outcome {
     pub(crate) named: HashSet<Origin>,
     /// The columns that the SQL selects through `*`.
     pub(crate) starred: HashSet<Origin>,
+    /// Each widened column that reaches an operation which is not known to take its new type.
+    pub(crate) doubts: HashSet<(Origin, String)>,
     /// If the SQL could not be parsed: its words in lower case, and whether each ever occurs
     /// without a qualifier.
     pub(crate) words: HashMap<String, bool>,
@@ -55,6 +57,7 @@ impl Outcome {
         self.objects.extend(other.objects);
         self.named.extend(other.named);
         self.starred.extend(other.starred);
+        self.doubts.extend(other.doubts);
         self.words.extend(other.words);
         self.is_unreadable |= other.is_unreadable;
         self.waits_for.extend(other.waits_for);
@@ -70,6 +73,8 @@ pub(crate) struct BoundDefinition {
     /// Whether a scalar macro uses every parameter, and none inside a subquery, a lambda or a
     /// possible aggregate. If so, a call's arguments are checked as part of the calling clause.
     pub(super) is_transparent: bool,
+    /// The flow of a scalar macro's result.
+    pub(super) flow: Flow,
 }
 
 /// A cache of parse results by SQL text, so that two revisions of a catalog share the parsing.
@@ -85,7 +90,17 @@ pub(crate) struct ResolvedCatalog<'a> {
 
 impl<'a> ResolvedCatalog<'a> {
     pub(crate) fn of(catalog: &'a Catalog, trees: &mut ParseCache<'a>) -> Self {
-        let names = Names::of(catalog);
+        Self::with_widened(catalog, trees, HashSet::default())
+    }
+
+    /// Also follows the `widened` columns, and records their [`Outcome::doubts`].
+    pub(crate) fn with_widened(
+        catalog: &'a Catalog,
+        trees: &mut ParseCache<'a>,
+        widened: HashSet<Origin>,
+    ) -> Self {
+        let mut names = Names::of(catalog);
+        names.widened = widened;
         let count = names.definitions.len();
         let mut resolved = Self { names, bound: (0..count).map(|_| None).collect() };
         // `has_begun` is set at the first attempt to bind a definition. Those that have begun but
@@ -148,7 +163,8 @@ impl<'a> ResolvedCatalog<'a> {
                 }
                 (Ok(Tree::Query(query)), _) => relation = binder.view(query, &[]),
                 (Ok(Tree::Expression(expr)), _) => {
-                    bound.is_transparent &= binder.scalar_macro(expr)
+                    bound.is_transparent &= binder.scalar_macro(expr);
+                    bound.flow.append(&mut binder.flow);
                 }
                 (Err(failure), _) => {
                     bound.is_transparent = false;

@@ -70,22 +70,28 @@ fn check_key(at: Place, field: &Field) {
 }
 
 fn check_foreign_key(at: Place, table: &Table, record: &Constraint, names: &Names) {
-    let Some(key) = &record.definition.foreign_key else { return };
-    let target = &key.referenced_table;
-    let Some(target) =
-        names.table(&Key::new(SqlNamespace::Relation, &target.schema_path, &target.name))
-    else {
-        return;
-    };
-    for (own, other) in record.definition.column_paths.iter().zip(&key.referenced_column_paths) {
-        let Some((own, other)) = column(table, own).zip(column(target, other)) else { continue };
+    for [(_, own), (target, other)] in mismatched_columns(table, record, names) {
         let (own_type, other_type) = (sql_type_name(own), sql_type_name(other));
-        if own_type != other_type {
-            let other = [&target.name, other.name()];
-            let cause = format_args!("it is {own_type}, but {} is {other_type}", Dotted(&other));
-            at.column(own).flag(Rule::ForeignKeyType, cause);
-        }
+        let other = [&target.name, other.name()];
+        let cause = format_args!("it is {own_type}, but {} is {other_type}", Dotted(&other));
+        at.column(own).flag(Rule::ForeignKeyType, cause);
     }
+}
+
+/// Each column of a foreign key that differs in type from the one that it refers to, with that one.
+pub(crate) fn mismatched_columns<'a>(
+    table: &'a Table,
+    record: &Constraint,
+    names: &Names<'a>,
+) -> Vec<[(&'a Table, &'a Field); 2]> {
+    let Some(key) = &record.definition.foreign_key else { return Vec::new() };
+    let target = &key.referenced_table;
+    let target = names.table(&Key::new(SqlNamespace::Relation, &target.schema_path, &target.name));
+    let paths = record.definition.column_paths.iter().zip(&key.referenced_column_paths);
+    let pairs = paths.filter_map(|(own, other)| {
+        Some([(table, column(table, own)?), (target?, column(target?, other)?)])
+    });
+    pairs.filter(|[(_, own), (_, other)]| sql_type_name(own) != sql_type_name(other)).collect()
 }
 
 pub(super) fn check_index(at: Place, index: &Index, names: &Names) {

@@ -147,13 +147,13 @@ impl Type {
         }
     }
 
-    pub(super) fn is_number(&self) -> bool {
+    pub(crate) fn is_number(&self) -> bool {
         use Type::*;
         matches!(self, Integer { .. } | Float | Double | Decimal(..) | Number | IntegerLiteral(_))
     }
 
     /// Whether this is a date or a timestamp.
-    pub(super) fn is_dated(&self) -> bool {
+    pub(crate) fn is_dated(&self) -> bool {
         matches!(self, Self::Date | Self::Timestamp(_) | Self::TimestampTz)
     }
 

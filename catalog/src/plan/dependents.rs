@@ -1,11 +1,12 @@
 //! Finds the views and macros that a step affects, directly or through other views and macros.
 //!
 //! A breaking step lists them as its dependents. Any other step becomes breaking if an unchanged
-//! definition that used to work now fails to bind, or binds a name to something else.
+//! definition that used to work now fails to bind, binds a name to something else, or gives a
+//! widened column to an operation that is not known to take it.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::text::qualified;
 use super::{Class, Dependent, Kind, Step};
@@ -13,8 +14,9 @@ use crate::analysis::is_builtin;
 use crate::analysis::names::{Key, MAIN, SqlNamespace};
 use crate::analysis::relation::Origin;
 use crate::analysis::resolve::{Outcome, ParseCache, ResolvedCatalog};
+use crate::analysis::types::{Cast, Type};
 use crate::query::same_meaning;
-use crate::report::bounded;
+use crate::report::{Quoted, bounded};
 use crate::{Catalog, Rule};
 
 const MAX_LISTED: usize = 100;
@@ -35,6 +37,7 @@ pub(super) struct Dependents<'a> {
     by_object: Users<Key>,
     by_name: Users<Origin>,
     by_star: Users<Origin>,
+    by_doubt: Users<Origin>,
     unreadable: Vec<usize>,
 }
 
@@ -47,10 +50,11 @@ pub(super) fn may_affect_definitions(step: &Step) -> bool {
 }
 
 impl<'a> Dependents<'a> {
-    pub(super) fn of(old: &'a Catalog, new: &'a Catalog) -> Self {
+    pub(super) fn of(old: &'a Catalog, new: &'a Catalog, widened: HashSet<Origin>) -> Self {
         let mut trees = ParseCache::default();
-        let (old, new) =
-            (ResolvedCatalog::of(old, &mut trees), ResolvedCatalog::of(new, &mut trees));
+        let old = ResolvedCatalog::of(old, &mut trees);
+        let new = ResolvedCatalog::with_widened(new, &mut trees, widened);
+        let mut by_doubt = Users::default();
         let (mut by_object, mut by_name, mut by_star) =
             (Users::default(), Users::default(), Users::default());
         let (mut worked_before, mut broken, mut unreadable) =
@@ -70,6 +74,7 @@ impl<'a> Dependents<'a> {
                 note(&mut by_name, &outcome.named, at);
                 note(&mut by_star, &outcome.starred, at);
             }
+            note(&mut by_doubt, now.doubts.iter().map(|(origin, _)| origin), at);
             if now.is_unreadable {
                 unreadable.push(at);
             }
@@ -82,7 +87,7 @@ impl<'a> Dependents<'a> {
             }
             worked_before.push(before);
         }
-        Self { old, new, worked_before, broken, by_object, by_name, by_star, unreadable }
+        Self { old, new, worked_before, broken, by_object, by_name, by_star, by_doubt, unreadable }
     }
 
     pub(super) fn follow(&self, step: &mut Step, targets: &[Key]) {
@@ -164,12 +169,15 @@ impl<'a> Dependents<'a> {
         let worked = |at: &usize| self.worked_before[*at].is_some();
         if let Some(origin) = origin(step, targets) {
             if step.kind == Kind::AddColumn && step.column_path.iter().flatten().count() == 1 {
-                let is_unparsed =
-                    |at: &usize| self.new.outcome(*at).words.get(&*origin.1) == Some(&true);
+                let is_unparsed = |at: &usize| may_take_in(self.new.outcome(*at), &origin.1);
                 let named = self.by_name.get(&origin).into_iter().flatten().copied();
-                for at in named.chain(self.users(target).filter(is_unparsed)).filter(worked) {
-                    let cause = "a name or a position in it may now mean the new column";
+                for at in named.chain(self.exposed(&origin).filter(is_unparsed)).filter(worked) {
+                    let cause = "a name, a position or a pattern in it may now mean the new column";
                     harmed.entry(at).or_insert_with(|| cause.to_owned());
+                }
+            } else if step.kind == Kind::RetypeColumn {
+                for (at, cause) in self.doubted(step, &origin).into_iter().filter(|it| worked(&it.0)) {
+                    harmed.entry(at).or_insert(cause);
                 }
             }
         } else if !self.old.names.has(target) {
@@ -188,6 +196,31 @@ impl<'a> Dependents<'a> {
             }
         }
         harmed
+    }
+
+    /// The definitions that a widening of `origin` may break, each with the cause.
+    fn doubted(&self, step: &Step, origin: &Origin) -> Vec<(usize, String)> {
+        let before = Type::named(step.before.as_deref().unwrap_or_default());
+        let was_never_days = (before.is_number() || before.is_dated())
+            && before.cast_to(&Type::INTEGER) == Cast::Never;
+        let doubted = self.by_doubt.get(origin).into_iter().flatten().filter_map(|&at| {
+            let doubts = self.new.outcome(at).doubts.iter().filter(|(it, _)| it == origin);
+            let operations = doubts.map(|(_, operation)| operation.as_str());
+            let first = operations.filter(|it| !(was_never_days && matches!(*it, "+" | "-"))).min()?;
+            Some((at, format!("{} is not known to treat the new type as it did the old", Quoted(first))))
+        });
+        let is_named = |at: &usize| self.new.outcome(*at).words.contains_key(&*origin.1);
+        let cause = "it names the column in SQL that cannot be analysed";
+        let unparsed = self.exposed(origin).filter(is_named).map(|at| (at, cause.to_owned()));
+        doubted.chain(unparsed).collect()
+    }
+
+    /// The definitions that can name a column: the users of its table, and of the definitions that
+    /// select it through `*`.
+    fn exposed(&self, origin: &Origin) -> impl Iterator<Item = usize> {
+        let starring = self.by_star.get(origin).into_iter().flatten();
+        let indirect = starring.flat_map(|at| self.users(&self.new.names.definitions[*at].key()));
+        self.users(&origin.0).chain(indirect)
     }
 
     /// Sets the dependents of `step`: first the definitions in `reached`, then the `unreadable`
@@ -227,6 +260,14 @@ where
             users.push(at);
         }
     }
+}
+
+/// Whether SQL that could not be parsed may use a new column: by its name, or through a clause that
+/// takes every column. A PIVOT without GROUP BY groups by all the columns that it does not name.
+fn may_take_in(outcome: &Outcome, column: &str) -> bool {
+    let has = |word: &str| outcome.words.get(word) == Some(&true);
+    [column, "columns", "unpivot", "pivot_longer"].into_iter().any(has)
+        || (has("pivot") || has("pivot_wider")) && !has("group")
 }
 
 /// The top-level column that a step is about.

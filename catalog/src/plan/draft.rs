@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::dependents::{Dependents, may_affect_definitions};
 use super::text::{contrasted, escaped_path, shown_path};
+use super::widening::check_foreign_keys;
 use super::{Class, Kind, Plan, Step, values};
 use crate::Catalog;
 use crate::analysis::names::{Key, SqlNamespace};
@@ -228,8 +229,9 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(super) fn finish(self, old: &Catalog, new: &Catalog) -> Plan {
+    pub(super) fn finish(mut self, old: &Catalog, new: &Catalog) -> Plan {
         let has_definitions = |it: &Catalog| !it.views.is_empty() || !it.macros.is_empty();
+        let mut widened = check_foreign_keys(self.entries.iter_mut().map(|it| &mut it.step), new);
         let mut dependents = None;
         let mut steps = Vec::with_capacity(self.entries.len());
         for Entry { mut step, targets } in self.entries {
@@ -238,7 +240,7 @@ impl<'a> Draft<'a> {
                 && may_affect_definitions(&step)
             {
                 dependents
-                    .get_or_insert_with(|| Dependents::of(old, new))
+                    .get_or_insert_with(|| Dependents::of(old, new, std::mem::take(&mut widened)))
                     .follow(&mut step, &targets);
             }
             step.includes.sort_unstable();

@@ -26,6 +26,7 @@ mod types;
 mod unexplained;
 mod values;
 mod views;
+mod widening;
 
 pub use step::{Class, Dependent, Kind, Plan, Step};
 

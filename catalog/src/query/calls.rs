@@ -7,25 +7,31 @@ use super::tree::{Call, Expr};
 impl Parser<'_> {
     /// Parses a call, starting at its `(`.
     pub(super) fn call(&mut self, path: Vec<String>) -> ParseResult<Call> {
-        let mut call = Call { path, ..Call::default() };
+        let (start, mut call) = (self.at, Call { path, ..Call::default() });
         self.expect("(")?;
         self.accept_any(&["distinct", "all"]);
-        let has_words = match call.name() {
+        // Only a bare name has a keyword form. `x.trim()` and `main.trim(x)` are ordinary calls.
+        let is_bare = self.tokens[..start - 1].last().is_none_or(|it| !it.is("."));
+        let separators: &[&str] = match call.name() {
+            _ if !is_bare || self.sees(")") => &[],
             "extract" if self.sees_at(1, "from") => {
                 self.at += 2;
-                false
+                &[]
             }
             "trim" => {
                 self.accept_any(&["both", "leading", "trailing"]);
                 self.accept("from");
-                true
+                &[",", "from"]
             }
-            name => matches!(name, "substring" | "position" | "overlay"),
+            "position" => &[",", "in"],
+            "substring" | "overlay" => &[",", "from", "for", "placing"],
+            _ => &[],
         };
-        if has_words {
-            call.arguments.push((None, self.term()?));
-            while self.accept_any(&[",", "from", "for", "in", "placing"]) {
-                call.arguments.push((None, self.expression()?));
+        if !separators.is_empty() {
+            let first = if call.name() == "position" { self.term() } else { self.expression() };
+            call.arguments.push((None, first?));
+            while self.accept_any(separators) && !self.sees(")") {
+                call.arguments.push(self.argument()?);
             }
         } else if !self.sees_any(&[")", "order"]) {
             call.arguments = self.list(Self::argument)?;
@@ -49,7 +55,7 @@ impl Parser<'_> {
         if call.is_window && self.sees("(") {
             call.clauses.extend(self.window()?);
         } else if call.is_window {
-            self.word(Role::Name)?;
+            self.window_name()?;
         }
         Ok(call)
     }

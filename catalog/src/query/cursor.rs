@@ -80,6 +80,11 @@ pub(super) struct Parser<'a> {
     /// Whether brackets must be kept, because the text has an operator whose precedence differs
     /// between versions of DuckDB.
     pub(super) needs_brackets: bool,
+    /// Whether the text has a clause that is parsed only loosely, so that no later failure is
+    /// certain.
+    pub(super) is_loose: bool,
+    /// The index of the first token that refers to a named window.
+    pub(super) first_window_name: Option<usize>,
     depth: usize,
 }
 
@@ -118,7 +123,7 @@ impl<'a> Parser<'a> {
             tokens.push(QueryToken { kind, value, span: lexeme.span, role: Role::Syntax });
         }
         while tokens.pop_if(|last| last.is(";")).is_some() {}
-        Ok(Self { sql, tokens, at: 0, operations: Vec::new(), needs_brackets: false, depth: 0 })
+        Ok(Self { sql, tokens, at: 0, operations: Vec::new(), needs_brackets: false, is_loose: false, first_window_name: None, depth: 0 })
     }
 
     /// Runs `read` one nesting level deeper, or fails at the depth limit.

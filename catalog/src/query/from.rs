@@ -1,6 +1,6 @@
 //! The FROM clause.
 
-use super::cursor::{Failure, Kind, ParseResult, Parser, Role};
+use super::cursor::{Failure, Kind, ParseResult, Parser, QueryToken, Role};
 use super::tree::{Condition, Factor, Join, JoinTree, Rows};
 
 /// The most items in a FROM clause, and the most joins in an item. The limit bounds binding, which
@@ -22,7 +22,7 @@ impl Parser<'_> {
             let start = self.at;
             let is_natural = self.accept("natural");
             let needs_condition = !self.accept_any(&["cross", "positional"]);
-            self.accept("asof");
+            let is_asof = self.accept("asof");
             let is_outer = self.accept_any(&["left", "right", "full"]);
             self.accept_redundant(if is_outer { "outer" } else { "inner" });
             let only_filters = !is_outer && self.accept_any(&["semi", "anti"]);
@@ -35,6 +35,7 @@ impl Parser<'_> {
             }
             self.check_not_ended("a table")?;
             let right = self.factor()?;
+            let condition_start = self.at;
             let condition = if is_natural {
                 Condition::Natural
             } else if self.accept("on") {
@@ -46,7 +47,13 @@ impl Parser<'_> {
             } else {
                 Condition::None
             };
-            joins.push(Join { right, condition, only_filters });
+            let is_plain = |it: &QueryToken| {
+                it.role == Role::Column || ["on", "and", "=", "."].iter().any(|word| it.is(word))
+            };
+            let lacks_inequality = is_asof
+                && matches!(condition, Condition::On(_))
+                && self.tokens[condition_start..self.at].iter().all(is_plain);
+            joins.push(Join { right, condition, only_filters, lacks_inequality });
         }
         Err(Failure::Unsupported)
     }
@@ -58,7 +65,7 @@ impl Parser<'_> {
             self.at += 1;
         }
         self.accept("lateral");
-        let rows = if self.sees_subquery() {
+        let mut rows = if self.sees_subquery() {
             Rows::Query(Box::new(self.subquery()?))
         } else if self.accept("(") {
             let joined = self.nested(Self::joined)?;
@@ -82,8 +89,8 @@ impl Parser<'_> {
         } else {
             return Err(self.stuck("a table"));
         };
-        if matches!(rows, Rows::Call(_)) {
-            self.accept_all(&["with", "ordinality"]);
+        if let Rows::Call(call) = &mut rows {
+            call.has_ordinality = self.accept_all(&["with", "ordinality"]);
         }
         let mut columns = Vec::new();
         if alias.is_none() && (self.accept_redundant("as") || self.sees_name()) {
@@ -91,6 +98,7 @@ impl Parser<'_> {
             self.check_after_alias()?;
             columns = self.column_names()?;
         }
+        self.sample(&["tablesample"])?;
         Ok(Factor { rows, alias, columns })
     }
 }

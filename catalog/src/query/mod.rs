@@ -8,6 +8,7 @@
 mod calls;
 mod cursor;
 mod from;
+mod limits;
 mod operands;
 mod operators;
 mod select;
@@ -49,6 +50,9 @@ impl Parser<'_> {
             }
             Form::Expression => Tree::Expression(self.required_expression()?),
         };
-        if self.peek().is_some() { Err(self.stuck("a clause or the end")) } else { Ok(tree) }
+        if self.peek().is_some() {
+            return Err(self.stuck("a clause or the end"));
+        }
+        self.check_window_name().map(|()| tree)
     }
 }

@@ -21,13 +21,14 @@ impl Parser<'_> {
             expr = if self.accept("::") {
                 Expr::Cast(Box::new(expr), self.type_name()?)
             } else if self.accept("[") {
-                let mut parts = vec![expr];
+                let (mut parts, mut is_slice) = (Vec::new(), false);
                 while !self.accept("]") {
-                    if !self.accept(":") {
-                        parts.push(self.expression()?);
+                    match self.accept(":") {
+                        true => is_slice = true,
+                        false => parts.push(self.expression()?),
                     }
                 }
-                Expr::Other(parts)
+                Expr::Subscript(Box::new(expr), parts, is_slice)
             } else if self.accept(".") {
                 self.needs_brackets = true;
                 let name = self.word(Role::Name)?;
@@ -36,7 +37,7 @@ impl Parser<'_> {
                     call.arguments.insert(0, (None, expr));
                     Expr::Call(Box::new(call))
                 } else {
-                    Expr::Other(vec![expr])
+                    Expr::Field(Box::new(expr), name)
                 }
             } else {
                 return Ok(expr);
@@ -62,6 +63,8 @@ impl Parser<'_> {
             Ok(Expr::Null)
         } else if self.accept_any(&["true", "false"]) {
             Ok(Expr::Boolean)
+        } else if self.sees_at(1, "columns") && self.sees_at(2, "(") && self.accept("*") {
+            self.named()
         } else if self.accept("*") {
             self.star(Vec::new())
         } else if self.accept("case") {
@@ -79,16 +82,31 @@ impl Parser<'_> {
         } else if self.sees_at(1, "(") && self.accept_any(&["exists", "array"]) {
             Ok(Expr::Other(vec![Expr::Query(Box::new(self.subquery()?), false)]))
         } else if self.sees_at(1, "(") && self.accept_any(&["cast", "try_cast"]) {
-            self.at += 1;
-            let operand = Box::new(self.expression()?);
-            self.expect("as")?;
-            let cast = Expr::Cast(operand, self.type_name()?);
-            self.expect(")").map(|()| cast)
+            self.cast()
         } else if self.accept("interval") {
             self.interval()
         } else {
             self.named()
         }
+    }
+
+    /// Parses CAST or TRY_CAST, starting at its `(`. `CAST(a AS b)` gets the spelling of `a::b`.
+    fn cast(&mut self) -> ParseResult<Expr> {
+        let start = self.at - 1;
+        self.at += 1;
+        let operand = Box::new(self.expression()?);
+        let middle = self.at;
+        self.expect("as")?;
+        let cast = Expr::Cast(operand, self.type_name()?);
+        self.expect(")")?;
+        if self.tokens[start].is("cast") {
+            for at in [start, start + 1, self.at - 1] {
+                self.tokens[at].role = Role::Redundant;
+            }
+            self.tokens[middle].value = "::".into();
+            self.operations.push(start..self.at);
+        }
+        Ok(cast)
     }
 
     /// Parses an expression in parentheses, or a row such as `(a, b)`.
@@ -134,7 +152,7 @@ impl Parser<'_> {
 
     fn star(&mut self, qualifier: Vec<String>) -> ParseResult<Expr> {
         let mut star = Star { qualifier, ..Star::default() };
-        if self.accept("exclude") {
+        if self.accept("exclude") || self.sees_excepted_columns() && self.accept("except") {
             star.exclude = self.one_or_more(|it| it.path(Role::Name))?;
         }
         if self.accept("replace") {

@@ -84,7 +84,7 @@ impl Parser<'_> {
             ("negate", SIGN)
         } else if self.accept_any(&["+", "~", "@"]) {
             self.needs_brackets = true;
-            ("", SIGN)
+            (if self.tokens[start].is("~") { "~" } else { "" }, SIGN)
         } else {
             return Ok((self.operand()?, Vec::new()));
         };

@@ -19,12 +19,7 @@ impl Parser<'_> {
                 query.branches.push(parser.branch()?);
             }
             query.order_by = parser.order_by()?;
-            while parser.accept_any(&["limit", "offset"]) {
-                if !parser.accept("all") {
-                    query.limits.push(parser.required_expression()?);
-                }
-                parser.accept_any(&["percent", "rows", "row"]);
-            }
+            query.limits = parser.limits()?;
             if parser.tokens[start].is("(") && parser.at == first_end {
                 parser.tokens[start].role = Role::Redundant;
                 parser.tokens[first_end - 1].role = Role::Redundant;
@@ -111,7 +106,9 @@ impl Parser<'_> {
         }
         if self.accept("qualify") {
             select.windows.push(self.required_expression()?);
+            select.qualifies_without_over = !self.tokens.iter().any(|it| it.is("over"));
         }
+        self.sample(&["using", "sample"])?;
         Ok(select)
     }
 
@@ -174,6 +171,11 @@ impl Parser<'_> {
         })
     }
 
+    pub(super) fn window_name(&mut self) -> ParseResult<()> {
+        self.first_window_name.get_or_insert(self.at);
+        self.word(Role::Name).map(drop)
+    }
+
     /// Parses a window definition and returns the expressions in it.
     pub(super) fn window(&mut self) -> ParseResult<Vec<Expr>> {
         const UNITS: [&str; 3] = ["rows", "range", "groups"];
@@ -184,7 +186,7 @@ impl Parser<'_> {
         ];
         self.expect("(")?;
         if self.sees_name() && !self.sees("partition") && !self.sees_any(&UNITS) {
-            self.word(Role::Name)?;
+            self.window_name()?;
         }
         let mut exprs = Vec::new();
         if self.accept_all(&["partition", "by"]) {

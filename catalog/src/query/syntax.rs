@@ -51,7 +51,7 @@ impl Parser<'_> {
         let last = self.at.checked_sub(1).map(|at| &self.tokens[at]);
         // The previous token is a keyword that was parsed as a name. It may instead begin a clause
         // that this parser lacks.
-        if last.is_some_and(|it| it.is_keyword() && it.role != Role::Syntax) {
+        if self.is_loose || last.is_some_and(|it| it.is_keyword() && it.role != Role::Syntax) {
             return Failure::Unsupported;
         }
         let skipped = ["is", "not"].iter().enumerate().take_while(|(at, it)| self.sees_at(*at, it));
@@ -84,6 +84,25 @@ impl Parser<'_> {
             }
         }
         open.pop().map_or(Ok(()), |it| Err(Failure::Invalid(format!("a `{it}` is missing"))))
+    }
+
+    /// Fails if the text refers to a named window and defines none of that name.
+    pub(super) fn check_window_name(&self) -> ParseResult<()> {
+        let Some(name) = self.first_window_name.map(|at| &self.tokens[at]) else { return Ok(()) };
+        let defines = |it: &[QueryToken]| it[0].value == name.value && it[1].is("as");
+        if name.is_keyword() || self.tokens.windows(2).any(defines) {
+            return Ok(());
+        }
+        Err(Failure::Invalid(format!("no WINDOW clause defines {}", Quoted(&name.value))))
+    }
+
+    /// Whether the EXCEPT after a `*` lists columns, and so is not a set operation.
+    pub(super) fn sees_excepted_columns(&self) -> bool {
+        let begins_query = |token: &QueryToken| {
+            OPENERS.iter().chain(OTHER_OPENERS).chain(&["by"]).any(|it| token.is(it))
+        };
+        let first = self.ahead(1 + usize::from(self.sees_at(1, "(")));
+        self.sees("except") && first.is_some_and(|it| it.is_name() && !begins_query(it))
     }
 
     pub(super) fn check_opening(&self) -> ParseResult<()> {

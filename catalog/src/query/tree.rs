@@ -37,6 +37,8 @@ pub(crate) struct Select {
     pub(crate) having: Option<Expr>,
     /// QUALIFY, and the expressions of named windows.
     pub(crate) windows: Vec<Expr>,
+    /// Whether there is a QUALIFY, and no OVER anywhere in the text.
+    pub(crate) qualifies_without_over: bool,
 }
 
 #[derive(Debug)]
@@ -58,6 +60,8 @@ pub(crate) struct Join {
     pub(crate) condition: Condition,
     /// True for a SEMI or ANTI join, whose result has no columns from the right side.
     pub(crate) only_filters: bool,
+    /// True for an ASOF join whose condition has only equalities of columns.
+    pub(crate) lacks_inequality: bool,
 }
 
 #[derive(Debug)]
@@ -99,6 +103,10 @@ pub(crate) enum Expr {
     /// The first operand, then the operators to apply from left to right, each with its remaining
     /// operands.
     Operations(Box<Expr>, Vec<(&'static str, Vec<Expr>)>),
+    /// A value, and what is in the square brackets after it. True for a slice.
+    Subscript(Box<Expr>, Vec<Expr>, bool),
+    /// A field of a value that is not a plain name.
+    Field(Box<Expr>, String),
     /// The conditions, and the results.
     Case(Vec<Expr>, Vec<Expr>),
     Lambda(Vec<String>, Box<Expr>),
@@ -126,6 +134,7 @@ pub(crate) struct Call {
     /// The expressions of ORDER BY, FILTER and OVER.
     pub(crate) clauses: Vec<Expr>,
     pub(crate) is_window: bool,
+    pub(crate) has_ordinality: bool,
 }
 
 impl Call {

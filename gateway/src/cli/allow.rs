@@ -68,6 +68,17 @@ impl Allow {
         self.allow_all || self.given().any(|id| id == code)
     }
 
+    /// Warns about each `--allow` that names no rule. A file is not checked, because it may also
+    /// hold the ids of a plan's steps.
+    pub(super) fn warn_of_unknown_rules(&self, cx: &Context) {
+        let is_known = |id: &str| id.is_empty() || Rule::ALL.iter().any(|it| it.code() == id);
+        cx.out.stderr(|text| {
+            for id in self.ids.iter().filter(|id| !is_known(id)) {
+                text.line(format_args!("warning: --allow {id} names no rule"));
+            }
+        });
+    }
+
     /// Warns about ids that name neither a step nor a rule. A misspelt id allows nothing, and an
     /// old id that stays in a file would allow the same edit again in a later plan.
     pub(super) fn warn_of_unused(&self, cx: &Context, plan: &Plan) {

@@ -30,6 +30,16 @@ pub(super) enum Format {
 }
 
 impl Format {
+    /// Prints `error` in this format, so that a pull request shows it, and returns it. The text
+    /// format prints nothing, because every error also goes to stderr.
+    pub(super) fn show_failure(self, cx: &Context, command: &str, error: anyhow::Error) -> anyhow::Error {
+        if self != Self::Text && !error.is::<Usage>() {
+            let report = PullRequestReport::of_failure(&error);
+            let _ = cx.out.result(&(), |text| report.describe(command, self, text));
+        }
+        error
+    }
+
     pub(super) fn check(self, cx: &Context) -> anyhow::Result<()> {
         ensure!(
             self == Self::Text || !cx.out.json,
@@ -74,6 +84,13 @@ pub(super) struct PullRequestReport {
 }
 
 impl PullRequestReport {
+    /// The report of a command that failed before it had a result.
+    fn of_failure(error: &anyhow::Error) -> Self {
+        let lines = format!("{error:#}").lines().map(|line| (' ', line.to_owned())).collect();
+        let note = Note { level: Level::Error, title: "error".into(), position: None, lines };
+        Self { summary: "The command failed.".into(), notes: vec![note], remedy: None }
+    }
+
     /// Writes the report as annotations or as Markdown, with the most severe notes first.
     pub(super) fn describe(mut self, command: &str, format: Format, text: &mut Text) {
         self.notes.sort_by_key(|note| note.level);

@@ -4,37 +4,27 @@
 use std::rc::Rc;
 
 use super::Binder;
+use super::callees::Callee;
 use super::scope::Scope;
+use super::widening::{function_takes, is_fixed};
 use crate::Rule;
 use crate::analysis::builtins;
-use crate::analysis::names::{Key, MAIN, SqlNamespace};
-use crate::analysis::overloads::{self, Argument, Choice};
-use crate::analysis::relation::Relation;
-use crate::analysis::resolve::BoundDefinition;
+use crate::analysis::overloads::Argument;
+use crate::analysis::relation::{Column, Flow, Relation};
 use crate::analysis::types::Type;
 use crate::query::tree::{Call, Expr};
-use crate::query::{Form, is_keyword};
-use crate::report::{Dotted, Quoted};
+use crate::query::Form;
+use crate::report::Quoted;
 
-enum Callee {
-    Macro(usize),
-    /// The catalog has nothing of this name, so the call can only be to a DuckDB function.
-    Builtin,
-    Unknown,
-}
-
-impl<'r> Binder<'r> {
+impl Binder<'_> {
     pub(super) fn call(&mut self, call: &Call, scope: &Scope) -> Type {
         let (name, mut qualifier) = (call.name(), &call.path[..call.path.len() - 1]);
         // `x.f()` is `f(x)`, unless `x` is a schema.
-        let mut types: Vec<Argument> = Vec::new();
-        if !qualifier.is_empty() && !self.resolved.names.has_schema(&qualifier[qualifier.len() - 1])
-        {
-            let receiver = self.clause(|it| it.quietly(true, |it| it.find(qualifier, scope))).0;
-            if receiver.is_some_and(|it| it != Type::Unknown) {
-                types.push((None, Type::Unknown));
-                qualifier = &[];
-            }
+        let (mut types, mut flows) = (Vec::<Argument>::new(), Vec::new());
+        if let Some(receiver) = self.receiver(qualifier, scope) {
+            types.push((None, receiver.0));
+            flows.push(receiver.1);
+            qualifier = &[];
         }
         let callee = self.callee(qualifier, name, Form::Expression, scope);
         let is_builtin = matches!(callee, Callee::Builtin);
@@ -47,13 +37,15 @@ impl<'r> Binder<'r> {
         let bind = |binder: &mut Self| {
             for (label, argument) in &call.arguments {
                 let is_star = matches!(argument, Expr::Star(it) if it.qualifier.is_empty());
-                let found = match name == "count" && is_star {
-                    true => Type::Unknown,
-                    false => binder.quietly(is_quiet, |it| it.expression(argument, scope)),
+                let (found, flow) = match name == "count" && is_star {
+                    true => Default::default(),
+                    false => binder
+                        .traced(|it| it.quietly(is_quiet, |it| it.expression(argument, scope))),
                 };
                 types.push((label.as_deref(), found));
+                flows.push(flow);
             }
-            binder.expressions(&call.clauses, scope);
+            binder.traced(|it| it.expressions(&call.clauses, scope));
         };
         let ((), inner) = match is_transparent {
             true => self.clause(bind),
@@ -72,119 +64,120 @@ impl<'r> Binder<'r> {
         if is_transparent {
             self.contents.ungrouped.extend(inner.ungrouped);
         }
-        if name == "columns" {
-            self.note_starred(scope.sources.iter().flat_map(|it| &it.relation.columns));
-        }
+        self.has_opaque_call |= !is_builtin || !builtins::is_builtin(name);
         match callee {
-            Callee::Macro(at) if !inner.expands => _ = self.overload(at, name, &types),
-            Callee::Builtin if !inner.expands && types.iter().all(|(label, _)| label.is_none()) => {
-                self.check_sequence(call);
-                let types: Vec<_> = types.into_iter().map(|(_, found)| found).collect();
-                return self.typed(builtins::function(name, &types), name, &types);
-            }
-            _ => {}
+            Callee::Builtin => return self.builtin(call, types, flows, inner.expands, scope),
+            Callee::Macro(at) if !inner.expands => _ = self.macro_call(at, name, &types, flows),
+            _ => self.reach(name, flows, false),
         }
         Type::Unknown
     }
 
-    /// Binds a call in a FROM clause, and returns its columns.
-    pub(super) fn table_call(&mut self, call: &Call, scope: &Scope) -> Rc<Relation> {
-        let (name, qualifier) = (call.name(), &call.path[..call.path.len() - 1]);
-        self.outcome.is_unreadable |= matches!(name, "query" | "query_table");
-        let callee = self.callee(qualifier, name, Form::Query, scope);
-        // Faults in the arguments are suppressed: DuckDB may treat a bare word as a string here, or
-        // bind it inside the macro.
-        let (types, _) = self.clause(|binder| {
-            let mut bind = |expr| binder.quietly(true, |it| it.expression(expr, scope));
-            let arguments = call.arguments.iter();
-            arguments.map(|(label, expr)| (label.as_deref(), bind(expr))).collect::<Vec<_>>()
-        });
-        let Callee::Macro(at) = callee else { return Rc::new(Relation::open()) };
-        let (overload, bound) = (self.overload(at, name, &types), self.bound(at));
-        let relation = overload.zip(bound).map(|(overload, it)| it.relations[overload].clone());
-        relation.unwrap_or_else(|| Rc::new(Relation::open()))
-    }
-
-    /// The binding result of the definition at index `at`. If that definition is not bound yet,
-    /// records it in `waits_for` and returns `None`.
-    pub(super) fn bound(&mut self, at: usize) -> Option<&'r BoundDefinition> {
-        let bound = self.resolved.bound[at].as_ref();
-        if bound.is_none() {
-            self.outcome.waits_for.push(at);
+    /// The type and flow of the `x` in `x.f()`, if `x` is certainly a value.
+    fn receiver(&mut self, qualifier: &[String], scope: &Scope) -> Option<(Type, Flow)> {
+        if self.resolved.names.has_schema(qualifier.last()?) {
+            return None;
         }
-        bound
-    }
-
-    fn callee(&mut self, qualifier: &[String], name: &str, form: Form, scope: &Scope) -> Callee {
-        let names = &self.resolved.names;
-        let key =
-            Key::new(SqlNamespace::Routine, &qualifier[qualifier.len().saturating_sub(1)..], name);
-        let candidates = match qualifier {
-            [] => vec![key.in_schema(self.schema), key.in_schema(MAIN)],
-            _ => vec![key],
-        };
-        let Some(key) = candidates.iter().find(|key| names.has(key)) else {
-            self.outcome.objects.extend(candidates);
-            return match qualifier {
-                [] => {
-                    self.check_spelling(name);
-                    Callee::Builtin
-                }
-                [schema] if schema != MAIN && names.has_schema(schema) => {
-                    // DuckDB also tries `x.f()` as `f(x)`, where `x` is a column named like the
-                    // schema.
-                    if self.quietly(true, |it| it.find(qualifier, scope)).is_none() {
-                        let cause =
-                            format!("the schema {} has no {}", Dotted(qualifier), Quoted(name));
-                        self.flag(Rule::MacroCall, cause);
-                    }
-                    Callee::Unknown
-                }
-                _ => Callee::Unknown,
-            };
-        };
-        self.outcome.objects.insert(key.clone());
-        // DuckDB's built-in functions are also in a schema named `main`, so `main.f()` in a macro
-        // may call one of them.
-        let may_be_builtin = qualifier == [MAIN]
-            && self.signature.is_some()
-            && names.definition(key, form).is_some_and(|at| self.resolved.bound[at].is_none());
-        if qualifier.len() > 1 || names.has_function(key) || may_be_builtin {
-            return Callee::Unknown;
+        let find = |it: &mut Self| it.quietly(true, |it| it.find(qualifier, scope));
+        match (self.clause(|it| it.traced(find)).0, qualifier) {
+            ((Some(Type::Unknown), flow), _) => self.reach("a chained call", vec![flow], false),
+            ((Some(found), flow), _) => return Some((found, flow)),
+            (_, [name]) => self.check_receiver(name, scope),
+            _ => {}
         }
-        names.definition(key, form).map_or(Callee::Unknown, Callee::Macro)
-    }
-
-    fn overload(&mut self, at: usize, name: &str, arguments: &[Argument]) -> Option<usize> {
-        let how_many = match overloads::choose(&self.resolved.names.signatures[at], arguments) {
-            Choice::One(overload) => return Some(overload),
-            Choice::Unsure(fitting) => {
-                return fitting.first().copied().filter(|_| fitting.len() == 1);
-            }
-            Choice::None => "no overload",
-            Choice::Ambiguous => "more than one overload",
-        };
-        let (name, arguments) = (Quoted(name), overloads::shown(arguments));
-        self.flag(Rule::MacroCall, format!("{how_many} of the macro {name} takes {arguments}"));
         None
     }
 
-    /// Flags an unknown function only if its name is one edit away from a known name, because an
-    /// extension may provide any function.
-    fn check_spelling(&mut self, name: &str) {
-        if builtins::is_builtin(name) || is_keyword(name) || self.outcome.is_full() {
-            return;
+    /// Checks a call that can only be to a function of DuckDB or of an extension.
+    fn builtin(
+        &mut self,
+        call: &Call,
+        arguments: Vec<Argument>,
+        flows: Vec<Flow>,
+        expands: bool,
+        scope: &Scope,
+    ) -> Type {
+        let name = call.name();
+        self.check_sequence(call);
+        self.check_lambda(call, arguments.len());
+        if builtins::is_window(name) && !call.is_window && self.signature.is_none() {
+            self.flag(Rule::QueryShape, format!("the window function `{name}` has no OVER"));
         }
-        let is_near = |known: &&str| {
-            known.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(name, known) == 1
+        if name == "columns" {
+            let columns = || scope.sources.iter().flat_map(|it| &it.relation.columns);
+            self.note_starred(columns());
+            // Anything but a list of names may also match a column that is added later.
+            if !matches!(call.arguments[..], [(_, Expr::List(_))]) {
+                columns().for_each(|column| self.note_named(column));
+            }
+        }
+        let is_positional = !expands && arguments.iter().all(|(label, _)| label.is_none());
+        let types: Vec<_> = arguments.into_iter().map(|(_, found)| found).collect();
+        let result = match is_positional {
+            true => self.typed(builtins::function(name, &types), name, &types),
+            false => Type::Unknown,
         };
-        let own = self.resolved.names.macro_names();
-        if let Some(near) = builtins::names().find(is_near).or_else(|| own.take(1000).find(is_near))
-        {
-            let (name, near) = (Quoted(name), Quoted(near));
-            let cause = format!("it calls {name}, which is not known; did you mean {near}?");
-            self.flag(Rule::MisspeltFunction, cause);
+        let has_lambda = call.arguments.iter().any(|(_, it)| matches!(it, Expr::Lambda(..)));
+        let is_known = !has_lambda && function_takes(name, &types, &flows);
+        let ((), flow) = self.traced(|it| it.reach(name, flows, is_known));
+        if !is_fixed(&result) && name != "count" {
+            self.flow.extend(flow);
         }
+        result
+    }
+
+    /// Checks a call of the macro at index `at`, and returns the overload that it chooses.
+    fn macro_call(
+        &mut self,
+        at: usize,
+        name: &str,
+        arguments: &[Argument],
+        flows: Vec<Flow>,
+    ) -> Option<usize> {
+        // A typed parameter casts its argument, so the body sees the type that it saw before.
+        let is_known = match &self.resolved.names.signatures[at][..] {
+            [only] => (arguments.iter().zip(&flows).enumerate())
+                .all(|(at, (argument, flow))| flow.is_empty() || only.converts(at, argument)),
+            _ => false,
+        };
+        self.reach(name, flows, is_known);
+        self.flow.extend(self.resolved.bound[at].iter().flat_map(|it| it.flow.iter().cloned()));
+        self.overload(at, name, arguments)
+    }
+
+    /// Binds a call in a FROM clause, whose alias names `aliases` columns, and returns its columns.
+    pub(super) fn table_call(&mut self, call: &Call, aliases: usize, scope: &Scope) -> Rc<Relation> {
+        let (name, qualifier) = (call.name(), &call.path[..call.path.len() - 1]);
+        self.outcome.is_unreadable |= matches!(name, "query" | "query_table");
+        let callee = self.callee(qualifier, name, Form::Query, scope);
+        let is_series = matches!(callee, Callee::Builtin)
+            && matches!(name, "unnest" | "range" | "generate_series")
+            && call.arguments.iter().all(|(label, _)| label.is_none());
+        // Faults in other functions' arguments are suppressed: DuckDB may treat a bare word as a
+        // string there, or bind it inside the macro.
+        let ((arguments, flows), _): ((Vec<_>, Vec<_>), _) = self.clause(|binder| {
+            let bound = call.arguments.iter().map(|(label, expr)| {
+                let (found, flow) =
+                    binder.traced(|it| it.quietly(!is_series, |it| it.expression(expr, scope)));
+                ((label.as_deref(), found), flow)
+            });
+            bound.unzip()
+        });
+        if let Callee::Macro(at) = callee {
+            let (overload, bound) = (self.macro_call(at, name, &arguments, flows), self.bound(at));
+            let relation = overload.zip(bound).map(|(overload, it)| it.relations[overload].clone());
+            return relation.unwrap_or_else(|| Rc::new(Relation::open()));
+        }
+        let types: Vec<_> = arguments.into_iter().map(|(_, found)| found).collect();
+        let is_known = is_series && function_takes(name, &types, &flows);
+        let ((), flow) = self.traced(|it| it.reach(name, flows, is_known));
+        let is_closed = is_series && aliases == 1 && !call.has_ordinality;
+        let sql_type = match &types[..] {
+            [Type::List(item)] if is_closed => Type::clone(item),
+            _ => Type::Unknown,
+        };
+        let column = is_series.then(|| Column { sql_type, flow, ..Column::default() });
+        Rc::new(self.relation(Vec::from_iter(column), !is_closed))
     }
 
     fn check_sequence(&mut self, call: &Call) {

@@ -84,8 +84,11 @@ impl Binder<'_> {
             || sources.iter().any(|it| it.relation.may_have(first) || is_unnamed(it))
             || first == "alias" && path.len() > 1 && !level.aliases.is_empty()
         {
+            let open = sources.iter().filter(|it| it.relation.is_open);
+            self.flow.extend(open.flat_map(|it| it.relation.flow()));
             return Some((Type::Unknown, 1));
         }
+        self.flow.extend_from_slice(&alias?.flow);
         self.contents.has_aggregate |= is_local && alias?.has_aggregate;
         Some((alias?.sql_type.clone(), 1))
     }
@@ -102,9 +105,13 @@ impl Binder<'_> {
         let named = || sources.iter().filter(|source| source.name.as_ref() == Some(table));
         let mut found: Vec<_> =
             named().filter_map(|source| Some((source, source.relation.column(column)?))).collect();
-        // Tables in two schemas may share a name. DuckDB tells them apart by schema, so this is not
-        // ambiguous.
+        // Tables in two schemas may share a name. A schema before the name tells them apart.
         if found.len() > 1 {
+            if at == 0 && path.len() == 2 && rivals(&found, column).is_some() {
+                let (table, column) = (Quoted(table), Quoted(column));
+                let cause = format!("two tables called {table} have a column {column}");
+                self.flag(Rule::AmbiguousColumn, cause);
+            }
             found.drain(..).for_each(|(_, column)| self.note_named(column));
             return Some((Type::Unknown, at + 2));
         }
@@ -138,7 +145,7 @@ impl Binder<'_> {
 
     /// Follows the parts of `path` after the first `used` as struct fields of `found`, and returns
     /// the last field's type.
-    fn fields(&mut self, mut found: Type, path: &[String], used: usize) -> Type {
+    pub(super) fn fields(&mut self, mut found: Type, path: &[String], used: usize) -> Type {
         for (at, name) in path.iter().enumerate().skip(used) {
             let field = match &found {
                 Type::Struct(fields) => fields.iter().find(|(field, _)| field == name),

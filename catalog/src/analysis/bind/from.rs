@@ -32,7 +32,7 @@ impl Binder<'_> {
     /// item refer to.
     fn joined(&mut self, joined: &JoinTree, earlier: &Scope) -> Vec<Source> {
         let mut sources = self.factor(&joined.first, earlier);
-        for Join { right, condition, only_filters } in &joined.joins {
+        for Join { right, condition, only_filters, lacks_inequality } in &joined.joins {
             let mut right = self.factor(right, &Scope::over(&sources, Some(earlier)));
             match condition {
                 Condition::Using(names) => {
@@ -40,6 +40,9 @@ impl Binder<'_> {
                 }
                 Condition::Natural => self.merge_all(&sources, &mut right),
                 Condition::On(_) | Condition::None => {}
+            }
+            if *lacks_inequality && self.signature.is_none() {
+                self.flag(Rule::QueryShape, "an ASOF JOIN has no inequality".into());
             }
             let left = sources.len();
             sources.extend(right);
@@ -89,7 +92,7 @@ impl Binder<'_> {
         let (name, mut relation) = match &factor.rows {
             Rows::File => (None, Rc::new(Relation::open())),
             Rows::Named(path) => (path.last().cloned(), self.named_relation(path)),
-            Rows::Call(call) => (call.path.last().cloned(), self.table_call(call, lateral)),
+            Rows::Call(call) => (call.path.last().cloned(), self.table_call(call, factor.columns.len(), lateral)),
             Rows::Query(query) => (None, Rc::new(self.query(query, Some(lateral), None))),
             Rows::Joined(joined) => {
                 let sources = self.joined(joined, lateral);
@@ -133,6 +136,8 @@ impl Binder<'_> {
             self.outcome.objects.extend(candidates.iter().cloned());
             if is_inside {
                 self.flag_unknown_table(path);
+            } else if certain == 1 && names.has_relation_anywhere(name) {
+                self.check_schema_name(&qualifier[0]);
             }
             return Rc::new(Relation::open());
         };

@@ -3,21 +3,24 @@
 //! A fault is flagged only if DuckDB would refuse the SQL regardless of which databases and
 //! extensions the reader has. Checks that need an unknown column list or type are skipped.
 
+mod callees;
 mod calls;
 mod columns;
 mod expressions;
 mod from;
+mod misspellings;
 mod queries;
 mod scope;
 mod select;
 mod stars;
+mod widening;
 
 use std::rc::Rc;
 
 use foldhash::HashSet;
 
 use super::overloads::Signature;
-use super::relation::{Column, Relation};
+use super::relation::{Column, Flow, Relation};
 use super::resolve::{Outcome, ResolvedCatalog};
 use super::types::Type;
 use crate::Rule;
@@ -47,6 +50,8 @@ struct ClauseContents {
 
 pub(super) struct Binder<'r> {
     pub(super) outcome: Outcome,
+    /// The flow of the expression that is being bound.
+    pub(super) flow: Flow,
     resolved: &'r ResolvedCatalog<'r>,
     schema: &'r str,
     /// The parameters of the macro that is being bound.
@@ -63,6 +68,8 @@ pub(super) struct Binder<'r> {
     defers_parameter: bool,
     is_deferred: bool,
     has_subquery: bool,
+    /// Whether a macro or an unknown function has been called. It may hold a window function.
+    has_opaque_call: bool,
 }
 
 impl<'r> Binder<'r> {
@@ -84,6 +91,8 @@ impl<'r> Binder<'r> {
             defers_parameter: false,
             is_deferred: false,
             has_subquery: false,
+            has_opaque_call: false,
+            flow: Flow::new(),
         }
     }
 
@@ -149,6 +158,7 @@ impl<'r> Binder<'r> {
 
     fn note_named(&mut self, column: &Column) {
         self.outcome.named.extend(column.origin.clone());
+        self.flow.extend_from_slice(&column.flow);
     }
 
     fn relation(&mut self, columns: Vec<Column>, is_open: bool) -> Relation {
@@ -164,7 +174,8 @@ impl<'r> Binder<'r> {
         let mut columns = relation.columns.clone();
         columns.iter().take(names.len()).for_each(|column| self.note_named(column));
         if relation.is_open {
-            columns = names.iter().map(named).collect();
+            let unplaced = |name| Column { flow: relation.flow(), ..named(name) };
+            columns = names.iter().map(unplaced).collect();
         }
         for (column, name) in columns.iter_mut().zip(names) {
             column.name = named(name).name;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::scope::{Scope, Source};
+use super::widening::dedup;
 use super::{Binder, Cte};
 use crate::Rule;
 use crate::analysis::relation::{Column, MAX_COLUMNS, Relation};
@@ -73,8 +74,11 @@ impl Binder<'_> {
                 let cause = format!("the sides of a set operation have {left} and {right} columns");
                 self.flag(Rule::QueryShape, cause);
             }
+            let unplaced = next.flow();
             for (at, column) in columns.iter_mut().enumerate() {
                 let other = next.columns.get(at).filter(|_| !query.by_name && !next.is_open);
+                column.flow.extend_from_slice(other.map_or(&unplaced, |it| &it.flow));
+                dedup(&mut column.flow);
                 if other.is_none_or(|other| other.sql_type != column.sql_type) {
                     column.sql_type = Type::Unknown;
                 }

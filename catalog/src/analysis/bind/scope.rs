@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::analysis::relation::{Column, Relation};
+use crate::analysis::relation::{Column, Flow, Relation};
 use crate::analysis::types::Type;
 
 /// One table, subquery or function of a FROM clause.
@@ -21,6 +21,7 @@ pub(super) struct Alias {
     pub(super) name: String,
     pub(super) sql_type: Type,
     pub(super) has_aggregate: bool,
+    pub(super) flow: Flow,
 }
 
 #[derive(Clone, Copy, Default)]

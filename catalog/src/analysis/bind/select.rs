@@ -63,6 +63,9 @@ impl Binder<'_> {
                 }
             }
         });
+        if select.qualifies_without_over && !self.has_opaque_call && self.signature.is_none() {
+            self.flag(Rule::QueryShape, "it has QUALIFY but no window function".into());
+        }
         let is_grouped = !groups.is_empty() || output.has_aggregate || later.has_aggregate;
         if let Some(grouped) = grouped.filter(|_| is_grouped && !select.groups_by_all) {
             let mut used = output.ungrouped.iter().flatten().chain(&later.ungrouped);
@@ -92,7 +95,7 @@ impl Binder<'_> {
             output.is_open |= is_open;
             return;
         }
-        let (found, contents) = self.clause(|it| it.expression(expr, &scope));
+        let ((found, flow), contents) = self.clause(|it| it.traced(|it| it.expression(expr, &scope)));
         let sql_type = if found == Type::Null { Type::Unknown } else { found.settled() };
         let name = match (alias, expr) {
             (Some(alias), _) => Some(alias),
@@ -109,9 +112,11 @@ impl Binder<'_> {
         output.has_aggregate |= contents.has_aggregate;
         output.ungrouped.push(contents.ungrouped);
         let name = name.map(|name| (&**name).into());
-        output.columns.push(Column { name, sql_type: sql_type.clone(), origin: None });
+        let column = Column { name, sql_type: sql_type.clone(), origin: None, flow: flow.clone() };
+        output.columns.push(column);
         if let Some(name) = alias.clone() {
-            output.aliases.push(Alias { name, sql_type, has_aggregate: contents.has_aggregate });
+            let has_aggregate = contents.has_aggregate;
+            output.aliases.push(Alias { name, sql_type, has_aggregate, flow });
         }
     }
 

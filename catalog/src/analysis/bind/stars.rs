@@ -10,7 +10,10 @@ use crate::report::{Dotted, Quoted};
 
 impl Binder<'_> {
     pub(super) fn note_starred<'c>(&mut self, columns: impl IntoIterator<Item = &'c Column>) {
-        self.outcome.starred.extend(columns.into_iter().filter_map(|it| it.origin.clone()));
+        for column in columns {
+            self.outcome.starred.extend(column.origin.clone());
+            self.flow.extend_from_slice(&column.flow);
+        }
     }
 
     /// Returns the columns that `star` expands to, and whether there may be further unknown ones.
@@ -58,12 +61,13 @@ impl Binder<'_> {
             && sources.iter().any(|source| !source.merged.is_empty());
         columns.retain(|it| !star.exclude.iter().any(|path| is_meant(path, it)));
         for (name, expr) in &star.replace {
-            let sql_type = self.expression(expr, scope).settled();
+            let (sql_type, flow) = self.traced(|it| it.expression(expr, scope).settled());
             let named = |it: &(_, Column)| it.1.name.as_deref() == Some(name);
             // If REPLACE matches several columns, DuckDB keeps only one of them.
             is_open |= columns.iter().filter(|it| named(it)).count() > 1;
             for (_, column) in columns.iter_mut().filter(|it| named(it)) {
                 (column.sql_type, column.origin) = (sql_type.clone(), None);
+                column.flow.clone_from(&flow);
             }
         }
         for entry in &mut columns {
@@ -88,7 +92,8 @@ impl Binder<'_> {
             self.flag(Rule::QueryShape, "it has a * but no FROM".into());
             return None;
         }
-        let Some(found) = self.find(&star.qualifier, scope) else {
+        let (found, flow) = self.traced(|it| it.find(&star.qualifier, scope));
+        let Some(found) = found else {
             let cause = format!("{} is neither a table nor a struct", Dotted(&star.qualifier));
             self.flag(Rule::UnknownColumn, cause);
             return None;
@@ -98,6 +103,7 @@ impl Binder<'_> {
             name: Some((&**name).into()),
             sql_type: sql_type.clone(),
             origin: None,
+            flow: flow.clone(),
         };
         Some(fields.iter().map(column).collect())
     }

@@ -165,6 +165,8 @@ fn publishing_takes_what_the_analysis_warns_of_and_only_certain_findings_stop_a_
             Rule::MacroTable,
             Rule::MacroParameterConflict,
             Rule::MisspeltFunction,
+            Rule::MisspeltName,
+            Rule::ArrowLambda,
             Rule::UnknownSequence
         ]
     );

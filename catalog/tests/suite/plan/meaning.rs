@@ -17,13 +17,13 @@ fn catalog(sql: &str) -> Catalog {
 }
 
 /// The plan of one replacement in `TABLES` and `rest`.
-fn edited(rest: &str, old: &str, new: &str) -> Plan {
+pub(super) fn edited(rest: &str, old: &str, new: &str) -> Plan {
     let before = format!("{TABLES} {rest}");
     assert_eq!(before.matches(old).count(), 1, "{old}");
     plan(&catalog(&before), &catalog(&before.replace(old, new)))
 }
 
-fn only(plan: Plan) -> Step {
+pub(super) fn only(plan: Plan) -> Step {
     assert_eq!(plan.steps.len(), 1, "{plan:#?}");
     plan.steps[0].clone()
 }
@@ -108,6 +108,10 @@ fn sql_is_compared_by_what_reaches_the_result() {
         ("SELECT id FROM items WHERE id > 1", "(SELECT (id) FROM items WHERE ((id) > (1)));", true),
         ("SELECT 1 + 2 * 3 AS n", "SELECT (1 + (2 * 3)) n", true),
         ("SELECT upper(label) FROM items", "SELECT UPPER(label) FROM items", true),
+        ("SELECT (id + 1)::BIGINT FROM items", "SELECT CAST(id + 1 AS BIGINT) FROM items", true),
+        ("SELECT 1 + 2::BIGINT AS n", "SELECT CAST(1 + 2 AS BIGINT) AS n", false),
+        ("SELECT 1::BIGINT AS n", "SELECT TRY_CAST(1 AS BIGINT) AS n", false),
+        ("FROM items ORDER BY id", "FROM items ORDER BY id ASC", false),
         ("PIVOT items ON id", "pivot items on id", true),
         ("SELECT 1 + 2 * 3 AS n", "SELECT (1 + 2) * 3 AS n", false),
         ("SELECT 3 - 2 - 1 AS n", "SELECT 3 - (2 - 1) AS n", false),
@@ -149,6 +153,10 @@ fn a_new_column_is_breaking_if_a_view_then_fails_or_means_something_else() {
         ("SELECT (SELECT max(item) FROM stock WHERE label = 'x') AS n FROM items".into(), true),
         ("FROM stock NATURAL JOIN (SELECT id AS item, label FROM items)".into(), true),
         ("FROM stock UNION SELECT 1".into(), true),
+        ("SELECT sum(COLUMNS(*)) FROM everything".into(), true),
+        ("SELECT sum(COLUMNS(['item'])) FROM stock".into(), false),
+        ("UNPIVOT everything ON COLUMNS(*)".into(), true),
+        ("PIVOT stock ON item IN (1)".into(), true),
         ("SELECT label FROM stock".into(), false),
     ] {
         let views = format!(

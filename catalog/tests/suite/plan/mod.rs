@@ -5,6 +5,7 @@ mod edits;
 mod meaning;
 mod properties;
 mod snapshots;
+mod widening;
 
 use pubgate_catalog::plan::Plan;
 use pubgate_catalog::{Catalog, Wire, decode, description};

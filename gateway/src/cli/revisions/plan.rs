@@ -79,7 +79,8 @@ impl Args {
         self.format.check(cx)?;
         let PlanOutput { plan, warnings, source } = match self.plan(cx).await {
             Err(error) if self.format != Format::Text => {
-                let report = error.downcast::<Refusal>()?.to_report();
+                let shown = |error| self.format.show_failure(cx, "plan", error);
+                let report = error.downcast::<Refusal>().map_err(shown)?.to_report();
                 cx.out.result(&(), |text| report.describe("plan", self.format, text))?;
                 return Ok(ExitCode::FAILURE);
             }
