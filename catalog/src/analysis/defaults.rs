@@ -30,7 +30,10 @@ pub(crate) fn fills_a_row(field: &Field, sql: &str) -> Result<bool, String> {
     let resolved = ResolvedCatalog::of(&nothing, &mut ParseCache::default());
     let faults = column_faults(field, sql, MAIN, &resolved);
     let is_null = |lexeme: &Lexeme| lexeme.is_any(&["null", "nullif", "try_cast"]);
-    match faults.into_iter().find(|(rule, _)| !matches!(rule, Rule::MisspeltFunction | Rule::MisspeltName)) {
+    match faults
+        .into_iter()
+        .find(|(rule, _)| !matches!(rule, Rule::MisspeltFunction | Rule::MisspeltName))
+    {
         Some((_, cause)) => Err(cause),
         None if is_computed_text(sql, &resolved) && Type::of(field) != Type::Varchar => {
             Err("its default is text that may not fit".to_owned())

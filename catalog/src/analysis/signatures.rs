@@ -50,20 +50,21 @@ impl Function {
 
 /// Whether DuckDB casts `argument` to `parameter` implicitly. `None` if that is not known.
 fn fits(argument: &Type, parameter: &str) -> Option<bool> {
-    static TYPES: LazyLock<HashMap<&str, Type>> = LazyLock::new(|| {
-        let names = "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint \
-                     uhugeint float double decimal varchar boolean blob uuid date time timestamp \
-                     timestamptz interval";
-        names.split(' ').map(|name| (name, Type::named(name))).collect()
-    });
+    thread_local! {
+        static TYPES: HashMap<&'static str, Type> = {
+            let names = "tinyint smallint integer bigint hugeint utinyint usmallint uinteger \
+                         ubigint uhugeint float double decimal varchar boolean blob uuid date time \
+                         timestamp timestamptz interval";
+            names.split(' ').map(|name| (name, Type::named(name))).collect()
+        };
+    }
+    let modelled = || TYPES.with(|types| types.get(parameter).cloned());
     match (argument, parameter) {
         (_, "any") | (Type::List(_), "list") | (Type::Number, "double") => Some(true),
         (Type::Unknown | Type::Null | Type::TextLiteral | Type::Json | Type::Other(_), _) => None,
         (_, "list") => Some(false),
-        (Type::IntegerLiteral(_) | Type::Number, _) => {
-            (!TYPES.get(parameter)?.is_number()).then_some(false)
-        }
-        _ => match argument.cast_to(TYPES.get(parameter)?) {
+        (Type::IntegerLiteral(_) | Type::Number, _) => (!modelled()?.is_number()).then_some(false),
+        _ => match argument.cast_to(&modelled()?) {
             Cast::Costs(_) => Some(true),
             Cast::Never => Some(false),
             Cast::Unsure => None,

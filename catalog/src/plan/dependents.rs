@@ -176,7 +176,9 @@ impl<'a> Dependents<'a> {
                     harmed.entry(at).or_insert_with(|| cause.to_owned());
                 }
             } else if step.kind == Kind::RetypeColumn {
-                for (at, cause) in self.doubted(step, &origin).into_iter().filter(|it| worked(&it.0)) {
+                for (at, cause) in
+                    self.doubted(step, &origin).into_iter().filter(|it| worked(&it.0))
+                {
                     harmed.entry(at).or_insert(cause);
                 }
             }
@@ -206,8 +208,12 @@ impl<'a> Dependents<'a> {
         let doubted = self.by_doubt.get(origin).into_iter().flatten().filter_map(|&at| {
             let doubts = self.new.outcome(at).doubts.iter().filter(|(it, _)| it == origin);
             let operations = doubts.map(|(_, operation)| operation.as_str());
-            let first = operations.filter(|it| !(was_never_days && matches!(*it, "+" | "-"))).min()?;
-            Some((at, format!("{} is not known to treat the new type as it did the old", Quoted(first))))
+            let first =
+                operations.filter(|it| !(was_never_days && matches!(*it, "+" | "-"))).min()?;
+            Some((
+                at,
+                format!("{} is not known to treat the new type as it did the old", Quoted(first)),
+            ))
         });
         let is_named = |at: &usize| self.new.outcome(*at).words.contains_key(&*origin.1);
         let cause = "it names the column in SQL that cannot be analysed";

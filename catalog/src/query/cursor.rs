@@ -123,7 +123,16 @@ impl<'a> Parser<'a> {
             tokens.push(QueryToken { kind, value, span: lexeme.span, role: Role::Syntax });
         }
         while tokens.pop_if(|last| last.is(";")).is_some() {}
-        Ok(Self { sql, tokens, at: 0, operations: Vec::new(), needs_brackets: false, is_loose: false, first_window_name: None, depth: 0 })
+        Ok(Self {
+            sql,
+            tokens,
+            at: 0,
+            operations: Vec::new(),
+            needs_brackets: false,
+            is_loose: false,
+            first_window_name: None,
+            depth: 0,
+        })
     }
 
     /// Runs `read` one nesting level deeper, or fails at the depth limit.

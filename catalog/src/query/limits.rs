@@ -40,7 +40,8 @@ impl Parser<'_> {
         loop {
             if self.sees(if is_inside { ")" } else { "(" }) {
                 is_inside = !is_inside;
-            } else if !(self.sees_number() || self.sees_any(&WORDS)) || !is_inside && self.sees(",") {
+            } else if !(self.sees_number() || self.sees_any(&WORDS)) || !is_inside && self.sees(",")
+            {
                 return if is_inside { Err(Failure::Unsupported) } else { Ok(()) };
             }
             self.at += 1;

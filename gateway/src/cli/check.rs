@@ -52,7 +52,8 @@ impl Args {
         self.allow.warn_of_unknown_rules(cx);
         // For this command the findings are the result, so they go to stdout.
         self.read(cx).await.and_then(|(name, file)| self.check(cx, &name, &file)).or_else(|error| {
-            let refusal: Refusal = error.downcast().map_err(|error| self.format.show_failure(cx, "check", error))?;
+            let refusal: Refusal =
+                error.downcast().map_err(|error| self.format.show_failure(cx, "check", error))?;
             cx.out.result(
                 &RefusedCatalog { valid: false, refusal: &refusal },
                 |text| match self.format {

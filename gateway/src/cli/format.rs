@@ -32,7 +32,12 @@ pub(super) enum Format {
 impl Format {
     /// Prints `error` in this format, so that a pull request shows it, and returns it. The text
     /// format prints nothing, because every error also goes to stderr.
-    pub(super) fn show_failure(self, cx: &Context, command: &str, error: anyhow::Error) -> anyhow::Error {
+    pub(super) fn show_failure(
+        self,
+        cx: &Context,
+        command: &str,
+        error: anyhow::Error,
+    ) -> anyhow::Error {
         if self != Self::Text && !error.is::<Usage>() {
             let report = PullRequestReport::of_failure(&error);
             let _ = cx.out.result(&(), |text| report.describe(command, self, text));

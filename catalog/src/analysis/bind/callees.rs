@@ -28,7 +28,13 @@ impl<'r> Binder<'r> {
         bound
     }
 
-    pub(super) fn callee(&mut self, qualifier: &[String], name: &str, form: Form, scope: &Scope) -> Callee {
+    pub(super) fn callee(
+        &mut self,
+        qualifier: &[String],
+        name: &str,
+        form: Form,
+        scope: &Scope,
+    ) -> Callee {
         let names = &self.resolved.names;
         let key =
             Key::new(SqlNamespace::Routine, &qualifier[qualifier.len().saturating_sub(1)..], name);
@@ -71,12 +77,20 @@ impl<'r> Binder<'r> {
                 Form::Query => ("scalar", "in FROM"),
                 Form::Expression => ("table", "in an expression"),
             };
-            self.flag(Rule::MacroCall, format!("it calls the {kind} macro {} {place}", Quoted(name)));
+            self.flag(
+                Rule::MacroCall,
+                format!("it calls the {kind} macro {} {place}", Quoted(name)),
+            );
         }
         names.definition(key, form).map_or(Callee::Unknown, Callee::Macro)
     }
 
-    pub(super) fn overload(&mut self, at: usize, name: &str, arguments: &[Argument]) -> Option<usize> {
+    pub(super) fn overload(
+        &mut self,
+        at: usize,
+        name: &str,
+        arguments: &[Argument],
+    ) -> Option<usize> {
         let how_many = match overloads::choose(&self.resolved.names.signatures[at], arguments) {
             Choice::One(overload) => return Some(overload),
             Choice::Unsure(fitting) => {

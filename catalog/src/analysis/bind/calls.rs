@@ -12,8 +12,8 @@ use crate::analysis::builtins;
 use crate::analysis::overloads::Argument;
 use crate::analysis::relation::{Column, Flow, Relation};
 use crate::analysis::types::Type;
-use crate::query::tree::{Call, Expr};
 use crate::query::Form;
+use crate::query::tree::{Call, Expr};
 use crate::report::Quoted;
 
 impl Binder<'_> {
@@ -146,7 +146,12 @@ impl Binder<'_> {
     }
 
     /// Binds a call in a FROM clause, whose alias names `aliases` columns, and returns its columns.
-    pub(super) fn table_call(&mut self, call: &Call, aliases: usize, scope: &Scope) -> Rc<Relation> {
+    pub(super) fn table_call(
+        &mut self,
+        call: &Call,
+        aliases: usize,
+        scope: &Scope,
+    ) -> Rc<Relation> {
         let (name, qualifier) = (call.name(), &call.path[..call.path.len() - 1]);
         self.outcome.is_unreadable |= matches!(name, "query" | "query_table");
         let callee = self.callee(qualifier, name, Form::Query, scope);

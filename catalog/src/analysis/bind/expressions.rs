@@ -30,7 +30,9 @@ impl Binder<'_> {
                 }
                 target
             }
-            Expr::Subscript(value, parts, is_slice) => self.subscript(value, parts, *is_slice, scope),
+            Expr::Subscript(value, parts, is_slice) => {
+                self.subscript(value, parts, *is_slice, scope)
+            }
             Expr::Field(value, name) => match self.expression(value, scope) {
                 found @ Type::Struct(_) => self.fields(found, &["value".into(), name.clone()], 1),
                 _ => Type::Unknown,

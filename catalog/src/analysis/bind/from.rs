@@ -92,7 +92,9 @@ impl Binder<'_> {
         let (name, mut relation) = match &factor.rows {
             Rows::File => (None, Rc::new(Relation::open())),
             Rows::Named(path) => (path.last().cloned(), self.named_relation(path)),
-            Rows::Call(call) => (call.path.last().cloned(), self.table_call(call, factor.columns.len(), lateral)),
+            Rows::Call(call) => {
+                (call.path.last().cloned(), self.table_call(call, factor.columns.len(), lateral))
+            }
             Rows::Query(query) => (None, Rc::new(self.query(query, Some(lateral), None))),
             Rows::Joined(joined) => {
                 let sources = self.joined(joined, lateral);

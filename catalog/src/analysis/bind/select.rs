@@ -95,7 +95,8 @@ impl Binder<'_> {
             output.is_open |= is_open;
             return;
         }
-        let ((found, flow), contents) = self.clause(|it| it.traced(|it| it.expression(expr, &scope)));
+        let ((found, flow), contents) =
+            self.clause(|it| it.traced(|it| it.expression(expr, &scope)));
         let sql_type = if found == Type::Null { Type::Unknown } else { found.settled() };
         let name = match (alias, expr) {
             (Some(alias), _) => Some(alias),
