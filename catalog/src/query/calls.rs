@@ -42,7 +42,9 @@ impl Parser<'_> {
         }
         self.expect(")")?;
         if self.accept_all(&["within", "group", "("]) {
-            call.clauses.extend(self.order_by()?);
+            // These are the aggregate's input, so they count as arguments, but not by position.
+            let label = || Some("within group".to_owned());
+            call.arguments.extend(self.order_by()?.into_iter().map(|input| (label(), input)));
             self.expect(")")?;
         }
         if self.accept_all(&["filter", "("]) {

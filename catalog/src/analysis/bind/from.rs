@@ -133,13 +133,14 @@ impl Binder<'_> {
             [_, schema @ ..] => (vec![key, Key::new(SqlNamespace::Relation, schema, name)], 0),
         };
         let is_inside = qualifier.is_empty() || certain == 1 && names.has_schema(&qualifier[0]);
+        if !is_inside && certain == 1 && names.has_relation_anywhere(name) {
+            self.check_schema_name(&qualifier[0]);
+        }
         let candidates = &candidates[..if is_inside { certain } else { 2 }];
         let Some(at) = candidates.iter().position(|key| names.has(key)) else {
             self.outcome.objects.extend(candidates.iter().cloned());
             if is_inside {
                 self.flag_unknown_table(path);
-            } else if certain == 1 && names.has_relation_anywhere(name) {
-                self.check_schema_name(&qualifier[0]);
             }
             return Rc::new(Relation::open());
         };
