@@ -50,7 +50,8 @@ impl FieldNames {
     }
 }
 
-/// Depths are at most 64, so each is one byte.
+/// Appends `fields` and their descendants to `packed`. A depth is at most 64, so as a `char` it
+/// takes exactly one byte of the string.
 fn pack(fields: &Fields, depth: u8, packed: &mut String) {
     for field in fields {
         packed.push(depth.into());

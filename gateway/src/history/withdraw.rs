@@ -46,9 +46,9 @@ impl Histories {
             return Ok(0);
         };
 
-        // Two wires can share an encoding, so other wires' histories may have the same bytes. The
-        // generation's own history is changed last, because a retried call may need its entry to
-        // find the digest.
+        // A catalog can encode to the same bytes in two wires, so the other wires' histories are
+        // searched too. This generation's own history is changed last: if the call fails midway,
+        // the retry needs that history's entry to find `sha256`.
         let scope = self.read_other_wires(&id, None).await?;
         let mut withdrawn = 0;
         for (wire, record) in scope.records() {

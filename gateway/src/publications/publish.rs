@@ -59,7 +59,7 @@ impl Publications {
         target: &Target,
         envelope: Arc<Envelope>,
     ) -> Result<Outcome, Error> {
-        // 1. Apply every rule.
+        // Check: apply every rule.
         let CheckedEnvelope { envelope, contents, summary } =
             self.intake.check(envelope, target).await?;
 
@@ -68,21 +68,21 @@ impl Publications {
             let (this, target, contents) = (self.clone(), target.clone(), contents.clone());
             async move {
                 for _ in 0..ATTEMPTS {
-                    // 2. Read the record, and return its live generation if it has one.
+                    // Look up: read the record, and return its live generation if it has one.
                     let base = match this.load(&target, Freshness::Probed).await? {
                         State::Live(served) => return Ok(CommitOutcome { served, created: false }),
                         State::Vacant(base) => base,
                     };
                     this.prepare_to_replace(base.as_deref(), &target, &contents)?;
 
-                    // 3. Upload the object, and read it back through its URL.
+                    // Upload: store the object, and read it back through its URL.
                     let term = this.new_term(&target);
                     let object = this
                         .objects
                         .store(target.namespace(), &envelope, &contents, term.end, quota)
                         .await?;
 
-                    // 4. Write the record, unless it has changed since step 2.
+                    // Commit: write the record, unless it has changed since the lookup.
                     let commit =
                         this.commit(&target, base.as_deref(), object, term, Admission::Always);
                     if let Attempt::Done(served) = commit.await? {

@@ -1,5 +1,6 @@
-//! Reported faults with lost, wrong and throttled replies, tested through the gateway. A report
-//! that [`storage`](super::storage) also tests has its link there.
+//! Faults that other projects have reported, tested through the gateway: lost, wrong and throttled
+//! store replies. Each test links to its bug report, unless the test with the same number in
+//! [`storage`](super::storage) already does.
 
 use std::collections::BTreeSet;
 use std::future::IntoFuture;
