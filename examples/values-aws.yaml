@@ -7,6 +7,7 @@ settings:
     url: s3://catalogs/pubgate
     region: eu-west-1
     ambient_credentials: true
+    # Remove these two unless you have a key of your own.
     encryption: aws:kms
     kms_key_id: arn:aws:kms:eu-west-1:123456789012:key/KEY_ID
 
@@ -23,6 +24,7 @@ ingress:
   className: alb
   host: pubgate.example.com
   annotations:
+    alb.ingress.kubernetes.io/scheme: internal
     alb.ingress.kubernetes.io/target-type: ip
     alb.ingress.kubernetes.io/listen-ports: '[{"HTTPS": 443}]'
     alb.ingress.kubernetes.io/healthcheck-path: /readyz

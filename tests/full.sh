@@ -16,7 +16,7 @@ source tests/tools.sh
 python_packages=(
   'vgi-python[http,external]==0.47.0' vgi-rpc==0.52.2 vgi-polars==0.9.1 polars==2.2.0 pyarrow==27.0.0 duckdb==2.0.1
   boto3 pytest trustme 'schemathesis==4.32.*' prometheus-client cryptography markdown-it-py
-  'moto[s3]==5.2.*' flask flask-cors 'oidc-provider-mock==0.4.*' 'authlib<1.8' opentelemetry-proto pyyaml
+  'moto[s3]==5.2.*' flask flask-cors 'oidc-provider-mock==0.4.*' 'authlib<1.8' httpx opentelemetry-proto pyyaml
 )
 scratch=$(mktemp -d)
 started=()

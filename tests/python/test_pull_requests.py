@@ -135,8 +135,8 @@ def test_a_worker_that_changed_under_the_same_revision_is_caught(gateway, stack,
     wire, named = ["--wire", "vgi.v2/2.2"], [*SCOPE, "--revision", "r1"]
     assert json.loads(gateway.output("check", *first, *wire, "--catalog", "shop", "--json"))["counts"]["tables"] == 2
     assert gateway.run("check", *first, *wire).returncode == 2
-    gateway.output("publish", *first, *wire, *named)
-    gateway.output("fetch", "shop", *SCOPE[2:], *wire, "--revision", "r1", "--version", "1", "-o", "first.arrow")
+    version = json.loads(gateway.output("publish", *first, *wire, *named, "--json"))["identity"]["version"]
+    gateway.output("fetch", *wire, *named, "--version", str(version), "-o", "first.arrow")
     gateway.output("deploy", "first.arrow", *wire, *named, "--create")
     assert gateway.output("plan", *first, *wire, *named).startswith("No changes.")
 

@@ -42,6 +42,8 @@ serviceAccount:
   # The default is the release's full name.
   name: ""
   annotations: {}
+  # Lets a pod with no AWS identity of its own use its node's role, through instance metadata.
+  useNodeRole: false
 
 tls:
   # A kubernetes.io/tls Secret for the public listener. Empty serves plain HTTP.

@@ -121,8 +121,9 @@ impl Authenticator {
         }
 
         let keys = self.issuers.iter().find(|keys| keys.issuer.issuer == issuer);
-        let keys =
-            keys.ok_or(AuthError::Rejected("the token's issuer (`iss`) is not trusted here"))?;
+        let keys = keys.ok_or(AuthError::Rejected(
+            "the token's issuer (`iss`) is not trusted here, in `auth.issuers`",
+        ))?;
         let (set, trusted_until) = signing_keys(keys, &token, self.clock.now()).await?;
         let (subject, expiry) = token.claims.accept(
             &keys.issuer.audience,

@@ -90,10 +90,14 @@ impl Source {
                 let token = tokio::fs::read_to_string(path).await;
                 request = request.bearer_auth(token.context("cannot read token_file")?.trim());
             }
-            let mut reply = request.send().await.map_err(reqwest::Error::without_url)?;
+            let mut reply = request.send().await.map_err(unsent)?;
             let status = reply.status();
             let remedy = match status.as_u16() {
-                401 | 403 => "; if it needs a bearer token, set the issuer's `token_file`",
+                401 | 403 if self.issuer.token_file.is_none() => {
+                    "; if it needs a bearer token, set the issuer's `token_file`"
+                }
+                401 | 403 if configured => "; it refused the token in the issuer's `token_file`",
+                401 | 403 => "; to send it the token in `token_file`, name it in `jwks_url`",
                 404 => "; check `issuer`, or set `jwks_url`",
                 _ => "",
             };
@@ -108,5 +112,13 @@ impl Source {
             Ok(body)
         };
         fetch.await.with_context(|| format!("cannot get {}", &url[..url::Position::AfterPath]))
+    }
+}
+
+fn unsent(error: reqwest::Error) -> anyhow::Error {
+    let error = anyhow::Error::from(error.without_url());
+    match error.root_cause().to_string().contains("UnknownIssuer") {
+        true => error.context("name its certificate's authority in the issuer's `ca_file`"),
+        false => error,
     }
 }

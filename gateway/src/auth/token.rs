@@ -89,7 +89,7 @@ impl Claims {
                 );
             }
         } else if !named.iter().any(|name| audiences.iter().any(|ours| ours.as_ref() == name)) {
-            return reject("the token's audience (`aud`) is not this gateway");
+            return reject("the token's audience (`aud`) is not the issuer's `audience` setting");
         }
         let Some(subject) = self.sub.as_deref().filter(|subject| !subject.is_empty()) else {
             return reject("the token has no subject (`sub`)");

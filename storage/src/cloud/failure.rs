@@ -39,6 +39,7 @@ pub(super) enum Failure {
 pub(super) enum Purpose {
     S3Write,
     IamSignature,
+    GoogleToken,
     Other,
 }
 
@@ -46,15 +47,25 @@ fn remedy_for(purpose: Purpose, status: StatusCode, body: &str) -> Option<&'stat
     let body = body.to_ascii_lowercase();
     let says = |words: &[&str]| words.iter().any(|word| body.contains(word));
     Some(match (purpose, status.as_u16()) {
+        (Purpose::IamSignature, 403) if says(&["service_disabled"]) => {
+            "enable iamcredentials.googleapis.com in the project, or turn on store.proxy"
+        }
         (Purpose::IamSignature, 400 | 403 | 404) => {
             "IAM signs URLs only as a service account on which this identity has \
              iam.serviceAccounts.signBlob; name one in store.signing_account, or turn on store.proxy"
         }
-        (Purpose::IamSignature, _) => return None,
+        (Purpose::GoogleToken, 400..=404) => {
+            "Google gave no token; check this machine's service account, or run `gcloud auth \
+             application-default login`, or set store.credentials.service_account_key_file"
+        }
+        (Purpose::IamSignature | Purpose::GoogleToken, _) => return None,
         (_, 400 | 403 | 501) if says(&["kms:", "kms.", " kms", "kms "]) => KMS,
         (_, 404) if says(&["<code>kms:"]) => KMS,
         (Purpose::S3Write, 400) if says(&["content-md5", "contentmd5", "checksum"]) => {
             "a bucket with Object Lock needs a checksum with each write; set store.checksum = \"sha256\""
+        }
+        (Purpose::S3Write, 501) if says(&["checksum"]) => {
+            "this store does not take that checksum; change or remove store.checksum"
         }
         (Purpose::S3Write, 400 | 501) if says(&["encryption"]) => "check store.encryption",
         (Purpose::S3Write, 403) if says(&["<code>accessdenied<"]) => {

@@ -138,6 +138,7 @@ impl Transport {
             None if head.method == Method::PUT && head.headers.contains_key("x-amz-date") => {
                 (Purpose::S3Write, uri)
             }
+            None if is_google_token_request(&head) => (Purpose::GoogleToken, uri),
             None => (Purpose::Other, uri),
         };
         let url = Url::parse(&uri).map_err(|error| not_sent(&error))?;
@@ -228,6 +229,11 @@ fn implied_length(headers: &HeaderMap) -> Option<u64> {
     last.parse::<u64>().ok()?.checked_add(1)?.checked_sub(first.parse().ok()?)
 }
 
+fn is_google_token_request(head: &http::request::Parts) -> bool {
+    head.headers.contains_key("metadata-flavor")
+        || matches!(head.uri.host(), Some("oauth2.googleapis.com" | "accounts.google.com"))
+}
+
 fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     causes(&error).last().map(ToString::to_string).unwrap_or_default()
@@ -235,7 +241,10 @@ fn root_cause(error: reqwest::Error) -> String {
 
 fn broken(host: &str, error: reqwest::Error) -> Failure {
     if error.is_connect() {
-        Failure::NotSent(format!("cannot connect to {host}: {}", root_cause(error)))
+        let cause = root_cause(error);
+        let is_untrusted = cause.contains("UnknownIssuer");
+        let remedy = if is_untrusted { "; name its authority in store.ca_file" } else { "" };
+        Failure::NotSent(format!("cannot connect to {host}: {cause}{remedy}"))
     } else {
         Failure::NoReply(format!("the connection to {host} broke: {}", root_cause(error)))
     }

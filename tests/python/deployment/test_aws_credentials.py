@@ -142,6 +142,44 @@ def test_no_failure_leads_to_another_identity_or_shows_a_secret(stack, machine, 
     assert (len(sts.requests), agent.requests) == (1, [])
 
 
+@pytest.fixture
+def metadata(stack, machine, key):
+    def answer(request):
+        if request.path.endswith("/api/token"):
+            return 200, "session", {"x-aws-ec2-metadata-token-ttl-seconds": "21600"}
+        if request.path.endswith("/security-credentials/"):
+            return 200, "node"
+        return 200, {"Code": "Success", **issued(key, in_seconds(7200), "Token")}
+
+    metadata = Mock(stack, answer)
+    machine.set(AWS_EC2_METADATA_SERVICE_ENDPOINT=metadata.url, AWS_EC2_METADATA_DISABLED="false")
+    return metadata
+
+
+def test_instance_metadata_serves_when_no_other_source_is_named(machine, store, key, metadata):
+    assert signer(machine.serve(store=store).publish()) == key["access_key_id"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "missing"),
+    [
+        ("AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+        ("AWS_CONTAINER_AUTHORIZATION_TOKEN", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
+        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
+    ],
+)
+def test_half_of_a_source_does_not_lead_to_the_nodes_role(machine, store, metadata, variable, missing):
+    machine.set(**{variable: "set"})
+    assert missing in machine.refusal(store=store)
+    assert metadata.requests == []
+
+
+def test_a_failing_agent_does_not_lead_to_the_nodes_role(machine, store, metadata, agent):
+    agent.reply = 403, ""
+    assert "AWS_CONTAINER_" in machine.refusal(store=store)
+    assert metadata.requests == []
+
+
 def test_a_profile_needs_consent_and_assumes_its_role_at_minio(machine, bucket, store):
     machine.write(".aws/credentials", "[base]\n" + "".join(f"aws_{name} = {it}\n" for name, it in ROOT.items()))
     machine.write(".aws/config", f"[profile gateway]\nrole_arn = {ROLE}\nsource_profile = base\n")

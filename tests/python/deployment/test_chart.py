@@ -142,6 +142,13 @@ def test_text_in_settings_stays_as_it_was_and_a_change_replaces_the_pods(machine
     assert named(before, "Deployment")["spec"]["template"] != named(after, "Deployment")["spec"]["template"]
 
 
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_a_pod_reaches_its_nodes_role_only_if_allowed(machine, is_allowed):
+    values = {"serviceAccount": {"useNodeRole": True}} if is_allowed else {}
+    [container] = named(render(machine, LEAST, values), "Deployment")["spec"]["template"]["spec"]["containers"]
+    assert ({"name": "AWS_EC2_METADATA_DISABLED", "value": "true"} in container["env"]) != is_allowed
+
+
 @pytest.mark.parametrize(
     ("values", "word"),
     [

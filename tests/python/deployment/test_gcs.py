@@ -92,6 +92,21 @@ def test_a_keyless_identity_signs_as_the_signing_account(machine, gcs):
     assert quote(SIGNER) in machine.serve(store=store | {"signing_account": SIGNER}).publish().url
 
 
+@pytest.mark.parametrize(
+    ("variable", "reply", "remedy"),
+    [
+        ("GCE_METADATA_HOST", (404, ""), "this machine's service account"),
+        ("CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS", (403, "SERVICE_DISABLED"), "enable iamcredentials"),
+    ],
+)
+def test_googles_refusals_name_their_cure(stack, machine, gcs, variable, reply, remedy):
+    url = Mock(stack, lambda _: reply).url
+    address = urlsplit(url).netloc
+    machine.set(**({variable: address, "GCE_METADATA_IP": address} if "HOST" in variable else {variable: url}))
+    store = {"url": "gs://bucket", "endpoint": gcs.url, "ambient_credentials": True, "signing_account": SIGNER}
+    assert remedy in machine.refusal(store=store)
+
+
 def test_a_key_file_is_read_again(machine, gcs):
     def write_key(account):
         form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()

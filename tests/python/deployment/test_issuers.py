@@ -116,7 +116,12 @@ def test_a_new_key_within_the_cooldown_is_told_when_to_return(machine, issuer):
 
 
 def test_an_issuer_that_hides_its_keys_names_the_setting(stack, machine):
-    assert "token_file" in machine.refusal(auth=auth(Mock(stack, lambda _: (401, "")).url))
+    hidden = Mock(stack, lambda _: (401, ""))
+    assert "set the issuer's `token_file`" in machine.refusal(auth=auth(hidden.url))
+
+    elsewhere = Mock(stack, lambda _: (200, {"issuer": elsewhere.url, "jwks_uri": f"{hidden.url}/keys"}))
+    for url, remedy in [(hidden.url, "refused the token"), (elsewhere.url, "`jwks_url`")]:
+        assert remedy in machine.refusal(auth=auth(url, token_file=machine.write("token", "account")))
 
 
 def test_a_providers_own_sign_in_gives_grants_by_group(machine, start):

@@ -10,6 +10,8 @@ NUMBERS |= {"FLOAT", "DOUBLE", "DECIMAL"}
 PLAIN = NUMBERS | {"VARCHAR", "BOOLEAN", "BLOB", "UUID", "DATE", "TIME", "TIMESTAMP", "INTERVAL"}
 # The parser rewrites calls of these, so their listed parameters are not what a caller writes.
 REWRITTEN = {"position", "substring", "trim", "overlay", "mode", "count_star", "first", "last"}
+# These have optional parameters, which the list does not mark.
+OPTIONAL = {"json_serialize_plan", "json_serialize_sql", "reservoir_quantile", "to_base"}
 
 
 def parameter(name):
@@ -24,7 +26,7 @@ def overloads():
     """Each scalar or aggregate function's parameter lists, and whether it always returns a number."""
     columns = "lower(function_name), function_type, parameter_types, varargs, return_type"
     rows = duckdb.connect().execute(f"SELECT {columns} FROM duckdb_functions()").fetchall()
-    skipped = REWRITTEN | {name for name, kind, *_ in rows if kind in ("macro", "window")}
+    skipped = REWRITTEN | OPTIONAL | {name for name, kind, *_ in rows if kind in ("macro", "window")}
     lists, results = defaultdict(set), defaultdict(set)
     for name, kind, types, varargs, result in rows:
         if kind in ("scalar", "aggregate") and re.fullmatch(r"[a-z]\w*", name) and name not in skipped:

@@ -57,6 +57,9 @@ spec:
             - {name: PUBGATE_SERVER__INTERNAL_LISTEN, value: "0.0.0.0:8471"}
             - {name: PUBGATE_SERVER__SHUTDOWN_DELAY, value: {{ .Values.shutdown.delaySeconds }}s}
             - {name: PUBGATE_SERVER__SHUTDOWN_GRACE, value: {{ .Values.shutdown.graceSeconds }}s}
+            {{- if not .Values.serviceAccount.useNodeRole }}
+            - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
+            {{- end }}
             {{- if .Values.tls.secretName }}
             - {name: PUBGATE_SERVER__TLS__CERT_FILE, value: /etc/pubgate/tls/tls.crt}
             - {name: PUBGATE_SERVER__TLS__KEY_FILE, value: /etc/pubgate/tls/tls.key}

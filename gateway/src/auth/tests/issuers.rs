@@ -160,7 +160,10 @@ async fn a_key_vouches_only_for_its_own_issuer_audience_and_purpose() {
     for (token, expected) in [
         (issuer.token(&ours), "accepted"),
         (theirs.sign(&other.url, json!({"aud": "b"})), "accepted"),
-        (other.token(&theirs), "the token's audience (`aud`) is not this gateway"),
+        (
+            other.token(&theirs),
+            "the token's audience (`aud`) is not the issuer's `audience` setting",
+        ),
         (ours.sign(&issuer.url, json!({"exp": START})), "the token has expired; get a new one"),
         (issuer.token(&theirs), FORGED),
         (ours.sign("pubgate", json!({})), FORGED),

@@ -39,6 +39,7 @@ const STS: &str = "AWS_ENDPOINT_URL_STS";
 const RELATIVE_URI: &str = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI";
 const FULL_URI: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
 const CONTAINER_TOKEN_FILE: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE";
+const CONTAINER_TOKEN: &str = "AWS_CONTAINER_AUTHORIZATION_TOKEN";
 const METADATA: &str = "AWS_EC2_METADATA_SERVICE_ENDPOINT";
 const METADATA_DISABLED: &str = "AWS_EC2_METADATA_DISABLED";
 
@@ -65,10 +66,15 @@ impl Kind {
             Ok(Self::WebIdentity)
         } else if set(RELATIVE_URI) || set(FULL_URI) {
             Ok(Self::Container)
+        } else if set(ROLE_ARN) {
+            Err(SettingsError::new(WEB_TOKEN_FILE, format!("{ROLE_ARN} needs it; set this too")))
+        } else if set(CONTAINER_TOKEN_FILE) || set(CONTAINER_TOKEN) {
+            Err(SettingsError::new(FULL_URI, "the container's token needs it; set this too"))
         } else if environment.get(METADATA_DISABLED).is_some_and(|v| v.eq_ignore_ascii_case("true"))
         {
             let remedy = "it rules out the only ambient credentials here; unset it, set AWS_PROFILE \
-                          to use ~/.aws, or give an access key";
+                          to use ~/.aws, or give an access key. On EKS, check the pod's identity \
+                          association or its service account's role annotation";
             Err(SettingsError::new(METADATA_DISABLED, remedy))
         } else {
             Ok(Self::Instance)
@@ -80,9 +86,7 @@ impl Kind {
         match self {
             Self::Profile => &[PROFILE],
             Self::WebIdentity => &[WEB_TOKEN_FILE, ROLE_ARN, "AWS_ROLE_SESSION_NAME", STS],
-            Self::Container => {
-                &[RELATIVE_URI, FULL_URI, CONTAINER_TOKEN_FILE, "AWS_CONTAINER_AUTHORIZATION_TOKEN"]
-            }
+            Self::Container => &[RELATIVE_URI, FULL_URI, CONTAINER_TOKEN_FILE, CONTAINER_TOKEN],
             Self::Instance => &[METADATA, "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"],
         }
     }

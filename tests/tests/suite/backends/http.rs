@@ -251,7 +251,7 @@ async fn a_private_certificate_is_trusted_only_through_the_ca_file() {
     let (endpoint, pem) = behind_tls(&store).await;
     let store = store.with(|settings| settings.endpoint = Some(endpoint));
     let message = unavailable(store.repository().commit(&key("record"), None, note("a")).await);
-    assert!(message.contains("certificate"), "{message}");
+    assert!(message.contains("certificate") && message.contains("store.ca_file"), "{message}");
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, pem.replace('\n', "\r\n")).unwrap();
