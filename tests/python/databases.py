@@ -16,7 +16,8 @@ FACTS = {
     "table": f"SELECT schema_name, table_name, NULL, true FROM duckdb_tables() WHERE {OWN}",
     "view": f"SELECT schema_name, view_name, NULL, true FROM duckdb_views() WHERE {OWN} AND NOT internal",
     "view text": f"SELECT schema_name, view_name, NULL, sql FROM duckdb_views() WHERE {OWN} AND NOT internal",
-    "index": f"SELECT schema_name, index_name, NULL, table_name, is_unique, expressions FROM duckdb_indexes() WHERE {OWN}",
+    "index": f"""SELECT schema_name, index_name, NULL, table_name, is_unique, expressions
+        FROM duckdb_indexes() WHERE {OWN}""",
     "user type": f"SELECT schema_name, type_name, NULL, true FROM duckdb_types() WHERE {OWN} AND NOT internal",
     "sequence": f"SELECT schema_name, sequence_name, NULL, true FROM duckdb_sequences() WHERE {OWN}",
     "macro": f"""SELECT schema_name, function_name, NULL, function_type, parameters, parameter_types, macro_definition
@@ -24,7 +25,8 @@ FACTS = {
     "check": f"""SELECT schema_name, table_name, expression, true
         FROM duckdb_constraints() WHERE {OWN} AND constraint_type = 'CHECK'""",
     "constraint": f"""SELECT DISTINCT schema_name, table_name, NULL, constraint_type, constraint_column_names,
-        referenced_table, referenced_column_names FROM duckdb_constraints() WHERE {OWN} AND constraint_type != 'CHECK'""",
+        referenced_table, referenced_column_names
+        FROM duckdb_constraints() WHERE {OWN} AND constraint_type != 'CHECK'""",
     "comment": " UNION ALL ".join(
         f"SELECT schema_name, {name}_name, {part}, comment FROM duckdb_{of}() WHERE {OWN} AND comment IS NOT NULL"
         for of, name, part in [

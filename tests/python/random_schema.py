@@ -85,7 +85,8 @@ def script(seed):
             aliases = f"({name()})" if chance() else ""
             statements.append(f"CREATE VIEW {view}{aliases} AS FROM {table} SELECT {key}, {macro}({key}) AS m")
             optional = [
-                f"CREATE {pick.choice(['', 'UNIQUE'])} INDEX {name()} ON {table} ({pick.choice([key, f'({key} + 1)'])})",
+                f"CREATE {pick.choice(['', 'UNIQUE'])} INDEX {name()} "
+                f"ON {table} ({pick.choice([key, f'({key} + 1)'])})",
                 f"COMMENT ON VIEW {view} IS 'it''s {next(numbers)}'",
             ]
             statements += [statement for statement in optional if chance()]

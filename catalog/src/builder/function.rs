@@ -215,7 +215,8 @@ fn typed(literal: &Literal, declared: &DataType) -> Option<ArrayRef> {
         (&Literal::Int(value), DataType::UInt64) => integer::<UInt64Type>(value),
         (&Literal::Int(value), _) => typed(&Literal::Float(value as f64), declared),
         (&Literal::Float(value), DataType::Float32) => {
-            Some(Arc::new(Float32Array::from_value(value as f32, 1)))
+            let fits = (value as f32).is_finite() == value.is_finite();
+            fits.then(|| Arc::new(Float32Array::from_value(value as f32, 1)) as _)
         }
         (&Literal::Float(value), DataType::Float64) => {
             Some(Arc::new(Float64Array::from_value(value, 1)))

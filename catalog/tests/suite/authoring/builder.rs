@@ -199,6 +199,16 @@ fn an_expression_default_is_refused_when_it_is_given() {
 }
 
 #[test]
+fn a_function_default_too_large_for_a_float_is_refused() {
+    let function = Function::new("f", FunctionType::Scalar)
+        .argument(Argument::sql("ratio", "FLOAT").unwrap().named().default(1e39));
+    assert_eq!(
+        rules(CatalogBuilder::new(1).function(function), Wire::REFERENCE),
+        [Rule::Inexpressible]
+    );
+}
+
+#[test]
 fn a_function_default_takes_its_declared_type_and_named_parameters_go_last() {
     let catalog = |default: i64| {
         let function = Function::new("f", FunctionType::Scalar)
