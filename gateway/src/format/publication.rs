@@ -6,8 +6,9 @@ use chrono::{DateTime, Utc};
 use pubgate_openapi::{Counts, Identity};
 use pubgate_storage::{Key, StoreError};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::Target;
+use super::{Target, paths};
 use crate::error::Error;
 
 /// The state of one key.
@@ -52,6 +53,33 @@ pub(crate) struct Contents {
 pub(crate) struct StoredObject {
     pub(crate) name: Key,
     pub(crate) size: u64,
+    /// Shows that the record still says what its writer verified about the object. `None` in
+    /// records that release 0.1.0 wrote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checksum: Option<String>,
+}
+
+impl StoredObject {
+    pub(crate) fn new(name: Key, size: u64) -> Self {
+        Self { name, size, checksum: None }
+    }
+
+    /// Records that the bytes whose digest is in the object's name decompress to `contents`.
+    pub(crate) fn verified_as(self, contents: &Contents) -> Self {
+        Self { checksum: self.checksum_with(contents), ..self }
+    }
+
+    /// The digest of the stored bytes, if those bytes are known to decompress to `contents`.
+    pub(crate) fn verified_digest(&self, contents: &Contents) -> Option<&str> {
+        let is_intact = self.checksum.is_some() && self.checksum == self.checksum_with(contents);
+        paths::digest_of_object(&self.name).filter(|_| is_intact)
+    }
+
+    fn checksum_with(&self, contents: &Contents) -> Option<String> {
+        let Contents { sha256, raw_size, catalog_version, etag, .. } = contents;
+        let facts = (paths::digest_of_object(&self.name)?, sha256, raw_size, catalog_version, etag);
+        Some(hex::encode(Sha256::digest(serde_json::to_vec(&facts).ok()?)))
+    }
 }
 
 /// The record of a retired generation.

@@ -75,7 +75,7 @@ impl Intake {
     }
 }
 
-pub(super) fn sha256_hex(bytes: &[u8]) -> String {
+pub(crate) fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(digest::digest(&SHA256, bytes))
 }
 

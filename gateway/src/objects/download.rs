@@ -15,7 +15,7 @@ use super::verified::ObservedContents;
 use super::{Found, Objects};
 use crate::error::Error;
 use crate::format::{Contents, StoredObject};
-use crate::intake::{BudgetOwner, Envelope};
+use crate::intake::{BudgetOwner, Envelope, sha256_hex};
 
 impl Objects {
     /// Returns a working URL for an object. If this replica has not verified the object yet, it
@@ -40,8 +40,8 @@ impl Objects {
         }
     }
 
-    /// Checks size, digest and header. The serving rules are not applied again, so a publication
-    /// stays valid when a later release makes them stricter.
+    /// Checks that an object holds `contents`. The serving rules are not applied again, so a
+    /// publication stays valid when a later release makes them stricter.
     async fn verify(
         self: Arc<Self>,
         namespace: String,
@@ -49,14 +49,48 @@ impl Objects {
         contents: Contents,
     ) -> Result<Found<(ObservedContents, Location)>, Error> {
         let _stage = self.metrics.stage("recover");
-        let Found::Intact((envelope, location)) = self.fetch(&object, &contents).await? else {
+        let found = match self.match_stored_digest(&object, &contents).await? {
+            Some(location) => Found::Intact(((&contents).into(), location)),
+            None => self.observe(&object, &contents).await?,
+        };
+        if let Found::Intact((observed, _)) = &found {
+            self.verified.insert(&namespace, &object, observed.clone());
+        }
+        Ok(found)
+    }
+
+    /// Returns an object's URL if it gives exactly the bytes that the record's writer verified,
+    /// which then need not be decompressed. `None` proves nothing about the object.
+    async fn match_stored_digest(
+        &self,
+        object: &StoredObject,
+        contents: &Contents,
+    ) -> Result<Option<Location>, Error> {
+        let Some(digest) = object.verified_digest(contents) else { return Ok(None) };
+        let _reservation = self.intake.reserve(BudgetOwner::Gateway, object.size).await?;
+        let (location, digest) = (self.sign(&object.name).await?, digest.to_owned());
+        let matches = move |got: Download| {
+            Ok(got.encoding() == Encoding::Zstd && sha256_hex(got.stored()) == digest)
+        };
+        match self.download(object, &location, matches).await? {
+            Err(cause) if cause.is_transient() => Err(unusable_url(&object.name, &cause)),
+            matched => Ok(matched.unwrap_or(false).then_some(location)),
+        }
+    }
+
+    /// Decompresses an object, checks its size and digest, and reads its header.
+    async fn observe(
+        &self,
+        object: &StoredObject,
+        contents: &Contents,
+    ) -> Result<Found<(ObservedContents, Location)>, Error> {
+        let Found::Intact((envelope, location)) = self.fetch(object, contents).await? else {
             return Ok(Found::Damaged);
         };
         let header = self.runtime.compute(move || Header::read(envelope.bytes())).await?;
         let Header { catalog_version, etag, .. } =
-            header.map_err(|_| unreadable(&object, "it is not an envelope"))?;
-        let observed = ObservedContents { sha256: contents.sha256, catalog_version, etag };
-        self.verified.insert(&namespace, &object, observed.clone());
+            header.map_err(|_| unreadable(object, "it is not an envelope"))?;
+        let observed = ObservedContents { sha256: contents.sha256.clone(), catalog_version, etag };
         Ok(Found::Intact((observed, location)))
     }
 

@@ -24,7 +24,7 @@ pub(crate) struct VerifiedObject {
 
 impl VerifiedObject {
     pub(crate) fn into_parts(self) -> (StoredObject, Contents, Location) {
-        (self.object, self.contents, self.location)
+        (self.object.verified_as(&self.contents), self.contents, self.location)
     }
 }
 
@@ -55,7 +55,7 @@ impl Objects {
             if quota == Quota::Enforced {
                 this.charge(
                     &namespace,
-                    &StoredObject { name: name.clone(), size: compressed.bytes.len() as u64 },
+                    &StoredObject::new(name.clone(), compressed.bytes.len() as u64),
                 )
                 .await?;
             }
@@ -78,7 +78,7 @@ impl Objects {
         Compressed { bytes: frame, .. }: &Compressed,
         contents: &Contents,
     ) -> Result<VerifiedObject, Error> {
-        let object = StoredObject { name, size: frame.len() as u64 };
+        let object = StoredObject::new(name, frame.len() as u64);
         let stage = self.metrics.stage("upload");
         self.repository.create_object(&object.name, frame.clone()).await?;
         drop(stage);

@@ -15,6 +15,8 @@ use reqwest::Method;
 use serde_json::json;
 
 on_every_store!(
+    recovery_serves_no_record_that_misdescribes_its_object,
+    recovery_retires_an_object_with_one_wrong_byte,
     verify_finds_cut_records_and_lost_copies,
     verify_finds_cut_renderings_handles_and_revocations,
     verify_finds_a_record_under_another_key,
@@ -42,6 +44,44 @@ async fn verify(node: &Node, repair: bool) -> Vec<String> {
         Vec::from_iter(report.damaged.iter().map(|one| format!("{} {}", one.kind, one.repaired)));
     found.sort();
     found
+}
+
+async fn recovery_serves_no_record_that_misdescribes_its_object(store: &TestStore) {
+    let fleet = Fleet::on(store);
+    let wrong = [
+        ("sha256", json!("0".repeat(64))),
+        ("raw_size", json!(7)),
+        ("catalog_version", json!(7)),
+        ("etag", json!("another")),
+    ];
+    for (field, value) in wrong {
+        let published = fleet.start().await.publish(&shared(field), shop()).await;
+        assert_eq!(
+            follow(&fleet.start().await.get(&shared(field)).await.descriptor()).await,
+            shop()
+        );
+        let records = fleet.keys("records").await;
+        let key = records.iter().find(|key| key.as_str().contains(&published.key)).unwrap();
+        rewrite(store, key, |bytes| {
+            let mut record: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
+            assert!(record["object"]["checksum"].is_string());
+            record["contents"][field] = value.clone();
+            record.to_string().into()
+        })
+        .await;
+        assert_ne!(fleet.start().await.get(&shared(field)).await.status, 200, "{field}");
+    }
+}
+
+async fn recovery_retires_an_object_with_one_wrong_byte(store: &TestStore) {
+    let fleet = Fleet::on(store);
+    fleet.start().await.publish(&shared("r1"), shop()).await;
+    let (repository, object) = (store.repository(), fleet.only_object().await);
+    let mut frame = store.backend().get(&object, usize::MAX).await.unwrap().unwrap().0.to_vec();
+    let middle = frame.len() / 2;
+    frame[middle] ^= 0xff;
+    repository.repair_object(&object, frame.into()).await.unwrap();
+    fleet.start().await.get(&shared("r1")).await.expect(404);
 }
 
 async fn verify_finds_cut_records_and_lost_copies(store: &TestStore) {

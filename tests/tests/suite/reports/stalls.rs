@@ -3,7 +3,9 @@
 use std::future::IntoFuture;
 use std::time::Duration;
 
+use chrono::Timelike;
 use pubgate_openapi::Lease;
+use pubgate_storage::Clock;
 use pubgate_tests::fixtures::{attached, shared, tiny};
 use pubgate_tests::gateway::{DAY, Fleet, HOUR, follow};
 use pubgate_tests::stores::{CallKind, Effect, Gate, StoreKind, TestStore};
@@ -27,6 +29,8 @@ async fn report_07_a_stalled_renewal_does_not_bring_back_what_was_collected(stor
         store.fake().set(|quirks| quirks.update_creates_missing_key = true);
     }
     let (fleet, identity, gate) = (Fleet::on(store).quiet(), attached("a"), Gate::new());
+    // A renewal uploads only if it ends on a later day than the first term, as it does from noon.
+    fleet.clock.advance(HOUR * ((36 - fleet.clock.now().hour()) % 24));
     let (stalled, other) = (fleet.start().await, fleet.start().await);
     let published = other.publish(&identity, tiny("withdrawn")).await;
     fleet.clock.advance(HOUR * 20);
