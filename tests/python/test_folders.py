@@ -186,7 +186,7 @@ def test_duckdb_reads_every_layout(lake):
     db, warnings = through_views(lake)
     assert warnings == ["empty_file", "stray_file"]
     for table in TABLES:
-        read = db.execute(f'SELECT id, region, year, day FROM "{table}" ORDER BY id').to_arrow_table()
+        read = db.sql(f'SELECT id, region, year, day FROM "{table}" ORDER BY id').to_arrow_table()
         assert read.to_pylist() == SALES.to_pylist(), table
     assert export(lake, "toml")["text"].count("cardinality = 4\n") == len(TABLES)
 

@@ -127,16 +127,17 @@ def test_check_warns_of_an_allowed_code_that_is_no_rule(gateway):
     assert (checked.returncode, checked.stderr) == (0, "warning: --allow bogus names no rule\n")
 
 
-def test_a_worker_that_changed_under_the_same_revision_is_caught(gateway, stack, tmp_path):
+@pytest.mark.parametrize("version", ["0", "7"])
+def test_a_worker_that_changed_under_the_same_revision_is_caught(version, gateway, stack, tmp_path):
+    plain = {"SHOP_DELIVERY": "plain", "SHOP_VERSION": version}
     first, changed = (
-        ["--from-worker", http_worker(stack, tmp_path, {"SHOP_DELIVERY": "plain", "SHOP_NOISY_VIEWS": views})]
-        for views in "01"
+        ["--from-worker", http_worker(stack, tmp_path, {**plain, "SHOP_NOISY_VIEWS": views})] for views in "01"
     )
     wire, named = ["--wire", "vgi.v2/2.2"], [*SCOPE, "--revision", "r1"]
     assert json.loads(gateway.output("check", *first, *wire, "--catalog", "shop", "--json"))["counts"]["tables"] == 2
     assert gateway.run("check", *first, *wire).returncode == 2
-    version = json.loads(gateway.output("publish", *first, *wire, *named, "--json"))["identity"]["version"]
-    gateway.output("fetch", *wire, *named, "--version", str(version), "-o", "first.arrow")
+    gateway.output("publish", *first, *wire, *named)
+    gateway.output("fetch", *wire, *named, "--version", version, "-o", "first.arrow")
     gateway.output("deploy", "first.arrow", *wire, *named, "--create")
     assert gateway.output("plan", *first, *wire, *named).startswith("No changes.")
 
@@ -144,7 +145,7 @@ def test_a_worker_that_changed_under_the_same_revision_is_caught(gateway, stack,
     assert (caught.returncode, "such as add_view:main.v0; give the worker a new" in caught.stderr) == (1, True)
     assert "give the worker a new" in gateway.run("plan", *changed, *wire, *named, "--format", "github").stdout
     unnamed = gateway.run("plan", *changed, *wire, *SCOPE)
-    assert (unnamed.returncode, "has the same catalog version" in unnamed.stderr) == (0, True)
+    assert (unnamed.returncode, "has the same catalog version" in unnamed.stderr) == (0, version != "0")
     assert "add_view:main.v0" in gateway.output("plan", *changed, *wire, *SCOPE, "--revision", "r2")
     assert "add_view:main.v0" in gateway.output("plan", "first.arrow", *changed, *wire, "--catalog", "shop")
 

@@ -43,6 +43,9 @@ class Shop(ReadOnlyCatalogInterface):
     def catalog_detach(self, **_):
         note("detach")
 
+    def catalog_version(self, **_):
+        return int(os.environ.get("SHOP_VERSION", "0"))
+
     def catalog_contents(self, **arguments):
         note("build")
         if "SHOP_FAILS" in os.environ:

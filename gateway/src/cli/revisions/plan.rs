@@ -221,7 +221,7 @@ impl Args {
     /// Detects a worker whose catalog changed while its revision or version did not, which would
     /// leave readers with stale caches. Fails if the catalog differs from the one that `--revision`
     /// names. Without that flag, returns a warning if it differs from the hosted catalog of the
-    /// same version.
+    /// same version, other than 0, which a worker that keeps no version reports.
     async fn check_revision(
         &self,
         finder: &Finder<'_>,
