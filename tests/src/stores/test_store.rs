@@ -175,6 +175,14 @@ impl TestStore {
         self.kind
     }
 
+    /// Waits until every key can be written again. R2 takes one write a second to a key: a test's
+    /// own write would be refused, and a replica's retries would change the count of store calls.
+    pub async fn wait_out_write_limit(&self) {
+        if matches!(self.kind, StoreKind::R2 | StoreKind::OwnBucket) {
+            tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+        }
+    }
+
     /// Whether the store signs URLs itself.
     pub fn can_sign(&self) -> bool {
         !["memory:", "file:"].iter().any(|scheme| self.settings.url.starts_with(scheme))

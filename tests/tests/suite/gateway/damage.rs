@@ -33,6 +33,7 @@ async fn deploy(node: &Node, identity: &Identity, envelope: Bytes) {
 
 /// Writes a key's changed bytes as a record, and so without an object's headers.
 async fn rewrite(store: &TestStore, key: &Key, change: impl Fn(Bytes) -> Bytes) {
+    store.wait_out_write_limit().await;
     let (bytes, version) = store.backend().get(key, usize::MAX).await.unwrap().unwrap();
     store.backend().put(key, change(bytes), &Condition::Unchanged(version)).await.unwrap().unwrap();
 }

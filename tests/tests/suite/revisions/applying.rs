@@ -148,7 +148,7 @@ async fn an_apply_costs_the_same_few_calls_however_long_the_history(store: &Test
     deploy(&node, "r0").await;
     for revision in ["r1", "r2", "r3"] {
         node.publish(&shared(revision), with_views(&[revision])).await;
-        wait_out_write_limit(store).await;
+        store.wait_out_write_limit().await;
         node.store.take_calls();
         let body = planned(&node, revision).await;
         assert_eq!(node.store.take_kinds(), [&[Get; 7], fetch, fetch].concat());

@@ -35,7 +35,7 @@ async fn a_fault_at_any_call_leaves_current_old_or_new_and_a_retry_converges(sto
             );
         }
         post(&healthy, "apply", &bodies[0]).await.expect(200);
-        wait_out_write_limit(store).await;
+        store.wait_out_write_limit().await;
 
         fault.into_iter().for_each(|(call, effect)| node.store.at_call(call, effect));
         let answer = post(node, "apply", &bodies[1]).await;

@@ -10,7 +10,6 @@ use pubgate_catalog::Wire;
 use pubgate_openapi::{Current, Descriptor, History, HistoryEntry, Plan};
 use pubgate_tests::fixtures::shared;
 use pubgate_tests::gateway::{Call, Fleet, Node, follow};
-use pubgate_tests::stores::{StoreKind, TestStore};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -18,14 +17,6 @@ use serde_json::{Value, json};
 fn with_views(names: &[&str]) -> Bytes {
     let views = names.iter().map(|name| format!("[[view]]\nname = '{name}'\nsql = 'SELECT 1'\n"));
     pubgate_catalog::description::build(&String::from_iter(views), None).unwrap().bytes.into()
-}
-
-/// Waits until the history's record can be written again. R2 takes one write a second to a key, and
-/// a throttled write's retries would change the count of store calls.
-async fn wait_out_write_limit(store: &TestStore) {
-    if matches!(store.kind(), StoreKind::R2 | StoreKind::OwnBucket) {
-        tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
-    }
 }
 
 /// The identity of [`shared`] as a caller writes it, without the namespace.
