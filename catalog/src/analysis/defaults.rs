@@ -35,16 +35,8 @@ pub(crate) fn fills_a_row(field: &Field, sql: &str) -> Result<bool, String> {
         .find(|(rule, _)| !matches!(rule, Rule::MisspeltFunction | Rule::MisspeltName))
     {
         Some((_, cause)) => Err(cause),
-        None if is_computed_text(sql, &resolved) && Type::of(field) != Type::Varchar => {
-            Err("its default is text that may not fit".to_owned())
-        }
         None => Ok(Tokens::all(sql).is_ok_and(|tokens| !tokens.iter().any(is_null))),
     }
-}
-
-fn is_computed_text(sql: &str, resolved: &ResolvedCatalog) -> bool {
-    matches!(query::parse(sql, Form::Expression), Ok(Tree::Expression(expr))
-        if Binder::new(resolved, MAIN, None).column_default(&expr) == Type::Varchar)
 }
 
 /// Why DuckDB would refuse a column's default, or an insert that uses it.
@@ -82,6 +74,10 @@ pub(super) fn column_faults(
     if !fits {
         let cause = format!("its default {shown} does not fit {}", sql_type_name(field));
         faults.push((Rule::DefaultType, cause));
+    } else if found == Type::Varchar && wanted != Type::Varchar {
+        let cause =
+            format!("its default {shown} is text that may not fit {}", sql_type_name(field));
+        faults.push((Rule::DefaultText, cause));
     }
     faults
 }
@@ -105,8 +101,9 @@ fn may_cast(found: &Type, wanted: &Type) -> bool {
 fn number_may_fit(text: &str, wanted: &Type) -> bool {
     let Ok(value) = text.trim().replace('_', "").parse::<f64>() else { return true };
     let whole = text.trim().parse::<i128>().unwrap_or(value.trunc() as i128);
-    // Above 1e15 an `f64` is too imprecise for a range check, so accept the value.
-    wanted.holds(whole) || value.abs() > 1e15 && text.contains(['.', 'e', 'E'])
+    // Above 1e15 an `f64` is too imprecise for an exact range check, so leave it a margin.
+    let is_imprecise = value.abs() > 1e15 && text.contains(['.', 'e', 'E']);
+    wanted.holds(if is_imprecise { (value * 0.999) as i128 } else { whole })
 }
 
 /// False only for text that DuckDB certainly cannot convert.

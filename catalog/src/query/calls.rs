@@ -18,6 +18,10 @@ impl Parser<'_> {
                 self.at += 2;
                 &[]
             }
+            "extract" if self.ahead(1).is_some_and(QueryToken::is_name) => {
+                self.at += 1;
+                return Err(self.invalid("`FROM`"));
+            }
             "trim" => {
                 self.accept_any(&["both", "leading", "trailing"]);
                 self.accept("from");
@@ -30,7 +34,10 @@ impl Parser<'_> {
         if !separators.is_empty() {
             let first = if call.name() == "position" { self.term() } else { self.expression() };
             call.arguments.push((None, first?));
-            while self.accept_any(separators) && !self.sees(")") {
+            while self.accept_any(separators) {
+                if self.sees(")") && self.tokens[self.at - 1].is(",") {
+                    break;
+                }
                 call.arguments.push(self.argument()?);
             }
         } else if !self.sees_any(&[")", "order"]) {
@@ -56,6 +63,8 @@ impl Parser<'_> {
         call.is_window = self.accept("over");
         if call.is_window && self.sees("(") {
             call.clauses.extend(self.window()?);
+        } else if call.is_window && self.sees_at(1, "by") {
+            return Err(self.invalid("`(`"));
         } else if call.is_window {
             self.window_name()?;
         }

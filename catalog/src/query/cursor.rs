@@ -110,10 +110,10 @@ impl<'a> Parser<'a> {
                 (_, Some(text)) => (Kind::Text, text.to_owned()),
                 _ => (Kind::Symbol, written.to_owned()),
             };
-            // The tokenizer splits `//` and `**` in two, so join them again.
+            // The tokenizer splits these operators in two, so join them again.
             if let Some(last) = tokens.last_mut()
-                && matches!(written, "/" | "*")
-                && last.is(written)
+                && last.kind == Kind::Symbol
+                && matches!((&*last.value, written), ("/", "/") | ("*", "*") | ("<<" | ">>", "="))
                 && last.span.end == lexeme.span.start
             {
                 last.value += written;
@@ -167,6 +167,10 @@ impl<'a> Parser<'a> {
 
     pub(super) fn sees_any(&self, among: &[&str]) -> bool {
         among.iter().any(|syntax| self.sees(syntax))
+    }
+
+    pub(super) fn sees_text_at(&self, distance: usize) -> bool {
+        self.ahead(distance).is_some_and(|token| token.kind == Kind::Text)
     }
 
     pub(super) fn sees_name(&self) -> bool {
@@ -277,6 +281,16 @@ impl<'a> Parser<'a> {
     ) -> ParseResult<Vec<T>> {
         self.expect("(")?;
         let items = if self.sees(")") { Vec::new() } else { self.list(item)? };
+        self.expect(")").map(|()| items)
+    }
+
+    /// Parses a list of at least one item in parentheses.
+    pub(super) fn enclosed_some<T>(
+        &mut self,
+        item: impl FnMut(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<Vec<T>> {
+        self.expect("(")?;
+        let items = self.list(item)?;
         self.expect(")").map(|()| items)
     }
 }

@@ -1,6 +1,6 @@
 //! The FROM clause.
 
-use super::cursor::{Failure, Kind, ParseResult, Parser, QueryToken, Role};
+use super::cursor::{Failure, ParseResult, Parser, QueryToken, Role};
 use super::tree::{Condition, Factor, Join, JoinTree, Rows};
 
 /// The most items in a FROM clause, and the most joins in an item. The limit bounds binding, which
@@ -8,6 +8,8 @@ use super::tree::{Condition, Factor, Join, JoinTree, Rows};
 const MAX_TABLES: usize = 128;
 /// Tokens that end a FROM clause.
 const CLAUSES: [&str; 4] = [")", "where", "group", "order"];
+/// Words with which a join begins. Each is also a function's name if a bracket follows.
+const JOINS: [&str; 7] = ["join", "left", "right", "full", "inner", "cross", "natural"];
 
 impl Parser<'_> {
     pub(super) fn tables(&mut self) -> ParseResult<Vec<JoinTree>> {
@@ -41,7 +43,7 @@ impl Parser<'_> {
             } else if self.accept("on") {
                 Condition::On(self.required_expression()?)
             } else if self.accept("using") {
-                Condition::Using(self.enclosed(|it| it.word(Role::Name))?)
+                Condition::Using(self.enclosed_some(|it| it.word(Role::Name))?)
             } else if needs_condition && (self.peek().is_none() || self.sees_any(&CLAUSES)) {
                 return Err(self.stuck("ON or USING"));
             } else {
@@ -71,7 +73,7 @@ impl Parser<'_> {
             let joined = self.nested(Self::joined)?;
             self.expect(")")?;
             Rows::Joined(Box::new(joined))
-        } else if self.peek().is_some_and(|it| it.kind == Kind::Text) {
+        } else if self.sees_text_at(0) {
             self.at += 1;
             Rows::File
         } else if self.sees_name() && !self.sees("values") {
@@ -86,6 +88,8 @@ impl Parser<'_> {
                     .for_each(|it| it.role = Role::Label);
                 Rows::Named(path)
             }
+        } else if self.sees_any(&JOINS) && !self.sees_at(1, "(") {
+            return Err(self.invalid("a table"));
         } else {
             return Err(self.stuck("a table"));
         };
@@ -95,7 +99,7 @@ impl Parser<'_> {
         let mut columns = Vec::new();
         if alias.is_none() && (self.accept_redundant("as") || self.sees_name()) {
             alias = Some(self.word(Role::Name)?);
-            self.check_after_alias()?;
+            self.check_after_alias(&[",", "(", ")", ";"])?;
             columns = self.column_names()?;
         }
         self.sample(&["tablesample"])?;

@@ -43,6 +43,7 @@ pub(crate) fn parse(sql: &str, form: Form) -> Result<Tree, Failure> {
 impl Parser<'_> {
     fn whole(&mut self, form: Form) -> Result<Tree, Failure> {
         self.check_brackets()?;
+        self.check_no_operator_call()?;
         let tree = match form {
             Form::Query => {
                 self.check_opening()?;

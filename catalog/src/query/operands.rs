@@ -21,6 +21,10 @@ impl Parser<'_> {
             expr = if self.accept("::") {
                 Expr::Cast(Box::new(expr), self.type_name()?)
             } else if self.accept("[") {
+                // `INT[] '[1]'` is a literal with its type.
+                if !self.sees_text_at(1) {
+                    self.check_not_ended("an index")?;
+                }
                 let (mut parts, mut is_slice) = (Vec::new(), false);
                 while !self.accept("]") {
                     match self.accept(":") {
@@ -123,10 +127,10 @@ impl Parser<'_> {
 
     fn named(&mut self) -> ParseResult<Expr> {
         if !(self.sees_name() || self.sees_any(&FUNCTIONS) && self.sees_at(1, "(")) {
-            return Err(self.stuck("an expression"));
+            return Err(self.stuck_at_operand());
         }
         let start = self.at;
-        let is_typed = self.ahead(1).is_some_and(|it| it.kind == Kind::Text)
+        let is_typed = self.sees_text_at(1)
             || self.sees_any(&["timestamp", "time"])
                 && (self.sees_at(1, "with") || self.sees_at(1, "without"))
             || self.sees("double") && self.sees_at(1, "precision");
@@ -176,7 +180,7 @@ impl Parser<'_> {
         &mut self,
         mut item: impl FnMut(&mut Self) -> ParseResult<T>,
     ) -> ParseResult<Vec<T>> {
-        if self.sees("(") { self.enclosed(item) } else { item(self).map(|only| vec![only]) }
+        if self.sees("(") { self.enclosed_some(item) } else { item(self).map(|only| vec![only]) }
     }
 
     fn case(&mut self) -> ParseResult<Expr> {
@@ -213,7 +217,10 @@ impl Parser<'_> {
     /// Parses a struct or a map, starting after its `{`.
     fn entries(&mut self, key: fn(&mut Self) -> ParseResult<Expr>) -> ParseResult<Expr> {
         let entry = |parser: &mut Self| {
-            let is_text = parser.peek().is_some_and(|it| it.kind == Kind::Text);
+            if parser.sees(":") {
+                return Err(parser.invalid("a key"));
+            }
+            let is_text = parser.sees_text_at(0);
             let key = if is_text { parser.expression()? } else { key(parser)? };
             parser.expect(":")?;
             Ok([key, parser.expression()?])

@@ -45,11 +45,20 @@ impl Parser<'_> {
 
     /// Parses the optional list in parentheses that renames a relation's columns.
     pub(super) fn column_names(&mut self) -> ParseResult<Vec<String>> {
-        if self.sees("(") {
-            self.enclosed(|it| it.word(Role::Label)).or(Err(Failure::Unsupported))
-        } else {
-            Ok(Vec::new())
+        if !self.sees("(") {
+            return Ok(Vec::new());
         }
+        if self.tokens[self.at - 1].may_begin_a_clause() {
+            return self.enclosed_some(|it| it.word(Role::Label)).or(Err(Failure::Unsupported));
+        }
+        if self.sees_subquery() {
+            return Err(self.invalid("`AS` or a list of column names"));
+        }
+        // DuckDB also takes a type after each name, and names in single quotes.
+        self.enclosed_some(|it| it.word(Role::Label)).map_err(|_| match self.peek() {
+            Some(next) if next.kind == Kind::Symbol => self.invalid("a list of column names"),
+            _ => Failure::Unsupported,
+        })
     }
 
     fn branch(&mut self) -> ParseResult<Branch> {
@@ -79,7 +88,7 @@ impl Parser<'_> {
         } else if is_from_first {
             select.items.push(Item { expr: Expr::Star(Box::default()), alias: None });
         } else {
-            return Err(self.stuck("a query"));
+            return Err(self.stuck_without_operator("a query"));
         }
         if !is_from_first && self.accept("from") {
             select.from = self.tables()?;
@@ -122,7 +131,7 @@ impl Parser<'_> {
         let expr = self.expression()?;
         if self.accept_redundant("as") || self.sees_name() {
             let alias = Some(self.word(Role::Label)?);
-            return self.check_after_alias().map(|()| Item { expr, alias });
+            return self.check_after_alias(&[",", ")", ";"]).map(|()| Item { expr, alias });
         }
         // DuckDB names an unaliased result after the expression's text, so letter case matters in
         // it. A bare column is the exception: it keeps its declared name.
@@ -159,6 +168,9 @@ impl Parser<'_> {
         }
         self.check_not_ended("an expression")?;
         self.list(|parser| {
+            if parser.sees_any(&["asc", "desc"]) {
+                return Err(parser.invalid("an expression"));
+            }
             let key = match parser.accept("all") {
                 true => Expr::Other(Vec::new()),
                 false => parser.expression()?,

@@ -1,7 +1,8 @@
 //! Distinguishes invalid SQL from syntax that this parser merely does not support.
 //!
 //! Unsupported syntax always begins with a keyword or a symbol. So a text is reported as invalid
-//! only if parsing stops at a plain name, a number, or a word whose every use this parser supports.
+//! only if parsing stops at a plain name, a number, a token whose every use this parser supports,
+//! or a symbol in a place where DuckDB's grammar has none.
 
 use std::sync::LazyLock;
 
@@ -22,14 +23,16 @@ const OTHER_OPENERS: &[&str] = &[
 #[rustfmt::skip]
 pub(super) const ENDINGS: &[&str] = &[
     ")", "]", "}", ",", "=", "and", "as", "else", "end", "except", "from", "group", "having",
-    "intersect", "limit", "on", "or", "order", "qualify", "then", "union", "when", "where",
+    "in", "intersect", "limit", "on", "or", "order", "qualify", "then", "union", "when", "where",
 ];
 /// This parser supports every use of these tokens, so DuckDB also fails wherever it stops at one.
 #[rustfmt::skip]
 const UNDERSTOOD: &[&str] = &[
-    ")", "]", "}", ",", "and", "as", "by", "case", "else", "end", "false", "from", "group", "or",
-    "order", "select", "then", "true", "when", "where",
+    ")", "]", "}", ",", ".", "and", "as", "by", "case", "cast", "distinct", "else", "end", "false",
+    "from", "group", "or", "order", "select", "then", "true", "when", "where",
 ];
+/// These symbols need something on their left. DuckDB reads most others as prefix operators.
+const INFIX: [&str; 9] = [":", "::", "=", "<", ">", "<=", ">=", "<>", "!="];
 
 /// What DuckDB 2.0 lists in `duckdb_keywords()`.
 static KEYWORDS: LazyLock<HashSet<&str>> =
@@ -43,15 +46,27 @@ impl QueryToken {
     fn is_keyword(&self) -> bool {
         self.kind == Kind::Word && (is_keyword(&self.value) || self.value == "match_recognize")
     }
+
+    /// Whether the token is a keyword that was parsed as a name, and may instead begin a clause
+    /// that this parser lacks.
+    pub(super) fn may_begin_a_clause(&self) -> bool {
+        let was_named = matches!(self.role, Role::Name | Role::Column | Role::Label);
+        // A reserved word is parsed as a name only where nothing else may come, as after a dot.
+        was_named && self.is_keyword() && self.is_name() && !self.is("exists")
+    }
+
+    /// Whether the token ends an operand that takes no arguments.
+    fn ends_a_value(&self) -> bool {
+        matches!(self.kind, Kind::Number | Kind::Text)
+            || [")", "]", "*"].iter().any(|it| self.is(it))
+    }
 }
 
 impl Parser<'_> {
     /// Classifies the failure, as invalid or unsupported, when the next token is not `wanted`.
     pub(super) fn stuck(&self, wanted: &str) -> Failure {
         let last = self.at.checked_sub(1).map(|at| &self.tokens[at]);
-        // The previous token is a keyword that was parsed as a name. It may instead begin a clause
-        // that this parser lacks.
-        if self.is_loose || last.is_some_and(|it| it.is_keyword() && it.role != Role::Syntax) {
+        if self.is_loose || last.is_some_and(QueryToken::may_begin_a_clause) {
             return Failure::Unsupported;
         }
         let skipped = ["is", "not"].iter().enumerate().take_while(|(at, it)| self.sees_at(*at, it));
@@ -65,9 +80,35 @@ impl Parser<'_> {
             }
             Kind::Number => !next.value.starts_with('.'),
             Kind::Word | Kind::QuotedWord if !next.is_keyword() => true,
+            // No clause consists of one unreserved keyword.
+            Kind::Word if next.is_name() && (self.sees_at(1, ")") || self.sees_at(1, ",")) => true,
+            Kind::Symbol if last.is_some_and(|it| it.is(".")) => !next.is("*"),
+            Kind::Symbol if next.is("(") => last.is_some_and(QueryToken::ends_a_value),
             _ => UNDERSTOOD.iter().any(|it| next.is(it)),
         });
         if is_invalid { self.invalid(wanted) } else { Failure::Unsupported }
+    }
+
+    /// Classifies the failure when the next token does not begin an operand.
+    pub(super) fn stuck_at_operand(&self) -> Failure {
+        // The tokenizer splits operators that it does not know, and slices have `[::` and `-:`.
+        let is_continued = self.at.checked_sub(1).is_some_and(|at| {
+            let (last, next) = (&self.tokens[at], self.peek());
+            let touches = next.is_some_and(|it| it.span.start == last.span.end);
+            last.is("[") || last.is(":") || last.is("-") || touches && last.kind == Kind::Symbol
+        });
+        match self.sees_any(&INFIX) && !is_continued && !self.is_loose {
+            true => self.invalid("an expression"),
+            false => self.stuck("an expression"),
+        }
+    }
+
+    /// Classifies the failure in a place where no symbol but those that were tried may come.
+    pub(super) fn stuck_without_operator(&self, wanted: &str) -> Failure {
+        match self.peek().is_some_and(|it| it.kind == Kind::Symbol) && !self.is_loose {
+            true => self.invalid(wanted),
+            false => self.stuck(wanted),
+        }
     }
 
     pub(super) fn check_brackets(&self) -> ParseResult<()> {
@@ -84,6 +125,12 @@ impl Parser<'_> {
             }
         }
         open.pop().map_or(Ok(()), |it| Err(Failure::Invalid(format!("a `{it}` is missing"))))
+    }
+
+    /// Fails as unsupported at `OPERATOR(…)`, which would otherwise be read as a call or an alias.
+    pub(super) fn check_no_operator_call(&self) -> ParseResult<()> {
+        let has_one = self.tokens.windows(2).any(|it| it[0].is("operator") && it[1].is("("));
+        if has_one { Err(Failure::Unsupported) } else { Ok(()) }
     }
 
     /// Fails if the text refers to a named window and defines none of that name.
@@ -125,17 +172,27 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Fails if a name follows an alias, which indicates a mistyped keyword or a missing comma.
-    pub(super) fn check_after_alias(&self) -> ParseResult<()> {
+    /// Fails if a name, or a symbol that is not among `allowed`, follows an alias. That indicates a
+    /// mistyped keyword or a missing comma.
+    pub(super) fn check_after_alias(&self, allowed: &[&str]) -> ParseResult<()> {
         const CLAUSES: [&str; 4] = ["approx", "exact", "nearest", "match_recognize"];
         let is_clause = |token: &QueryToken| CLAUSES.iter().any(|it| token.is(it));
-        match (self.peek(), &self.tokens[self.at - 1]) {
-            (Some(next), alias) if next.is_name() && !is_clause(next) && !is_clause(alias) => {
-                let alias = Quoted(&self.sql[alias.span.clone()]);
-                Err(self.invalid(&format!("a comma or a clause after the alias {alias}")))
+        let (Some(next), [.., before, alias]) = (self.peek(), &self.tokens[..self.at]) else {
+            return Ok(());
+        };
+        let is_invalid = match next.kind {
+            // The alias may be the rest of a number, split off by the tokenizer.
+            Kind::Symbol if before.kind == Kind::Number && before.span.end == alias.span.start => {
+                false
             }
-            _ => Ok(()),
+            Kind::Symbol => !self.sees_any(allowed),
+            _ => next.is_name() && !is_clause(next),
+        };
+        if is_invalid && !is_clause(alias) {
+            let alias = Quoted(&self.sql[alias.span.clone()]);
+            return Err(self.invalid(&format!("a comma or a clause after the alias {alias}")));
         }
+        Ok(())
     }
 
     pub(super) fn invalid(&self, wanted: &str) -> Failure {

@@ -74,7 +74,8 @@ def drop_object(random, catalog):
 
 def make_cycle(random, catalog):
     first, *others = catalog.of(View)
-    users = [view for view in others if first.name in view.query]
+    # DuckDB does not bind a WITH query that is never read, so a name in one makes no cycle.
+    users = [it for it in others if first.name in it.query and len(re.findall(r"\bw\b", it.query)) != 1]
     first.query = f"SELECT * FROM {random.choice([first, *users]).name}"
 
 

@@ -185,6 +185,10 @@ impl Binder<'_> {
             (None, 1) => format!("it names the column {name}, which is not there{hint}"),
             (None, _) => format!("in {}, {name} is neither a table nor a column", Dotted(path)),
         };
-        self.flag(Rule::UnknownColumn, cause);
+        // DuckDB stops checking a macro at an operation on an untyped parameter. Names that are
+        // left over are then looked up where the macro is called.
+        let is_untyped = self.signature.is_some_and(|it| it.0.iter().any(|p| p.declared.is_none()));
+        let is_callers = is_untyped && table.is_none();
+        self.flag(if is_callers { Rule::MacroColumn } else { Rule::UnknownColumn }, cause);
     }
 }

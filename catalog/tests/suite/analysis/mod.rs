@@ -75,6 +75,7 @@ fn a_name_that_may_come_from_outside_gives_nothing() {
         "SELECT x FROM read_parquet(orders, hive_partitioning = true)",
         "SELECT st_area(a), geo.area(a), a::geography FROM t",
         "SELECT a, an_aggregate(a) FROM t GROUP BY a",
+        "SELECT a <<= '10.0.0.0/8', a >>= a FROM t",
         "FROM other.main.v",
         "SELECT x FROM t MATCH_RECOGNIZE (PATTERN (p))",
     ] {
@@ -106,6 +107,9 @@ fn a_default_has_to_fit_on_both_protocols() {
             ("TINYINT", "128", misfit),
             ("UINTEGER", "-1", misfit),
             ("DECIMAL(5,2)", "1000", misfit),
+            ("BIGINT", "9.2e18", fits),
+            ("BIGINT", "1e300", misfit),
+            ("DOUBLE", "1e300", fits),
             ("DOUBLE", "'-inf'", fits),
             ("BOOLEAN", "'yes'", fits),
             ("BOOLEAN", "'on'", misfit),
@@ -163,11 +167,13 @@ fn publishing_takes_what_the_analysis_warns_of_and_only_certain_findings_stop_a_
         uncertain,
         [
             Rule::MacroTable,
+            Rule::MacroColumn,
             Rule::MacroParameterConflict,
             Rule::MisspeltFunction,
             Rule::MisspeltName,
             Rule::ArrowLambda,
-            Rule::UnknownSequence
+            Rule::UnknownSequence,
+            Rule::DefaultText
         ]
     );
 }
