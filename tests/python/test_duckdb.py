@@ -54,6 +54,7 @@ def test_the_signatures_are_duckdbs_and_refuse_no_call_that_it_takes(tmp_path):
     assert (Path(__file__).parents[2] / "catalog/src/analysis/signatures.txt").read_text() == signatures.table()
     types = "TINYINT INTEGER UBIGINT HUGEINT DOUBLE DECIMAL(9,2) VARCHAR BOOLEAN BLOB UUID DATE TIME TIMESTAMP_NS"
     types = [*types.split(), "TIMESTAMP_S", "TIMESTAMPTZ", "INTERVAL", "INTEGER[]", "VARCHAR[]", "STRUCT(x INTEGER)"]
+    types.append("MAP(VARCHAR, INTEGER)")
     table = f"CREATE TABLE t ({', '.join(f'c{at} {name}' for at, name in enumerate(types))});"
     values = [*(f"c{at}" for at in range(len(types))), "1", "0.5", "'day'", "NULL"]
     database, random, taken = duckdb.connect(config={"threads": 1, "enable_external_access": False}), Random(1), set()

@@ -150,6 +150,7 @@ fn fits(argument: &Type, parameter: &Type) -> bool {
 
 fn is_never_a_quantity(of: &Type) -> bool {
     matches!(of, Type::Varchar | Type::Boolean | Type::Uuid | Type::Blob | Type::Struct(_))
+        || of.is_map()
 }
 
 pub(super) fn operator(name: &str, operands: &[Type]) -> Option<Type> {
@@ -190,6 +191,7 @@ fn arithmetic(name: &str, left: &Type, right: &Type) -> Option<Type> {
         {
             None
         }
+        (number, Interval) | (Interval, number) if is_sum && number.is_number() => None,
         _ if left.is_dated() && right.is_dated() && name != "-" => None,
         _ => Some(Unknown),
     }

@@ -152,6 +152,10 @@ impl Type {
         matches!(self, Integer { .. } | Float | Double | Decimal(..) | Number | IntegerLiteral(_))
     }
 
+    pub(super) fn is_map(&self) -> bool {
+        matches!(self, Self::Other(name) if name.starts_with("MAP("))
+    }
+
     /// Whether this is a date or a timestamp.
     pub(crate) fn is_dated(&self) -> bool {
         matches!(self, Self::Date | Self::Timestamp(_) | Self::TimestampTz)
@@ -189,6 +193,7 @@ impl Type {
             _ if self == target => return Cast::Costs(0),
             (Null, Other(_) | Json | List(_) | Struct(_)) => return Cast::Unsure,
             (Null, _) => true,
+            _ if self.is_map() && !matches!(target, Other(_) | Json | List(_) | Struct(_)) => false,
             (Other(_) | Json, _) | (_, Other(_) | Json) | (Struct(_), Struct(_)) => {
                 return Cast::Unsure;
             }

@@ -16,6 +16,7 @@ impl Parser<'_> {
             _ if !is_bare || self.sees(")") => &[],
             "extract" if self.sees_at(1, "from") => {
                 self.at += 2;
+                self.check_not_ended("an expression")?;
                 &[]
             }
             "extract" if self.ahead(1).is_some_and(QueryToken::is_name) => {
@@ -43,6 +44,7 @@ impl Parser<'_> {
         } else if !self.sees_any(&[")", "order"]) {
             call.arguments = self.list(Self::argument)?;
         }
+        self.check_comma_between_texts()?;
         call.clauses = self.order_by()?;
         if self.accept_any(&["ignore", "respect"]) {
             self.expect("nulls")?;

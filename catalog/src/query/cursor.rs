@@ -281,6 +281,7 @@ impl<'a> Parser<'a> {
     ) -> ParseResult<Vec<T>> {
         self.expect("(")?;
         let items = if self.sees(")") { Vec::new() } else { self.list(item)? };
+        self.check_comma_between_texts()?;
         self.expect(")").map(|()| items)
     }
 

@@ -201,7 +201,8 @@ impl Parser<'_> {
             self.window_name()?;
         }
         let mut exprs = Vec::new();
-        if self.accept_all(&["partition", "by"]) {
+        if self.accept("partition") {
+            self.expect("by")?;
             exprs = self.list(Self::expression)?;
         }
         exprs.extend(self.order_by()?);

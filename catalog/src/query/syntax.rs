@@ -172,6 +172,18 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Fails if an argument or a member that is a string has another after it. DuckDB joins two
+    /// strings only across a line break.
+    pub(super) fn check_comma_between_texts(&self) -> ParseResult<()> {
+        let (last, next) = (&self.tokens[self.at - 1], self.peek());
+        let is_on_line =
+            |next: &QueryToken| !self.sql[last.span.end..next.span.start].contains(['\n', '\r']);
+        if last.kind == Kind::Text && self.sees_text_at(0) && next.is_some_and(is_on_line) {
+            return Err(self.invalid("a comma"));
+        }
+        Ok(())
+    }
+
     /// Fails if a name, or a symbol that is not among `allowed`, follows an alias. That indicates a
     /// mistyped keyword or a missing comma.
     pub(super) fn check_after_alias(&self, allowed: &[&str]) -> ParseResult<()> {

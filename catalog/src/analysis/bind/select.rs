@@ -95,6 +95,12 @@ impl Binder<'_> {
             output.is_open |= is_open;
             return;
         }
+        // A missing FROM turns the table's name into an alias of the `*`.
+        if let Expr::Star(star) = expr
+            && rows.sources.is_empty()
+        {
+            self.clause(|it| it.star(star, &scope));
+        }
         let ((found, flow), contents) =
             self.clause(|it| it.traced(|it| it.expression(expr, &scope)));
         let sql_type = if found == Type::Null { Type::Unknown } else { found.settled() };

@@ -76,6 +76,7 @@ fn a_name_that_may_come_from_outside_gives_nothing() {
         "SELECT st_area(a), geo.area(a), a::geography FROM t",
         "SELECT a, an_aggregate(a) FROM t GROUP BY a",
         "SELECT a <<= '10.0.0.0/8', a >>= a FROM t",
+        "SELECT upper('joined'\n'lines')",
         "FROM other.main.v",
         "SELECT x FROM t MATCH_RECOGNIZE (PATTERN (p))",
     ] {
