@@ -3,7 +3,7 @@
 #![no_main]
 
 use pubgate_catalog::source::Options;
-use pubgate_catalog::{Wire, check, ddl, decode, export};
+use pubgate_catalog::{Rule, Wire, analyze, check, ddl, decode, export};
 
 libfuzzer_sys::fuzz_target!(|sql: &str| {
     let mut options = Options::default();
@@ -16,7 +16,10 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
         Ok(built) => {
             check(&built.bytes, built.wire).expect("what is built is valid");
             let catalog = decode(&built.bytes, built.wire).expect("what is built decodes");
-            assert_eq!(export::toml(&catalog, built.wire).omissions, [""; 0]);
+            // A description refuses some definitions that are not SQL.
+            let is_sql = analyze(&catalog).iter().all(|it| it.rule != Rule::SqlSyntax);
+            let omissions = export::toml(&catalog, built.wire).omissions;
+            assert!(omissions.is_empty() || !is_sql, "{omissions:?}");
             drop((export::sql(&catalog), export::views(&catalog)));
         }
         Err(error) => assert!(!error.render("fuzz.sql").is_empty()),

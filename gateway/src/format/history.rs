@@ -102,6 +102,11 @@ impl HistoryRecord {
         self.last_applied_at.or_else(estimate)
     }
 
+    /// False if nothing was ever applied, or if the last apply certainly wrote this very record.
+    pub(crate) fn was_rewritten_since_apply(&self) -> bool {
+        self.last_sequence > 0 && self.last_applied_at != Some(self.written_at)
+    }
+
     /// Prepares this record to be written again. `now` must be later than the time at which the
     /// record was read. Removals older than `recent` are merged into `others_left_by`.
     pub(crate) fn next(mut self, now: DateTime<Utc>, recent: Duration) -> Self {

@@ -61,6 +61,22 @@ impl ScopeHistories {
         self.records.iter().find(|(own, _)| *own == wire).map(|(_, record)| record)
     }
 
+    /// Whether records that were read at different moments may show a hosted catalog, or the lack of
+    /// one, that the scope never had. For example, a read may see one wire before a purge and another
+    /// after it.
+    ///
+    /// An apply first rewrites the record of the wire that it takes over from. So a record that is
+    /// just as its own apply left it was the hosted one when it was read.
+    pub(crate) fn may_be_torn(&self) -> bool {
+        self.records.first().is_some_and(|(_, record)| record.body.was_rewritten_since_apply())
+    }
+
+    pub(crate) fn has_same_records(&self, other: &Self) -> bool {
+        Wire::all().all(|wire| {
+            self.record(wire).map(Record::version) == other.record(wire).map(Record::version)
+        })
+    }
+
     /// The catalog version that attached clients see: the sum of the histories' sequence numbers.
     /// Every apply, and every withdrawal of a current entry, increases it.
     pub(crate) fn version(&self) -> u64 {

@@ -37,13 +37,12 @@ impl Histories {
         let recorded = ended.or((generation == manifest_id).then_some(sha256));
 
         let own = self.repository.read(&id.record_name()).await?;
-        let history = HistoryRecord::of(&id, own.as_ref());
-        let applied = history
-            .entries
-            .iter()
-            .find(|entry| entry.key == key && entry.manifest_id == manifest_id);
-        let Some(sha256) = applied.map(|entry| entry.contents.sha256.clone()).or(recorded) else {
-            return Ok(0);
+        let (own, sha256) = match applied_digest(own.as_ref(), key, manifest_id).or(recorded) {
+            Some(sha256) => (own, sha256),
+            None => match self.exclude_applies(&id, own, key, manifest_id).await? {
+                Some((own, sha256)) => (Some(own), sha256),
+                None => return Ok(0),
+            },
         };
 
         // A catalog can encode to the same bytes in two wires, so the other wires' histories are
@@ -60,6 +59,29 @@ impl Histories {
         withdrawn += self.remove_entries(&id, own, &sha256).await?;
         tracing::info!(target: AUDIT, action = "withdraw", namespace, key, manifest_id, sha256, withdrawn, "withdrawn");
         Ok(withdrawn)
+    }
+
+    /// Rewrites a history that lacks a generation, so that an apply which read that generation before
+    /// it was replaced loses its write. If the apply wins instead, returns the history and the digest
+    /// of what it applied.
+    async fn exclude_applies(
+        &self,
+        id: &HistoryId,
+        mut base: Option<Record<HistoryRecord>>,
+        key: &str,
+        manifest_id: &str,
+    ) -> Result<Option<(Record<HistoryRecord>, String)>, Error> {
+        for _ in 0..ATTEMPTS {
+            let history = self.next_state(HistoryRecord::of(id, base.as_ref()));
+            let commit = self.repository.commit(&id.record_name(), base.as_ref(), history).await;
+            self.hosted.note_write(id, &commit);
+            let Commit::Lost(current) = commit? else { return Ok(None) };
+            if let Some(sha256) = applied_digest(current.as_ref(), key, manifest_id) {
+                return Ok(current.map(|record| (record, sha256)));
+            }
+            base = current;
+        }
+        Err(Error::contended())
     }
 
     async fn remove_entries(
@@ -88,4 +110,15 @@ impl Histories {
         }
         Err(Error::contended())
     }
+}
+
+/// The digest of a generation's bytes, if `history` has an entry for it.
+fn applied_digest(
+    history: Option<&Record<HistoryRecord>>,
+    key: &str,
+    manifest_id: &str,
+) -> Option<String> {
+    let mut entries = history?.body.entries.iter();
+    let entry = entries.find(|entry| entry.key == key && entry.manifest_id == manifest_id)?;
+    Some(entry.contents.sha256.clone())
 }

@@ -7,6 +7,7 @@
 
 mod namespaces;
 mod refresh;
+mod reload;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -18,12 +19,11 @@ use chrono::{DateTime, Utc};
 use lru::LruCache;
 use parking_lot::Mutex;
 use pubgate_storage::{Commit, Key, StoreError};
-use tokio::time::timeout_at;
 
 use super::Histories;
 use crate::error::Error;
 use crate::format::{HistoryId, HistoryRecord, ScopeHistories, ScopeId};
-use crate::runtime::{Flight, Runtime, SingleFlight, is_within};
+use crate::runtime::{Runtime, SingleFlight, is_within};
 use crate::store::SHORT_READ;
 
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
@@ -44,8 +44,8 @@ pub(super) struct HostedScopes {
     /// locked.
     writes: AtomicU64,
     /// The running reads, keyed by scope and [`Slot::written`], so that no caller joins a read that
-    /// began before a local write.
-    reads: SingleFlight<(ScopeId, u64), Arc<ScopeHistories>>,
+    /// began before a local write. A read gives `None` if such a write came while it ran.
+    reads: SingleFlight<(ScopeId, u64), Option<Arc<ScopeHistories>>>,
     /// The names of all history records, and when they were listed.
     names: Mutex<Option<(DateTime<Utc>, Names)>>,
     listings: SingleFlight<(), Names>,
@@ -57,6 +57,8 @@ struct Slot {
     /// When the latest finished read began, whether or not it succeeded. `None` after a local write.
     read_at: Option<DateTime<Utc>>,
     reading_since: Option<DateTime<Utc>>,
+    /// How many passes over the records the latest read has begun.
+    passes: u32,
     last_read_failed: bool,
     /// Whether the latest survey confirmed the records, which makes a reread unnecessary.
     was_confirmed: bool,
@@ -139,99 +141,4 @@ impl Histories {
         }
         Box::pin(self.scope_from_store(id)).await
     }
-
-    async fn scope_from_store(self: &Arc<Self>, id: &ScopeId) -> Result<KnownScope, Error> {
-        let last_known = || {
-            let histories = self.hosted.slots.lock().peek(id)?.histories.clone();
-            Some(KnownScope { histories, is_store_up: false })
-        };
-        // A shared read that began before this call may have missed an apply, so it is followed by
-        // a second read.
-        let mut has_waited = false;
-        loop {
-            let flight = self.reload_scope(id);
-            let read = match timeout_at(flight.began + SHORT_READ, flight.result()).await {
-                Ok(read) => read,
-                Err(_) => match last_known() {
-                    Some(known) => return Ok(known),
-                    None => flight.result().await,
-                },
-            };
-            match read {
-                Ok(histories) if has_waited || flight.leads && !may_be_torn(&histories) => {
-                    return Ok(KnownScope { histories, is_store_up: true });
-                }
-                Ok(_) => has_waited = true,
-                Err(error) if error.is_transient() => return last_known().ok_or(error),
-                Err(error) => return Err(error),
-            }
-        }
-    }
-
-    fn reload_scope(self: &Arc<Self>, id: &ScopeId) -> Flight<Arc<ScopeHistories>> {
-        let writes = self.hosted.writes.load(Ordering::Relaxed);
-        let written = self.hosted.slots.lock().peek(id).map_or(writes, |slot| slot.written);
-        let (this, owned) = (self.clone(), id.clone());
-        self.hosted.reads.join((id.clone(), written), async move {
-            let (began, writes) = (this.runtime.now(), this.hosted.writes.load(Ordering::Relaxed));
-            if let Some(slot) = this.hosted.slots.lock().peek_mut(&owned) {
-                slot.reading_since = Some(began);
-            }
-            let read = this.read_scope(&owned).await.map(Arc::new);
-            this.remember_scope(owned, read, began, writes)
-        })
-    }
-
-    /// Caches the result of a read, and returns the state to serve. `began` is when the read
-    /// started, and `writes` is the count of local writes at that time.
-    fn remember_scope(
-        &self,
-        id: ScopeId,
-        read: Result<Arc<ScopeHistories>, Error>,
-        began: DateTime<Utc>,
-        writes: u64,
-    ) -> Result<Arc<ScopeHistories>, Error> {
-        let now = self.runtime.now();
-        // Timestamp a slow read shortly before its end. Otherwise its result would already be too
-        // old to serve.
-        let read_at = Some(began.max(now - SHORT_READ));
-        let mut slots = self.hosted.slots.lock();
-        match (slots.peek_mut(&id), &read) {
-            // A read from before a local write must not replace what a later read has shown.
-            (Some(slot), _) if slot.written > writes => {
-                return read.map(|_| slot.histories.clone());
-            }
-            (_, Ok(histories)) if histories.version() == 0 => drop(slots.pop(&id)),
-            (_, Err(error)) if !error.is_transient() => drop(slots.pop(&id)),
-            (Some(slot), read) => {
-                (slot.read_at, slot.reading_since, slot.last_read_failed) =
-                    (read_at, None, read.is_err());
-                slot.histories = read.as_ref().unwrap_or(&slot.histories).clone();
-            }
-            (None, Ok(histories)) if self.hosted.writes.load(Ordering::Relaxed) == writes => {
-                let histories = histories.clone();
-                slots.put(
-                    id,
-                    Slot {
-                        histories,
-                        used_at: now,
-                        read_at,
-                        reading_since: None,
-                        last_read_failed: false,
-                        was_confirmed: false,
-                        written: writes,
-                    },
-                );
-            }
-            (None, _) => {}
-        }
-        read
-    }
-}
-
-/// Whether `histories` may be an inconsistent snapshot. The wires' records are not read atomically,
-/// so a read can miss an apply in one wire and see a later withdrawal in another. It then shows no
-/// hosted entry, although there always was one.
-fn may_be_torn(histories: &ScopeHistories) -> bool {
-    histories.hosted().is_none() && histories.records().len() > 1
 }

@@ -4,6 +4,7 @@ mod delivery;
 mod faults;
 mod gate;
 mod promises;
+mod races;
 mod requests;
 
 use std::time::Duration;
