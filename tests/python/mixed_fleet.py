@@ -73,7 +73,8 @@ def test_a_mixed_fleet_loses_nothing_and_serves_nothing_stale(stack, tmp_path, m
         for writer in writers:
             writer.result()
     print(f"\n{len(ended)} invalidations, {len(applied)} applies; reads and stalest answer (old, new): {readers}")
-    assert all(0 < stalest <= REVALIDATE for _, stalest in readers)
+    # Without one stale answer, the run would not have tested the bound.
+    assert 0 < max(stalest for _, stalest in readers) <= REVALIDATE
 
     time.sleep(REVALIDATE)
     for client in clients:
