@@ -1,5 +1,5 @@
-//! Reads a scope into the cache. Whatever is cached or served is a state that the scope really had,
-//! although the records of its wires are not read atomically.
+//! Reads a scope into the cache. A read shows a hosted catalog, or the lack of one, only if the
+//! scope really had it, although the records of its wires are not read atomically.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
