@@ -94,9 +94,7 @@ impl Histories {
         let shown = entry.shown();
         let mut next = self.next_state(base.body.clone());
         next.push(entry, scope.last_applied_at(), self.retained_entries);
-        let commit = self.repository.commit(&id.record_name(), Some(&base), next).await;
-        self.hosted.note_write(id, &commit);
-        if matches!(commit?, Commit::Lost(_)) {
+        if let Commit::Lost(_) = self.commit(id, Some(&base), next).await? {
             return Ok(Attempt::Raced);
         }
         tracing::info!(

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use pubgate_catalog::Wire;
-use pubgate_storage::{Key, Record, Repository};
+use pubgate_storage::{Commit, Key, Record, Repository};
 
 pub(crate) use self::apply::ApplyCommand;
 use self::current::CopyUrls;
@@ -138,5 +138,18 @@ impl Histories {
     /// Prepares a record that has just been read to be written again.
     fn next_state(&self, record: HistoryRecord) -> HistoryRecord {
         record.next(self.runtime.now(), MAX_URL_LIFETIME + Sweep::SLACK)
+    }
+
+    /// Writes a history unless it has changed since `base` was read, and tells the cache of hosted
+    /// scopes, even if the write fails.
+    async fn commit(
+        &self,
+        id: &HistoryId,
+        base: Option<&Record<HistoryRecord>>,
+        history: HistoryRecord,
+    ) -> Result<Commit<HistoryRecord>, Error> {
+        let commit = self.repository.commit(&id.record_name(), base, history).await;
+        self.hosted.note_write(id, &commit);
+        Ok(commit?)
     }
 }

@@ -73,9 +73,9 @@ impl Histories {
     ) -> Result<Option<(Record<HistoryRecord>, String)>, Error> {
         for _ in 0..ATTEMPTS {
             let history = self.next_state(HistoryRecord::of(id, base.as_ref()));
-            let commit = self.repository.commit(&id.record_name(), base.as_ref(), history).await;
-            self.hosted.note_write(id, &commit);
-            let Commit::Lost(current) = commit? else { return Ok(None) };
+            let Commit::Lost(current) = self.commit(id, base.as_ref(), history).await? else {
+                return Ok(None);
+            };
             if let Some(sha256) = applied_digest(current.as_ref(), key, manifest_id) {
                 return Ok(current.map(|record| (record, sha256)));
             }
@@ -101,9 +101,7 @@ impl Histories {
             }
             // The record is written even if no entry was removed, so that a concurrent apply of these
             // bytes loses its write.
-            let commit = self.repository.commit(&id.record_name(), base.as_ref(), history).await;
-            self.hosted.note_write(id, &commit);
-            match commit? {
+            match self.commit(id, base.as_ref(), history).await? {
                 Commit::Lost(current) => base = current,
                 Commit::Won(_) | Commit::Superseded(_) => return Ok(withdrawn),
             }
