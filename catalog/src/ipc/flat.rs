@@ -3,6 +3,9 @@
 //! Column schemas are most of a `vgi.v2` catalog, and verifying them before reading them would
 //! double the work. This reader makes the same checks as the `flatbuffers` verifier: bounds,
 //! alignment, UTF-8, string terminators, and a limit on the total size of shared parts.
+//!
+//! The accessors are always inlined, because passing their results through memory makes a check
+//! of 2.2 about a sixth slower.
 
 use std::cell::Cell;
 
@@ -26,24 +29,24 @@ impl<'a> Flatbuffer<'a> {
         self.table(0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar<const N: usize>(&self, at: usize) -> Result<[u8; N]> {
         let bytes = self.bytes.get(at..).and_then(<[u8]>::first_chunk);
         bytes.filter(|_| at.is_multiple_of(N)).copied().ok_or_else(damaged)
     }
 
     /// Returns the position that the offset stored at `at` points to.
-    #[inline]
+    #[inline(always)]
     fn follow(&self, at: usize) -> Result<usize> {
         Ok(at.saturating_add(u32::from_le_bytes(self.scalar(at)?) as usize))
     }
 
-    #[inline]
+    #[inline(always)]
     fn slice(&self, start: usize, length: usize) -> Result<&'a [u8]> {
         self.bytes.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(damaged)
     }
 
-    #[inline]
+    #[inline(always)]
     fn spend(&self, weight: usize) -> Result<()> {
         let remaining = self.remaining.get().checked_sub(weight);
         self.remaining.set(remaining.ok_or_else(|| too_expanded(self.bytes.len()))?);
@@ -51,7 +54,7 @@ impl<'a> Flatbuffer<'a> {
     }
 
     /// Reads the table that the offset stored at `at` points to.
-    #[inline]
+    #[inline(always)]
     fn table(&'a self, at: usize) -> Result<Table<'a>> {
         self.spend(TABLE_BYTES)?;
         let start = self.follow(at)?;
@@ -97,12 +100,12 @@ impl<'a> Table<'a> {
         Ok(self.scalar(field)?.map_or(0, i64::from_le_bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn table(self, field: u16) -> Result<Option<Table<'a>>> {
         self.position(field).map(|at| self.buffer.table(at)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn text(self, field: u16) -> Result<Option<&'a str>> {
         let Some((start, bytes)) = self.vector::<1>(field)? else { return Ok(None) };
         let terminated = self.buffer.bytes.get(start + bytes.len()) == Some(&0);
@@ -114,7 +117,7 @@ impl<'a> Table<'a> {
     }
 
     /// A vector of tables; an absent one is empty.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tables(
         self,
         field: u16,
@@ -123,7 +126,7 @@ impl<'a> Table<'a> {
         Ok((0..offsets.len()).map(move |index| self.buffer.table(start + 4 * index)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn vector<const N: usize>(self, field: u16) -> Result<Option<Items<'a, N>>> {
         let Some(at) = self.position(field) else { return Ok(None) };
         let at = self.buffer.follow(at)?;
@@ -133,12 +136,12 @@ impl<'a> Table<'a> {
         Ok(Some((at + 4, items.as_chunks().0)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar<const N: usize>(self, field: u16) -> Result<Option<[u8; N]>> {
         self.position(field).map(|at| self.buffer.scalar(at)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(self, field: u16) -> Option<usize> {
         let offset = u16::from_le_bytes(*self.slots.get(usize::from(field / 2))?);
         (offset != 0).then_some(self.start + usize::from(offset))
