@@ -29,7 +29,8 @@ use crate::{Invalid, Wire, limits};
 pub fn decode(envelope: &[u8], wire: Wire) -> Result<Catalog, Invalid> {
     let report = Report::default();
     let mut catalog = Catalog::default();
-    let (header, extra) = walk(envelope, wire, &report, &mut catalog).unwrap_or_default();
+    let (header, extra) =
+        walk(Reader::new(wire), envelope, &report, &mut catalog).unwrap_or_default();
     report.finish()?;
     Ok(Catalog { version: header.catalog_version, etag: header.etag, extra, ..catalog })
 }
@@ -113,29 +114,28 @@ impl Visitor for Catalog {
 /// Visits every object, and returns the response's header and remaining fields. If it returns
 /// `None`, an error has been added to `report`.
 pub(crate) fn walk(
+    mut reader: Reader,
     envelope: &[u8],
-    wire: Wire,
     report: &Report,
     visitor: &mut dyn Visitor,
 ) -> Option<(Header, Extra)> {
-    let walked =
-        envelope::open(&mut Reader::new(wire), envelope, |reader, header, mut response| {
-            reader.report_pending(report.at("envelope"));
-            if header.not_modified {
-                return Err(envelope::not_modified());
+    let wire = reader.wire;
+    let walked = envelope::open(&mut reader, envelope, |reader, header, mut response| {
+        reader.report_pending(report.at("envelope"));
+        if header.not_modified {
+            return Err(envelope::not_modified());
+        }
+        for (category, record) in CATEGORIES {
+            let Some(stream) = response.take(category).present() else { continue };
+            let mut rows = Rows { reader: &mut *reader, report, visitor: &mut *visitor, category };
+            if let Err(fault) = rows.visit_all(stream.bytes(), record) {
+                detect::with_matching_wires(fault, envelope, wire).report(report.at(category));
+                visitor.skipped(category);
             }
-            for (category, record) in CATEGORIES {
-                let Some(stream) = response.take(category).present() else { continue };
-                let mut rows =
-                    Rows { reader: &mut *reader, report, visitor: &mut *visitor, category };
-                if let Err(fault) = rows.visit_all(stream.bytes(), record) {
-                    detect::with_matching_wires(fault, envelope, wire).report(report.at(category));
-                    visitor.skipped(category);
-                }
-                reader.report_pending(report.at(category));
-            }
-            Ok((header, response.rest()))
-        });
+            reader.report_pending(report.at(category));
+        }
+        Ok((header, response.rest()))
+    });
     walked.map_err(|fault| fault.report(report.at("envelope"))).ok()
 }
 

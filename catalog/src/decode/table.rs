@@ -60,7 +60,7 @@ fn columns(reader: &mut Reader, cell: Cell<'_>) -> Result<Schema> {
     if cell.is_null() {
         return Ok(Schema::empty());
     }
-    let values = reader.values(cell)?;
+    let values = reader.columns(cell)?;
     if let Some((field, key)) = values.repeated_key.as_ref().filter(|_| !reader.wire.is_legacy()) {
         let (field, key) = (Quoted(field), Quoted(key));
         reader.defer_finding(

@@ -5,7 +5,7 @@ use std::fmt;
 
 use arrow_schema::{DataType, Field, Fields};
 
-use super::{Fault, Result, schema};
+use super::{Fault, FieldMetadata, Result, schema};
 use crate::Rule;
 use crate::contract::{Kind, Member, Record};
 use crate::report::{Quoted, bounded};
@@ -23,7 +23,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn of(header: &[u8], record: &'static Record) -> Result<Self> {
-        let (schema, _) = schema::parse(header)?;
+        let (schema, _) = schema::parse(header, FieldMetadata::Keep)?;
         let mut layout = Self::default();
         if !schema.metadata().is_empty() {
             layout.note_variation("the schema has metadata");

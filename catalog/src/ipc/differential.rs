@@ -12,7 +12,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 
-use super::{Cell, Frames, Reader, Result, schema};
+use super::{Cell, FieldMetadata, Frames, Reader, Result, schema};
 use crate::Wire;
 use crate::contract::{Kind, Member, Record};
 use crate::model::Value;
@@ -27,7 +27,9 @@ type Rows = Vec<Vec<Value>>;
 #[doc(hidden)]
 #[cfg_attr(not(fuzzing), expect(unreachable_pub, reason = "only fuzzing exports it"))]
 pub fn compare_readers(stream: &[u8]) -> usize {
-    let Ok((schema, _)) = Frames::open(stream).and_then(|(header, _)| schema::parse(header)) else {
+    let Ok((schema, _)) =
+        Frames::open(stream).and_then(|(header, _)| schema::parse(header, FieldMetadata::Keep))
+    else {
         return 0;
     };
     let names = || schema.fields().iter().map(|field| field.name());

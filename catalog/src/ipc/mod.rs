@@ -23,6 +23,7 @@ pub use differential::compare_readers;
 pub(crate) use fault::{Budget, Fault, Result};
 pub(crate) use frames::{Frames, metadata_of};
 pub(crate) use reader::{Mapping, Reader};
+pub(crate) use schema::FieldMetadata;
 pub(crate) use stream::{Rows, Stream};
 pub(crate) use values::Values;
 pub(crate) use view::{Cell, Row};

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::conform::Layout;
 use super::values::Values;
-use super::{Budget, Cell, Fault, Frames, Result, Row, Stream};
+use super::{Budget, Cell, Fault, FieldMetadata, Frames, Result, Row, Stream};
 use crate::contract::Record;
 use crate::limits::KIB;
 use crate::memo::Memo;
@@ -26,6 +26,8 @@ pub(crate) struct Reader {
     pub(crate) budget: Budget,
     /// Fields of nested records that the caller does not need. They are treated as absent.
     pub(crate) unused: &'static [&'static str],
+    /// What becomes of the metadata of tables' columns.
+    pub(crate) column_metadata: FieldMetadata,
     known: VecDeque<KnownSchema>,
     shared: Memo<Values>,
     /// Findings about the current object that did not stop it from being read, at most one for each
@@ -39,6 +41,7 @@ impl Reader {
             wire,
             budget: Budget::default(),
             unused: &[],
+            column_metadata: FieldMetadata::Keep,
             known: VecDeque::new(),
             shared: Memo::default(),
             pending: Vec::new(),
@@ -140,16 +143,22 @@ impl Reader {
         Ok(mapped)
     }
 
-    /// Decodes a stream that is unlikely to recur, such as a table's columns.
+    /// Decodes a stream that is unlikely to recur, such as a table's statistics.
     pub(crate) fn values(&mut self, cell: Cell<'_>) -> Result<Values> {
-        let values = Values::read(cell.bytes(), &mut self.budget);
+        let values = Values::read(cell.bytes(), FieldMetadata::Keep, &mut self.budget);
+        self.finish_values(cell, values)
+    }
+
+    /// Decodes the stream that holds a table's columns.
+    pub(crate) fn columns(&mut self, cell: Cell<'_>) -> Result<Values> {
+        let values = Values::read(cell.bytes(), self.column_metadata, &mut self.budget);
         self.finish_values(cell, values)
     }
 
     /// Decodes and caches a stream that many objects may share, such as a function's signature.
     pub(crate) fn shared_values(&mut self, cell: Cell<'_>) -> Result<Values> {
-        let values =
-            self.shared.get_or_try(cell.bytes(), || Values::read(cell.bytes(), &mut self.budget));
+        let read = || Values::read(cell.bytes(), FieldMetadata::Keep, &mut self.budget);
+        let values = self.shared.get_or_try(cell.bytes(), read);
         self.finish_values(cell, values)
     }
 

@@ -19,6 +19,15 @@ use super::{Fault, Result};
 use crate::limits;
 use crate::report::Quoted;
 
+/// What becomes of fields' metadata after it has been validated.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum FieldMetadata {
+    #[default]
+    Keep,
+    /// Saves four allocations for each field that has any. Repeated keys are not noticed.
+    Discard,
+}
+
 /// Facts about a schema message that the converted schema does not keep.
 #[derive(Default)]
 pub(super) struct SchemaFacts {
@@ -29,9 +38,10 @@ pub(super) struct SchemaFacts {
     /// Whether a map declares nullable entries or keys, which Arrow's readers refuse.
     pub(super) nullable_map_key: bool,
     metadata_entries: usize,
+    field_metadata: FieldMetadata,
 }
 
-pub(super) fn parse(header: &[u8]) -> Result<(Schema, SchemaFacts)> {
+pub(super) fn parse(header: &[u8], field_metadata: FieldMetadata) -> Result<(Schema, SchemaFacts)> {
     let buffer = Flatbuffer::new(header);
     let message = buffer.root()?;
     check_version(MetadataVersion(message.short(ipc::Message::VT_VERSION, 0)?))?;
@@ -44,7 +54,7 @@ pub(super) fn parse(header: &[u8]) -> Result<(Schema, SchemaFacts)> {
     if Endianness(schema.short(ipc::Schema::VT_ENDIANNESS, 0)?) != Endianness::Little {
         return Err(Fault::malformed("the stream is not little-endian"));
     }
-    let mut facts = SchemaFacts::default();
+    let mut facts = SchemaFacts { field_metadata, ..SchemaFacts::default() };
     // The message's metadata and the schema's features are unused here. They are checked because
     // other readers refuse a message in which they are damaged.
     facts.metadata(message, ipc::Message::VT_CUSTOM_METADATA, None)?;
@@ -85,7 +95,7 @@ impl SchemaFacts {
             Some(leaf) if children.is_empty() => leaf,
             _ => self.nested_type(kind, details, children)?.ok_or_else(ill_formed)?,
         };
-        let converted = match field.table(ipc::Field::VT_DICTIONARY)? {
+        let mut converted = match field.table(ipc::Field::VT_DICTIONARY)? {
             None => Field::new(name, data_type, nullable),
             Some(encoding) => {
                 use ipc::DictionaryEncoding as Encoding;
@@ -102,11 +112,8 @@ impl SchemaFacts {
                 Field::new_dict(name, data_type, nullable, id, ordered)
             }
         };
-        Ok(converted.with_metadata(self.metadata(
-            field,
-            ipc::Field::VT_CUSTOM_METADATA,
-            Some(name),
-        )?))
+        converted.set_metadata(self.metadata(field, ipc::Field::VT_CUSTOM_METADATA, Some(name))?);
+        Ok(converted)
     }
 
     fn nested_type(
@@ -156,6 +163,9 @@ impl SchemaFacts {
             let entry = entry?;
             let key = entry.text(ipc::KeyValue::VT_KEY)?.ok_or_else(damaged)?;
             let value = entry.text(ipc::KeyValue::VT_VALUE)?.ok_or_else(damaged)?;
+            if field.is_some() && self.field_metadata == FieldMetadata::Discard {
+                continue;
+            }
             if let (Some(_), Some(field)) = (metadata.insert(key, value), field) {
                 self.repeated_key.get_or_insert_with(|| (field.to_owned(), key.to_owned()));
             }

@@ -15,7 +15,7 @@ use arrow_schema::{ArrowError, Schema};
 
 use super::frames::{Frame, count};
 use super::stream::refuse_transport_metadata;
-use super::{Budget, Fault, Frames, Result, metadata_of, schema};
+use super::{Budget, Fault, FieldMetadata, Frames, Result, metadata_of, schema};
 use crate::limits;
 
 /// A whole stream, decoded.
@@ -32,9 +32,9 @@ pub(crate) struct Values {
 }
 
 impl Values {
-    pub(super) fn read(bytes: &[u8], budget: &mut Budget) -> Result<Self> {
+    pub(super) fn read(bytes: &[u8], metadata: FieldMetadata, budget: &mut Budget) -> Result<Self> {
         let (header, mut frames) = Frames::open(bytes)?;
-        let (schema, facts) = schema::parse(header)?;
+        let (schema, facts) = schema::parse(header, metadata)?;
         budget.spend_values(facts.fields)?;
         if facts.nullable_map_key {
             return Err(Fault::malformed("a map declares nullable keys or entries"));

@@ -24,7 +24,7 @@ mod tables;
 use std::collections::BTreeSet;
 
 use crate::decode::{Visitor, walk};
-use crate::ipc::Reader;
+use crate::ipc::{FieldMetadata, Reader};
 use crate::model::{
     Function, FunctionType, Index, Macro, MacroType, Schema, Table, View, ViewSecurity,
 };
@@ -50,7 +50,12 @@ pub fn check(envelope: &[u8], wire: Wire) -> Result<Summary, Invalid> {
         links: Links::default(),
         listing: FunctionListing::for_wire(wire),
     };
-    let (header, _) = walk(envelope, wire, &report, &mut checker).unwrap_or_default();
+    let mut reader = Reader::new(wire);
+    if wire.is_legacy() {
+        // No rule of 2.2 reads a column's metadata.
+        reader.column_metadata = FieldMetadata::Discard;
+    }
+    let (header, _) = walk(reader, envelope, &report, &mut checker).unwrap_or_default();
     let Checker { context, counts, schemas, links, listing, .. } = checker;
     links.resolve(&report, &schemas);
     if let Some(listing) = listing {

@@ -1,9 +1,12 @@
 //! Seeded damage to real catalogs. `fuzz/` does the same for longer, guided by coverage.
 
+use std::sync::Arc;
+
+use arrow_schema::Schema;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use pubgate_catalog::{check, decode, detect_wire, reply};
+use pubgate_catalog::{Rule, check, decode, detect_wire, encode, reply};
 
 use super::raw::{category, cell};
 use super::{STOCK, WIRE};
@@ -68,4 +71,20 @@ fn a_damaged_schema_is_accepted_only_as_arrow_would_read_it() {
         }
     }
     assert!((100..schema.len() - 100).contains(&accepted), "{accepted} of {}", schema.len());
+}
+
+/// No rule of 2.2 reads a column's metadata, but clients' Arrow readers do.
+#[test]
+fn a_damaged_comment_on_a_legacy_column_is_refused() {
+    let (wire, comment) = ("vgi.v2/2.2".parse().unwrap(), "a comment to damage");
+    let mut catalog = decode(&fixture("vgi.v2-2.2/multibatch.arrow"), wire).unwrap();
+    let mut fields = catalog.tables[0].columns.fields().to_vec();
+    Arc::make_mut(&mut fields[0]).metadata_mut().insert("comment", comment);
+    catalog.tables[0].columns = Schema::new(fields);
+    let mut envelope = encode(&catalog, wire).unwrap();
+    check(&envelope, wire).unwrap();
+
+    let at = envelope.windows(comment.len()).position(|text| text == comment.as_bytes());
+    envelope[at.unwrap()] = 0xff;
+    assert_eq!(check(&envelope, wire).unwrap_err().findings[0].rule, Rule::Malformed);
 }
