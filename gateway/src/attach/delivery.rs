@@ -86,7 +86,7 @@ impl Contents {
         Ok(Self {
             target: published.target().clone(),
             envelope: envelope.bytes().clone(),
-            frame: intake.compress(envelope).await?.bytes.clone(),
+            frame: intake.verified_frame(envelope).await?,
             sha256: descriptor.sha256.clone(),
             not_modified: reply::not_modified(descriptor.catalog_version, &etag).into(),
             etag,

@@ -122,7 +122,7 @@ impl Histories {
         let envelope = self.envelope(revision).await?;
         let stored = self.intake.compress(&envelope).await?;
         let name = id.copy_name(sequence, &stored.sha256);
-        let uploaded = self.objects.upload(name, stored, &revision.generation.contents).await?;
+        let uploaded = self.objects.upload(name, &envelope, &revision.generation.contents).await?;
         Ok(uploaded.into_parts().0)
     }
 }

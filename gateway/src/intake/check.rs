@@ -71,9 +71,9 @@ impl Intake {
         }
         let (this, envelope) = (self.clone(), envelope.clone());
         let flight = self.checks.running.join(key.clone(), async move {
-            // New bytes are nearly always valid, so they are compressed while the rules run.
+            // New bytes are nearly always valid, so their frame is made while the rules run.
             let (intake, early) = (this.clone(), envelope.clone());
-            this.runtime.spawn(async move { intake.compress(&early).await.is_ok() });
+            this.runtime.spawn(async move { intake.verified_frame(&early).await.is_ok() });
 
             let _stage = this.metrics.stage("check");
             let check = move || pubgate_catalog::check(envelope.bytes(), wire);

@@ -10,6 +10,7 @@ use memmap2::MmapMut;
 use pubgate_catalog::Rule;
 use pubgate_client::fetch::Encoding;
 
+use super::mapping::map_memory;
 use super::{Envelope, Reservation};
 use crate::error::Error;
 
@@ -78,9 +79,7 @@ impl BodyDecoder {
     }
 }
 
-/// Collects uncompressed bytes in an anonymous memory map. Unlike a `Vec`, the map is never
-/// reallocated as it fills. It uses memory only for its filled part, and is returned to the
-/// operating system when dropped.
+/// Collects and hashes uncompressed bytes.
 pub(super) struct Sink {
     mapping: MmapMut,
     filled: usize,
@@ -98,15 +97,8 @@ impl Sink {
         reservation: Reservation,
         overflow: Error,
     ) -> Result<Self, Error> {
-        let mapping = MmapMut::map_anon(capacity as usize).map_err(Error::out_of_memory)?;
-        // Page faults on small pages cost as much as hashing the data, so everything after the
-        // first MiB uses huge pages.
-        #[cfg(target_os = "linux")]
-        if let Some(rest) = mapping.len().checked_sub(1 << 20) {
-            mapping.advise_range(memmap2::Advice::HugePage, 1 << 20, rest).ok();
-        }
         Ok(Self {
-            mapping,
+            mapping: map_memory(capacity as usize)?,
             filled: 0,
             wanted: 0,
             hasher: digest::Context::new(&SHA256),

@@ -4,6 +4,7 @@ mod budget;
 mod check;
 mod decoder;
 mod envelope;
+mod mapping;
 mod receive;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use self::budget::Budget;
 pub(crate) use self::budget::{BudgetOwner, Reservation};
 use self::check::CheckCache;
 pub(crate) use self::check::CheckedEnvelope;
-pub(crate) use self::envelope::{Compressed, Envelope, sha256_hex};
+pub(crate) use self::envelope::{Envelope, sha256_hex};
 pub(crate) use self::receive::Upload;
 use crate::config::{Config, Limits};
 use crate::error::Error;

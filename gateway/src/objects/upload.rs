@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use chrono::{DateTime, Utc};
+use futures::future::try_join;
 use pubgate_client::fetch::{Download, Encoding};
 use pubgate_storage::{Key, Location};
 
@@ -11,7 +13,7 @@ use super::urls::{blames_object, unusable_url};
 use super::{Found, Objects, Quota};
 use crate::error::Error;
 use crate::format::{Contents, StoredObject, paths};
-use crate::intake::{Compressed, Envelope};
+use crate::intake::Envelope;
 
 /// An object that has been fully read back, with its contents and a working URL. Only this module
 /// can construct one, so a commit that takes it cannot refer to an unverified object.
@@ -50,16 +52,13 @@ impl Objects {
         let namespace = namespace.to_owned();
         let upload = async move {
             let compressed = this.intake.compress(&envelope).await?;
-            this.intake.require_size(Encoding::Zstd, compressed.bytes.len() as u64)?;
+            this.intake.require_size(Encoding::Zstd, compressed.size())?;
             let name = paths::object(&namespace, last_day, &compressed.sha256);
             if quota == Quota::Enforced {
-                this.charge(
-                    &namespace,
-                    &StoredObject::new(name.clone(), compressed.bytes.len() as u64),
-                )
-                .await?;
+                this.charge(&namespace, &StoredObject::new(name.clone(), compressed.size()))
+                    .await?;
             }
-            let uploaded = this.upload(name, compressed, &owned).await;
+            let uploaded = this.upload(name, &envelope, &owned).await;
             // The object was charged, and may or may not be stored, so the namespace is counted again.
             let uploaded = uploaded.inspect_err(|_| this.quotas.forget(&namespace))?;
             this.verified.insert(&namespace, &uploaded.object, (&owned).into());
@@ -71,14 +70,28 @@ impl Objects {
         Ok(VerifiedObject { contents: contents.clone(), ..uploaded })
     }
 
-    /// Creates the object `name` and reads it back. If it reads back wrong, it is overwritten once.
+    /// Stores `envelope` as the object `name`, and verifies its frame meanwhile. `name` must hold the
+    /// frame's digest, so that a bad frame never takes a good one's place.
     pub(crate) async fn upload(
         &self,
         name: Key,
-        Compressed { bytes: frame, .. }: &Compressed,
+        envelope: &Envelope,
         contents: &Contents,
     ) -> Result<VerifiedObject, Error> {
+        let frame = self.intake.compress(envelope).await?.unverified_frame();
         let object = StoredObject::new(name, frame.len() as u64);
+        let created = self.create(&object, frame, contents);
+        let (location, _) = try_join(created, self.intake.verified_frame(envelope)).await?;
+        Ok(VerifiedObject { object, contents: contents.clone(), location })
+    }
+
+    /// Creates an object and reads it back. If it reads back wrong, it is overwritten once.
+    async fn create(
+        &self,
+        object: &StoredObject,
+        frame: &Bytes,
+        contents: &Contents,
+    ) -> Result<Location, Error> {
         let stage = self.metrics.stage("upload");
         self.repository.create_object(&object.name, frame.clone()).await?;
         drop(stage);
@@ -86,14 +99,13 @@ impl Objects {
         let _stage = self.metrics.stage("read_back");
         let location = self.sign(&object.name).await?;
         let read_back = || {
-            let (expected, sent) = (expectation(&object, contents), frame.clone());
-            // The frame that we sent was verified after compression, so identical bytes need not be
-            // decompressed again.
+            let (expected, sent) = (expectation(object, contents), frame.clone());
+            // `upload` verifies the frame, so identical bytes need not be decompressed again.
             let verify = move |got: Download| match got.encoding() {
                 Encoding::Zstd if *got.stored() == sent => Ok(()),
                 _ => got.verify(&expected),
             };
-            self.download(&object, &location, verify)
+            self.download(object, &location, verify)
         };
         let mut verified = read_back().await?;
         if let Err(cause) = &verified
@@ -104,6 +116,6 @@ impl Objects {
             verified = read_back().await?;
         }
         verified.map_err(|cause| unusable_url(&object.name, &cause))?;
-        Ok(VerifiedObject { object, contents: contents.clone(), location })
+        Ok(location)
     }
 }

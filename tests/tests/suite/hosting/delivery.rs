@@ -42,6 +42,17 @@ async fn a_pointer_leads_to_the_same_bytes_that_go_inline(store: &TestStore) {
 }
 
 #[tokio::test]
+async fn a_frame_is_verified_for_a_publication_for_a_history_copy_and_for_an_inline_reply() {
+    let fleet = Fleet::in_memory().await;
+    let verified = r#"pubgate_stage_seconds_count{stage="verify_frame"}"#;
+    let (writer, reader) = (fleet.start().await, fleet.start().await);
+    deploy(&writer, "one", V32).await;
+    assert_eq!(writer.metric(verified).await, 2.0);
+    attach(&reader, V32).await.contents(&reader).await.cell().unwrap();
+    assert_eq!(reader.metric(verified).await, 1.0);
+}
+
+#[tokio::test]
 async fn a_pointer_is_sent_over_plain_http_only_if_that_is_allowed() {
     let fleet = Fleet::in_memory().await.set("attach.inline_bytes = '1KiB'");
     let node = fleet.start().await;
