@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::harness::Sandbox;
+use crate::harness::{Mock, Sandbox, eventually};
 
 fn publish(sandbox: &Sandbox, namespace: &str, revision: &str) -> Value {
     sandbox.json(&format!("publish shop.toml -n {namespace} --scope public --revision {revision}"))
@@ -69,6 +70,28 @@ fn invalidate_retires_exactly_what_is_named() {
     assert_eq!(late["results"][0]["invalidated"], false);
     sandbox.run("invalidate shop --all").exits(0);
     assert_eq!(states(&sandbox), ["r1 invalidated", "r2 invalidated", "r3 invalidated", "r4 live"]);
+}
+
+#[test]
+fn invalidate_sends_its_requests_without_waiting_for_earlier_answers() {
+    let mut sandbox = Sandbox::new();
+    let _server = sandbox.serve("--store memory://");
+    let keys = ["r1", "r2", "r3"].map(|revision| publish(&sandbox, "shop", revision)["key"].take());
+    let (listed, waiting) = (sandbox.json("list shop").to_string(), AtomicUsize::new(0));
+    let gateway = Mock::start(move |path| {
+        if !path.ends_with("/invalidate") {
+            return listed.clone().into();
+        }
+        waiting.fetch_add(1, Ordering::SeqCst);
+        eventually(|| waiting.load(Ordering::SeqCst) == 3);
+        br#"{"invalidated": true}"#.into()
+    });
+    sandbox.set("PUBGATE_INTERNAL_URL", &gateway.url);
+
+    let retired = sandbox.json("invalidate shop --all");
+    let results = retired["results"].as_array().unwrap();
+    assert_eq!(results.len(), 3);
+    assert!(keys.iter().all(|key| results.iter().any(|result| result["key"] == *key)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -228,25 +228,29 @@ pub(crate) struct Mock {
 }
 
 impl Mock {
-    pub(crate) fn start(answer: impl Fn(&str) -> Vec<u8> + Send + 'static) -> Self {
+    pub(crate) fn start(answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let socket = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         let (keep, requests) = mpsc::channel();
+        let serve = Arc::new(move |stream: TcpStream| {
+            let mut stream = BufReader::new(stream);
+            let mut head = String::new();
+            while stream.read_line(&mut head).unwrap() > 2 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+            stream.read_exact(&mut body).unwrap();
+            let reply = answer(head.split(' ').nth(1).unwrap_or_default());
+            let _ = keep.send((head, body));
+            let head = format!(
+                "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                reply.len()
+            );
+            let _ = stream.get_mut().write_all(&[head.as_bytes(), &reply].concat());
+        });
         std::thread::spawn(move || {
             for stream in socket.incoming() {
-                let mut stream = BufReader::new(stream.unwrap());
-                let mut head = String::new();
-                while stream.read_line(&mut head).unwrap() > 2 {}
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
-                let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-                stream.read_exact(&mut body).unwrap();
-                let reply = answer(head.split(' ').nth(1).unwrap_or_default());
-                let _ = keep.send((head, body));
-                let head = format!(
-                    "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
-                    reply.len()
-                );
-                let _ = stream.get_mut().write_all(&[head.as_bytes(), &reply].concat());
+                let serve = serve.clone();
+                std::thread::spawn(move || serve(stream.unwrap()));
             }
         });
         Self { url, requests }

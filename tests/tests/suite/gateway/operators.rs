@@ -61,6 +61,30 @@ async fn verify_finds_damage_and_repairs_when_asked(store: &TestStore) {
 }
 
 #[tokio::test]
+async fn verify_pages_through_hundreds_of_namespaces_and_reports_each_damage_once() {
+    let fleet = Fleet::in_memory().await.quiet();
+    let (node, envelope) = (fleet.start().await, tiny("a"));
+    for team in 0..450 {
+        let identity = Identity::shared(format!("team{team:03}"), "r1", 1, Wire::REFERENCE, "s");
+        node.publish(&identity, envelope.clone()).await;
+    }
+    for object in fleet.keys("objects").await.iter().step_by(7) {
+        fleet.store.repository().delete(object).await.unwrap();
+    }
+
+    let (mut pages, mut checked, mut damaged, mut cursor) = (0, 0, Vec::new(), None);
+    while pages == 0 || cursor.is_some() {
+        let page: VerifyReport =
+            node.admin("verify", json!({"cursor": cursor})).await.expect(200).parse();
+        (pages, checked, cursor) = (pages + 1, checked + page.checked, page.next_cursor);
+        damaged.extend(page.damaged.into_iter().map(|damage| damage.namespace));
+    }
+    assert!(pages > 1);
+    assert_eq!(checked, 450);
+    assert_eq!(damaged, Vec::from_iter((0..450).step_by(7).map(|team| format!("team{team:03}"))));
+}
+
+#[tokio::test]
 async fn a_list_pages_through_namespaces_by_readable_identity_and_shows_no_url() {
     let (node, envelope) = (Fleet::in_memory().await.start().await, tiny("a"));
     let mut expected = BTreeSet::new();
