@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::join;
 use pubgate_catalog::Wire;
 use pubgate_openapi::{Identity, Lease};
 use pubgate_tests::fixtures::{sha256, shared, tiny};
@@ -147,7 +148,9 @@ impl World {
             2 => {
                 let invalid =
                     async |node: &Inline| node.put(identity, CATALOGS[0].0.slice(..99)).await;
-                self.call(&at, identity, Request::PublishInvalid, invalid).await
+                // By chance alone, an invalidation would rarely fall within a check.
+                let refused = self.call(&at, identity, Request::PublishInvalid, invalid);
+                join(refused, self.invalidate(&self.any_replica(), identity)).await.0
             }
             _ => self.put(&at, identity).await,
         }
