@@ -3,6 +3,7 @@
 
 use pubgate_storage::{Commit, Record, StoreError};
 
+use super::cache::Slot;
 use super::{CachedDescriptor, Freshness, Publications};
 use crate::error::Error;
 use crate::format::{Generation, PublicationRecord, Reason, Target, paths};
@@ -21,6 +22,16 @@ impl Publications {
         for _ in 0..ATTEMPTS {
             let cached = self.cache.peek(key);
             let Some(record) = self.read(namespace, key).await? else { return Ok(None) };
+            // Sequence numbers start again after a record is reaped. So a generation that was cached
+            // during the read may be the newer one despite a lower number, and only another read tells.
+            let is_in_doubt = |Slot { served, .. }| {
+                let id = &served.generation.manifest_id;
+                served.record.sequence < record.sequence
+                    && cached.as_ref().is_none_or(|slot| slot.served.generation.manifest_id != *id)
+            };
+            if self.cache.peek(key).is_some_and(is_in_doubt) {
+                continue;
+            }
             // Another replica may already have retired or renewed the named generation. The caller
             // still expects this replica to stop serving it and every earlier one.
             if cached.is_none_or(|slot| slot.served.target.namespace() == namespace) {

@@ -49,6 +49,27 @@ async fn invalidating_a_renewed_generation_stops_the_one_before_it_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_slow_invalidation_leaves_cached_what_was_published_after_its_record_was_reaped() {
+    let Setup { faulty, other, clock, .. } = Setup::quiet(StoreKind::Memory).await;
+    let (identity, gate) = (attached("a"), Gate::new());
+    let old = other.publish(&identity, THEIRS.clone()).await;
+    other.invalidate(&old).await.expect(200);
+    clock.advance(DAY * 3);
+    faulty.store.once(|call| call.kind == CallKind::Get, Effect::HoldReply(gate.clone()));
+
+    let (late, new) = join!(faulty.invalidate(&old), async {
+        gate.reached().await;
+        other.admin("gc", json!({})).await.expect(200);
+        let new = faulty.publish(&identity, OURS.clone()).await;
+        gate.open();
+        new
+    });
+    assert_eq!(late.json()["invalidated"], false);
+    faulty.store.always(|_| true, Effect::denied());
+    assert_eq!(faulty.get(&identity).await.expect(200).descriptor().manifest_id, new.manifest_id);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_publisher_who_joins_a_slow_commit_does_not_get_what_was_invalidated_meanwhile() {
     let (Setup { faulty, other, .. }, gate, identity) =
         (setup().await, Gate::new(), test_identity());
