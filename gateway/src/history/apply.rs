@@ -80,13 +80,17 @@ impl Histories {
             return Ok(Attempt::Raced);
         };
 
+        let Attempt::Done(copy) = self.copy(id, sequence, &new).await? else {
+            return Ok(Attempt::Raced);
+        };
+
         let entry = AppliedEntry {
             sequence,
             key: target.key.clone(),
             manifest_id: new.generation.manifest_id.clone(),
             identity: target.identity.clone(),
             contents: new.generation.contents.clone(),
-            copy: self.copy(id, sequence, &new).await?,
+            copy,
             applied_at: self.runtime.now().trunc_subsecs(0),
             applied_by: command.subject.chars().take(256).collect(),
             changes: Changes::from(&*plan),
@@ -118,12 +122,16 @@ impl Histories {
         id: &HistoryId,
         sequence: u64,
         revision: &StoredCatalog,
-    ) -> Result<StoredObject, Error> {
+    ) -> Result<Attempt<StoredObject>, Error> {
         let envelope = self.envelope(revision).await?;
         let stored = self.intake.compress(&envelope).await?;
         let name = id.copy_name(sequence, &stored.sha256);
-        let uploaded = self.objects.upload(name, &envelope, &revision.generation.contents).await?;
-        Ok(uploaded.into_parts().0)
+        match self.objects.upload(name, &envelope, &revision.generation.contents).await? {
+            Ok(uploaded) => Ok(Attempt::Done(uploaded.into_parts().0)),
+            // The collector may delete a copy as soon as another write has taken its number.
+            Err(_) if self.read(id).await?.last_sequence >= sequence => Ok(Attempt::Raced),
+            Err(lost) => Err(lost),
+        }
     }
 }
 

@@ -159,7 +159,7 @@ impl Histories {
             && HistoryId::of(&entry.target)?.copy_name(sequence, &stored.sha256) == copy.name
         {
             tracing::warn!(object = %copy.name, "restoring a history entry's lost copy");
-            self.objects.upload(copy.name.clone(), &envelope, contents).await?;
+            self.objects.upload(copy.name.clone(), &envelope, contents).await??;
             return Ok(envelope);
         }
         Err(StoreError::Unreadable(format!(

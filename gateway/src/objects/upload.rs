@@ -58,7 +58,7 @@ impl Objects {
                 this.charge(&namespace, &StoredObject::new(name.clone(), compressed.size()))
                     .await?;
             }
-            let uploaded = this.upload(name, &envelope, &owned).await;
+            let uploaded = this.upload(name, &envelope, &owned).await.flatten();
             // The object was charged, and may or may not be stored, so the namespace is counted again.
             let uploaded = uploaded.inspect_err(|_| this.quotas.forget(&namespace))?;
             this.verified.insert(&namespace, &uploaded.object, (&owned).into());
@@ -72,17 +72,19 @@ impl Objects {
 
     /// Stores `envelope` as the object `name`, and verifies its frame meanwhile. `name` must hold the
     /// frame's digest, so that a bad frame never takes a good one's place.
+    ///
+    /// The inner error means that the store answered, but did not give the object back.
     pub(crate) async fn upload(
         &self,
         name: Key,
         envelope: &Envelope,
         contents: &Contents,
-    ) -> Result<VerifiedObject, Error> {
+    ) -> Result<Result<VerifiedObject, Error>, Error> {
         let frame = self.intake.compress(envelope).await?.unverified_frame();
         let object = StoredObject::new(name, frame.len() as u64);
         let created = self.create(&object, frame, contents);
         let (location, _) = try_join(created, self.intake.verified_frame(envelope)).await?;
-        Ok(VerifiedObject { object, contents: contents.clone(), location })
+        Ok(location.map(|location| VerifiedObject { object, contents: contents.clone(), location }))
     }
 
     /// Creates an object and reads it back. If it reads back wrong, it is overwritten once.
@@ -91,7 +93,7 @@ impl Objects {
         object: &StoredObject,
         frame: &Bytes,
         contents: &Contents,
-    ) -> Result<Location, Error> {
+    ) -> Result<Result<Location, Error>, Error> {
         let stage = self.metrics.stage("upload");
         self.repository.create_object(&object.name, frame.clone()).await?;
         drop(stage);
@@ -115,7 +117,10 @@ impl Objects {
             self.repository.repair_object(&object.name, frame.clone()).await?;
             verified = read_back().await?;
         }
-        verified.map_err(|cause| unusable_url(&object.name, &cause))?;
-        Ok(location)
+        match verified {
+            Ok(()) => Ok(Ok(location)),
+            Err(cause) if blames_object(&cause) => Ok(Err(unusable_url(&object.name, &cause))),
+            Err(cause) => Err(unusable_url(&object.name, &cause)),
+        }
     }
 }

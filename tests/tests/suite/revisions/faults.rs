@@ -179,3 +179,25 @@ async fn an_apply_under_way_cannot_bring_withdrawn_bytes_in() {
     applying.await.unwrap().refused(404, "not_published");
     assert_eq!(history(&node).await, History::default());
 }
+
+#[tokio::test]
+async fn an_apply_whose_copy_is_collected_because_it_lost_is_told_that_it_lost() {
+    let fleet = Fleet::in_memory().await;
+    let (loser, winner) = (fleet.start().await, fleet.start().await);
+    loser.publish(&shared("r1"), with_views(&["r1"])).await;
+    let (body, writes) = (planned(&loser, "r1").await, [Gate::new(), Gate::new()]);
+    let mut gates = writes.clone().into_iter();
+    loser.store.decide(move |call| {
+        (call.kind == CallKind::PutObject).then(|| gates.next().map(Effect::HoldReply))?
+    });
+    let applying = tokio::spawn(post(&loser, "apply", &body).into_future());
+    writes[0].reached().await;
+    deploy(&winner, "r2").await;
+    for write in writes {
+        write.reached().await;
+        assert_eq!(winner.collect(false).await.history_copies, 1);
+        write.open();
+    }
+    applying.await.unwrap().refused(409, "stale_plan");
+    assert_eq!(revisions(&loser).await, ["r2"]);
+}
