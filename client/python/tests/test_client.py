@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -64,7 +65,11 @@ def test_publish_then_fetch_gives_the_same_bytes(stack, tmp_path, store):
     first, second = client.publish(SHOP, ENVELOPE), client.publish(SHOP, ENVELOPE)
     assert (first.created, second.created, second.diverged) == (True, False, False)
     assert (first.descriptor.revision, first.descriptor.sha256) == (SHOP.revision, SHA256)
-    assert client.descriptor(SHOP) == client.descriptor(SHOP, no_cache=True) == first.descriptor
+    assert client.descriptor(SHOP) == first.descriptor
+    # With `no_cache`, a store signs a new URL, which differs as soon as the second has changed.
+    rechecked = client.descriptor(SHOP, no_cache=True)
+    assert replace(rechecked, url=first.descriptor.url, expires_at=first.descriptor.expires_at) == first.descriptor
+    assert client.download(rechecked) == ENVELOPE
     assert client.fetch(SHOP) == ENVELOPE
     assert SHA256.encode() in client.reply(SHOP)
     assert SHA256.encode() not in client.reply(SHOP, first.descriptor.etag)
