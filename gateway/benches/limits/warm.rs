@@ -13,11 +13,21 @@ use crate::median;
 use crate::process::{Server, await_url, free_addresses, on_core, timed};
 
 const ROUNDS: usize = 3;
+/// A tail varies far more between rounds than a rate does.
+const TAIL_ROUNDS: usize = 9;
 const SECONDS: u64 = 3;
 
 pub(crate) struct Load {
     pub(crate) per_second: f64,
     pub(crate) p99_micros: f64,
+}
+
+/// One load's 99th percentiles in microseconds, a value for each round.
+#[derive(Default)]
+struct Tails {
+    idle: Vec<f64>,
+    busy: Vec<f64>,
+    publications: usize,
 }
 
 pub(crate) async fn report(large: &Input) -> anyhow::Result<()> {
@@ -58,37 +68,40 @@ async fn tail(small: &Input, large: &Input) -> anyhow::Result<()> {
     let server = Server::start("memory://").await?;
     timed(server.put(small, 0), 201).await?;
     let url = server.publication(small, 0);
-    let mut mark = 0;
-    println!("| Load | Idle p99, µs | While publishing, µs | Ratio | Publications |");
-    println!("|---|--:|--:|--:|--:|");
     let directory = tempfile::tempdir()?;
     let descriptor = server.get(small, 0).send().await?.bytes().await?;
     let (_nginx, file_url) = nginx(Command::new("nginx"), directory.path(), &descriptor).await?;
-    let loads = [
+    let mut loads = [
         ("One request after another", None, &url),
         ("wrk, 1 connection", Some(1), &url),
         ("wrk, 1 connection, to nginx", Some(1), &file_url),
         ("wrk, 16", Some(16), &url),
-    ];
-    for (name, connections, url) in loads {
-        let lookups = || match connections {
-            Some(connections) => wrk(Command::new("wrk"), connections, url, &server.token).boxed(),
-            None => one_after_another(url.clone(), server.token.clone()).boxed(),
-        };
-        let ([mut idle, mut busy], mut published) = ([const { Vec::new() }; 2], 0);
-        for _ in 0..ROUNDS {
-            idle.push(lookups().await?.p99_micros);
-            let mut load = tokio::spawn(lookups());
+    ]
+    .map(|load| (load, Tails::default()));
+    let mut mark = 0;
+    // The loads take turns, so that a change in the machine's speed affects them all alike.
+    for _ in 0..TAIL_ROUNDS {
+        for ((_, connections, url), tails) in &mut loads {
+            let lookups = || match *connections {
+                Some(count) => wrk(Command::new("wrk"), count, url, &server.token).boxed(),
+                None => one_after_another(url.to_owned(), server.token.clone()).boxed(),
+            };
+            tails.idle.push(lookups().await?.p99_micros);
+            let load = tokio::spawn(lookups());
             while !load.is_finished() {
                 mark += 1;
                 let put = server.put_as(&server.token, large, mark).body(large.marked(mark)?);
                 timed(put, 201).await?;
-                published += 1;
+                tails.publications += 1;
             }
-            busy.push((&mut load).await??.p99_micros);
+            tails.busy.push(load.await??.p99_micros);
         }
+    }
+    println!("| Load | Idle p99, µs | While publishing, µs | Ratio | Publications |");
+    println!("|---|--:|--:|--:|--:|");
+    for ((name, ..), Tails { idle, busy, publications }) in loads {
         let (idle, busy) = (median(idle), median(busy));
-        println!("| {name} | {idle:.0} | {busy:.0} | {:.1} | {published} |", busy / idle);
+        println!("| {name} | {idle:.0} | {busy:.0} | {:.1} | {publications} |", busy / idle);
     }
     Ok(())
 }
