@@ -8,12 +8,14 @@
 //! of 2.2 about a sixth slower.
 
 use std::cell::Cell;
+use std::hint::black_box;
 
 use super::frames::{expansion_limit, too_expanded};
 use super::{Fault, Result};
 
 /// The bytes that each visited table counts against the size limit.
 const TABLE_BYTES: usize = 32;
+const CACHE_LINE_BYTES: usize = 64;
 
 pub(super) struct Flatbuffer<'a> {
     bytes: &'a [u8],
@@ -22,6 +24,9 @@ pub(super) struct Flatbuffer<'a> {
 
 impl<'a> Flatbuffer<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
+        // A flatbuffer is read by following offsets, and each step would wait for main memory. One
+        // read from each cache line, in order, lets the processor fetch them all at once.
+        black_box(bytes.iter().step_by(CACHE_LINE_BYTES).fold(0, |sum, byte| sum ^ byte));
         Self { bytes, remaining: Cell::new(expansion_limit(bytes.len())) }
     }
 

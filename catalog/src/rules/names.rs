@@ -37,8 +37,28 @@ pub(super) fn has_nul(name: &str) -> bool {
     any_byte(name, |byte| byte == 0)
 }
 
-/// Tests every byte without stopping early. Names are short and nearly always pass, so a loop
-/// without a branch is fastest.
+/// Tests the bytes eight at a time. The last eight overlap the ones before, because a loop over the
+/// few that are left would take longer than all the rest of a name.
 fn any_byte(name: &str, test: impl Fn(u8) -> bool) -> bool {
-    name.bytes().fold(false, |found, byte| found | test(byte))
+    let any = |bytes: &[u8]| bytes.iter().fold(false, |found, byte| found | test(*byte));
+    let Some(last) = name.as_bytes().last_chunk::<8>() else { return any(name.as_bytes()) };
+    any(last) || name.as_bytes().as_chunks::<8>().0.iter().any(|chunk| any(chunk))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nul_or_a_capital_is_found_at_any_position_of_any_length() {
+        for length in 0..=25 {
+            let plain = "n".repeat(length);
+            assert!(!has_nul(&plain));
+            for at in 0..length {
+                let with = |byte| format!("{}{byte}{}", &plain[..at], &plain[at + 1..]);
+                assert!(has_nul(&with('\0')), "{at} of {length}");
+                assert_eq!(fold(&with('N')), plain);
+            }
+        }
+    }
 }
